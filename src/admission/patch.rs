@@ -1,0 +1,33 @@
+//! Turns edits into a JSON Patch that applies to the object as it was sent.
+
+use std::collections::BTreeSet;
+
+use json_patch::{AddOperation, Patch, PatchOperation, RemoveOperation, jsonptr::PointerBuf};
+use serde_json::{Value, json};
+
+use crate::model::Edit;
+
+/// A patch that doesn't apply fails the write even under `failurePolicy: Ignore`, so each missing
+/// parent is created first, and only once. `add` also replaces a null.
+pub fn build(edits: &[Edit]) -> Patch {
+    let mut created = BTreeSet::new();
+    let mut operations = Vec::with_capacity(edits.len());
+    let add = |path: PointerBuf, value: Value| PatchOperation::Add(AddOperation { path, value });
+    for Edit { place, key, value } in edits {
+        let segments = place.pointer.split('/').skip(1);
+        let present = segments.clone().count() - place.missing;
+        let mut path = PointerBuf::new();
+        for (depth, segment) in segments.enumerate() {
+            path.push_back(segment);
+            if depth >= present && created.insert(path.clone()) {
+                operations.push(add(path.clone(), json!({})));
+            }
+        }
+        path.push_back(key.as_str());
+        operations.push(match value {
+            Some(value) => add(path, value.clone()),
+            None => PatchOperation::Remove(RemoveOperation { path }),
+        });
+    }
+    Patch(operations)
+}

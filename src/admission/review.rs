@@ -1,0 +1,137 @@
+//! Decodes an AdmissionReview.
+
+use serde::{Deserialize, de::IgnoredAny};
+
+use crate::{
+    model::{Kind, Object, Text},
+    rules::Subject,
+};
+
+pub(super) const API_VERSION: &str = "admission.k8s.io/v1";
+
+#[derive(Debug, thiserror::Error)]
+pub enum NotAReview {
+    #[error("the body is not an AdmissionReview: {0}")]
+    Malformed(#[from] serde_json::Error),
+    #[error("the body must have kind AdmissionReview and apiVersion {API_VERSION}")]
+    WrongType,
+    #[error("the AdmissionReview has no request")]
+    NoRequest,
+    #[error("the AdmissionReview's request has no uid")]
+    NoUid,
+}
+
+#[derive(Debug)]
+pub struct Review<'a> {
+    pub uid: Text<'a>,
+    pub namespace: Text<'a>,
+    pub dry_run: bool,
+    pub content: Content<'a>,
+}
+
+#[derive(Debug)]
+#[expect(clippy::large_enum_variant, reason = "there is one for each request, and nearly all are writes")]
+pub enum Content<'a> {
+    Write {
+        kind: Kind,
+        object: Object<'a>,
+        old: Option<Object<'a>>,
+    },
+    /// Another kind, a subresource, a DELETE or a CONNECT.
+    Other,
+    Unreadable(String),
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", bound = "'de: 'a, O: Deserialize<'de>", expecting = "a JSON object")]
+struct Envelope<'a, O> {
+    #[serde(default)]
+    api_version: Text<'a>,
+    #[serde(default)]
+    kind: Text<'a>,
+    request: Option<Request<'a, O>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", bound = "'de: 'a, O: Deserialize<'de>", expecting = "a JSON object")]
+struct Request<'a, O> {
+    #[serde(default)]
+    uid: Text<'a>,
+    #[serde(default)]
+    kind: GroupKind<'a>,
+    #[serde(default)]
+    sub_resource: Text<'a>,
+    #[serde(default)]
+    namespace: Text<'a>,
+    #[serde(default)]
+    operation: Text<'a>,
+    dry_run: Option<bool>,
+    object: Option<O>,
+    old_object: Option<O>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a", expecting = "a JSON object")]
+struct GroupKind<'a> {
+    group: Text<'a>,
+    kind: Text<'a>,
+}
+
+impl<'a> Review<'a> {
+    pub fn decode(body: &'a [u8]) -> Result<Self, NotAReview> {
+        match serde_json::from_slice::<Envelope<'a, Object<'a>>>(body) {
+            Ok(envelope) => Ok(envelope.open()?.into_review(|kind, is_update, object, old| match (object, old) {
+                (Some(object), _) if !is_update => Content::Write { kind, object, old: None },
+                (Some(object), old @ Some(_)) => Content::Write { kind, object, old },
+                _ => Content::Unreadable("the request lacks its object or oldObject".into()),
+            })),
+            // Read again without the objects, to answer with the request's uid.
+            Err(error) => {
+                let request = serde_json::from_slice::<Envelope<'a, IgnoredAny>>(body)?.open()?;
+                Ok(request.into_review(|_, _, _, _| Content::Unreadable(without_quotes(&error))))
+            }
+        }
+    }
+
+    pub fn subject(&self) -> Option<Subject<'_>> {
+        match &self.content {
+            Content::Write { kind, object, old } => Some(Subject { kind: *kind, object, old: old.as_ref() }),
+            Content::Other | Content::Unreadable(_) => None,
+        }
+    }
+}
+
+impl<'a, O> Envelope<'a, O> {
+    fn open(self) -> Result<Request<'a, O>, NotAReview> {
+        if &*self.kind != "AdmissionReview" || &*self.api_version != API_VERSION {
+            return Err(NotAReview::WrongType);
+        }
+        let request = self.request.ok_or(NotAReview::NoRequest)?;
+        if request.uid.is_empty() { Err(NotAReview::NoUid) } else { Ok(request) }
+    }
+}
+
+impl<'a, O> Request<'a, O> {
+    fn into_review(self, write: impl FnOnce(Kind, bool, Option<O>, Option<O>) -> Content<'a>) -> Review<'a> {
+        let kind = Kind::find(&self.kind.group, &self.kind.kind).filter(|kind| *kind != Kind::Namespace);
+        let content = match (kind, &*self.operation) {
+            (Some(kind), operation @ ("CREATE" | "UPDATE")) if self.sub_resource.is_empty() => {
+                write(kind, operation == "UPDATE", self.object, self.old_object)
+            }
+            _ => Content::Other,
+        };
+        Review { uid: self.uid, namespace: self.namespace, dry_run: self.dry_run == Some(true), content }
+    }
+}
+
+/// The error, less any text that it quotes from the object: that must stay out of the log.
+fn without_quotes(error: &serde_json::Error) -> String {
+    let message = error.to_string();
+    let quotes = ['"', '`'];
+    match (message.split_once(quotes), message.rsplit_once(quotes)) {
+        (Some((before, _)), Some((_, after))) if !message.starts_with("missing field") => {
+            [before.trim_end(), after].concat()
+        }
+        _ => message,
+    }
+}

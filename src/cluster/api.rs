@@ -1,0 +1,248 @@
+//! Lists, watches and reads objects without ever building a whole one.
+//!
+//! kube's own types build `managedFields` as values, so a single deep object would break every
+//! list of its kind. Here kube makes the requests, and each object is decoded on its own.
+
+use std::{pin::pin, time::Duration};
+
+use futures::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt};
+use kube::{
+    Client,
+    api::{GetParams, ListParams, WatchParams},
+    core::{Request, Status},
+};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use tokio::time::{error::Elapsed, timeout};
+
+use crate::model::{Kind, Object, Text, syntax};
+
+/// The kinds that the index holds of a live cluster.
+pub const KINDS: [Kind; 10] = [
+    Kind::Namespace,
+    Kind::Pod,
+    Kind::ReplicaSet,
+    Kind::Deployment,
+    Kind::StatefulSet,
+    Kind::DaemonSet,
+    Kind::Job,
+    Kind::CronJob,
+    Kind::JobSet,
+    Kind::Service,
+];
+
+const PAGE: u32 = 500;
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(70);
+/// The API server ends a watch after this long. A longer silence means a dead connection.
+const WATCH_SECONDS: u32 = 240;
+const WATCH_SILENCE: Duration = Duration::from_secs(WATCH_SECONDS as u64 + 15);
+/// With this, pods can be read as metadata alone, without their status.
+const UNFINISHED: &str = "status.phase!=Succeeded,status.phase!=Failed";
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{} ({})", .0.message, .0.code)]
+    Refused(Box<Status>),
+    #[error("{}", root_cause(.0))]
+    Client(kube::Error),
+    #[error("{}", root_cause(.0))]
+    Io(#[from] std::io::Error),
+    #[error("the API server did not answer in time")]
+    Timeout(#[from] Elapsed),
+    #[error("the API server's answer can't be read: {0}")]
+    Decode(#[from] serde_json::Error),
+    #[error("{0}")]
+    Request(#[from] kube::core::request::Error),
+    #[error("{0:?} is not a valid name")]
+    Name(String),
+}
+
+impl Error {
+    pub fn code(&self) -> Option<u16> {
+        if let Self::Refused(status) = self { Some(status.code) } else { None }
+    }
+}
+
+impl From<kube::Error> for Error {
+    fn from(error: kube::Error) -> Self {
+        match error {
+            kube::Error::Api(status) => Self::Refused(status),
+            other => Self::Client(other),
+        }
+    }
+}
+
+fn root_cause(error: &dyn std::error::Error) -> String {
+    error.source().map_or_else(|| error.to_string(), root_cause)
+}
+
+/// One object of a list or a watch.
+pub struct Item<'a> {
+    pub namespace: Text<'a>,
+    pub name: Text<'a>,
+    version: Text<'a>,
+    pub object: Result<Object<'a>, serde_json::Error>,
+}
+
+impl<'a> Item<'a> {
+    pub fn decode(json: &'a str) -> Result<Self, serde_json::Error> {
+        #[derive(Default, Deserialize)]
+        #[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
+        struct Identity<'a> {
+            namespace: Text<'a>,
+            name: Text<'a>,
+            resource_version: Text<'a>,
+        }
+        #[derive(Deserialize)]
+        #[serde(bound = "'de: 'a")]
+        struct Identified<'a> {
+            metadata: Identity<'a>,
+        }
+
+        let object = serde_json::from_str::<Object<'a>>(json);
+        let (namespace, name, version) = match object.as_ref().ok().and_then(|object| object.metadata.as_ref()) {
+            Some(it) => (it.namespace.clone(), it.name.clone(), it.resource_version.clone()),
+            None => {
+                let it = serde_json::from_str::<Identified<'a>>(json)?.metadata;
+                (it.namespace, it.name, it.resource_version)
+            }
+        };
+        Ok(Self { namespace, name, version, object })
+    }
+}
+
+pub enum Change<'a> {
+    /// The watch is open, or is still alive.
+    Heartbeat,
+    Stored(Item<'a>),
+    Deleted(Item<'a>),
+}
+
+/// The objects of one kind, in one namespace or in all.
+pub struct Collection {
+    client: Client,
+    request: Request,
+    fields: Option<String>,
+    metadata_only: bool,
+}
+
+impl Collection {
+    /// `None` if the cluster does not serve the kind: the JobSet CRD need not be installed.
+    pub async fn find(client: &Client, kind: Kind, namespace: Option<&str>) -> Result<Option<Self>, Error> {
+        let api_version = match kind {
+            Kind::JobSet => match preferred_version(client, kind.group()).await {
+                Err(error) if error.code() == Some(404) => return Ok(None),
+                found => found?,
+            },
+            _ => kind.api_version(),
+        };
+        let root = if kind.group().is_empty() { "api" } else { "apis" };
+        let scope = match namespace.filter(|_| kind != Kind::Namespace) {
+            Some(namespace) => format!("/namespaces/{}", checked(namespace)?),
+            None => String::new(),
+        };
+        Ok(Some(Self {
+            client: client.clone(),
+            request: Request::new(format!("/{root}/{api_version}{scope}/{}", kind.plural())),
+            fields: (kind == Kind::Pod).then(|| UNFINISHED.into()),
+            metadata_only: matches!(kind, Kind::Pod | Kind::Namespace),
+        }))
+    }
+
+    /// Just the object of this name under a collection's URL.
+    pub fn named(client: &Client, url: &str, name: &str) -> Self {
+        let fields = Some(format!("metadata.name={name}"));
+        Self { client: client.clone(), request: Request::new(url), fields, metadata_only: true }
+    }
+
+    /// The object's JSON, or `None` if there is no such object.
+    pub async fn get(&self, name: &str) -> Result<Option<String>, Error> {
+        let request = self.request.get(checked(name)?, &GetParams::default())?;
+        match timeout(REQUEST_TIMEOUT, self.client.request_text(request)).await?.map_err(Error::from) {
+            Err(error) if error.code() == Some(404) => Ok(None),
+            read => read.map(Some),
+        }
+    }
+
+    /// Hands over each object, a page at a time. Returns the version to watch from.
+    pub async fn list(&self, mut each: impl FnMut(Item<'_>)) -> Result<String, Error> {
+        #[derive(Deserialize)]
+        struct Page<'a> {
+            metadata: kube::core::ListMeta,
+            #[serde(borrow)]
+            items: Option<Vec<&'a RawValue>>,
+        }
+
+        let mut params = ListParams { limit: Some(PAGE), field_selector: self.fields.clone(), ..ListParams::default() };
+        let mut body = Vec::new();
+        loop {
+            let list = if self.metadata_only { Request::list_metadata } else { Request::list };
+            let request = list(&self.request, &params)?;
+            body.clear();
+            let read = async {
+                Ok::<_, Error>(pin!(self.client.request_stream(request).await?).read_to_end(&mut body).await?)
+            };
+            timeout(REQUEST_TIMEOUT, read).await??;
+            let page: Page<'_> = serde_json::from_slice(&body)?;
+            for raw in page.items.unwrap_or_default() {
+                each(Item::decode(raw.get())?);
+            }
+            params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
+            if params.continue_token.is_none() {
+                return Ok(page.metadata.resource_version.unwrap_or_default());
+            }
+        }
+    }
+
+    /// Follows changes after `version`, and moves it along, until the API server ends the watch.
+    pub async fn watch(&self, version: &mut String, mut each: impl FnMut(Change<'_>)) -> Result<(), Error> {
+        #[derive(Deserialize)]
+        struct Event<'a> {
+            r#type: &'a str,
+            #[serde(borrow)]
+            object: &'a RawValue,
+        }
+
+        let params =
+            WatchParams { timeout: Some(WATCH_SECONDS), field_selector: self.fields.clone(), ..Default::default() };
+        let watch = if self.metadata_only { Request::watch_metadata } else { Request::watch };
+        let stream =
+            timeout(REQUEST_TIMEOUT, self.client.request_stream(watch(&self.request, &params, version)?)).await??;
+        let mut stream = pin!(stream);
+        each(Change::Heartbeat);
+        while let Some(line) = next_line(&mut stream).await? {
+            let event: Event<'_> = serde_json::from_slice(&line)?;
+            if event.r#type == "ERROR" {
+                return Err(Error::Refused(serde_json::from_str(event.object.get())?));
+            }
+            let item = Item::decode(event.object.get())?;
+            (*item.version).clone_into(version);
+            each(match event.r#type {
+                "ADDED" | "MODIFIED" => Change::Stored(item),
+                "DELETED" => Change::Deleted(item),
+                _ => Change::Heartbeat,
+            });
+        }
+        Ok(())
+    }
+}
+
+/// A line that the end of the stream cut short is left for the next watch to send again.
+async fn next_line(stream: &mut (impl AsyncBufRead + Unpin)) -> Result<Option<Vec<u8>>, Error> {
+    let mut line = Vec::new();
+    timeout(WATCH_SILENCE, stream.read_until(b'\n', &mut line)).await??;
+    Ok(line.ends_with(b"\n").then_some(line))
+}
+
+async fn preferred_version(client: &Client, group: &str) -> Result<String, Error> {
+    use k8s_openapi::apimachinery::pkg::apis::meta::v1::APIGroup;
+
+    let request = Request::new("/apis").get(group, &GetParams::default())?;
+    let group: APIGroup = timeout(REQUEST_TIMEOUT, client.request(request)).await??;
+    Ok(group.preferred_version.map_or_else(|| Kind::JobSet.api_version(), |version| version.group_version))
+}
+
+/// Names come from requests, and go into a URL's path.
+pub(super) fn checked(name: &str) -> Result<&str, Error> {
+    if syntax::is_subdomain(name) { Ok(name) } else { Err(Error::Name(name.into())) }
+}

@@ -1,0 +1,145 @@
+//! Events on an owner. An operator's warnings end in its log, where its users don't look.
+
+use std::{
+    collections::HashMap,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use k8s_openapi::{
+    api::core::v1::{Event, EventSource, ObjectReference},
+    apimachinery::pkg::apis::meta::v1::Time,
+    jiff::Timestamp,
+};
+use kube::{
+    Api, Client,
+    api::{ObjectMeta, Patch, PatchParams, PostParams},
+};
+use parking_lot::Mutex;
+use serde_json::json;
+use tokio::{
+    sync::mpsc,
+    time::{sleep, timeout},
+};
+use tracing::warn;
+
+use super::api::Error;
+use crate::{
+    metrics::{Fault, Metrics},
+    model::{owner_label::short_digest, text::one_line},
+};
+
+/// The same notice is written at most this often.
+const REPEAT_AFTER: Duration = Duration::from_secs(300);
+/// Five writes a second, from each replica.
+const PACE: Duration = Duration::from_millis(200);
+const WRITE_TIMEOUT: Duration = Duration::from_secs(10);
+const MAX_QUEUED: usize = 256;
+const MAX_REMEMBERED: usize = 4096;
+const MAX_MESSAGE: usize = 1024;
+
+#[derive(Debug)]
+pub struct Notice {
+    pub on: ObjectReference,
+    /// Notices on one object that have the same topic are one Event.
+    pub topic: String,
+    pub reason: String,
+    pub message: String,
+}
+
+pub struct Events {
+    queue: mpsc::Sender<Event>,
+    /// By namespace and name: when an Event was last queued, and how often it has happened.
+    seen: Mutex<HashMap<(String, String), (Instant, i32)>>,
+    metrics: Arc<Metrics>,
+}
+
+impl Events {
+    pub fn start(client: Client, metrics: Arc<Metrics>) -> Self {
+        let (queue, events) = mpsc::channel(MAX_QUEUED);
+        tokio::spawn(write_all(client, events, metrics.clone()));
+        Self { queue, seen: Mutex::default(), metrics }
+    }
+
+    /// Never waits. When too many are queued, the notice is counted and dropped.
+    pub fn publish(&self, notice: Notice) {
+        let key = (notice.on.namespace.clone().unwrap_or_default(), notice.name());
+        let mut seen = self.seen.lock();
+        let count = match seen.get_mut(&key) {
+            Some((queued, count)) => {
+                *count = count.saturating_add(1);
+                if queued.elapsed() < REPEAT_AFTER {
+                    return;
+                }
+                *count
+            }
+            None => 1,
+        };
+        if self.queue.try_send(notice.into_event(count)).is_err() {
+            return self.metrics.count(Fault::Event);
+        }
+        if seen.len() >= MAX_REMEMBERED {
+            seen.clear();
+        }
+        seen.insert(key, (Instant::now(), count));
+    }
+}
+
+impl Notice {
+    /// Every replica comes to the same name, so together they make one Event.
+    fn name(&self) -> String {
+        let identity = [&self.on.kind, &self.on.name, &self.on.uid].map(|part| part.as_deref().unwrap_or(""));
+        format!("ringfence.{}", short_digest(&format!("{identity:?} {}", self.topic)))
+    }
+
+    fn into_event(self, count: i32) -> Event {
+        let now = Some(Time(Timestamp::now()));
+        Event {
+            metadata: ObjectMeta {
+                name: Some(self.name()),
+                namespace: self.on.namespace.clone(),
+                ..Default::default()
+            },
+            involved_object: self.on,
+            type_: Some("Warning".into()),
+            reason: Some(self.reason),
+            message: Some(one_line(&self.message, MAX_MESSAGE)),
+            source: Some(EventSource { component: Some("ringfence".into()), host: None }),
+            reporting_component: Some("ringfence".into()),
+            count: Some(count),
+            first_timestamp: now.clone(),
+            last_timestamp: now,
+            ..Event::default()
+        }
+    }
+}
+
+async fn write_all(client: Client, mut events: mpsc::Receiver<Event>, metrics: Arc<Metrics>) {
+    let mut failing = false;
+    while let Some(event) = events.recv().await {
+        let written = timeout(WRITE_TIMEOUT, write(&client, &event)).await.unwrap_or_else(|late| Err(late.into()));
+        if let Err(error) = &written {
+            metrics.count(Fault::Event);
+            if !failing {
+                warn!(%error, "cannot write an Event");
+            }
+        }
+        failing = written.is_err();
+        sleep(PACE).await;
+    }
+}
+
+async fn write(client: &Client, event: &Event) -> Result<(), Error> {
+    let ObjectMeta { namespace: Some(namespace), name: Some(name), .. } = &event.metadata else { return Ok(()) };
+    let api: Api<Event> = Api::namespaced(client.clone(), super::api::checked(namespace)?);
+    match api.create(&PostParams::default(), event).await.map_err(Error::from) {
+        Err(error) if error.code() == Some(409) => {
+            let again = json!({
+                "count": event.count, "lastTimestamp": event.last_timestamp,
+                "reason": event.reason, "message": event.message,
+            });
+            Ok(api.patch(name, &PatchParams::default(), &Patch::Merge(again)).await.map(drop)?)
+        }
+        created => created.map(drop),
+    }
+}

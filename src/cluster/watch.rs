@@ -1,0 +1,218 @@
+//! Keeps the index equal to the cluster, and says when it can't.
+//!
+//! kube's `watcher` never reports that a broken watch is whole again, and what is unknown must not
+//! be taken for known. So the loop of list and watch is here.
+
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use futures::future::join_all;
+use kube::Client;
+use parking_lot::{Mutex, RwLock, RwLockReadGuard};
+use tokio::time::sleep;
+use tracing::{info, warn};
+
+use super::api::{Change, Collection, Error, Item, KINDS};
+use crate::{
+    index::{Index, Reduced},
+    metrics::{Fault, Metrics},
+    model::Kind,
+};
+
+const FIRST_RETRY: Duration = Duration::from_millis(250);
+const LAST_RETRY: Duration = Duration::from_secs(8);
+/// How often to look for a CRD that is not installed.
+const ABSENT_POLL: Duration = Duration::from_secs(5);
+/// A watch that ends sooner than this counts as a failure, when pacing retries.
+const HEALTHY_WATCH: Duration = Duration::from_secs(2);
+
+/// The index of a live cluster, or an empty one when there is no cluster.
+pub struct Mirror {
+    index: RwLock<Index>,
+    progress: Mutex<Vec<Progress>>,
+    metrics: Arc<Metrics>,
+}
+
+struct Progress {
+    kind: Kind,
+    health: Health,
+    /// It has synced, or proved forbidden or absent, at least once.
+    settled: bool,
+    heard: Instant,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Health {
+    Starting,
+    Live,
+    Absent,
+    Expired,
+    Forbidden,
+    Away,
+}
+
+impl Mirror {
+    pub fn detached(metrics: Arc<Metrics>) -> Arc<Self> {
+        Arc::new(Self { index: RwLock::default(), progress: Mutex::default(), metrics })
+    }
+
+    /// Watches on a thread of its own, so that decoding a long list never holds up a review.
+    pub fn start(config: kube::Config, metrics: Arc<Metrics>) -> std::io::Result<Arc<Self>> {
+        let mirror = Self::detached(metrics);
+        for kind in KINDS {
+            mirror.index.write().set_known(kind, false);
+            mirror.progress.lock().push(Progress {
+                kind,
+                health: Health::Starting,
+                settled: false,
+                heard: Instant::now(),
+            });
+        }
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let shared = mirror.clone();
+        // A client does its work on the runtime that it was made on.
+        let watch = async move {
+            match Client::try_from(config) {
+                Ok(client) => drop(join_all(KINDS.map(|kind| shared.follow(&client, kind))).await),
+                Err(error) => warn!(%error, "cannot watch the cluster"),
+            }
+        };
+        std::thread::Builder::new().name("watch".into()).spawn(move || runtime.block_on(watch))?;
+        Ok(mirror)
+    }
+
+    pub fn read(&self) -> RwLockReadGuard<'_, Index> {
+        self.index.read()
+    }
+
+    /// The kinds that readiness still waits for. A later fault does not add to them: an unready
+    /// webhook would not help an API server that is coming back.
+    pub fn unsettled(&self) -> Vec<Kind> {
+        self.progress.lock().iter().filter(|progress| !progress.settled).map(|progress| progress.kind).collect()
+    }
+
+    pub fn update_metrics(&self) {
+        let heard: Vec<_> = self.progress.lock().iter().map(|progress| (progress.kind, progress.heard)).collect();
+        for (kind, heard) in heard {
+            let (labels, index) = ([("kind", kind.name())], self.read());
+            self.metrics.index_objects.get_or_create(&labels).set(index.count(kind) as i64);
+            self.metrics.index_synced.get_or_create(&labels).set(index.is_known(kind).into());
+            self.metrics.index_age.get_or_create(&labels).set(heard.elapsed().as_secs_f64());
+        }
+    }
+
+    async fn follow(&self, client: &Client, kind: Kind) {
+        let mut version = None;
+        let mut delay = FIRST_RETRY;
+        loop {
+            let started = Instant::now();
+            match self.attempt(client, kind, &mut version).await {
+                Ok(Health::Absent) => {
+                    self.report(kind, Health::Absent, None);
+                    sleep(ABSENT_POLL).await;
+                    continue;
+                }
+                Ok(_) => {}
+                Err(error) => {
+                    let health = match error.code() {
+                        Some(403) => Health::Forbidden,
+                        Some(404 | 410) => Health::Expired,
+                        _ => Health::Away,
+                    };
+                    // After a lost connection or a busy server, a watch can go on from where it was.
+                    if !matches!(error.code(), None | Some(429 | 503)) || matches!(error, Error::Decode(_)) {
+                        version = None;
+                    }
+                    self.report(kind, health, Some(&error));
+                }
+            }
+            if version.is_some() && started.elapsed() > HEALTHY_WATCH {
+                delay = FIRST_RETRY;
+            } else {
+                sleep(delay).await;
+                delay = LAST_RETRY.min(delay * 2);
+            }
+        }
+    }
+
+    /// Lists if there is no version to go on from, and then watches for as long as it can.
+    async fn attempt(&self, client: &Client, kind: Kind, version: &mut Option<String>) -> Result<Health, Error> {
+        let Some(collection) = Collection::find(client, kind, None).await? else {
+            *version = None;
+            if self.health(kind) != Some(Health::Absent) {
+                self.index.write().begin_list(kind);
+                self.sweep(kind);
+            }
+            return Ok(Health::Absent);
+        };
+        let version = match version {
+            Some(version) => version,
+            None => {
+                self.index.write().begin_list(kind);
+                let listed = collection.list(|item| self.store(kind, &item)).await?;
+                self.sweep(kind);
+                self.metrics.index_lists.get_or_create(&[("kind", kind.name())]).inc();
+                version.insert(listed)
+            }
+        };
+        let watch = collection.watch(version, |change| {
+            match change {
+                Change::Heartbeat => {}
+                Change::Stored(item) => self.store(kind, &item),
+                Change::Deleted(item) => self.index.write().put(kind, &item.namespace, &item.name, None),
+            }
+            self.report(kind, Health::Live, None);
+        });
+        watch.await.map(|()| Health::Live)
+    }
+
+    fn store(&self, kind: Kind, item: &Item<'_>) {
+        if item.object.is_err() {
+            self.metrics.count(Fault::UnreadableObject);
+            warn!(%kind, namespace = &*item.namespace, name = &*item.name, "left an unreadable object out of the index");
+        }
+        let reduced = item.object.as_ref().ok().and_then(|object| Reduced::new(kind, object, &[]));
+        self.index.write().put(kind, &item.namespace, &item.name, reduced);
+    }
+
+    /// Takes the lock for one namespace at a time, to let reviews in between.
+    fn sweep(&self, kind: Kind) {
+        let namespaces = self.read().namespaces();
+        for namespace in namespaces {
+            self.index.write().sweep(kind, &namespace);
+        }
+    }
+
+    fn health(&self, kind: Kind) -> Option<Health> {
+        self.progress.lock().iter().find(|progress| progress.kind == kind).map(|progress| progress.health)
+    }
+
+    /// Logs only a change, so that an outage takes one line and not one for each retry.
+    fn report(&self, kind: Kind, health: Health, error: Option<&Error>) {
+        let known = matches!(health, Health::Live | Health::Absent);
+        if self.read().is_known(kind) != known {
+            self.index.write().set_known(kind, known);
+        }
+        let mut all = self.progress.lock();
+        let Some(progress) = all.iter_mut().find(|progress| progress.kind == kind) else { return };
+        progress.settled |= known || health == Health::Forbidden;
+        if known {
+            progress.heard = Instant::now();
+        }
+        if std::mem::replace(&mut progress.health, health) == health {
+            return;
+        }
+        drop(all);
+        match (health, error) {
+            (Health::Absent, _) => info!(%kind, "the cluster does not serve this kind"),
+            (Health::Expired, _) => info!(%kind, "the watch has expired; listing again"),
+            (_, None) => info!(%kind, "the index is up to date"),
+            (_, Some(error)) => {
+                self.metrics.count(Fault::Watch);
+                warn!(%kind, %error, "cannot watch this kind; treating it as unknown until that mends");
+            }
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! Reads the configuration file, and says where it is wrong.
+
+use std::{
+    fs::File,
+    io::{self, Read},
+    path::{Path, PathBuf},
+};
+
+use serde::Deserialize;
+
+use super::Config;
+use crate::model::text;
+
+/// The most that a ConfigMap can hold.
+const MAX_BYTES: u64 = 1 << 20;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("cannot read {}: {cause}", path.display())]
+    Unreadable { path: PathBuf, cause: io::Error },
+    #[error("{}:{fault}", path.display())]
+    Invalid { path: PathBuf, fault: Fault },
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{line}: {cause}")]
+pub struct Fault {
+    line: u64,
+    cause: String,
+}
+
+pub fn read(path: &Path) -> Result<Vec<u8>, Error> {
+    let unreadable = |cause| Error::Unreadable { path: path.to_owned(), cause };
+    let mut bytes = Vec::new();
+    File::open(path).and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes)).map_err(unreadable)?;
+    if bytes.len() as u64 > MAX_BYTES {
+        return Err(unreadable(io::Error::other("a configuration may be 1 MiB at most")));
+    }
+    Ok(bytes)
+}
+
+impl Config {
+    /// The defaults, if there is no path.
+    pub fn load(path: Option<&Path>) -> Result<Self, Error> {
+        path.map_or_else(|| Ok(Self::default()), |path| Self::decode(path, &read(path)?))
+    }
+
+    pub fn decode(path: &Path, bytes: &[u8]) -> Result<Self, Error> {
+        let text = text::decode(bytes).map_err(|line| Fault { line: line as u64, cause: text::NOT_TEXT.into() });
+        text.and_then(|text| parse(&text)).map_err(|fault| Error::Invalid { path: path.to_owned(), fault })
+    }
+}
+
+pub(super) fn parse(text: &str) -> Result<Config, Fault> {
+    let mut track = serde_path_to_error::Track::new();
+    let parsed = serde_saphyr::with_deserializer_from_str(text, |yaml| {
+        Option::<Config>::deserialize(serde_path_to_error::Deserializer::new(yaml, &mut track))
+    });
+    parsed.map(Option::unwrap_or_default).map_err(|error| {
+        let error = error.without_snippet();
+        let message = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
+        let message = message.rsplit_once(" at line ").map_or(message.as_str(), |(message, _)| message);
+        let cause = match track.path() {
+            key if key.iter().len() == 0 => message.to_owned(),
+            key => format!("{key}: {message}"),
+        };
+        Fault { line: error.location().map_or(1, |location| location.line()), cause: text::one_line(&cause, 1024) }
+    })
+}

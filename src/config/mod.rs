@@ -1,0 +1,100 @@
+//! The configuration: one YAML file, in which every key is optional.
+
+mod file;
+mod owners;
+mod values;
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+pub use self::{
+    file::read,
+    owners::{SelectorPolicy, Treatment},
+    values::{Glob, Ttl},
+};
+use self::{
+    owners::Entry,
+    values::{LabelKey, LabelValue, or_default},
+};
+use crate::model::Mode;
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase", expecting = "a map of settings")]
+pub struct Config {
+    #[serde(deserialize_with = "or_default")]
+    pub mode: Mode,
+    exempt_namespaces: Option<Vec<Glob>>,
+    #[serde(deserialize_with = "or_default")]
+    pub labels: Labels,
+    #[serde(deserialize_with = "or_default")]
+    pub selectors: Selectors,
+    #[serde(deserialize_with = "or_default")]
+    pub ttl: Ttls,
+    #[serde(deserialize_with = "or_default")]
+    owners: Vec<Entry>,
+    /// Where Ringfence itself runs. It must be able to start there whatever the rules say.
+    #[serde(skip)]
+    pub own_namespace: Option<String>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a map")]
+pub struct Labels {
+    #[serde(deserialize_with = "or_default")]
+    pub cluster: BTreeMap<LabelKey, LabelValue>,
+    #[serde(deserialize_with = "or_default")]
+    pub propagate: Vec<Glob>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a map")]
+pub struct Selectors {
+    pub strict: bool,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase", expecting = "a map")]
+pub struct Ttls {
+    job_sets: Option<Ttl>,
+    jobs: Option<Ttl>,
+    skip_if_marked: Option<Vec<Glob>>,
+}
+
+impl Config {
+    pub fn is_exempt(&self, namespace: &str) -> bool {
+        self.own_namespace.as_deref() == Some(namespace)
+            || match &self.exempt_namespaces {
+                Some(globs) => globs.iter().any(|glob| glob.matches(namespace)),
+                None => matches!(namespace, "kube-system" | "kube-public" | "kube-node-lease"),
+            }
+    }
+}
+
+impl Ttls {
+    pub fn job_sets(&self) -> Ttl {
+        self.job_sets.unwrap_or(Ttl::Seconds(7 * 24 * 60 * 60))
+    }
+
+    pub fn jobs(&self) -> Ttl {
+        self.jobs.unwrap_or(Ttl::Never)
+    }
+
+    /// Whether a label or annotation with this key shows that something would re-create its object.
+    pub fn is_mark(&self, key: &str) -> bool {
+        match &self.skip_if_marked {
+            Some(globs) => globs.iter().any(|glob| glob.matches(key)),
+            None => {
+                key.ends_with(".toolkit.fluxcd.io/name")
+                    || matches!(
+                        key,
+                        "meta.helm.sh/release-name"
+                            | "argocd.argoproj.io/tracking-id"
+                            | "app.kubernetes.io/instance"
+                            | "app.kubernetes.io/managed-by"
+                            | "kueue.x-k8s.io/multikueue-origin"
+                    )
+            }
+        }
+    }
+}

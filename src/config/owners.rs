@@ -1,0 +1,96 @@
+//! `owners`: settings for the objects of one operator.
+
+use std::{collections::BTreeMap, sync::LazyLock};
+
+use serde::Deserialize;
+
+use super::{Config, Glob, Ttl, file, values::LabelKey};
+use crate::model::{Map, Owner};
+
+static BUILT_IN: LazyLock<Config> = LazyLock::new(|| {
+    file::parse(include_str!("built-in-owners.yaml")).expect("the built-in entries are a valid configuration")
+});
+
+/// What to do about an owner's Service that fails a rule.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum SelectorPolicy {
+    #[default]
+    Deny,
+    Warn,
+    Allow,
+    Repair,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(try_from = "Fields")]
+pub struct Entry(Fields);
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase", expecting = "a map such as {group: example.com, kind: Cache}")]
+struct Fields {
+    group: Option<String>,
+    kind: Option<String>,
+    pod_labels: Option<BTreeMap<LabelKey, Glob>>,
+    selector: Option<SelectorPolicy>,
+    inject: Option<bool>,
+    propagate: Option<Vec<Glob>>,
+    job_ttl: Option<Ttl>,
+    spread_by: Option<LabelKey>,
+    /// For the people who read the file.
+    #[serde(rename = "reason")]
+    _reason: Option<String>,
+}
+
+impl TryFrom<Fields> for Entry {
+    type Error = &'static str;
+
+    fn try_from(fields: Fields) -> Result<Self, Self::Error> {
+        let by_labels = fields.pod_labels.as_ref().is_some_and(|labels| !labels.is_empty());
+        Err(match (&fields.group, &fields.kind) {
+            (Some(_), None) => "`group` needs a `kind`",
+            (None, None) if !by_labels => "an entry needs `group` and `kind`, or `podLabels`",
+            (None, Some(_)) => "`kind` needs a `group`; write group: \"\" for a core kind",
+            (Some(group), _) if group.contains('/') => "`group` is the part of an apiVersion before the slash",
+            _ if by_labels && fields.selector.is_some() => "`selector` is for Services, which `podLabels` can't match",
+            _ if fields.selector == Some(SelectorPolicy::Repair) && fields.inject == Some(false) => {
+                "`selector: repair` needs the labels that `inject: false` withholds"
+            }
+            _ => return Ok(Self(fields)),
+        })
+    }
+}
+
+impl Entry {
+    fn matches(&self, owner: Option<&Owner>, pod_labels: &Map<'_>) -> bool {
+        let kind = self.0.group.as_ref().zip(self.0.kind.as_ref());
+        let mut labels = self.0.pod_labels.iter().flatten();
+        kind.is_none_or(|(group, kind)| owner.is_some_and(|owner| owner.has_kind(group, kind)))
+            && labels.all(|(key, value)| pod_labels.get(key).is_some_and(|found| value.matches(found)))
+    }
+}
+
+/// The settings for one object. Each comes from the first entry that matches and has it.
+#[derive(Debug)]
+pub struct Treatment<'a> {
+    pub selector: SelectorPolicy,
+    pub inject: bool,
+    pub propagate: &'a [Glob],
+    pub job_ttl: Option<Ttl>,
+    pub spread_by: Option<&'a str>,
+}
+
+impl Config {
+    pub fn treatment(&self, owner: Option<&Owner>, pod_labels: &Map<'_>) -> Treatment<'_> {
+        let all = self.owners.iter().chain(&BUILT_IN.owners);
+        let entries: Vec<_> = all.filter(|entry| entry.matches(owner, pod_labels)).map(|entry| &entry.0).collect();
+        let selector = entries.iter().find_map(|entry| entry.selector).unwrap_or_default();
+        Treatment {
+            selector,
+            inject: selector == SelectorPolicy::Repair || entries.iter().find_map(|entry| entry.inject).unwrap_or(true),
+            propagate: entries.iter().find_map(|entry| entry.propagate.as_deref()).unwrap_or_default(),
+            job_ttl: entries.iter().find_map(|entry| entry.job_ttl),
+            spread_by: entries.iter().find_map(|entry| entry.spread_by.as_deref()),
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! The reduced objects of every namespace, with look-ups by label. Watches fill it, or files do.
+
+mod namespace;
+mod pods;
+mod postings;
+mod table;
+
+use std::collections::BTreeMap;
+
+use self::namespace::Namespace;
+pub use self::namespace::NamespaceView;
+use crate::model::{Edit, Kind, NamespaceSettings, Object, PodGroup, Service, Workload};
+
+/// An object as the index keeps it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Reduced {
+    Namespace(NamespaceSettings),
+    Pod(PodGroup),
+    Workload(Workload),
+    Service(Service),
+}
+
+impl Reduced {
+    /// `None` for an object that no rule would count, such as a finished pod.
+    pub fn new(kind: Kind, object: &Object<'_>, edits: &[Edit]) -> Option<Self> {
+        match kind {
+            Kind::Namespace => Some(Self::Namespace(NamespaceSettings::reduce(object))),
+            Kind::Pod => PodGroup::reduce(object, edits).map(Self::Pod),
+            Kind::Service => {
+                let service = Service::reduce(object, edits);
+                (!service.selector.is_empty() && !object.is_terminating()).then_some(Self::Service(service))
+            }
+            _ => Workload::reduce(kind, object, edits).map(Self::Workload),
+        }
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Index {
+    namespaces: BTreeMap<Box<str>, Namespace>,
+    kinds: Kinds,
+}
+
+type Kinds = [KindState; Kind::ALL.len()];
+
+#[derive(Clone, Copy, Debug, Default)]
+struct KindState {
+    /// Its objects may be out of date, so views leave them out.
+    unknown: bool,
+    /// Counts the lists of this kind. An object that the newest list did not see has an older one.
+    epoch: u32,
+}
+
+impl Index {
+    /// Stores an object, or with `None` forgets it. A Namespace is filed under its own name.
+    pub fn put(&mut self, kind: Kind, namespace: &str, name: &str, object: Option<Reduced>) {
+        let namespace = if kind == Kind::Namespace { name } else { namespace };
+        let epoch = self.kinds[kind as usize].epoch;
+        match (self.namespaces.get_mut(namespace), object) {
+            (Some(objects), Some(object)) => objects.insert(object, epoch),
+            (None, Some(object)) => self.namespaces.entry(namespace.into()).or_default().insert(object, epoch),
+            (Some(objects), None) => {
+                objects.remove(kind, name);
+                self.drop_if_empty(namespace);
+            }
+            (None, None) => {}
+        }
+    }
+
+    pub fn view(&self, namespace: &str) -> NamespaceView<'_> {
+        NamespaceView::new(self.namespaces.get(namespace), &self.kinds)
+    }
+
+    pub fn is_known(&self, kind: Kind) -> bool {
+        !self.kinds[kind as usize].unknown
+    }
+
+    pub fn set_known(&mut self, kind: Kind, known: bool) {
+        self.kinds[kind as usize].unknown = !known;
+    }
+
+    /// Starts a list that replaces a kind's objects in place, so that they are never held twice.
+    pub fn begin_list(&mut self, kind: Kind) {
+        let state = &mut self.kinds[kind as usize];
+        *state = KindState { unknown: true, epoch: state.epoch.wrapping_add(1) };
+    }
+
+    /// Ends a list in one namespace, by forgetting the objects that it did not see.
+    pub fn sweep(&mut self, kind: Kind, namespace: &str) {
+        if let Some(objects) = self.namespaces.get_mut(namespace) {
+            objects.sweep(kind, self.kinds[kind as usize].epoch);
+            self.drop_if_empty(namespace);
+        }
+    }
+
+    pub fn namespaces(&self) -> Vec<Box<str>> {
+        self.namespaces.keys().cloned().collect()
+    }
+
+    pub fn count(&self, kind: Kind) -> usize {
+        self.namespaces.values().map(|objects| objects.count(kind)).sum()
+    }
+
+    fn drop_if_empty(&mut self, namespace: &str) {
+        if self.namespaces.get(namespace).is_some_and(Namespace::is_empty) {
+            self.namespaces.remove(namespace);
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! Which rows have which label.
+//!
+//! Only a hash of each label is kept. A collision adds a candidate, which the caller then rejects.
+
+use std::{
+    collections::BTreeSet,
+    hash::{BuildHasher, Hash},
+    sync::LazyLock,
+};
+
+use hashbrown::DefaultHashBuilder;
+
+use crate::model::numbered;
+
+pub type Id = u32;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Term(u32);
+
+impl Term {
+    /// A numbered label has the same term as its pattern.
+    pub fn of((key, value): (&str, &str)) -> Self {
+        Self(hash((key, numbered::stem(key, value))) as u32)
+    }
+}
+
+pub fn hash(value: impl Hash) -> u64 {
+    static HASHER: LazyLock<DefaultHashBuilder> = LazyLock::new(DefaultHashBuilder::default);
+    HASHER.hash_one(value)
+}
+
+#[derive(Debug, Default)]
+pub struct Postings(BTreeSet<(Term, Id)>);
+
+impl Postings {
+    pub fn insert(&mut self, term: Term, id: Id) {
+        self.0.insert((term, id));
+    }
+
+    pub fn remove(&mut self, term: Term, id: Id) {
+        self.0.remove(&(term, id));
+    }
+
+    pub fn with(&self, term: Term) -> impl Iterator<Item = Id> {
+        self.starting_at(term, 0)
+    }
+
+    /// The rows that have every term. Each list skips ahead to the furthest id that another has
+    /// reached, so the cost follows the rarest term however common the others are.
+    pub fn with_all(&self, terms: &[Term]) -> Vec<Id> {
+        let mut found = Vec::new();
+        let (mut candidate, mut agreed) = (0, 0);
+        for term in terms.iter().cycle() {
+            let Some(id) = self.starting_at(*term, candidate).next() else { break };
+            agreed = if id == candidate { agreed + 1 } else { 1 };
+            candidate = id;
+            if agreed == terms.len() {
+                found.push(id);
+                (candidate, agreed) = (id + 1, 0);
+            }
+        }
+        found
+    }
+
+    fn starting_at(&self, term: Term, first: Id) -> impl Iterator<Item = Id> {
+        self.0.range((term, first)..).take_while(move |(other, _)| *other == term).map(|(_, id)| *id)
+    }
+}

@@ -1,0 +1,91 @@
+//! Rows that can be found by key or by label.
+
+use std::hash::Hash;
+
+use hashbrown::HashTable;
+use slab::Slab;
+
+use super::postings::{Id, Postings, Term, hash};
+use crate::model::LabelSet;
+
+pub trait Row {
+    type Key<'a>: Hash + Eq
+    where
+        Self: 'a;
+
+    fn key(&self) -> Self::Key<'_>;
+
+    /// The labels to find it by. They must not change while it is in a table.
+    fn terms(&self) -> Vec<Term>;
+}
+
+#[derive(Debug)]
+pub struct Table<T> {
+    /// Boxed, so that the room kept for growth is a pointer for each row.
+    rows: Slab<Box<T>>,
+    by_key: HashTable<Id>,
+    by_label: Postings,
+}
+
+impl<T> Default for Table<T> {
+    fn default() -> Self {
+        Self { rows: Slab::new(), by_key: HashTable::new(), by_label: Postings::default() }
+    }
+}
+
+impl<T: Row> Table<T> {
+    pub fn find<'a>(&'a self, key: T::Key<'a>) -> Option<Id> {
+        self.by_key.find(hash(&key), |id| self.get(*id).key() == key).copied()
+    }
+
+    pub fn get(&self, id: Id) -> &T {
+        &self.rows[id as usize]
+    }
+
+    pub fn get_mut(&mut self, id: Id) -> &mut T {
+        &mut self.rows[id as usize]
+    }
+
+    /// Adds a row whose key is new, under these of its terms.
+    pub fn insert(&mut self, terms: impl IntoIterator<Item = Term>, row: T) -> Id {
+        let key = hash(row.key());
+        let id = self.rows.insert(Box::new(row)) as Id;
+        self.by_key.insert_unique(key, id, |id| hash(self.rows[*id as usize].key()));
+        terms.into_iter().for_each(|term| self.by_label.insert(term, id));
+        id
+    }
+
+    pub fn remove(&mut self, id: Id) {
+        let row = self.rows.remove(id as usize);
+        if let Ok(entry) = self.by_key.find_entry(hash(row.key()), |other| *other == id) {
+            entry.remove();
+        }
+        row.terms().into_iter().for_each(|term| self.by_label.remove(term, id));
+    }
+
+    pub fn retain(&mut self, keep: impl Fn(&T) -> bool) {
+        let gone: Vec<_> = self.rows.iter().filter(|(_, row)| !keep(row)).map(|(id, _)| id as Id).collect();
+        gone.into_iter().for_each(|id| self.remove(id));
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &T> {
+        self.rows.iter().map(|(_, row)| &**row)
+    }
+
+    pub fn len(&self) -> usize {
+        self.rows.len()
+    }
+
+    pub fn postings(&self) -> &Postings {
+        &self.by_label
+    }
+
+    /// The rows that may have all of these labels.
+    pub fn with_all(&self, labels: &LabelSet) -> Vec<&T> {
+        if labels.is_empty() {
+            return self.iter().collect();
+        }
+        let terms: Vec<_> = labels.iter().map(Term::of).collect();
+        self.by_label.with_all(&terms).into_iter().map(|id| self.get(id)).collect()
+    }
+}

@@ -1,0 +1,15 @@
+//! Ringfence keeps each Kubernetes Service on its own owner's pods.
+//!
+//! The product is the `ringfence` program. This library holds all of it, and exposes only [`run`].
+
+mod admission;
+mod cli;
+mod cluster;
+mod config;
+mod index;
+mod metrics;
+mod model;
+mod rules;
+mod server;
+
+pub use cli::run;

@@ -1,0 +1,113 @@
+//! Prometheus metrics. Every label value is a fixed word, so no user can add a series.
+
+use std::sync::atomic::AtomicU64;
+
+use prometheus_client::{
+    encoding::text,
+    metrics::{counter::Counter, family::Family, gauge::Gauge, histogram::Histogram},
+    registry::{Metric, Registry},
+};
+
+type Labels<const N: usize> = [(&'static str, &'static str); N];
+
+const LATENCY_BUCKETS: [f64; 12] = [0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.025, 0.1, 0.25, 0.5, 1.0, 3.0];
+
+#[derive(Debug)]
+pub struct Metrics {
+    registry: Registry,
+    pub decisions: Family<Labels<2>, Counter>,
+    pub latency: Family<Labels<1>, Histogram, fn() -> Histogram>,
+    errors: Family<Labels<1>, Counter>,
+    pub fights: Counter,
+    pub index_objects: Family<Labels<1>, Gauge>,
+    pub index_synced: Family<Labels<1>, Gauge>,
+    pub index_age: Family<Labels<1>, Gauge<f64, AtomicU64>>,
+    pub index_lists: Family<Labels<1>, Counter>,
+    pub certificate_expiry: Gauge,
+    reloads: Family<Labels<2>, Counter>,
+    reload_failing: Family<Labels<1>, Gauge>,
+}
+
+/// What went wrong, as `ringfence_errors_total` counts it.
+#[derive(Clone, Copy, Debug)]
+pub enum Fault {
+    BadRequest,
+    TooLarge,
+    Overloaded,
+    Timeout,
+    Handshake,
+    UnreadableObject,
+    Panic,
+    Watch,
+    LiveRead,
+    Event,
+    Certificate,
+}
+
+impl Fault {
+    const NAMES: [&str; 11] = [
+        "bad_request",
+        "too_large",
+        "overloaded",
+        "timeout",
+        "handshake",
+        "unreadable_object",
+        "panic",
+        "watch",
+        "live_read",
+        "event",
+        "certificate",
+    ];
+}
+
+impl Default for Metrics {
+    fn default() -> Self {
+        let mut registry = Registry::with_prefix("ringfence");
+        let r = &mut registry;
+        let latency: fn() -> Histogram = || Histogram::new(LATENCY_BUCKETS);
+        let latency = Family::new_with_constructor(latency);
+        r.register("review_duration_seconds", "Time from a review's last byte to its answer", latency.clone());
+        let metrics = Self {
+            latency,
+            decisions: add(r, "decisions", "Decisions, counted once for each rule behind them"),
+            errors: add(r, "errors", "Faults, by cause"),
+            fights: add(r, "label_fights", "Times that something kept writing a workload's labels away"),
+            index_objects: add(r, "index_objects", "Objects in the index"),
+            index_synced: add(r, "index_synced", "Whether the index is up to date on a kind"),
+            index_age: add(r, "index_age_seconds", "Time since the API server last reported on a kind"),
+            index_lists: add(r, "index_lists", "Full lists of a kind"),
+            certificate_expiry: add(r, "certificate_expiry_timestamp_seconds", "When the serving certificate expires"),
+            reloads: add(r, "reloads", "Changes to the configuration or the certificate"),
+            reload_failing: add(r, "reload_failing", "Whether the latest change was refused"),
+            registry,
+        };
+        // A series that begins at 1 shows no increase.
+        for cause in Fault::NAMES {
+            metrics.errors.get_or_create(&[("cause", cause)]).inc_by(0);
+        }
+        metrics
+    }
+}
+
+impl Metrics {
+    pub fn count(&self, fault: Fault) {
+        self.errors.get_or_create(&[("cause", Fault::NAMES[fault as usize])]).inc();
+    }
+
+    pub fn reloaded(&self, what: &'static str, accepted: bool) {
+        self.reloads.get_or_create(&[("what", what), ("result", if accepted { "ok" } else { "refused" })]).inc();
+        self.reload_failing.get_or_create(&[("what", what)]).set((!accepted).into());
+    }
+
+    pub fn encode(&self) -> String {
+        let mut page = String::new();
+        text::encode(&mut page, &self.registry).expect("a String takes any write");
+        page
+    }
+}
+
+fn add<M: Metric + Clone + Default>(registry: &mut Registry, name: &str, help: &str) -> M {
+    let metric = M::default();
+    registry.register(name, help, metric.clone());
+    metric
+}

@@ -1,0 +1,60 @@
+//! A change that a rule asks for.
+
+use serde_json::Value;
+
+use super::{LabelSet, Map, Object};
+
+/// A JSON object within the reviewed one, which may not be there yet.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Place {
+    /// A JSON pointer made of field names and numbers, never of a user's text.
+    pub pointer: String,
+    /// How many of the pointer's last segments are missing or null.
+    pub missing: usize,
+}
+
+impl Place {
+    /// The labels or annotations under `prefix`, given its metadata and, in that, the map.
+    pub(super) fn in_metadata(prefix: &str, field: &str, map: Option<Option<&Map<'_>>>) -> Self {
+        let missing = map.map_or(2, |map| usize::from(map.is_none()));
+        Self { pointer: [prefix, "/metadata/", field].concat(), missing }
+    }
+
+    pub fn annotations(object: &Object<'_>) -> Self {
+        Self::in_metadata("", "annotations", object.metadata.as_ref().map(|it| it.annotations.as_ref()))
+    }
+
+    pub fn spec(object: &Object<'_>) -> Self {
+        Self { pointer: "/spec".into(), missing: usize::from(object.spec.is_none()) }
+    }
+
+    /// The selector of a Service that has one.
+    pub fn selector() -> Self {
+        Self { pointer: "/spec/selector".into(), missing: 0 }
+    }
+
+    pub fn set(&self, key: &str, value: impl Into<Value>) -> Edit {
+        Edit { place: self.clone(), key: key.to_owned(), value: Some(value.into()) }
+    }
+
+    /// The key must be there.
+    pub fn remove(&self, key: &str) -> Edit {
+        Edit { place: self.clone(), key: key.to_owned(), value: None }
+    }
+
+    /// What the labels here become once the edits are made.
+    pub fn after(&self, labels: &Map<'_>, edits: &[Edit]) -> LabelSet {
+        let here: Vec<_> = edits.iter().filter(|edit| edit.place.pointer == self.pointer).collect();
+        let kept = labels.iter().filter(|(key, _)| !here.iter().any(|edit| edit.value.is_none() && edit.key == *key));
+        let set = here.iter().filter_map(|edit| Some((edit.key.as_str(), edit.value.as_ref()?.as_str()?)));
+        kept.chain(set).collect()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Edit {
+    pub place: Place,
+    pub key: String,
+    /// `None` removes the key.
+    pub value: Option<Value>,
+}

@@ -1,0 +1,37 @@
+//! What a Namespace says about how to treat its objects.
+
+use serde::Deserialize;
+
+use super::{Object, keys};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Mode {
+    #[default]
+    Enforce,
+    /// Denials become warnings.
+    Warn,
+    /// Record only, and patch nothing but restores.
+    Audit,
+    Off,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct NamespaceSettings {
+    /// The label's text, if it is no mode.
+    pub mode: Option<Result<Mode, Box<str>>>,
+    pub jobset_ttl: Option<Box<str>>,
+}
+
+impl NamespaceSettings {
+    pub fn reduce(object: &Object<'_>) -> Self {
+        let mode = object.labels().get(keys::MODE).map(|text| match text {
+            "enforce" => Ok(Mode::Enforce),
+            "warn" => Ok(Mode::Warn),
+            "audit" => Ok(Mode::Audit),
+            "off" => Ok(Mode::Off),
+            other => Err(other.into()),
+        });
+        Self { mode, jobset_ttl: object.annotations().get(keys::JOBSET_TTL).map(Box::from) }
+    }
+}

@@ -1,0 +1,198 @@
+//! The fields of a Kubernetes object that some rule reads. The decoder skips the others without
+//! building them, so their size, depth and type don't matter.
+//!
+//! One type serves every kind, so that a review is decoded in a single pass.
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::{Map, Text, json::List, keys, selector::RawSelector};
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, bound = "'de: 'a", expecting = "an object")]
+pub struct Object<'a> {
+    pub metadata: Option<Metadata<'a>>,
+    pub spec: Option<Spec<'a>>,
+    status: Option<Status<'a>>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a", expecting = "a map")]
+pub struct Metadata<'a> {
+    pub name: Text<'a>,
+    pub generate_name: Text<'a>,
+    pub namespace: Text<'a>,
+    pub uid: Text<'a>,
+    pub resource_version: Text<'a>,
+    pub deletion_timestamp: Text<'a>,
+    pub labels: Option<Map<'a>>,
+    pub annotations: Option<Map<'a>>,
+    pub owner_references: List<OwnerReference<'a>>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase", bound = "'de: 'a", expecting = "a map")]
+pub struct OwnerReference<'a> {
+    pub api_version: Text<'a>,
+    pub kind: Text<'a>,
+    pub name: Text<'a>,
+    #[serde(default)]
+    pub uid: Text<'a>,
+    pub controller: Option<bool>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a", expecting = "a map")]
+pub struct Spec<'a> {
+    pub selector: Option<RawSelector<'a>>,
+    pub r#type: Text<'a>,
+    pub replicas: Option<i64>,
+    pub ordinals: Option<Ordinals>,
+    pub completions: Option<i64>,
+    pub completion_mode: Text<'a>,
+    pub template: Option<Box<PodTemplate<'a>>>,
+    pub job_template: Option<Box<JobTemplate<'a>>>,
+    pub replicated_jobs: List<ReplicatedJob<'a>>,
+    /// Raw, because a mutating webhook sees values that the CRD has yet to reject.
+    pub ttl_seconds_after_finished: Option<&'a RawValue>,
+    pub managed_by: Text<'a>,
+    pub volume_claim_policies: List<VolumeClaimPolicy<'a>>,
+    pub topology_spread_constraints: List<&'a RawValue>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, expecting = "a map")]
+pub struct Ordinals {
+    pub start: Option<i64>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, bound = "'de: 'a", expecting = "a map")]
+pub struct PodTemplate<'a> {
+    pub metadata: Option<Metadata<'a>>,
+    pub spec: Option<PodSpec<'a>>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a", expecting = "a map")]
+pub struct PodSpec<'a> {
+    pub topology_spread_constraints: List<&'a RawValue>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, bound = "'de: 'a", expecting = "a map")]
+pub struct JobTemplate<'a> {
+    pub spec: Option<Spec<'a>>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, bound = "'de: 'a", expecting = "a map")]
+pub struct ReplicatedJob<'a> {
+    pub name: Text<'a>,
+    pub replicas: Option<i64>,
+    pub template: Option<Box<JobTemplate<'a>>>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a", expecting = "a map")]
+pub struct VolumeClaimPolicy<'a> {
+    pub retention_policy: Option<RetentionPolicy<'a>>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a", expecting = "a map")]
+pub struct RetentionPolicy<'a> {
+    pub when_deleted: Text<'a>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a", expecting = "a map")]
+struct Status<'a> {
+    phase: Text<'a>,
+    replicas: Option<i64>,
+    conditions: List<Condition<'a>>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, bound = "'de: 'a", expecting = "a map")]
+struct Condition<'a> {
+    r#type: Text<'a>,
+    status: Text<'a>,
+}
+
+impl<'a> Object<'a> {
+    pub fn name(&self) -> &str {
+        self.metadata.as_ref().map_or("", |metadata| &metadata.name)
+    }
+
+    /// The name, or the prefix of the one that the API server has yet to generate.
+    pub fn display_name(&self) -> &str {
+        match &self.metadata {
+            Some(metadata) if metadata.name.is_empty() => &metadata.generate_name,
+            _ => self.name(),
+        }
+    }
+
+    pub fn namespace(&self) -> &str {
+        self.metadata.as_ref().map_or("", |metadata| &metadata.namespace)
+    }
+
+    pub fn uid(&self) -> &str {
+        self.metadata.as_ref().map_or("", |metadata| &metadata.uid)
+    }
+
+    pub fn labels(&self) -> &Map<'a> {
+        self.metadata.as_ref().and_then(|metadata| metadata.labels.as_ref()).unwrap_or(Map::EMPTY)
+    }
+
+    pub fn annotations(&self) -> &Map<'a> {
+        self.metadata.as_ref().and_then(|metadata| metadata.annotations.as_ref()).unwrap_or(Map::EMPTY)
+    }
+
+    pub fn references(&self) -> &[OwnerReference<'a>] {
+        self.metadata.as_ref().map_or(&[], |metadata| &metadata.owner_references)
+    }
+
+    /// The controller, or else the only reference: many operators never set the controller flag.
+    pub fn owner(&self) -> Option<&OwnerReference<'a>> {
+        match self.references() {
+            [only] => Some(only),
+            several => several.iter().find(|reference| reference.controller == Some(true)),
+        }
+    }
+
+    pub fn selector(&self) -> Option<&RawSelector<'a>> {
+        self.spec.as_ref()?.selector.as_ref()
+    }
+
+    pub fn ttl(&self) -> Option<&str> {
+        self.spec.as_ref()?.ttl_seconds_after_finished.map(RawValue::get)
+    }
+
+    pub fn is_terminating(&self) -> bool {
+        self.metadata.as_ref().is_some_and(|metadata| !metadata.deletion_timestamp.is_empty())
+    }
+
+    pub fn is_restored_from_backup(&self) -> bool {
+        self.labels().has(keys::RESTORED)
+    }
+
+    pub fn is_finished_pod(&self) -> bool {
+        self.status.as_ref().is_some_and(|status| matches!(&*status.phase, "Succeeded" | "Failed"))
+    }
+
+    pub fn is_finished_job(&self) -> bool {
+        let mut conditions = self.status.iter().flat_map(|status| status.conditions.iter());
+        conditions.any(|it| &*it.status == "True" && matches!(&*it.r#type, "Complete" | "Completed" | "Failed"))
+    }
+
+    pub fn has_replicas_running(&self) -> bool {
+        self.status.as_ref().and_then(|status| status.replicas).is_some_and(|count| count > 0)
+    }
+}
+
+impl OwnerReference<'_> {
+    pub fn group(&self) -> &str {
+        self.api_version.split_once('/').map_or("", |(group, _)| group)
+    }
+}

@@ -1,0 +1,73 @@
+//! The Helm release that an object is part of.
+
+use std::fmt;
+
+use compact_str::CompactString;
+
+use super::{Map, Object};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Release {
+    pub name: CompactString,
+    /// Without its version. A release with no chart label has no rivals.
+    pub chart: Option<CompactString>,
+}
+
+impl Release {
+    pub fn of(object: &Object<'_>) -> Option<Self> {
+        Self::from_marks(object.labels(), object.annotations())
+    }
+
+    pub(super) fn from_marks(labels: &Map<'_>, annotations: &Map<'_>) -> Option<Self> {
+        let label = |keys: &[&str]| keys.iter().filter_map(|key| labels.get(key)).find(|value| !value.is_empty());
+        let chart = label(&["helm.sh/chart", "chart"]);
+        let made_by_helm = || {
+            let mut managers = ["app.kubernetes.io/managed-by", "managed-by", "heritage"].into_iter();
+            let is_helm = |name: &str| name.eq_ignore_ascii_case("helm") || name.eq_ignore_ascii_case("tiller");
+            chart.is_some() || managers.any(|key| labels.get(key).is_some_and(is_helm))
+        };
+        let name = annotations.get("meta.helm.sh/release-name").filter(|name| !name.is_empty());
+        let name = name.or_else(|| label(&["app.kubernetes.io/instance", "release"]).filter(|_| made_by_helm()))?;
+        Some(Self { name: name.into(), chart: chart.map(|chart| without_version(chart).into()) })
+    }
+
+    pub fn is_rival_of(&self, other: &Self) -> bool {
+        self.name != other.name && self.chart.is_some() && self.chart == other.chart
+    }
+}
+
+impl fmt::Display for Release {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Helm release {}", self.name)
+    }
+}
+
+/// A version starts at the first dash that is followed by a number and then a dot or the end.
+fn without_version(chart: &str) -> &str {
+    let is_version = |text: &str| {
+        let number = text.strip_prefix('v').unwrap_or(text);
+        let rest = number.trim_start_matches(|c: char| c.is_ascii_digit());
+        rest.len() < number.len() && (rest.is_empty() || rest.starts_with('.'))
+    };
+    let mut splits = chart.match_indices('-').map(|(dash, _)| chart.split_at(dash));
+    splits.find(|(_, rest)| is_version(&rest[1..])).map_or(chart, |(name, _)| name)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::without_version;
+
+    #[test]
+    fn a_chart_loses_its_version_and_nothing_else() {
+        for (label, chart) in [
+            ("wiki-1.4.2", "wiki"),
+            ("cert-manager-v1.16.0", "cert-manager"),
+            ("wiki-1.0.0-rc.1_build-7", "wiki"),
+            ("log-4-shell-0.1.0", "log-4-shell"),
+            ("wiki-2", "wiki"),
+            ("oauth2-proxy", "oauth2-proxy"),
+        ] {
+            assert_eq!(without_version(label), chart);
+        }
+    }
+}

@@ -1,0 +1,75 @@
+//! Users' text on its way in from files, and out to logs, headers and terminals.
+
+use std::fmt::Display;
+
+/// Decodes a file as UTF-8, or as the UTF-16 that a byte order mark announces.
+///
+/// # Errors
+/// The number of the first line that is not valid in that encoding.
+pub fn decode(bytes: &[u8]) -> Result<String, usize> {
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
+    let invalid = |c: char| c == '\0' || (malformed && c == char::REPLACEMENT_CHARACTER);
+    match text.find(invalid) {
+        Some(position) => Err(text[..position].matches('\n').count() + 1),
+        None => Ok(text.replace("\r\n", "\n").replace('\r', "\n")),
+    }
+}
+
+/// What to tell the user when [`decode`] fails.
+pub const NOT_TEXT: &str = "not valid UTF-8, nor UTF-16 with a byte order mark; save the file as UTF-8";
+
+/// One line of at most `limit` bytes, in which nothing can move a cursor or reorder what is shown.
+pub fn one_line(text: &str, limit: usize) -> String {
+    let mut line = String::with_capacity(text.len().min(limit));
+    for c in text.chars() {
+        if c.is_control() || matches!(c, '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}') {
+            line.extend(c.escape_default());
+        } else {
+            line.push(c);
+        }
+        if line.len() > limit {
+            line.truncate(line.floor_char_boundary(limit.saturating_sub(3)));
+            return line + "...";
+        }
+    }
+    line
+}
+
+/// "a", "a and b", "a, b and c", and then "a, b, c and 2 more".
+pub fn listing(items: impl IntoIterator<Item = impl Display>) -> String {
+    let mut items = items.into_iter();
+    let mut named: Vec<String> = items.by_ref().take(3).map(|item| item.to_string()).collect();
+    let last = match items.count() {
+        0 => named.pop().unwrap_or_default(),
+        more => format!("{more} more"),
+    };
+    if named.is_empty() { last } else { format!("{} and {last}", named.join(", ")) }
+}
+
+/// "1 pod", "2 pods".
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_line_shows_control_characters_as_escapes() {
+        assert_eq!(one_line("a\nb\t\u{1b}[2J\u{202e}é", 99), "a\\nb\\t\\u{1b}[2J\\u{202e}é");
+    }
+
+    #[test]
+    fn a_long_line_is_cut_between_characters() {
+        assert_eq!(one_line("ééééé", 10), "ééééé");
+        assert_eq!(one_line("éééééé", 10), "ééé...");
+    }
+
+    #[test]
+    fn a_listing_names_three_and_counts_the_rest() {
+        assert_eq!(listing(1..=1), "1");
+        assert_eq!(listing(1..=3), "1, 2 and 3");
+        assert_eq!(listing(1..=5), "1, 2, 3 and 2 more");
+    }
+}

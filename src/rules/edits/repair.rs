@@ -1,0 +1,64 @@
+//! `repair`: scopes a Service that would be denied, for an operator that the user can't change.
+//!
+//! Reads: the selector and the owner, and the pods that the selector matches.
+
+use super::{Mutation, Record};
+use crate::{
+    config::SelectorPolicy,
+    model::{Finding, Map, Object, Place, Rule, Service, keys, owner_label},
+    rules::{
+        Context, Subject,
+        selectors::{Case, Relation},
+    },
+};
+
+pub fn add(subject: Subject<'_>, context: Context<'_>, mutation: &mut Mutation) {
+    let service = Service::reduce(subject.object, &[]);
+    let Some(owner) = &service.owner else { return };
+    if context.config.treatment(Some(owner), Map::EMPTY).selector != SelectorPolicy::Repair || opts_out(subject.object)
+    {
+        return;
+    }
+    let Ok(case) = Case::open(&service, context) else { return };
+    if !case.findings().iter().any(Finding::is_denial) {
+        return;
+    }
+    let label = owner.label();
+    let mut kept = case.selected.iter().filter(|selected| !matches!(selected.relation, Relation::Rival(_)));
+    // Each of these could leave the Service without the pods that it was meant for.
+    if !context.view.is_complete() {
+        mutation.skip(Rule::Repair, "the namespace's pods are unknown");
+    } else if service.selector.get(&label.key).is_some() {
+        mutation.skip(Rule::Repair, "its selector names another owner");
+    } else if let Some(bare) = kept.find(|selected| selected.member.labels().get(&label.key) != Some(&label.value)) {
+        mutation.skip(Rule::Repair, format!("{} lacks the label {}", bare.source(), label.key));
+    } else {
+        mutation.edits.push(Place::selector().set(&label.key, label.value.as_str()));
+        mutation.annotate(subject.object, keys::INJECTED, Some(&label.key));
+        mutation.did(Rule::Repair, format!("added {}={} to the selector", label.key, label.value));
+    }
+}
+
+pub fn restore(object: &Object<'_>, old: &Object<'_>, mutation: &mut Mutation) {
+    let listed = Record::of([old]);
+    if listed.is_empty() || opts_out(object) {
+        return;
+    }
+    let (sent, stored) = (Service::reduce(object, &[]), Service::reduce(old, &[]));
+    // A label would give a selector to a Service that is meant to have none.
+    if sent.selector.is_empty() || sent.shared.is_some() {
+        mutation.annotate(object, keys::INJECTED, None);
+    } else {
+        let ours = stored.selector.iter().filter(|(key, _)| listed.has("", key) && owner_label::is_key(key));
+        let dropped = ours.filter(|(key, value)| sent.selector.get(key) != Some(value));
+        mutation.edits.extend(dropped.map(|(key, value)| Place::selector().set(key, value)));
+        mutation.annotate(object, keys::INJECTED, old.annotations().get(keys::INJECTED));
+    }
+    if !mutation.edits.is_empty() {
+        mutation.did(Rule::Repair, "kept the selector's repair up to date");
+    }
+}
+
+fn opts_out(object: &Object<'_>) -> bool {
+    object.annotations().flag(keys::INJECT) == Some(false)
+}

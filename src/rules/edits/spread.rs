@@ -1,0 +1,74 @@
+//! `spread`: asks the scheduler to keep all of an owner's pods apart, not only one workload's.
+//!
+//! Reads: `ringfence/spread-by`, and each template's labels and spread constraints.
+
+use serde_json::{Value, json, value::RawValue};
+
+use super::Mutation;
+use crate::{
+    config::Treatment,
+    model::{Finding, Object, Rule, Site, keys, owner_label, owner_label::OwnerLabel, syntax},
+};
+
+pub const FIELD: &str = "topologySpreadConstraints";
+const HOST: &str = "kubernetes.io/hostname";
+
+/// The node label to spread by, if anyone asked for one.
+pub fn topology<'a>(object: &'a Object<'a>, treatment: &Treatment<'a>, mutation: &mut Mutation) -> Option<&'a str> {
+    let key = object.annotations().get(keys::SPREAD_BY).or(treatment.spread_by)?;
+    if !syntax::is_key(key) {
+        let summary = format!("Its pods are not spread: {} must be a node label's key, not {key:?}.", keys::SPREAD_BY);
+        mutation.findings.push(Finding::warn(Rule::Spread, summary));
+        return None;
+    }
+    Some(key)
+}
+
+/// Returns whether the template's constraints are Ringfence's afterwards.
+pub fn add(site: &Site<'_>, wanted: Option<(&str, &OwnerLabel)>, listed: bool, mutation: &mut Mutation) -> bool {
+    if wanted.is_none() && !listed {
+        return false;
+    }
+    let Some(present) = site.constraints.and_then(parse) else { return false };
+    if !present.iter().all(|constraint| listed && is_by_owner(constraint)) {
+        return false;
+    }
+    let labels = site.labels_place().after(site.labels(), &mutation.edits);
+    let Some((topology, label)) = wanted.filter(|(_, label)| labels.get(&label.key) == Some(&label.value)) else {
+        if !present.is_empty() {
+            mutation.edits.push(site.spec_place().remove(FIELD));
+            mutation.did(Rule::Spread, "removed copied spread constraints");
+        }
+        return false;
+    };
+    // Any explicit constraint turns off the scheduler's default one by host.
+    let topologies = [Some(topology), (topology != HOST).then_some(HOST)];
+    let constraints: Vec<_> = topologies.into_iter().flatten().map(|topology| constraint(topology, label)).collect();
+    if constraints != present {
+        mutation.edits.push(site.spec_place().set(FIELD, constraints));
+        mutation.did(Rule::Spread, format!("spread by {topology}"));
+    }
+    true
+}
+
+pub fn parse(constraints: &[&RawValue]) -> Option<Vec<Value>> {
+    constraints.iter().map(|raw| serde_json::from_str(raw.get()).ok()).collect()
+}
+
+fn constraint(topology: &str, label: &OwnerLabel) -> Value {
+    json!({
+        "maxSkew": 1,
+        "topologyKey": topology,
+        "whenUnsatisfiable": "ScheduleAnyway",
+        "labelSelector": {"matchLabels": {&label.key: label.value}},
+    })
+}
+
+/// Whether it is just as Ringfence would have written it for some owner.
+fn is_by_owner(present: &Value) -> bool {
+    let mut labels = present["labelSelector"]["matchLabels"].as_object().into_iter().flatten();
+    labels.next().is_some_and(|(key, value)| {
+        let label = OwnerLabel { key: key.clone(), value: value.as_str().unwrap_or("").into() };
+        owner_label::is_key(key) && *present == constraint(present["topologyKey"].as_str().unwrap_or(""), &label)
+    })
+}

@@ -1,0 +1,128 @@
+//! Judges the Services that a new workload or pod falls under, as if it were there already.
+
+use super::{Case, Relation, label_not_on_pods, soften};
+use crate::{
+    model::{Edit, Finding, Kind, LabelSet, Member, PodGroup, Rule, Service, Site, View, Workload},
+    rules::{Context, Subject},
+};
+
+/// A workload is judged against at most this many Services, the first by name.
+const MAX_SERVICES: usize = 100;
+
+/// The findings that this arrival causes or adds to. They are warnings: a workload is never denied.
+pub fn arrival<'a>(subject: Subject<'_>, edits: &[Edit], context: Context<'a>) -> Vec<(&'a Service, Finding)> {
+    let Some(newcomer) = Newcomer::reduce(subject, edits) else { return Vec::new() };
+    let members = newcomer.members();
+    let absent: Vec<_> = members.iter().map(|member| member.absent_labels()).collect();
+    let labels: Vec<_> = members.iter().map(|member| member.labels()).chain(&absent).flat_map(LabelSet::iter).collect();
+    let mut services = context.view.services_within(&labels);
+    services.retain(|service| members.iter().any(|member| concerns(service, *member)));
+    services.sort_by_key(|service| &service.name);
+
+    let after = Including { view: context.view, newcomer: &newcomer };
+    let judged = services.into_iter().take(MAX_SERVICES).flat_map(|service| {
+        let findings = caused(service, &members, context, &after);
+        findings.into_iter().map(move |finding| (service, finding))
+    });
+    judged.collect()
+}
+
+fn concerns(service: &Service, member: Member<'_>) -> bool {
+    member.is_selected_by(&service.selector) || label_not_on_pods::lacking(service, member).is_some()
+}
+
+fn caused(service: &Service, members: &[Member<'_>], before: Context<'_>, after: &dyn View) -> Vec<Finding> {
+    let Ok(case) = Case::open(service, Context { view: after, ..before }) else { return Vec::new() };
+    let mut findings = case.findings();
+    findings.retain(|finding| finding.rule != Rule::UnscopedSelector);
+    if findings.is_empty() {
+        return findings;
+    }
+    let earlier = Case::open(service, before).map(|case| case.findings()).unwrap_or_default();
+    let arrived = case.classify(members.to_vec());
+    findings.retain(|finding| {
+        let adds_to_it = arrived.iter().any(|it| match finding.rule {
+            Rule::CrossesOwners => matches!(it.relation, Relation::Rival(_) | Relation::Undecided),
+            Rule::StrayPods => it.relation == Relation::Stray,
+            Rule::JobPods => it.member.maker().is_some_and(Kind::is_batch),
+            _ => !matches!(it.relation, Relation::Rival(_)),
+        });
+        adds_to_it || earlier.iter().all(|earlier| earlier.rule != finding.rule)
+    });
+    soften(&mut findings);
+    findings
+}
+
+enum Newcomer {
+    Pod(PodGroup),
+    Workload(Workload),
+}
+
+impl Newcomer {
+    /// Nothing arrives with a workload's own pod, or with an UPDATE that leaves the labels alone.
+    fn reduce(subject: Subject<'_>, edits: &[Edit]) -> Option<Self> {
+        let Subject { kind, object, old } = subject;
+        if kind == Kind::Pod {
+            let pod = PodGroup::reduce(object, edits).filter(|_| old.is_none())?;
+            return Member::Pods(&pod).maker().is_none().then_some(Self::Pod(pod));
+        }
+        if let Some(old) = old {
+            let (sites, old_sites) = (Site::all(kind, object), Site::all(kind, old));
+            let is_unchanged = |(site, old): (&Site<'_>, &Site<'_>)| {
+                site.labels() == old.labels()
+                    || site.labels_place().after(site.labels(), edits).iter().eq(old.labels().iter())
+            };
+            if sites.iter().zip(&old_sites).all(is_unchanged) {
+                return None;
+            }
+        }
+        Workload::reduce(kind, object, edits).map(Self::Workload)
+    }
+
+    fn members(&self) -> Vec<Member<'_>> {
+        match self {
+            Self::Pod(group) => vec![Member::Pods(group)],
+            Self::Workload(workload) => Member::templates_of(workload).collect(),
+        }
+    }
+
+    fn as_workload(&self, kind: Kind, name: &str) -> Option<&Workload> {
+        match self {
+            Self::Workload(workload) if workload.kind == kind && workload.name == name => Some(workload),
+            _ => None,
+        }
+    }
+}
+
+/// The namespace as it will be once the newcomer is stored.
+struct Including<'a> {
+    view: &'a dyn View,
+    newcomer: &'a Newcomer,
+}
+
+impl View for Including<'_> {
+    fn is_complete(&self) -> bool {
+        self.view.is_complete()
+    }
+
+    fn members_with(&self, labels: &LabelSet) -> Vec<Member<'_>> {
+        let mut members = self.view.members_with(labels);
+        members.retain(
+            |it| !matches!(it, Member::Template(old, _) if self.newcomer.as_workload(old.kind, &old.name).is_some()),
+        );
+        members.extend(self.newcomer.members());
+        members
+    }
+
+    fn services_within(&self, labels: &[(&str, &str)]) -> Vec<&Service> {
+        self.view.services_within(labels)
+    }
+
+    fn workload(&self, kind: Kind, name: &str) -> Option<&Workload> {
+        self.newcomer.as_workload(kind, name).or_else(|| self.view.workload(kind, name))
+    }
+
+    fn pod(&self, name: &str) -> Option<&PodGroup> {
+        self.view.pod(name)
+    }
+}

@@ -1,0 +1,52 @@
+//! Names and label values, read as words.
+
+/// The characters that Kubernetes makes random suffixes and template hashes from.
+const VOWEL_FREE: &str = "bcdfghjklmnpqrstvwxz2456789";
+const SHORTEST_OPAQUE: usize = 8;
+/// No name or label value that Kubernetes accepts has more.
+const MAX_WORDS: usize = 128;
+
+pub fn split(text: &str) -> Vec<&str> {
+    text.split(['-', '_', '.']).filter(|word| !word.is_empty()).take(MAX_WORDS).collect()
+}
+
+/// Whether `text` has all the words of `part`, in a row.
+pub fn holds(text: &str, part: &str) -> bool {
+    holds_by(text, part, str::eq_ignore_ascii_case)
+}
+
+/// As [`holds`], but a word may be in the plural: `yb-masters` selects `yb-master`.
+pub fn holds_or_pluralises(text: &str, part: &str) -> bool {
+    holds_by(text, part, |word, wanted| {
+        word.eq_ignore_ascii_case(wanted) || word.strip_suffix('s').is_some_and(|one| one.eq_ignore_ascii_case(wanted))
+    })
+}
+
+fn holds_by(text: &str, part: &str, same: fn(&str, &str) -> bool) -> bool {
+    let part = split(part);
+    !part.is_empty() && split(text).windows(part.len()).any(|run| run.iter().zip(&part).all(|(a, b)| same(a, b)))
+}
+
+/// Whether a word looks like a hash or a random identifier.
+pub fn is_opaque(word: &str) -> bool {
+    let digit_runs = word.split(|c: char| !c.is_ascii_digit()).filter(|run| !run.is_empty()).count();
+    word.len() >= SHORTEST_OPAQUE
+        && digit_runs > 0
+        && (digit_runs >= 3
+            || word.chars().all(|c| c.is_ascii_hexdigit())
+            || word.chars().all(|c| VOWEL_FREE.contains(c)))
+}
+
+/// Whether a word is one or more consecutive words of a kind: `api`, `server` or `apiserver`.
+pub fn is_part_of_kind(word: &str, kind: &str) -> bool {
+    let bytes = kind.as_bytes();
+    let is_upper = |at: usize| bytes.get(at).is_some_and(u8::is_ascii_uppercase);
+    let is_boundary = |at: usize| {
+        let starts_word = || !is_upper(at - 1) || bytes.get(at + 1).is_some_and(u8::is_ascii_lowercase);
+        at == 0 || at == bytes.len() || (is_upper(at) && starts_word())
+    };
+    (0..bytes.len()).filter(|start| is_boundary(*start)).any(|start| {
+        let end = start + word.len();
+        bytes.get(start..end).is_some_and(|part| part.eq_ignore_ascii_case(word.as_bytes())) && is_boundary(end)
+    })
+}

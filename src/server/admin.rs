@@ -1,0 +1,34 @@
+//! `/healthz`, `/readyz` and `/metrics`.
+
+use std::sync::Arc;
+
+use axum::{Router, extract, response::IntoResponse, routing::get};
+use http::{StatusCode, header};
+
+use super::State;
+use crate::model::text;
+
+pub fn router(state: Arc<State>) -> Router {
+    Router::new()
+        .route("/healthz", get(|| async { "ok\n" }))
+        .route("/readyz", get(readiness))
+        .route("/metrics", get(metrics))
+        .with_state(state)
+}
+
+async fn readiness(extract::State(state): extract::State<Arc<State>>) -> (StatusCode, String) {
+    let unsettled = state.reviewer.mirror.unsettled();
+    let why = match () {
+        () if state.draining.is_cancelled() => "shutting down".into(),
+        () if !state.certificate.is_loaded() => "waiting for a certificate".into(),
+        () if !unsettled.is_empty() => format!("waiting to list {}", text::listing(unsettled)),
+        () => return (StatusCode::OK, "ok\n".into()),
+    };
+    (StatusCode::SERVICE_UNAVAILABLE, why + "\n")
+}
+
+async fn metrics(extract::State(state): extract::State<Arc<State>>) -> impl IntoResponse {
+    state.reviewer.mirror.update_metrics();
+    let content_type = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+    ([(header::CONTENT_TYPE, content_type)], state.reviewer.metrics.encode())
+}

@@ -1,0 +1,134 @@
+//! Reads request bodies within a budget, so that huge reviews can neither exhaust memory nor keep
+//! ordinary ones waiting.
+
+use std::time::Duration;
+
+use axum::body::{Body, HttpBody};
+use http::StatusCode;
+use http_body_util::BodyExt;
+use tokio::{
+    sync::{Semaphore, SemaphorePermit},
+    time::timeout,
+};
+
+use crate::metrics::Fault;
+
+/// The API server sends up to 36 MiB: two objects of 3 MiB, in which `<` takes six bytes.
+const MAX_BODY: usize = 40 << 20;
+/// A body up to this size never waits.
+const SMALL: usize = 1 << 20;
+const SMALL_BUDGET: usize = 32 << 20;
+const LARGE_BUDGET: usize = 64 << 20;
+const READ_TIMEOUT: Duration = Duration::from_secs(10);
+/// The longest that an API server can be told to wait for a webhook.
+const QUEUE_TIMEOUT: Duration = Duration::from_secs(30);
+
+#[derive(Debug, thiserror::Error)]
+pub enum Refusal {
+    #[error("the body is larger than {} MiB", MAX_BODY >> 20)]
+    TooLarge,
+    #[error("too many bytes of other requests are in flight")]
+    Overloaded,
+    #[error("the body did not arrive within {} s", READ_TIMEOUT.as_secs())]
+    Slow,
+    #[error("the body was cut short")]
+    Broken,
+}
+
+impl Refusal {
+    pub fn classify(&self) -> (StatusCode, Fault) {
+        match self {
+            Self::TooLarge => (StatusCode::PAYLOAD_TOO_LARGE, Fault::TooLarge),
+            Self::Overloaded => (StatusCode::SERVICE_UNAVAILABLE, Fault::Overloaded),
+            Self::Slow => (StatusCode::REQUEST_TIMEOUT, Fault::Timeout),
+            Self::Broken => (StatusCode::BAD_REQUEST, Fault::BadRequest),
+        }
+    }
+}
+
+pub struct Budget {
+    small: Semaphore,
+    large: Semaphore,
+}
+
+/// A body, and the share of the budget that it holds until it is dropped.
+pub struct Held<'a> {
+    pub bytes: Vec<u8>,
+    pub share: Option<SemaphorePermit<'a>>,
+}
+
+impl Held<'_> {
+    pub fn is_large(&self) -> bool {
+        self.bytes.len() > SMALL
+    }
+}
+
+impl Default for Budget {
+    fn default() -> Self {
+        Self { small: Semaphore::new(SMALL_BUDGET), large: Semaphore::new(LARGE_BUDGET) }
+    }
+}
+
+impl Budget {
+    pub async fn read(&self, mut body: Body) -> Result<Held<'_>, Refusal> {
+        let declared = body.size_hint().exact().map(|length| usize::try_from(length).unwrap_or(usize::MAX));
+        if declared.is_some_and(|length| length > MAX_BODY) {
+            return Err(Refusal::TooLarge);
+        }
+        let mut held = Held { bytes: Vec::new(), share: None };
+        let beginning = self.read_small(&mut body, declared, &mut held);
+        if timeout(READ_TIMEOUT, beginning).await.map_err(|_| Refusal::Slow)?? {
+            return Ok(held);
+        }
+
+        // The whole length is claimed at once, or two half-read bodies could wait for each other.
+        let length = declared.unwrap_or(MAX_BODY);
+        let share = timeout(QUEUE_TIMEOUT, self.large.acquire_many(length as u32)).await;
+        held.share = Some(share.ok().and_then(Result::ok).ok_or(Refusal::Overloaded)?);
+        // A block this big is mapped and unmapped whole, where smaller ones would stay in the heap.
+        // Only the pages that get written take memory.
+        held.bytes.reserve_exact(MAX_BODY);
+        let rest = async {
+            while let Some(chunk) = next(&mut body).await? {
+                if held.bytes.len() + chunk.len() > length {
+                    return Err(Refusal::TooLarge);
+                }
+                held.bytes.extend_from_slice(&chunk);
+            }
+            Ok(())
+        };
+        timeout(READ_TIMEOUT, rest).await.map_err(|_| Refusal::Slow)??;
+        Ok(held)
+    }
+
+    /// Returns whether that was the whole body. Bytes count as they arrive, so a sender that
+    /// stalls holds only what it has sent.
+    async fn read_small<'a>(
+        &'a self,
+        body: &mut Body,
+        declared: Option<usize>,
+        held: &mut Held<'a>,
+    ) -> Result<bool, Refusal> {
+        if declared.is_some_and(|length| length > SMALL) {
+            return Ok(false);
+        }
+        held.bytes.reserve_exact(declared.unwrap_or(0));
+        while let Some(chunk) = next(body).await? {
+            let more = self.small.try_acquire_many(chunk.len() as u32).map_err(|_| Refusal::Overloaded)?;
+            match &mut held.share {
+                Some(share) => share.merge(more),
+                none => *none = Some(more),
+            }
+            held.bytes.extend_from_slice(&chunk);
+            if held.is_large() {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+}
+
+async fn next(body: &mut Body) -> Result<Option<bytes::Bytes>, Refusal> {
+    let frame = body.frame().await.transpose().map_err(|_| Refusal::Broken)?;
+    Ok(frame.map(|frame| frame.into_data().unwrap_or_default()))
+}

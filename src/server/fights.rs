@@ -1,0 +1,85 @@
+//! Notices an operator that keeps writing away the labels that Ringfence adds.
+
+use std::{
+    collections::{HashMap, VecDeque},
+    hash::{BuildHasher, Hash, RandomState},
+    time::{Duration, Instant},
+};
+
+use parking_lot::Mutex;
+
+use crate::{
+    model::{Map, Owner, Site, keys},
+    rules::Subject,
+};
+
+const PATCHES: usize = 10;
+const WINDOW: Duration = Duration::from_secs(600);
+const MAX_TRACKED: usize = 8192;
+
+#[derive(Default)]
+pub struct Fights {
+    hasher: RandomState,
+    patches: Mutex<HashMap<u64, VecDeque<Instant>>>,
+}
+
+impl Fights {
+    /// Counts a patch. Returns true for the tenth in ten minutes, and then begins again.
+    pub fn count(&self, object: impl Hash, now: Instant) -> bool {
+        let mut all = self.patches.lock();
+        if all.len() >= MAX_TRACKED {
+            // Nearly all are objects that were created once.
+            all.retain(|_, times| times.len() > 1 && times.back().is_some_and(|last| now - *last < WINDOW));
+            if all.len() > MAX_TRACKED / 2 {
+                all.clear();
+            }
+        }
+        let times = all.entry(self.hasher.hash_one(object)).or_default();
+        times.retain(|time| now - *time < WINDOW);
+        times.push_back(now);
+        let is_fight = times.len() == PATCHES;
+        if is_fight {
+            times.clear();
+        }
+        is_fight
+    }
+}
+
+/// Says what was seen, and gives the entry that ends it.
+pub fn describe(subject: Subject<'_>) -> String {
+    let Subject { kind, object, .. } = subject;
+    let by_label = || {
+        let sites = Site::all(kind, object);
+        let labels = sites.first().map_or(Map::EMPTY, Site::labels);
+        let telling = ["app.kubernetes.io/managed-by", "app.kubernetes.io/name", "application", "app"];
+        let (key, value) = telling.into_iter().find_map(|key| Some((key, labels.get(key)?)))?;
+        Some(format!("{{podLabels: {{{key}: \"{value}\"}}, inject: false}}"))
+    };
+    let entry = object.owner().map(|owner| Owner::from(owner).entry("inject: false")).or_else(by_label);
+    let entry =
+        entry.map(|entry| format!("add `{entry}` to `owners` in Ringfence's configuration and create it again, or "));
+    format!(
+        "Ringfence patched the labels of {kind}/{} {PATCHES} times in {} minutes, so something may keep writing them away. \
+         To end that, {}have its author annotate it `{}: \"false\"`.",
+        object.name(),
+        WINDOW.as_secs() / 60,
+        entry.unwrap_or_default(),
+        keys::INJECT,
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ten_patches_of_one_name_in_ten_minutes_are_a_fight() {
+        let (fights, start) = (Fights::default(), Instant::now());
+        let raised = |name, gap: u64| {
+            let patches = (0..25).filter(|n| fights.count(name, start + Duration::from_secs(n * gap)));
+            patches.collect::<Vec<_>>()
+        };
+        assert_eq!(raised("quick", 60), [9, 19]);
+        assert_eq!(raised("slow", 70), [0; 0]);
+    }
+}

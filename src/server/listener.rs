@@ -1,0 +1,176 @@
+//! Accepts connections, and sheds those that stall.
+
+use std::{
+    io,
+    net::SocketAddr,
+    pin::pin,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use anyhow::Context;
+use axum::Router;
+use hyper::service::{Service, service_fn};
+use hyper_util::{
+    rt::{TokioExecutor, TokioIo},
+    server::conn::auto,
+    service::TowerToHyperService,
+};
+use parking_lot::Mutex;
+use tokio::{
+    io::{AsyncRead, AsyncWrite},
+    net::{TcpListener, TcpStream},
+    sync::{Notify, Semaphore},
+    time::{sleep, sleep_until, timeout},
+};
+use tokio_rustls::TlsAcceptor;
+use tokio_util::sync::CancellationToken;
+use tracing::debug;
+
+use super::options::Address;
+use crate::metrics::{Fault, Metrics};
+
+const MAX_CONNECTIONS: u32 = 1024;
+/// For the handshake and the first request's headers together.
+const FIRST_REQUEST: Duration = Duration::from_secs(10);
+/// From one request to the next one's headers. The API server closes an idle connection after
+/// 90 s; closing it sooner would race with its next call.
+const IDLE: Duration = Duration::from_secs(100);
+/// How long a closing connection gets to finish its requests.
+const LINGER: Duration = Duration::from_secs(15);
+const MAX_HEADER_BYTES: u32 = 64 << 10;
+const MAX_STREAMS: u32 = 128;
+const STREAM_WINDOW: u32 = 128 << 10;
+const ACCEPT_RETRY: Duration = Duration::from_millis(20);
+
+pub struct Listener {
+    socket: TcpListener,
+    metrics: Arc<Metrics>,
+}
+
+struct Shared {
+    router: Router,
+    tls: Option<TlsAcceptor>,
+    closing: CancellationToken,
+    /// Asks the oldest connection that has yet to send a request to make room.
+    crowded: Notify,
+    metrics: Arc<Metrics>,
+}
+
+/// When a connection's latest request began.
+type Activity = Arc<Mutex<Option<Instant>>>;
+
+impl Listener {
+    pub async fn bind(address: Address, metrics: Arc<Metrics>) -> anyhow::Result<Self> {
+        let socket = TcpListener::bind(&*address.0).await;
+        let shown = address.0.last().map(ToString::to_string).unwrap_or_default();
+        Ok(Self { socket: socket.with_context(|| format!("cannot listen on {shown}"))?, metrics })
+    }
+
+    pub fn address(&self) -> io::Result<SocketAddr> {
+        self.socket.local_addr()
+    }
+
+    /// Serves until `closing`, and then waits for the requests in flight.
+    pub async fn serve(self, router: Router, tls: Option<TlsAcceptor>, closing: CancellationToken) {
+        let Self { socket, metrics } = self;
+        let shared = Arc::new(Shared { router, tls, closing, crowded: Notify::new(), metrics });
+        let places = Arc::new(Semaphore::new(MAX_CONNECTIONS as usize));
+        let accept = async {
+            loop {
+                let accepted = socket.accept().await;
+                if accepted.is_err() || places.available_permits() == 0 {
+                    shared.metrics.count(Fault::Overloaded);
+                    shared.crowded.notify_one();
+                }
+                // Most likely there is no file descriptor left, until a connection closes.
+                let Ok((stream, _)) = accepted else {
+                    sleep(ACCEPT_RETRY).await;
+                    continue;
+                };
+                let Ok(place) = places.clone().acquire_owned().await else { break };
+                let shared = shared.clone();
+                tokio::spawn(async move {
+                    shared.connection(stream).await;
+                    drop(place);
+                });
+            }
+        };
+        shared.closing.run_until_cancelled(accept).await;
+        drop(socket);
+        let _ = places.acquire_many(MAX_CONNECTIONS).await;
+    }
+}
+
+impl Shared {
+    async fn connection(&self, stream: TcpStream) {
+        let _ = stream.set_nodelay(true);
+        let activity = Activity::default();
+        let talk = async {
+            let Some(tls) = &self.tls else { return self.http(stream, &activity).await };
+            match tls.accept(stream).await {
+                Ok(stream) => self.http(stream, &activity).await,
+                Err(error) => {
+                    self.metrics.count(Fault::Handshake);
+                    debug!(%error, "a TLS handshake failed");
+                }
+            }
+        };
+        tokio::select! {
+            () = talk => {}
+            () = self.stalled(&activity) => {}
+        }
+    }
+
+    /// Ends only if the connection should be dropped for not sending a first request.
+    async fn stalled(&self, activity: &Activity) {
+        let deadline = Instant::now() + FIRST_REQUEST;
+        let crowded = tokio::select! {
+            () = self.crowded.notified() => true,
+            () = self.closing.cancelled() => false,
+            () = sleep_until(deadline.into()) => false,
+        };
+        if activity.lock().is_some() {
+            if crowded {
+                self.crowded.notify_one();
+            }
+            return std::future::pending().await;
+        }
+        self.metrics.count(Fault::Timeout);
+    }
+
+    async fn http(&self, stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static, activity: &Activity) {
+        let (router, latest) = (TowerToHyperService::new(self.router.clone()), activity.clone());
+        let service = service_fn(move |request| {
+            *latest.lock() = Some(Instant::now());
+            router.call(request)
+        });
+        let mut builder = auto::Builder::new(TokioExecutor::new());
+        builder.http1().max_buf_size(MAX_HEADER_BYTES as usize);
+        // With room for every stream's window, huge reviews that wait their turn can't block small ones.
+        builder
+            .http2()
+            .max_header_list_size(MAX_HEADER_BYTES)
+            .max_concurrent_streams(MAX_STREAMS)
+            .initial_stream_window_size(STREAM_WINDOW)
+            .initial_connection_window_size(STREAM_WINDOW * MAX_STREAMS);
+        let mut connection = pin!(builder.serve_connection(TokioIo::new(stream), service));
+        tokio::select! {
+            _ = &mut connection => return,
+            () = self.closing.cancelled() => {}
+            () = idle(activity) => {}
+        }
+        connection.as_mut().graceful_shutdown();
+        let _ = timeout(LINGER, connection).await;
+    }
+}
+
+async fn idle(activity: &Activity) {
+    loop {
+        let deadline = activity.lock().unwrap_or_else(Instant::now) + IDLE;
+        if deadline <= Instant::now() {
+            return;
+        }
+        sleep_until(deadline.into()).await;
+    }
+}

@@ -1,0 +1,125 @@
+//! `ringfence serve`.
+
+mod admin;
+mod body;
+mod fights;
+mod listener;
+mod options;
+mod reload;
+mod reviewer;
+mod routes;
+mod tls;
+
+use std::{io, sync::Arc, time::Duration};
+
+use anyhow::Context;
+use arc_swap::ArcSwap;
+use kube::Client;
+use tokio_util::sync::CancellationToken;
+use tracing::info;
+
+pub use self::options::Options;
+use self::{body::Budget, fights::Fights, listener::Listener, reviewer::Reviewer, tls::Certificate};
+use crate::{
+    cluster::{Events, Live, Mirror},
+    metrics::Metrics,
+};
+
+/// After SIGTERM, how long the API servers get to learn that this replica is going.
+const DRAIN: Duration = Duration::from_secs(5);
+/// Threads that decode huge reviews.
+const BLOCKING_THREADS: usize = 8;
+
+/// What the handlers share.
+struct State {
+    reviewer: Reviewer,
+    budget: Budget,
+    certificate: Arc<Certificate>,
+    draining: CancellationToken,
+}
+
+pub fn run(options: &Options) -> anyhow::Result<()> {
+    options.start_logging();
+    // One thread answers tens of thousands of reviews a second, and waking another costs more than one does.
+    let runtime =
+        tokio::runtime::Builder::new_current_thread().max_blocking_threads(BLOCKING_THREADS).enable_all().build()?;
+    let served = runtime.block_on(serve(options));
+    runtime.shutdown_background();
+    served
+}
+
+async fn serve(options: &Options) -> anyhow::Result<()> {
+    let mut signals = Signals::new()?;
+    let metrics = Arc::new(Metrics::default());
+    let config = Arc::new(ArcSwap::default());
+    let cluster = options.cluster().await?;
+    let namespace = options.own_namespace(cluster.as_ref());
+    reload::config(options.config.clone(), namespace.clone(), config.clone(), metrics.clone())?;
+
+    let client = cluster.clone().map(Client::try_from).transpose().context("cannot make a client for the cluster")?;
+    let certificate = Certificate::provide(options, client.clone().zip(namespace), &metrics)?;
+    let acceptor = tls::acceptor(certificate.clone(), options.client_ca.as_deref())?;
+    let webhook = Listener::bind(options.listen(), metrics.clone()).await?;
+    let admin = Listener::bind(options.admin_listen(), metrics.clone()).await?;
+    let (listen, admin_listen) = (webhook.address()?, admin.address()?);
+    info!(%listen, %admin_listen, cluster = cluster.is_some(), version = env!("CARGO_PKG_VERSION"), "listening");
+
+    let reviewer = Reviewer {
+        config,
+        mirror: match cluster {
+            Some(cluster) => Mirror::start(cluster, metrics.clone())?,
+            None => Mirror::detached(metrics.clone()),
+        },
+        live: client.clone().map(|client| Live::new(client, metrics.clone())),
+        events: client.map(|client| Events::start(client, metrics.clone())),
+        fights: Fights::default(),
+        metrics,
+    };
+    let state =
+        Arc::new(State { reviewer, budget: Budget::default(), certificate, draining: CancellationToken::new() });
+    let closing = CancellationToken::new();
+    tokio::spawn(admin.serve(admin::router(state.clone()), None, CancellationToken::new()));
+    let webhook = tokio::spawn(webhook.serve(routes::router(state.clone()), Some(acceptor), closing.clone()));
+
+    let graceful = async {
+        signals.terminate.recv().await;
+        info!("draining");
+        state.draining.cancel();
+        tokio::time::sleep(DRAIN).await;
+        closing.cancel();
+        webhook.await
+    };
+    tokio::select! {
+        finished = graceful => finished?,
+        _ = signals.interrupt.recv() => {}
+    }
+    info!("stopped");
+    Ok(())
+}
+
+#[cfg(unix)]
+struct Signals {
+    terminate: tokio::signal::unix::Signal,
+    interrupt: tokio::signal::unix::Signal,
+}
+
+#[cfg(unix)]
+impl Signals {
+    fn new() -> io::Result<Self> {
+        use tokio::signal::unix::{SignalKind, signal};
+        Ok(Self { terminate: signal(SignalKind::terminate())?, interrupt: signal(SignalKind::interrupt())? })
+    }
+}
+
+#[cfg(windows)]
+struct Signals {
+    terminate: tokio::signal::windows::CtrlShutdown,
+    interrupt: tokio::signal::windows::CtrlC,
+}
+
+#[cfg(windows)]
+impl Signals {
+    fn new() -> io::Result<Self> {
+        Ok(Self { terminate: tokio::signal::windows::ctrl_shutdown()?, interrupt: tokio::signal::windows::ctrl_c()? })
+    }
+}

@@ -1,0 +1,143 @@
+//! The flags of `ringfence serve`.
+
+use std::{
+    env,
+    io::stderr,
+    net::{Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs},
+    path::PathBuf,
+    time::Duration,
+};
+
+use anyhow::Context;
+use kube::config::{KubeConfigOptions, Kubeconfig};
+use tracing::level_filters::LevelFilter;
+use tracing_subscriber::{filter::Targets, prelude::*};
+
+use crate::cluster::certificates::Policy;
+
+#[derive(Debug, clap::Args)]
+pub struct Options {
+    /// Where to serve /mutate and /validate, over TLS [default: :10250 in a pod, else 127.0.0.1:8443]
+    #[arg(long, value_name = "ADDR", value_parser = address)]
+    listen: Option<Address>,
+    /// Where to serve /healthz, /readyz and /metrics [default: :8080 in a pod, else 127.0.0.1:8080]
+    #[arg(long, value_name = "ADDR", value_parser = address)]
+    admin_listen: Option<Address>,
+    /// The configuration file, read again whenever it changes
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// The cluster to watch. Without this, a pod uses its service account, and anything else no cluster
+    #[arg(long, value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+    /// The namespace that Ringfence runs in, which is exempt [default: the pod's]
+    #[arg(long, value_name = "NAME")]
+    namespace: Option<String>,
+    /// The least severe log lines to write: error, warn, info or debug
+    #[arg(long, value_name = "LEVEL", default_value = "info")]
+    log_level: LevelFilter,
+
+    /// A serving certificate of your own, in PEM, read again whenever it changes
+    #[arg(long, value_name = "FILE", requires = "tls_key", help_heading = CERTIFICATES)]
+    pub tls_cert: Option<PathBuf>,
+    /// Its private key, in PEM
+    #[arg(long, value_name = "FILE", requires = "tls_cert", help_heading = CERTIFICATES)]
+    pub tls_key: Option<PathBuf>,
+    /// Accept only clients with a certificate from one of these CAs, in PEM
+    #[arg(long, value_name = "FILE", help_heading = CERTIFICATES)]
+    pub client_ca: Option<PathBuf>,
+    /// Keep a CA and a serving certificate in this Secret, and the caBundles right
+    #[arg(long, value_name = "NAME", conflicts_with = "tls_cert", help_heading = CERTIFICATES)]
+    pub tls_secret: Option<String>,
+    /// With --tls-secret: the Service that the API server calls
+    #[arg(long, value_name = "NAME", default_value = "ringfence", help_heading = CERTIFICATES)]
+    pub service: String,
+    /// With --tls-secret: the name of both webhook configurations
+    #[arg(long, value_name = "NAME", default_value = "ringfence", help_heading = CERTIFICATES)]
+    pub webhook_configuration: String,
+    /// How long a serving certificate that Ringfence makes is valid
+    #[arg(long, value_name = "TIME", default_value = "90d", value_parser = lifetime, help_heading = CERTIFICATES)]
+    certificate_lifetime: Duration,
+    /// How long a CA that Ringfence makes is valid
+    #[arg(long, value_name = "TIME", default_value = "3650d", value_parser = lifetime, help_heading = CERTIFICATES)]
+    ca_lifetime: Duration,
+}
+
+const CERTIFICATES: &str = "Certificates";
+
+/// The socket addresses to try, in turn.
+#[derive(Clone, Debug)]
+pub struct Address(pub Vec<SocketAddr>);
+
+impl Address {
+    /// IPv6 first, which on Linux takes IPv4 too.
+    fn everywhere(port: u16) -> Self {
+        Self(vec![(Ipv6Addr::UNSPECIFIED, port).into(), (Ipv4Addr::UNSPECIFIED, port).into()])
+    }
+
+    fn default(in_pod: u16, elsewhere: u16) -> Self {
+        if is_in_pod() { Self::everywhere(in_pod) } else { Self(vec![(Ipv4Addr::LOCALHOST, elsewhere).into()]) }
+    }
+}
+
+impl Options {
+    pub fn listen(&self) -> Address {
+        self.listen.clone().unwrap_or_else(|| Address::default(10250, 8443))
+    }
+
+    pub fn admin_listen(&self) -> Address {
+        self.admin_listen.clone().unwrap_or_else(|| Address::default(8080, 8080))
+    }
+
+    /// Never `$KUBECONFIG` or `~/.kube/config`: trying Ringfence out must not touch a real cluster.
+    pub async fn cluster(&self) -> anyhow::Result<Option<kube::Config>> {
+        let Some(path) = &self.kubeconfig else {
+            return is_in_pod()
+                .then(kube::Config::incluster)
+                .transpose()
+                .context("cannot use the pod's service account");
+        };
+        let load = async {
+            kube::Config::from_custom_kubeconfig(Kubeconfig::read_from(path)?, &KubeConfigOptions::default()).await
+        };
+        load.await.map(Some).with_context(|| format!("cannot use the kubeconfig {}", path.display()))
+    }
+
+    pub fn own_namespace(&self, cluster: Option<&kube::Config>) -> Option<String> {
+        let is_installed = self.kubeconfig.is_none() || self.tls_secret.is_some();
+        self.namespace.clone().or_else(|| cluster.filter(|_| is_installed).map(|it| it.default_namespace.clone()))
+    }
+
+    pub fn certificate_policy(&self, names: Vec<String>) -> Policy {
+        Policy { names, lifetime: self.certificate_lifetime, ca_lifetime: self.ca_lifetime }
+    }
+
+    /// One JSON object a line. Libraries stay quiet: they would log each retry, and whole objects.
+    pub fn start_logging(&self) {
+        let format = tracing_subscriber::fmt::layer().json().flatten_event(true).with_target(false);
+        let format = format.with_current_span(false).with_span_list(false).log_internal_errors(false);
+        let ours = Targets::new().with_target(env!("CARGO_CRATE_NAME"), self.log_level);
+        let _ = tracing_subscriber::registry().with(format.with_writer(stderr)).with(ours).try_init();
+        // A rule's panic is logged with its request. The default message could quote the object.
+        std::panic::set_hook(Box::new(|panic| {
+            tracing::error!(at = panic.location().map(ToString::to_string), "panic")
+        }));
+    }
+}
+
+fn is_in_pod() -> bool {
+    env::var_os("KUBERNETES_SERVICE_HOST").is_some_and(|host| !host.is_empty())
+}
+
+fn address(text: &str) -> Result<Address, String> {
+    let parsed = match text.strip_prefix(':') {
+        Some(port) => port.parse().map(Address::everywhere).ok(),
+        None => text.to_socket_addrs().map(|addresses| Address(addresses.collect())).ok(),
+    };
+    parsed.ok_or_else(|| "write HOST:PORT, or :PORT for every interface".into())
+}
+
+fn lifetime(text: &str) -> Result<Duration, String> {
+    let allowed = Duration::from_secs(10)..=Duration::from_secs(100 * 365 * 86_400);
+    let lifetime = humantime::parse_duration(text).map_err(|error| error.to_string())?;
+    if allowed.contains(&lifetime) { Ok(lifetime) } else { Err("it must be between 10s and 100 years".into()) }
+}

@@ -1,0 +1,82 @@
+//! Picks up changed files. It compares their contents, which also covers the kubelet's swap of a
+//! symbolic link, where no watched path sees an event.
+
+use std::{fs, path::PathBuf, sync::Arc, thread, time::Duration};
+
+use anyhow::Context;
+use arc_swap::ArcSwap;
+use tracing::{error, info};
+
+use super::tls::Certificate;
+use crate::{
+    config::{self, Config},
+    metrics::Metrics,
+};
+
+const POLL: Duration = Duration::from_secs(1);
+
+pub fn config(
+    path: Option<PathBuf>,
+    own_namespace: Option<String>,
+    slot: Arc<ArcSwap<Config>>,
+    metrics: Arc<Metrics>,
+) -> anyhow::Result<()> {
+    let store = move |mut config: Config| {
+        config.own_namespace.clone_from(&own_namespace);
+        slot.store(Arc::new(config));
+    };
+    let Some(path) = path else {
+        store(Config::default());
+        return Ok(());
+    };
+    let source = path.clone();
+    let apply = move |bytes: &Vec<u8>| Ok(Config::decode(&path, bytes).map(&store)?);
+    follow("config", move || Ok(config::read(&source)?), apply, metrics)
+}
+
+pub fn certificate(
+    certificate: PathBuf,
+    key: PathBuf,
+    slot: Arc<Certificate>,
+    metrics: Arc<Metrics>,
+) -> anyhow::Result<()> {
+    let files = format!("cannot use {} with {}", certificate.display(), key.display());
+    let read = |path: &PathBuf| fs::read(path).with_context(|| format!("cannot read {}", path.display()));
+    let apply = move |(certificate, key): &(Vec<u8>, Vec<u8>)| slot.set(certificate, key).context(files.clone());
+    follow("certificate", move || Ok((read(&certificate)?, read(&key)?)), apply, metrics)
+}
+
+/// Applies the files now, failing if they are bad, and again whenever they change.
+fn follow<T: PartialEq + Send + 'static>(
+    what: &'static str,
+    read: impl Fn() -> anyhow::Result<T> + Send + 'static,
+    apply: impl Fn(&T) -> anyhow::Result<()> + Send + 'static,
+    metrics: Arc<Metrics>,
+) -> anyhow::Result<()> {
+    let first = read()?;
+    apply(&first)?;
+    let mut current = Ok(first);
+    let poll = move || {
+        thread::sleep(POLL);
+        read().map_err(|error| format!("{error:#}"))
+    };
+    thread::Builder::new().name(format!("reload-{what}")).spawn(move || {
+        loop {
+            let changed = poll();
+            // A file that is being written may be empty or cut short, and still valid YAML.
+            if changed != current && changed == poll() {
+                report(what, changed.as_ref().map_err(|error| anyhow::anyhow!("{error}")).and_then(&apply), &metrics);
+                current = changed;
+            }
+        }
+    })?;
+    Ok(())
+}
+
+pub fn report(what: &'static str, result: anyhow::Result<()>, metrics: &Metrics) {
+    metrics.reloaded(what, result.is_ok());
+    match result {
+        Ok(()) => info!(what, "reloaded"),
+        Err(error) => error!(what, error = format!("{error:#}"), "refused a change; keeping the last good one"),
+    }
+}
