@@ -1,0 +1,13 @@
+# Records Ringfence's annotations, and no object's body. Give it to kube-apiserver with
+# --audit-policy-file, or put its first rule ahead of any that would silence these writes.
+apiVersion: audit.k8s.io/v1
+kind: Policy
+omitStages: [RequestReceived]
+rules:
+  - level: Metadata
+    verbs: [create, update, patch]
+    resources:
+      - {group: "", resources: [services, pods]}
+      - {group: apps, resources: [deployments, statefulsets, daemonsets]}
+      - {group: batch, resources: [jobs, cronjobs]}
+      - {group: jobset.x-k8s.io, resources: [jobsets]}

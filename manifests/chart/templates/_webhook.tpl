@@ -1,0 +1,108 @@
+{{/*
+What every webhook has in common. Takes root, path, failurePolicy and conditions, the last as a map
+from a name to a CEL expression.
+*/}}
+{{- define "ringfence.webhook" -}}
+{{- $values := .root.Values -}}
+{{- $exempt := list "kube-system" "kube-public" "kube-node-lease" -}}
+{{- if hasKey $values.config "exemptNamespaces" }}{{ $exempt = $values.config.exemptNamespaces }}{{ end -}}
+{{- $names := list .root.Release.Namespace -}}
+{{- $patterns := list -}}
+{{- range $exempt -}}
+  {{- if regexMatch "[*?]" . -}}
+    {{- $patterns = append $patterns (. | replace "." "[.]" | replace "?" "." | replace "*" ".*") -}}
+  {{- else -}}
+    {{- $names = append $names . -}}
+  {{- end -}}
+{{- end -}}
+{{- $conditions := deepCopy .conditions -}}
+{{- if $patterns -}}
+  {{- $_ := set $conditions "namespace-is-not-exempt" (printf "!request.namespace.matches('^(%s)$')" (join "|" $patterns)) -}}
+{{- end -}}
+admissionReviewVersions: [v1]
+sideEffects: NoneOnDryRun
+failurePolicy: {{ .failurePolicy }}
+timeoutSeconds: {{ $values.webhook.timeoutSeconds }}
+{{- if eq .path "/mutate" }}
+reinvocationPolicy: IfNeeded
+{{- end }}
+clientConfig:
+  {{- with $values.tls.caBundle }}
+  caBundle: {{ b64enc . }}
+  {{- end }}
+  service:
+    namespace: {{ .root.Release.Namespace | quote }}
+    name: {{ include "ringfence.name" .root }}
+    port: {{ $values.service.port }}
+    path: {{ .path }}
+namespaceSelector:
+  matchExpressions:
+    - {key: kubernetes.io/metadata.name, operator: NotIn, values: {{ $names | uniq | toJson }}}
+    - {key: ringfence/mode, operator: NotIn, values: ["off"]}
+    {{- range $values.webhook.namespaceExpressions }}
+    - {{ toJson . }}
+    {{- end }}
+{{- with $conditions }}
+matchConditions:
+  {{- range $name, $expression := . }}
+  - name: {{ $name }}
+    expression: |-
+      {{- $expression | nindent 6 }}
+  {{- end }}
+{{- end }}
+{{- end -}}
+
+{{/* Rules for the workloads that Ringfence labels, given a list of operations. */}}
+{{- define "ringfence.workloadRules" -}}
+- {operations: {{ toJson . }}, apiGroups: [apps], apiVersions: [v1], resources: [deployments, statefulsets, daemonsets]}
+- {operations: {{ toJson . }}, apiGroups: [batch], apiVersions: [v1], resources: [jobs, cronjobs]}
+- {operations: {{ toJson . }}, apiGroups: [jobset.x-k8s.io], apiVersions: ["*"], resources: [jobsets]}
+{{- end -}}
+
+{{/* Scaling, a new image, a finalizer or someone else's annotation needs no call. */}}
+{{- define "ringfence.updateMatters" -}}
+oldObject == null ||
+['inject', 'injected', 'keep', 'ttl-defaulted', 'shared'].exists(name,
+  object.metadata.?annotations[?('ringfence/' + name)].orValue('') !=
+  oldObject.metadata.?annotations[?('ringfence/' + name)].orValue('')) ||
+(request.kind.kind == 'Service'
+  ? oldObject.metadata.?annotations[?'ringfence/injected'].hasValue() &&
+    object.?spec.?selector.orValue({}) != oldObject.?spec.?selector.orValue({})
+  : (object.metadata.?annotations[?'ringfence/inject'].orValue('') == 'true' &&
+      !object.metadata.?annotations[?'ringfence/injected'].hasValue()) ||
+    object.?spec.?template.?metadata.?labels.orValue({}) !=
+      oldObject.?spec.?template.?metadata.?labels.orValue({}) ||
+    object.?spec.?template.?spec.?topologySpreadConstraints.orValue([]) !=
+      oldObject.?spec.?template.?spec.?topologySpreadConstraints.orValue([]) ||
+    object.?spec.?jobTemplate.orValue({}) != oldObject.?spec.?jobTemplate.orValue({}) ||
+    object.?spec.?replicatedJobs.orValue([]) != oldObject.?spec.?replicatedJobs.orValue([]) ||
+    object.?spec.?ttlSecondsAfterFinished.orValue(-1) != oldObject.?spec.?ttlSecondsAfterFinished.orValue(-1))
+{{- end -}}
+
+{{/* Whether the owner's "group/kind", in lower case, passes the test given as CEL. */}}
+{{- define "ringfence.ownerIs" -}}
+has(object.metadata.ownerReferences) && object.metadata.ownerReferences.exists(ref,
+  (size(object.metadata.ownerReferences) == 1 || (has(ref.controller) && ref.controller)) &&
+  [(ref.apiVersion.contains('/') ? ref.apiVersion.split('/')[0] : '') + '/' + ref.kind.lowerAscii()].exists(kind,
+    {{ . }}))
+{{- end -}}
+
+{{/* The pods of these kinds get their labels from a template, or none. */}}
+{{- define "ringfence.notBuiltIn" -}}
+request.kind.kind == 'Service' || !(kind in ['/node', '/replicationcontroller', 'apps/replicaset', 'apps/deployment',
+      'apps/statefulset', 'apps/daemonset', 'batch/job', 'batch/cronjob', 'jobset.x-k8s.io/jobset'])
+{{- end -}}
+
+{{- define "ringfence.selectorIsNew" -}}
+object.?spec.?selector.orValue({}) != {} && (oldObject == null ||
+  object.spec.selector != oldObject.?spec.?selector.orValue({}) ||
+  (oldObject.spec.type == 'ExternalName' && object.spec.type != 'ExternalName'))
+{{- end -}}
+
+{{- define "ringfence.registrationMetadata" -}}
+{{ include "ringfence.clusterMetadata" . }}
+{{- if .Values.certManager.enabled }}
+annotations:
+  cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/{{ include "ringfence.name" . }}
+{{- end }}
+{{- end -}}

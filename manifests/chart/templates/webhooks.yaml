@@ -1,0 +1,49 @@
+{{- $mutate := dict "root" . "path" "/mutate" "failurePolicy" .Values.webhook.failurePolicy }}
+{{- $updateMatters := dict "changes-what-ringfence-keeps" (include "ringfence.updateMatters" .) }}
+{{- $repaired := list }}
+{{- range .Values.config.owners }}
+  {{- if eq (.selector | default "") "repair" }}
+    {{- $repaired = append $repaired (printf "%s/%s" .group (lower .kind)) }}
+  {{- end }}
+{{- end }}
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  {{- include "ringfence.registrationMetadata" . | nindent 2 }}
+webhooks:
+  # Apart from the updates, since any condition makes the API server convert the object for CEL.
+  - name: workloads.admission.ringfence
+    rules:
+      {{- include "ringfence.workloadRules" (list "CREATE") | nindent 6 }}
+    {{- include "ringfence.webhook" (merge (dict "conditions" dict) $mutate) | nindent 4 }}
+  - name: updates.admission.ringfence
+    rules:
+      {{- include "ringfence.workloadRules" (list "UPDATE") | nindent 6 }}
+      - {operations: [UPDATE], apiGroups: [""], apiVersions: [v1], resources: [services]}
+    {{- include "ringfence.webhook" (merge (dict "conditions" $updateMatters) $mutate) | nindent 4 }}
+  - name: owned.admission.ringfence
+    rules:
+      - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods, services]}
+    {{- $owned := dict "made-by-an-operator" (include "ringfence.ownerIs" (include "ringfence.notBuiltIn" .)) }}
+    {{- include "ringfence.webhook" (merge (dict "conditions" $owned) $mutate) | nindent 4 }}
+  {{- if $repaired }}
+  # A repaired Service selects on a label that only Ringfence adds, so these owners must wait for it.
+  - name: repaired.admission.ringfence
+    rules:
+      {{- include "ringfence.workloadRules" (list "CREATE" "UPDATE") | nindent 6 }}
+      - {operations: [CREATE, UPDATE], apiGroups: [""], apiVersions: [v1], resources: [services]}
+      - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods]}
+    {{- $conditions := merge (dict "owner-is-repaired" (include "ringfence.ownerIs" (printf "kind in %s" (toJson $repaired)))) $updateMatters }}
+    {{- include "ringfence.webhook" (merge (dict "conditions" $conditions "failurePolicy" "Fail") $mutate) | nindent 4 }}
+  {{- end }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  {{- include "ringfence.registrationMetadata" . | nindent 2 }}
+webhooks:
+  - name: services.admission.ringfence
+    rules:
+      - {operations: [CREATE, UPDATE], apiGroups: [""], apiVersions: [v1], resources: [services]}
+    {{- $selects := dict "selector-is-new" (include "ringfence.selectorIsNew" .) }}
+    {{- include "ringfence.webhook" (merge (dict "conditions" $selects "path" "/validate") $mutate) | nindent 4 }}

@@ -1,0 +1,346 @@
+# Rendered from the chart by render.sh. Change the chart, not this file.
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: ringfence-system
+  labels:
+    pod-security.kubernetes.io/enforce: restricted
+---
+apiVersion: scheduling.k8s.io/v1
+kind: PriorityClass
+metadata:
+  name: ringfence
+  labels:
+    app.kubernetes.io/name: ringfence
+    app.kubernetes.io/instance: "ringfence"
+    app.kubernetes.io/version: "0.1.0"
+value: 1000000000
+description: Ringfence, which writes of workloads and Services wait on.
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  namespace: "ringfence-system"
+  name: ringfence
+  labels:
+    app.kubernetes.io/name: ringfence
+    app.kubernetes.io/instance: "ringfence"
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  maxUnavailable: 1
+  # A replica that is not ready must not hold up a node's drain.
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: ringfence
+      app.kubernetes.io/instance: "ringfence"
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  namespace: "ringfence-system"
+  name: ringfence
+  labels:
+    app.kubernetes.io/name: ringfence
+    app.kubernetes.io/instance: "ringfence"
+    app.kubernetes.io/version: "0.1.0"
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  namespace: "ringfence-system"
+  name: ringfence
+  labels:
+    app.kubernetes.io/name: ringfence
+    app.kubernetes.io/instance: "ringfence"
+    app.kubernetes.io/version: "0.1.0"
+data:
+  config.yaml: |
+    {}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: ringfence
+  labels:
+    app.kubernetes.io/name: ringfence
+    app.kubernetes.io/instance: "ringfence"
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  - {apiGroups: [""], resources: [namespaces, pods, services], verbs: [get, list, watch]}
+  - {apiGroups: [apps], resources: [deployments, replicasets, statefulsets, daemonsets], verbs: [get, list, watch]}
+  - {apiGroups: [batch], resources: [jobs, cronjobs], verbs: [get, list, watch]}
+  - {apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [get, list, watch]}
+  - {apiGroups: [""], resources: [events], verbs: [create, patch]}
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+    resourceNames: [ringfence]
+    verbs: [get, watch, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: ringfence
+  labels:
+    app.kubernetes.io/name: ringfence
+    app.kubernetes.io/instance: "ringfence"
+    app.kubernetes.io/version: "0.1.0"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: ringfence}
+subjects:
+  - {kind: ServiceAccount, name: ringfence, namespace: "ringfence-system"}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  namespace: "ringfence-system"
+  name: ringfence
+  labels:
+    app.kubernetes.io/name: ringfence
+    app.kubernetes.io/instance: "ringfence"
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  # With resourceNames, create allows only a server-side apply of this one Secret.
+  - {apiGroups: [""], resources: [secrets], resourceNames: [ringfence-tls], verbs: [get, watch, create, update, patch]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  namespace: "ringfence-system"
+  name: ringfence
+  labels:
+    app.kubernetes.io/name: ringfence
+    app.kubernetes.io/instance: "ringfence"
+    app.kubernetes.io/version: "0.1.0"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: ringfence}
+subjects:
+  - {kind: ServiceAccount, name: ringfence, namespace: "ringfence-system"}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  namespace: "ringfence-system"
+  name: ringfence
+  labels:
+    app.kubernetes.io/name: ringfence
+    app.kubernetes.io/instance: "ringfence"
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  type: ClusterIP
+  selector:
+    app.kubernetes.io/name: ringfence
+    app.kubernetes.io/instance: "ringfence"
+  ports:
+    - {name: webhook, port: 443, targetPort: webhook}
+    - {name: admin, port: 8080, targetPort: admin}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  namespace: "ringfence-system"
+  name: ringfence
+  labels:
+    app.kubernetes.io/name: ringfence
+    app.kubernetes.io/instance: "ringfence"
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  replicas: 2
+  strategy:
+    type: RollingUpdate
+    rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: ringfence
+      app.kubernetes.io/instance: "ringfence"
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/instance: ringfence
+        app.kubernetes.io/name: ringfence
+    spec:
+      serviceAccountName: ringfence
+      priorityClassName: ringfence
+      terminationGracePeriodSeconds: 30
+      securityContext:
+        runAsGroup: 65532
+        runAsNonRoot: true
+        runAsUser: 65532
+        seccompProfile:
+          type: RuntimeDefault
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          matchLabelKeys: [pod-template-hash]
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: ringfence
+              app.kubernetes.io/instance: "ringfence"
+      containers:
+        - name: ringfence
+          image: ringfence:0.1.0
+          imagePullPolicy: IfNotPresent
+          args:
+            - serve
+            - --listen=:10250
+            - --admin-listen=:8080
+            - --config=/etc/ringfence/config/config.yaml
+            - --namespace=ringfence-system
+            - --log-level=info
+            - --tls-secret=ringfence-tls
+            - --service=ringfence
+            - --webhook-configuration=ringfence
+          ports:
+            - {name: webhook, containerPort: 10250}
+            - {name: admin, containerPort: 8080}
+          readinessProbe:
+            httpGet: {path: /readyz, port: admin}
+            periodSeconds: 2
+            timeoutSeconds: 2
+          livenessProbe:
+            httpGet: {path: /healthz, port: admin}
+            periodSeconds: 10
+            timeoutSeconds: 5
+          resources:
+            limits:
+              memory: 256Mi
+            requests:
+              cpu: 10m
+              memory: 64Mi
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          volumeMounts:
+            - {name: config, mountPath: /etc/ringfence/config, readOnly: true}
+      volumes:
+        - {name: config, configMap: {name: ringfence}}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: ringfence
+  labels:
+    app.kubernetes.io/name: ringfence
+    app.kubernetes.io/instance: "ringfence"
+    app.kubernetes.io/version: "0.1.0"
+webhooks:
+  # Apart from the updates, since any condition makes the API server convert the object for CEL.
+  - name: workloads.admission.ringfence
+    rules:
+      - {operations: ["CREATE"], apiGroups: [apps], apiVersions: [v1], resources: [deployments, statefulsets, daemonsets]}
+      - {operations: ["CREATE"], apiGroups: [batch], apiVersions: [v1], resources: [jobs, cronjobs]}
+      - {operations: ["CREATE"], apiGroups: [jobset.x-k8s.io], apiVersions: ["*"], resources: [jobsets]}
+    admissionReviewVersions: [v1]
+    sideEffects: NoneOnDryRun
+    failurePolicy: Ignore
+    timeoutSeconds: 3
+    reinvocationPolicy: IfNeeded
+    clientConfig:
+      service:
+        namespace: "ringfence-system"
+        name: ringfence
+        port: 443
+        path: /mutate
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: ["ringfence-system","kube-system","kube-public","kube-node-lease"]}
+        - {key: ringfence/mode, operator: NotIn, values: ["off"]}
+  - name: updates.admission.ringfence
+    rules:
+      - {operations: ["UPDATE"], apiGroups: [apps], apiVersions: [v1], resources: [deployments, statefulsets, daemonsets]}
+      - {operations: ["UPDATE"], apiGroups: [batch], apiVersions: [v1], resources: [jobs, cronjobs]}
+      - {operations: ["UPDATE"], apiGroups: [jobset.x-k8s.io], apiVersions: ["*"], resources: [jobsets]}
+      - {operations: [UPDATE], apiGroups: [""], apiVersions: [v1], resources: [services]}
+    admissionReviewVersions: [v1]
+    sideEffects: NoneOnDryRun
+    failurePolicy: Ignore
+    timeoutSeconds: 3
+    reinvocationPolicy: IfNeeded
+    clientConfig:
+      service:
+        namespace: "ringfence-system"
+        name: ringfence
+        port: 443
+        path: /mutate
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: ["ringfence-system","kube-system","kube-public","kube-node-lease"]}
+        - {key: ringfence/mode, operator: NotIn, values: ["off"]}
+    matchConditions:
+      - name: changes-what-ringfence-keeps
+        expression: |-
+          oldObject == null ||
+          ['inject', 'injected', 'keep', 'ttl-defaulted', 'shared'].exists(name,
+            object.metadata.?annotations[?('ringfence/' + name)].orValue('') !=
+            oldObject.metadata.?annotations[?('ringfence/' + name)].orValue('')) ||
+          (request.kind.kind == 'Service'
+            ? oldObject.metadata.?annotations[?'ringfence/injected'].hasValue() &&
+              object.?spec.?selector.orValue({}) != oldObject.?spec.?selector.orValue({})
+            : (object.metadata.?annotations[?'ringfence/inject'].orValue('') == 'true' &&
+                !object.metadata.?annotations[?'ringfence/injected'].hasValue()) ||
+              object.?spec.?template.?metadata.?labels.orValue({}) !=
+                oldObject.?spec.?template.?metadata.?labels.orValue({}) ||
+              object.?spec.?template.?spec.?topologySpreadConstraints.orValue([]) !=
+                oldObject.?spec.?template.?spec.?topologySpreadConstraints.orValue([]) ||
+              object.?spec.?jobTemplate.orValue({}) != oldObject.?spec.?jobTemplate.orValue({}) ||
+              object.?spec.?replicatedJobs.orValue([]) != oldObject.?spec.?replicatedJobs.orValue([]) ||
+              object.?spec.?ttlSecondsAfterFinished.orValue(-1) != oldObject.?spec.?ttlSecondsAfterFinished.orValue(-1))
+  - name: owned.admission.ringfence
+    rules:
+      - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods, services]}
+    admissionReviewVersions: [v1]
+    sideEffects: NoneOnDryRun
+    failurePolicy: Ignore
+    timeoutSeconds: 3
+    reinvocationPolicy: IfNeeded
+    clientConfig:
+      service:
+        namespace: "ringfence-system"
+        name: ringfence
+        port: 443
+        path: /mutate
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: ["ringfence-system","kube-system","kube-public","kube-node-lease"]}
+        - {key: ringfence/mode, operator: NotIn, values: ["off"]}
+    matchConditions:
+      - name: made-by-an-operator
+        expression: |-
+          has(object.metadata.ownerReferences) && object.metadata.ownerReferences.exists(ref,
+            (size(object.metadata.ownerReferences) == 1 || (has(ref.controller) && ref.controller)) &&
+            [(ref.apiVersion.contains('/') ? ref.apiVersion.split('/')[0] : '') + '/' + ref.kind.lowerAscii()].exists(kind,
+              request.kind.kind == 'Service' || !(kind in ['/node', '/replicationcontroller', 'apps/replicaset', 'apps/deployment',
+                'apps/statefulset', 'apps/daemonset', 'batch/job', 'batch/cronjob', 'jobset.x-k8s.io/jobset'])))
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: ringfence
+  labels:
+    app.kubernetes.io/name: ringfence
+    app.kubernetes.io/instance: "ringfence"
+    app.kubernetes.io/version: "0.1.0"
+webhooks:
+  - name: services.admission.ringfence
+    rules:
+      - {operations: [CREATE, UPDATE], apiGroups: [""], apiVersions: [v1], resources: [services]}
+    admissionReviewVersions: [v1]
+    sideEffects: NoneOnDryRun
+    failurePolicy: Ignore
+    timeoutSeconds: 3
+    clientConfig:
+      service:
+        namespace: "ringfence-system"
+        name: ringfence
+        port: 443
+        path: /validate
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: ["ringfence-system","kube-system","kube-public","kube-node-lease"]}
+        - {key: ringfence/mode, operator: NotIn, values: ["off"]}
+    matchConditions:
+      - name: selector-is-new
+        expression: |-
+          object.?spec.?selector.orValue({}) != {} && (oldObject == null ||
+            object.spec.selector != oldObject.?spec.?selector.orValue({}) ||
+            (oldObject.spec.type == 'ExternalName' && object.spec.type != 'ExternalName'))
