@@ -13,3 +13,6 @@ mod rules;
 mod server;
 
 pub use cli::run;
+
+#[cfg(test)]
+mod tests;

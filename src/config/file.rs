@@ -52,6 +52,10 @@ impl Config {
 }
 
 pub(super) fn parse(text: &str) -> Result<Config, Fault> {
+    // A final `---` begins a second document, but an empty one.
+    let is_filler = |line: &&str| matches!(line.split('#').next().map(str::trim), Some("" | "---"));
+    let filler: usize = text.split_inclusive('\n').rev().take_while(is_filler).map(str::len).sum();
+    let text = &text[..text.len() - filler];
     let mut track = serde_path_to_error::Track::new();
     let parsed = serde_saphyr::with_deserializer_from_str(text, |yaml| {
         Option::<Config>::deserialize(serde_path_to_error::Deserializer::new(yaml, &mut track))

@@ -50,6 +50,7 @@ pub struct Labels {
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "a map")]
 pub struct Selectors {
+    #[serde(deserialize_with = "or_default")]
     pub strict: bool,
 }
 

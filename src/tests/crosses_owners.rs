@@ -1,0 +1,131 @@
+use super::*;
+
+const DENY: &str = "deny crosses-owners";
+const WARN: &str = "warn crosses-owners";
+
+/// Its selector holds its owner's name, so only the namespace can show it to be wrong.
+fn reader() -> Value {
+    service("alpha-read", json!({"app": "alpha-read"})).of_cache("alpha")
+}
+
+fn matching(name: &str) -> Value {
+    pod(name, json!({"app": "alpha-read"}))
+}
+
+fn verdict(objects: impl IntoIterator<Item = Value>) -> String {
+    World::new("").holding(objects).validate(&reader()).verdict()
+}
+
+#[test]
+fn a_chain_is_followed_through_replica_sets_workloads_and_pods() {
+    let link = |kind, name| workload(kind, name, json!({"other": "x"}));
+    let chain = [
+        matching("worker").owned_by("apps/v1", "StatefulSet", "workers"),
+        link(Kind::StatefulSet, "workers").owned_by("v1", "Pod", "leader"),
+        pod("leader", json!({})).owned_by("apps/v1", "ReplicaSet", "leaders-1"),
+        link(Kind::ReplicaSet, "leaders-1").owned_by("apps/v1", "Deployment", "leaders"),
+        link(Kind::Deployment, "leaders").of_cache("beta"),
+    ];
+    assert_eq!(verdict(chain.clone()), DENY);
+    assert_eq!(verdict(chain.into_iter().take(4)), "allow");
+}
+
+#[test]
+fn an_owner_label_is_part_of_the_chain() {
+    assert_eq!(verdict([matching("p").labelled(CACHE, "beta")]), DENY);
+    assert_eq!(verdict([matching("p").of_cache("beta").labelled(CACHE, "alpha")]), "allow");
+}
+
+#[test]
+fn owners_that_refer_to_each_other_end_the_chain() {
+    assert_eq!(verdict([matching("a").owned_by("v1", "Pod", "b"), matching("b").owned_by("v1", "Pod", "a")]), "allow");
+}
+
+#[test]
+fn what_has_finished_is_terminating_or_is_old_does_not_count() {
+    let rival = |kind| workload(kind, "w", json!({"app": "alpha-read"})).of_cache("beta");
+    for object in [
+        matching("p").of_cache("beta").with("/status/phase", "Failed"),
+        matching("p").of_cache("beta").with("/metadata/deletionTimestamp", "2026-01-01T00:00:00Z"),
+        rival(Kind::Job).with("/status/conditions", json!([{"type": "Complete", "status": "True"}])),
+        rival(Kind::JobSet).with("/status/conditions", json!([{"type": "Completed", "status": "True"}])),
+        rival(Kind::ReplicaSet).with("/spec/replicas", 0),
+    ] {
+        assert_eq!(verdict([object]), "allow");
+    }
+    assert_eq!(verdict([rival(Kind::Job).with("/status/conditions", json!([{"type": "Failed", "status": "False"}]))]), DENY);
+}
+
+#[test]
+fn a_template_counts_with_the_labels_that_its_controller_will_add() {
+    let indexed = workload(Kind::Job, "alpha-x", json!({})).with("/spec/completionMode", "Indexed").with("/spec/completions", 2);
+    let stateful = workload(Kind::StatefulSet, "alpha-x", json!({})).with("/spec/replicas", 2);
+    let job_set = workload(Kind::JobSet, "alpha-x", json!({}));
+    let (name, index) = ("statefulset.kubernetes.io/pod-name", "batch.kubernetes.io/job-completion-index");
+    for (rival, selector, expected) in [
+        (&stateful, json!({name: "alpha-x-1", "apps.kubernetes.io/pod-index": "1"}), DENY),
+        (&stateful, json!({name: "alpha-x-1", "apps.kubernetes.io/pod-index": "0"}), "allow"),
+        (&stateful, json!({name: "alpha-x-2"}), "allow"),
+        (&stateful, json!({name: "alpha-x-01"}), "allow"),
+        (&indexed, json!({"job-name": "alpha-x", index: "1"}), DENY),
+        (&indexed, json!({"job-name": "alpha-x", index: "2"}), "allow"),
+        (&job_set, json!({"jobset.sigs.k8s.io/jobset-name": "alpha-x", index: "0"}), DENY),
+        (&job_set, json!({"job-name": "alpha-x-workers-0"}), DENY),
+        (&job_set, json!({"job-name": "alpha-x-workers-1"}), "allow"),
+    ] {
+        let world = World::new("").holding([rival.clone().of_cache("beta")]);
+        assert_eq!(world.validate(&service("alpha", selector.clone()).of_cache("alpha")).verdict(), expected, "{selector}");
+    }
+}
+
+#[test]
+fn a_denial_names_three_rivals_and_a_label_that_only_the_owners_pods_have() {
+    let of = |name: &str| matching(name).of_cache(name).labelled("cache", name).labelled("pod-template-hash", name);
+    let answer = World::new("").holding(["alpha", "b", "c", "d", "e", "f"].map(of)).validate(&reader());
+    assert!(answer.message().contains("Cache/b, Cache/c, Cache/d and 2 more"), "{}", answer.message());
+    assert!(answer.message().contains("Add `cache: alpha` to spec.selector;"), "{}", answer.message());
+}
+
+#[test]
+fn a_label_that_some_of_the_owners_pods_lack_is_not_advised() {
+    let pods = [matching("a").of_cache("alpha").labelled("cache", "alpha"), matching("b").of_cache("alpha"), matching("c").of_cache("beta")];
+    let answer = World::new("").holding(pods).validate(&reader());
+    assert!(answer.message().contains(&format!("Add `{CACHE}: alpha` to both")), "{}", answer.message());
+}
+
+#[test]
+fn a_fixed_name_is_only_warned_about() {
+    let world = World::new("").holding([pod("p", json!({"app": "cache"})).of_cache("beta")]);
+    assert_eq!(world.validate(&service("cache-operated", json!({"app": "cache"})).of_cache("alpha")).verdict(), WARN);
+}
+
+#[test]
+fn a_release_is_denied_only_by_a_rival_that_has_the_same_service() {
+    let wiki = |release, chart| workload(Kind::Deployment, release, json!({"app": "wiki"})).of_release(release, chart);
+    let front = |release| service(&format!("{release}-wiki"), json!({"app": "wiki"})).of_release(release, "wiki-2.0.0");
+    let verdict = |objects: Vec<Value>| World::new("").holding(objects).validate(&front("beta")).verdict();
+    assert_eq!(verdict(vec![wiki("alpha", "wiki-1.0.0"), front("alpha")]), DENY);
+    assert_eq!(verdict(vec![wiki("alpha", "wiki-1.0.0")]), "warn crosses-owners,unscoped-selector");
+    assert_eq!(verdict(vec![wiki("alpha", "blog-1.0.0"), front("alpha")]), "warn unscoped-selector");
+}
+
+#[test]
+fn a_kind_that_is_unknown_proves_nothing() {
+    let mut world = World::new("").holding([matching("p").of_cache("beta")]);
+    world.index.set_known(Kind::Pod, false);
+    assert_eq!(world.validate(&reader()).verdict(), "allow");
+}
+
+#[test]
+fn a_rival_that_arrives_later_is_warned_and_never_denied() {
+    let world = World::new("").holding([reader()]);
+    let arriving = |owner| workload(Kind::StatefulSet, "w", json!({"app": "alpha-read"})).of_cache(owner);
+    assert_eq!(world.validate(&arriving("beta")).verdict(), WARN);
+    assert!(world.create(&arriving("beta")).warnings()[0].contains("Service \"alpha-read\" of Cache/alpha reaches the pods of Cache/beta"));
+    assert_eq!(world.validate(&matching("p").of_cache("beta")).verdict(), WARN);
+    assert_eq!(world.validate(&arriving("alpha")).verdict(), "allow");
+    assert_eq!(world.validate_update(&arriving("beta"), &arriving("beta").with("/spec/replicas", 3)).verdict(), "allow");
+    let crossed = world.holding([matching("p").of_cache("beta")]);
+    assert_eq!(crossed.validate(&arriving("alpha")).verdict(), "allow");
+    assert_eq!(crossed.validate(&arriving("beta")).verdict(), WARN);
+}

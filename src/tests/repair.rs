@@ -1,0 +1,42 @@
+use super::*;
+
+const REPAIR: &str = "owners: [{group: example.com, kind: Cache, selector: repair}]";
+
+fn leaky() -> Value {
+    service("alpha", json!({"role": "master"})).of_cache("alpha")
+}
+
+fn master(owner: &str) -> Value {
+    pod(owner, json!({"role": "master"})).of_cache(owner)
+}
+
+#[test]
+fn a_service_that_would_be_denied_gets_the_owner_label_and_then_passes() {
+    let world = World::new(REPAIR).holding([master("alpha").labelled(CACHE, "alpha"), master("beta")]);
+    let answer = world.create(&leaky());
+    assert_eq!(answer.object["spec"]["selector"], json!({"role": "master", CACHE: "alpha"}));
+    assert_eq!(world.validate(&answer.object).verdict(), "allow");
+    assert!(!world.create(&leaky().with("/spec/selector/cache", "alpha")).is_patched());
+    assert!(!World::new("").create(&leaky()).is_patched());
+}
+
+#[test]
+fn no_repair_is_made_that_could_empty_the_service() {
+    let unlabelled = World::new(REPAIR).holding([master("alpha")]);
+    let mut unknown = World::new(REPAIR);
+    unknown.index.set_known(Kind::Job, false);
+    for world in [unlabelled, unknown] {
+        assert_eq!(world.create(&leaky()).verdict(), "skip repair");
+        assert_eq!(world.validate(&leaky()).verdict(), "deny unscoped-selector");
+    }
+}
+
+#[test]
+fn a_repair_is_restored_but_never_begun_on_update() {
+    let world = World::new(REPAIR);
+    let stored = world.create(&leaky()).object;
+    assert_eq!(World::new("").update(&stored, &leaky()).object, stored);
+    assert!(!world.update(&leaky(), &leaky()).is_patched());
+    assert!(!world.update(&stored, &leaky().with("/spec/selector", Value::Null)).is_patched());
+    assert!(!world.update(&stored, &leaky().annotated("ringfence/shared", "now on purpose")).is_patched());
+}

@@ -1,0 +1,39 @@
+//! `stray-pods` and `job-pods`.
+
+use super::*;
+
+fn shop(kind: Kind, name: &str) -> Value {
+    workload(kind, name, json!({"app": "shop"}))
+}
+
+fn verdict(service: &Value, objects: impl IntoIterator<Item = Value>) -> String {
+    World::new("").holding(objects).validate(service).verdict()
+}
+
+#[test]
+fn strangers_count_only_beside_the_owners_own_pods() {
+    let front = service("shop", json!({"app": "shop"})).of_cache("shop");
+    let (own, stranger) = (shop(Kind::StatefulSet, "cache").of_cache("shop"), shop(Kind::Deployment, "web"));
+    assert_eq!(verdict(&front, [stranger.clone()]), "allow");
+    assert_eq!(verdict(&front, [own.clone(), stranger]), "warn stray-pods");
+    let of_unseen_workload = pod("p", json!({"app": "shop"})).owned_by("apps/v1", "ReplicaSet", "unseen");
+    assert_eq!(verdict(&front, [own, of_unseen_workload]), "allow");
+}
+
+#[test]
+fn the_workload_above_a_pod_that_owns_a_service_is_no_stranger() {
+    let selector = json!({"statefulset.kubernetes.io/pod-name": "db-0"});
+    let objects = [shop(Kind::StatefulSet, "db"), pod("db-0", selector.clone()).owned_by("apps/v1", "StatefulSet", "db")];
+    assert_eq!(verdict(&service("db-0", selector).owned_by("v1", "Pod", "db-0"), objects), "allow");
+}
+
+#[test]
+fn a_jobs_pods_count_only_beside_a_servers() {
+    let front = service("shop", json!({"app": "shop"}));
+    for kind in [Kind::Job, Kind::CronJob, Kind::JobSet] {
+        assert_eq!(verdict(&front, [shop(kind, "migrate")]), "allow");
+        assert_eq!(verdict(&front, [shop(kind, "migrate"), shop(Kind::Deployment, "web")]), "warn job-pods");
+    }
+    let world = World::new("").holding([front, shop(Kind::Deployment, "web")]);
+    assert!(world.create(&shop(Kind::Job, "migrate")).warnings()[0].contains("job-pods"));
+}

@@ -1,0 +1,116 @@
+//! A namespace of a test's own, with a Ringfence that is registered for it alone.
+
+use std::sync::LazyLock;
+
+use crate::{
+    prelude::*,
+    support::{registration, server},
+};
+
+pub const RINGFENCE: &str = env!("CARGO_BIN_EXE_ringfence");
+
+/// The control plane of the tests that don't disturb it.
+pub fn cluster() -> &'static ControlPlane {
+    static CLUSTER: LazyLock<ControlPlane> = LazyLock::new(ControlPlane::start);
+    &CLUSTER
+}
+
+pub struct Fence<'a> {
+    pub cluster: &'a ControlPlane,
+    pub namespace: String,
+    server: Option<Server>,
+}
+
+impl Fence<'static> {
+    pub fn on(namespace: &str, config: &str) -> Self {
+        let mut fence = Self::off(cluster(), namespace);
+        fence.switch_on(config);
+        fence
+    }
+}
+
+impl<'a> Fence<'a> {
+    pub fn off(cluster: &'a ControlPlane, namespace: &str) -> Self {
+        cluster.kubectl(&format!("create namespace {namespace}")).ok();
+        let fence = Self { cluster, namespace: namespace.into(), server: None };
+        fence.kubectl(&format!("label namespace {namespace} fence={namespace}")).ok();
+        registration::grant_shipped_rights(cluster, namespace, namespace);
+        fence
+    }
+
+    /// It fails closed, so that a response or a condition that the API server dislikes can't pass unseen.
+    pub fn switch_on(&mut self, config: &str) {
+        let Self { cluster, namespace, .. } = self;
+        let mut command = server::serve(RINGFENCE, &cluster.workspace, &cluster.authority, namespace);
+        command.arg("--config").arg(cluster.workspace.write(&format!("{namespace}.yaml"), config));
+        command.arg("--kubeconfig").arg(cluster.kubeconfig_of(namespace, "ringfence"));
+        let server = Server::start(&cluster.workspace, &mut command);
+        registration::register(cluster, namespace, &server, |webhook| {
+            webhook["namespaceSelector"]["matchLabels"] = json!({"fence": namespace});
+            (webhook["failurePolicy"], webhook["timeoutSeconds"]) = ("Fail".into(), 30.into());
+        });
+        registration::wait_for_calls(cluster, namespace, &server);
+        self.server = Some(server);
+    }
+
+    pub fn server(&self) -> &Server {
+        self.server.as_ref().unwrap()
+    }
+
+    pub fn kubectl(&self, arguments: &str) -> Output {
+        self.cluster.kubectl(&format!("-n {} {arguments}", self.namespace))
+    }
+
+    /// `kubectl VERB -f -`, with the object on its input.
+    pub fn send(&self, verb: &str, object: &Value) -> Output {
+        self.cluster.kubectl_with(&format!("-n {} {verb} -f -", self.namespace), object.to_string())
+    }
+
+    /// Returns what was stored.
+    #[track_caller]
+    pub fn apply(&self, object: &Value) -> Value {
+        self.send("apply -o json", object).ok().json()
+    }
+
+    pub fn dry_run(&self, object: &Value) -> Output {
+        self.send("apply --dry-run=server -o json", object)
+    }
+
+    #[track_caller]
+    pub fn get(&self, what: &str) -> Value {
+        self.kubectl(&format!("get {what} -o json")).ok().json()
+    }
+
+    pub fn names(&self, what: &str) -> Vec<String> {
+        items(&self.get(what)).iter().map(|object| name(object).to_owned()).collect()
+    }
+
+    /// Waits until this many pods are on a Node, and starts them.
+    #[track_caller]
+    pub fn run_pods(&self, count: usize) {
+        eventually(|| self.names("pods --field-selector spec.nodeName!=").len(), count);
+        self.cluster.run_pods(&self.namespace);
+    }
+
+    /// The pods behind a Service, each without its random suffix.
+    pub fn reaches(&self, service: &str) -> Vec<String> {
+        let pods = self.cluster.endpoints(&self.namespace, service);
+        pods.iter().map(|pod| pod.rsplit_once('-').unwrap().0.to_owned()).collect()
+    }
+
+    /// Ringfence's answer to a CREATE, without the API server in between.
+    pub fn ask(&self, path: &str, object: &Value) -> Value {
+        let review = review(&self.namespace, object, None).with("/request/dryRun", true);
+        self.server().ask(&self.cluster.authority.client(), path, &review)
+    }
+
+    pub fn events(&self) -> Vec<Value> {
+        items(&self.get("events --field-selector source=ringfence")).to_vec()
+    }
+}
+
+impl Drop for Fence<'_> {
+    fn drop(&mut self) {
+        self.kubectl(&format!("delete mutatingwebhookconfiguration,validatingwebhookconfiguration {}", self.namespace));
+    }
+}

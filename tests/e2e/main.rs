@@ -1,0 +1,23 @@
+//! The `ringfence` program, as its users meet it: most of it against a real API server.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod denials;
+mod faults;
+mod fence;
+mod fetching;
+mod namespaces;
+mod operators;
+mod ttl;
+mod workloads;
+
+/// What nearly every test needs.
+mod prelude {
+    pub use serde_json::{Value, json};
+
+    pub use crate::{
+        fence::{Fence, RINGFENCE, cluster},
+        support::{control_plane::ControlPlane, eventually, kubectl::Output, objects::*, project_file, server::Server, wait_for, wait_until},
+    };
+}

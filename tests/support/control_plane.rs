@@ -1,0 +1,200 @@
+//! etcd, kube-apiserver, kube-controller-manager and kube-scheduler, on loopback. There is no
+//! kubelet: pod and cluster IPs are data only.
+
+use std::{
+    fs,
+    path::PathBuf,
+    process::Command,
+    sync::atomic::{AtomicU32, Ordering},
+};
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use parking_lot::Mutex;
+use rcgen::PublicKeyData;
+use serde_json::{Value, json};
+use ureq::Agent;
+
+use super::{
+    free_port,
+    kubectl::Output,
+    objects, pki,
+    pki::Authority,
+    project_file, tools, wait_until,
+    workspace::{Process, Workspace},
+};
+
+pub const NODES: [&str; 2] = ["node-a", "node-b"];
+
+pub struct ControlPlane {
+    /// Dropped in this order, so that nothing writes to the folder once it is gone.
+    processes: Vec<Process>,
+    api_server: Mutex<(Command, Process)>,
+    pub workspace: Workspace,
+    pub authority: Authority,
+    pub kubeconfig: PathBuf,
+    pub url: String,
+    token: String,
+    client: Agent,
+}
+
+impl ControlPlane {
+    /// With controllers, a scheduler, two Nodes and the project's minimal CRDs.
+    pub fn start() -> Self {
+        let mut this = Self::api_server_only(&[]);
+        this.kubectl_with("apply -f -", fs::read(project_file("tests/data/crds.yaml")).expect("the CRDs")).ok();
+        this.kubectl("wait --for=condition=Established crd --all").ok();
+        for node in NODES {
+            this.kubectl_with("create -f -", objects::node(node).to_string()).ok();
+            this.kubectl(&format!("taint node {node} node.kubernetes.io/not-ready-")).ok();
+        }
+        let client = format!("--kubeconfig={}", this.kubeconfig.display());
+        let common = [client.as_str(), "--secure-port=0", "--leader-elect=false"];
+        let mut manager = tools::command("kube-controller-manager");
+        manager.args(common).args(["--controllers=*,-node-lifecycle-controller", "--kube-api-qps=200"]);
+        this.processes.push(this.workspace.spawn(&mut manager));
+        this.processes.push(this.workspace.spawn(tools::command("kube-scheduler").args(common)));
+        this
+    }
+
+    pub fn api_server_only(flags: &[&str]) -> Self {
+        let (workspace, authority) = (Workspace::new(), Authority::new());
+        let [etcd_url, peer_url] = [(); 2].map(|()| format!("http://127.0.0.1:{}", free_port()));
+        let mut etcd = tools::command("etcd");
+        etcd.arg("--data-dir").arg(workspace.path("etcd")).arg("--unsafe-no-fsync");
+        etcd.args(["--listen-client-urls", &etcd_url, "--advertise-client-urls", &etcd_url, "--listen-peer-urls", &peer_url]);
+        if cfg!(target_arch = "aarch64") {
+            etcd.env("ETCD_UNSUPPORTED_ARCH", "arm64");
+        }
+        let etcd = workspace.spawn(&mut etcd);
+
+        let (port, signer) = (free_port(), pki::new_key());
+        let token: String = pki::new_key().der_bytes().iter().skip(1).take(16).map(|byte| format!("{byte:02x}")).collect();
+        let (certificate, key) = authority.issue().write(&workspace, "api-server");
+        let mut command = tools::command("kube-apiserver");
+        for (flag, path) in [
+            ("--tls-cert-file", certificate),
+            ("--tls-private-key-file", key),
+            ("--token-auth-file", workspace.write("tokens.csv", format!("{token},admin,admin,system:masters\n"))),
+            ("--service-account-key-file", workspace.write("signer.pub", signer.public_key_pem())),
+            ("--service-account-signing-key-file", workspace.write("signer.key", signer.serialize_pem())),
+            ("--audit-policy-file", project_file("manifests/audit-policy.yaml")),
+            ("--audit-log-path", workspace.path("audit.log")),
+        ] {
+            command.arg(flag).arg(path);
+        }
+        command.args(["--etcd-servers", &etcd_url, "--secure-port", &port.to_string()]).args(flags).args([
+            "--bind-address=127.0.0.1",
+            "--advertise-address=127.0.0.1",
+            "--endpoint-reconciler-type=none",
+            "--authorization-mode=RBAC",
+            "--service-account-issuer=https://kubernetes.default.svc",
+            "--service-cluster-ip-range=10.0.0.0/16",
+            "--disable-admission-plugins=ServiceAccount",
+        ]);
+        let process = workspace.spawn(&mut command);
+        let mut this = Self {
+            processes: vec![etcd],
+            api_server: Mutex::new((command, process)),
+            client: authority.client(),
+            workspace,
+            authority,
+            kubeconfig: PathBuf::new(),
+            url: format!("https://127.0.0.1:{port}"),
+            token,
+        };
+        this.kubeconfig = this.write_kubeconfig("admin", &this.token);
+        this.wait_until_ready();
+        this
+    }
+
+    pub fn kill_api_server(&self) {
+        self.api_server.lock().1.kill();
+    }
+
+    pub fn restart_api_server(&self) {
+        {
+            let (command, process) = &mut *self.api_server.lock();
+            *process = self.workspace.spawn(command);
+        }
+        self.wait_until_ready();
+    }
+
+    /// A kubeconfig with only the rights of this ServiceAccount.
+    pub fn kubeconfig_of(&self, namespace: &str, account: &str) -> PathBuf {
+        let token = self.kubectl(&format!("-n {namespace} create token {account} --duration=2h")).ok().stdout;
+        self.write_kubeconfig(&format!("{namespace}-{account}"), token.trim())
+    }
+
+    /// The arguments are split at spaces.
+    pub fn kubectl(&self, arguments: &str) -> Output {
+        self.kubectl_with(arguments, "")
+    }
+
+    pub fn kubectl_with(&self, arguments: &str, input: impl AsRef<[u8]>) -> Output {
+        Output::of(self.tool("kubectl").args(arguments.split_whitespace()), input)
+    }
+
+    /// kubectl or helm, aimed at this cluster, and with no files of the user's.
+    pub fn tool(&self, program: &str) -> Command {
+        let mut command = tools::command(program);
+        command.env("KUBECONFIG", &self.kubeconfig).env("HOME", self.workspace.path("home"));
+        command
+    }
+
+    /// One request as the administrator, for where kubectl would be too slow. Fails only in transport.
+    pub fn request(&self, method: &str, path: &str, body: &str) -> Result<(u16, String), ureq::Error> {
+        let content_type = if method == "PATCH" { "application/merge-patch+json" } else { "application/json" };
+        let request = http::Request::builder().method(method).uri(format!("{}{path}", self.url));
+        let request = request.header("Authorization", format!("Bearer {}", self.token)).header("Content-Type", content_type);
+        let response = self.client.run(request.body(body)?)?;
+        Ok((response.status().as_u16(), response.into_body().into_with_config().limit(u64::MAX).read_to_string()?))
+    }
+
+    /// Does a kubelet's part: gives each pod an address, and calls it ready.
+    pub fn run_pods(&self, namespace: &str) {
+        static ADDRESSES: AtomicU32 = AtomicU32::new(0x0af4_0001);
+        let pods = self.kubectl(&format!("-n {namespace} get pods -o json --field-selector status.phase=Pending")).ok().json();
+        for pod in objects::items(&pods) {
+            let address = std::net::Ipv4Addr::from(ADDRESSES.fetch_add(1, Ordering::Relaxed)).to_string();
+            let ready = json!([{"type": "Ready", "status": "True"}]);
+            let status = json!({"status": {"phase": "Running", "podIP": address, "podIPs": [{"ip": address}], "conditions": ready}});
+            let path = format!("/api/v1/namespaces/{namespace}/pods/{}/status", objects::name(pod));
+            self.request("PATCH", &path, &status.to_string()).expect("the API server answers");
+        }
+    }
+
+    /// The pods that the EndpointSlice controller has put behind a Service, sorted.
+    pub fn endpoints(&self, namespace: &str, service: &str) -> Vec<String> {
+        let names = "jsonpath={.items[*].endpoints[*].targetRef.name}";
+        let found = self.kubectl(&format!("-n {namespace} get endpointslices -l kubernetes.io/service-name={service} -o {names}"));
+        let mut names: Vec<_> = found.ok().stdout.split_whitespace().map(String::from).collect();
+        names.sort();
+        names
+    }
+
+    /// The audit log's entries for a namespace that have an annotation of Ringfence's.
+    pub fn audit_log(&self, namespace: &str) -> Vec<Value> {
+        let log = fs::read_to_string(self.workspace.path("audit.log")).expect("an audit log");
+        let ours = log.lines().filter(|line| line.contains(".admission.ringfence/"));
+        let entries = ours.filter_map(|line| serde_json::from_str::<Value>(line).ok());
+        entries.filter(|entry| entry["objectRef"]["namespace"] == namespace).collect()
+    }
+
+    fn wait_until_ready(&self) {
+        wait_until("the API server", || {
+            self.api_server.lock().1.assert_running();
+            ["/readyz", "/api/v1/namespaces/default"].iter().all(|path| matches!(self.request("GET", path, ""), Ok((200, _))))
+        });
+    }
+
+    fn write_kubeconfig(&self, name: &str, token: &str) -> PathBuf {
+        let cluster = json!({"server": self.url, "certificate-authority-data": BASE64_STANDARD.encode(self.authority.pem())});
+        let config = json!({
+            "apiVersion": "v1", "kind": "Config", "current-context": "sandbox",
+            "clusters": [{"name": "sandbox", "cluster": cluster}],
+            "users": [{"name": name, "user": {"token": token}}],
+            "contexts": [{"name": "sandbox", "context": {"cluster": "sandbox", "user": name}}],
+        });
+        self.workspace.write(&format!("{name}.kubeconfig"), config.to_string())
+    }
+}

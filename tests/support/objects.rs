@@ -1,0 +1,124 @@
+//! Manifests that a real API server accepts.
+
+use serde_json::{Value, json};
+
+pub const MINI_CLUSTER: &str = "owner.ringfence/minicluster.flux-framework.org";
+
+pub fn items(list: &Value) -> &[Value] {
+    list["items"].as_array().map_or(&[], Vec::as_slice)
+}
+
+pub fn name(object: &Value) -> &str {
+    object["metadata"]["name"].as_str().unwrap_or_default()
+}
+
+pub fn object(api_version: &str, kind: &str, name: &str, spec: Value) -> Value {
+    json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": name}, "spec": spec})
+}
+
+pub fn node(name: &str) -> Value {
+    let room = json!({"pods": "1000", "cpu": "64", "memory": "256Gi"});
+    let node = object("v1", "Node", name, json!({})).labelled("kubernetes.io/hostname", name);
+    node.with("/status", json!({"capacity": room, "allocatable": room, "conditions": [{"type": "Ready", "status": "True"}]}))
+}
+
+/// With no grace period, a pod goes away although no kubelet confirms it.
+pub fn pod_spec() -> Value {
+    json!({"terminationGracePeriodSeconds": 0, "containers": [{"name": "main", "image": "example.invalid/main:1"}]})
+}
+
+pub fn pod(name: &str, labels: Value) -> Value {
+    object("v1", "Pod", name, pod_spec()).with("/metadata/labels", labels)
+}
+
+pub fn workload(kind: &str, name: &str, labels: Value) -> Value {
+    let template = json!({"metadata": {"labels": labels}, "spec": pod_spec()});
+    let job = json!({"template": template.clone().with("/spec/restartPolicy", "Never")});
+    match kind {
+        "Job" => object("batch/v1", kind, name, job),
+        "CronJob" => object("batch/v1", kind, name, json!({"schedule": "0 0 1 1 *", "jobTemplate": {"spec": job}})),
+        "JobSet" => {
+            let spec = json!({"replicatedJobs": [{"name": "workers", "template": {"spec": job}}]});
+            object("jobset.x-k8s.io/v1alpha2", kind, name, spec)
+        }
+        _ => object("apps/v1", kind, name, json!({"selector": {"matchLabels": labels}, "template": template})),
+    }
+}
+
+pub fn service(name: &str, selector: Value) -> Value {
+    object("v1", "Service", name, json!({"selector": selector, "ports": [{"port": 80}]}))
+}
+
+pub fn mini_cluster(name: &str) -> Value {
+    object("flux-framework.org/v1alpha2", "MiniCluster", name, json!({}))
+}
+
+/// An owner of a kind that no CRD defines, which the garbage collector therefore leaves alone.
+pub fn imaginary(api_version: &str, kind: &str, name: &str) -> Value {
+    object(api_version, kind, name, json!({})).with("/metadata/uid", format!("uid-of-{name}"))
+}
+
+pub fn cache(name: &str) -> Value {
+    imaginary("example.com/v1", "Cache", name)
+}
+
+/// The Flux operator's Job for a MiniCluster: two pods, numbered.
+pub fn flux_job(mini_cluster: &Value) -> Value {
+    let job = workload("Job", name(mini_cluster), json!({"app": "flux"})).owned_by(mini_cluster);
+    job.with("/spec/completionMode", "Indexed").with("/spec/completions", 2).with("/spec/parallelism", 2)
+}
+
+/// The Flux operator's faulty Service: it selects pod 0, but not of which MiniCluster.
+pub fn flux_service(mini_cluster: &Value) -> Value {
+    let selector = json!({"batch.kubernetes.io/job-completion-index": "0"});
+    service(&format!("{}-broker", name(mini_cluster)), selector).owned_by(mini_cluster)
+}
+
+pub trait Build: Sized {
+    /// Sets the value at a JSON pointer, making what is missing on the way.
+    fn with(self, pointer: &str, value: impl Into<Value>) -> Value;
+
+    fn keyed(self, pointer: &str, key: &str, value: &str) -> Value {
+        self.with(&format!("{pointer}/{}", key.replace('/', "~1")), value)
+    }
+
+    fn annotated(self, key: &str, value: &str) -> Value {
+        self.keyed("/metadata/annotations", key, value)
+    }
+
+    fn labelled(self, key: &str, value: &str) -> Value {
+        self.keyed("/metadata/labels", key, value)
+    }
+
+    fn selecting(self, key: &str, value: &str) -> Value {
+        self.keyed("/spec/selector", key, value)
+    }
+
+    fn owned_by(self, owner: &Value) -> Value {
+        let reference = json!({
+            "apiVersion": owner["apiVersion"], "kind": owner["kind"],
+            "name": name(owner), "uid": owner["metadata"]["uid"], "controller": true,
+        });
+        self.with("/metadata/ownerReferences", json!([reference]))
+    }
+}
+
+impl Build for Value {
+    fn with(mut self, pointer: &str, value: impl Into<Value>) -> Value {
+        let target = pointer.split('/').skip(1).fold(&mut self, |at, key| match key.parse::<usize>() {
+            Ok(position) if at.is_array() => &mut at[position],
+            _ => &mut at[key.replace("~1", "/")],
+        });
+        *target = value.into();
+        self
+    }
+}
+
+/// An AdmissionReview for the CREATE of an object, or with `old` for its UPDATE.
+pub fn review(namespace: &str, object: &Value, old: Option<&Value>) -> Value {
+    let group = object["apiVersion"].as_str().and_then(|version| version.split_once('/')).map_or("", |(group, _)| group);
+    json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": {
+        "uid": "the-uid", "kind": {"group": group, "kind": object["kind"]}, "namespace": namespace,
+        "operation": if old.is_some() { "UPDATE" } else { "CREATE" }, "object": object, "oldObject": old,
+    }})
+}
