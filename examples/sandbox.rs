@@ -92,12 +92,15 @@ impl Tour<'_> {
         let has_the_last = |log: &Vec<Value>| log.iter().any(|entry| entry["objectRef"]["name"] == "train");
         for entry in wait_for("the audit log", || Some(self.0.audit_log("default")).filter(has_the_last)) {
             let annotations = entry["annotations"].as_object().into_iter().flatten();
-            let ours: Vec<_> = annotations.filter_map(|(key, value)| Some((key.split_once(".admission.ringfence/")?.1, value))).collect();
+            let ours: Vec<_> = annotations
+                .filter_map(|(key, value)| Some((key.split_once(".admission.ringfence/")?.1, value)))
+                .collect();
             if ours.iter().any(|(key, _)| *key == "rule") {
                 let object = ["resource", "name"].map(|key| entry["objectRef"][key].as_str().unwrap_or_default());
                 println!("{}", object.join("/"));
                 let telling = ours.iter().filter(|(_, value)| *value != "allow");
-                let lines: std::collections::BTreeSet<_> = telling.map(|(key, value)| format!("  {key}: {value}")).collect();
+                let lines: std::collections::BTreeSet<_> =
+                    telling.map(|(key, value)| format!("  {key}: {value}")).collect();
                 lines.iter().for_each(|line| println!("{line}"));
             }
         }
@@ -113,7 +116,8 @@ impl Tour<'_> {
     }
 
     fn show_endpoints(&self, service: &str, expected: usize) {
-        let pods = wait_for("endpoints", || Some(self.0.endpoints("default", service)).filter(|pods| pods.len() == expected));
+        let pods =
+            wait_for("endpoints", || Some(self.0.endpoints("default", service)).filter(|pods| pods.len() == expected));
         println!("{service} reaches {}", pods.join(" and "));
     }
 

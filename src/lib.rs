@@ -7,6 +7,7 @@ mod cli;
 mod cluster;
 mod config;
 mod index;
+mod manifests;
 mod metrics;
 mod model;
 mod rules;

@@ -2,7 +2,7 @@
 
 use super::{Decision, Outcome, Report};
 use crate::{
-    model::{Action, Kind, Mode, Owner, Release, keys},
+    model::{Kind, Mode, Owner, Release, keys},
     rules::{
         Context, Subject, edits,
         selectors::{self, Exemption},
@@ -44,7 +44,7 @@ pub fn evaluate(phase: Phase, subject: Subject<'_>, namespace: &str, context: Co
     let context = Context { namespace: context.namespace.filter(|_| misspelt.is_none()), ..context };
     let mut outcome = enforce(phase, subject, context);
     match mode {
-        Mode::Warn => outcome.reports.iter_mut().for_each(|report| report.finding.action = Action::Warn),
+        Mode::Warn => outcome.soften(),
         Mode::Audit => record_only(phase, subject, &mut outcome),
         Mode::Enforce | Mode::Off => {}
     }
@@ -88,6 +88,7 @@ fn record_only(phase: Phase, subject: Subject<'_>, outcome: &mut Outcome) {
     if !outcome.reports.is_empty() || restores != outcome.edits {
         outcome.would = Some(would);
     }
-    outcome.edits = restores;
+    outcome.soften();
+    (outcome.edits, outcome.silent) = (restores, true);
     outcome.notices.clear();
 }

@@ -15,8 +15,10 @@ pub struct Outcome {
     pub owner: Option<String>,
     /// Why no rule looked at it.
     pub passed: Option<(Decision, String)>,
-    /// In `audit` mode, what `enforce` would have done. The client then hears of no finding.
+    /// What `enforce` would have decided, where the mode made a difference.
     pub would: Option<Decision>,
+    /// In `audit` mode, the client and the owner hear of no finding.
+    pub silent: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -35,6 +37,8 @@ pub struct Report {
     /// The name of the object at fault.
     pub about: String,
     pub target: Target,
+    /// The mode has turned this denial into a warning.
+    pub softened: bool,
 }
 
 /// The owner of the object at fault, or that object if it has none.
@@ -59,7 +63,7 @@ impl Outcome {
 
     /// The findings that the client and the owner hear of.
     pub fn told(&self) -> &[Report] {
-        if self.would.is_some() { &[] } else { &self.reports }
+        if self.silent { &[] } else { &self.reports }
     }
 
     pub fn denial(&self) -> Option<&Report> {
@@ -85,6 +89,13 @@ impl Outcome {
         }
     }
 
+    pub(super) fn soften(&mut self) {
+        for report in self.reports.iter_mut().filter(|report| report.finding.is_denial()) {
+            (report.finding.action, report.softened) = (Action::Warn, true);
+            self.would = Some(Decision::Deny);
+        }
+    }
+
     pub(super) fn absorb(&mut self, mutation: Mutation, kind: Kind, object: &Object<'_>) {
         let reports = mutation.findings.into_iter().map(|finding| Report::on_object(finding, kind, object));
         self.reports.extend(reports);
@@ -105,7 +116,7 @@ impl Target {
 
 impl Report {
     pub(super) fn on_object(finding: Finding, kind: Kind, object: &Object<'_>) -> Self {
-        Self { finding, about: object.display_name().into(), target: Target::of(kind, object) }
+        Self { finding, about: object.display_name().into(), target: Target::of(kind, object), softened: false }
     }
 
     pub(super) fn on_service(finding: Finding, service: &Service) -> Self {
@@ -116,7 +127,7 @@ impl Report {
         };
         let target =
             Target { api_version, kind: kind.into(), name: name.to_string(), uid: service.owner_uid.to_string() };
-        Self { finding, about: service.name.to_string(), target }
+        Self { finding, about: service.name.to_string(), target, softened: false }
     }
 }
 

@@ -1,13 +1,29 @@
 //! The command line.
 
-use std::process::ExitCode;
+mod audit;
+mod check;
+mod explain;
+mod live;
+mod output;
+mod survey;
 
-use clap::{Parser, Subcommand};
+use std::{env, path::PathBuf, process::ExitCode};
 
-use crate::server;
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+
+use self::output::{Format, Report};
+use crate::{config::Config, model::Action, server};
+
+const EXAMPLES: &str = "\
+Examples:
+  helm template shop ./chart | ringfence check -
+  ringfence audit -A
+  ringfence explain service/shop -n prod
+
+Exit status: 0 nothing denied, 1 something denied, 2 could not judge.";
 
 #[derive(Parser)]
-#[command(version, about, args_override_self = true)]
+#[command(name = "ringfence", version, about, after_help = EXAMPLES, args_override_self = true)]
 struct Arguments {
     #[command(subcommand)]
     command: Command,
@@ -16,17 +32,88 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     /// Answer the API server's admission reviews
+    #[command(after_help = "Example:\n  ringfence serve --tls-cert tls.crt --tls-key tls.key --kubeconfig admin.conf")]
     Serve(server::Options),
+    /// Judge manifests, each as if it were created in a cluster that holds the others
+    #[command(after_help = "Examples:\n  ringfence check deploy/\n  kustomize build prod | ringfence check -o sarif -")]
+    Check(check::Options),
+    /// Judge a running cluster, without changing it
+    #[command(
+        after_help = "Examples:\n  ringfence audit -A\n  ringfence audit -n shop --config ringfence.yaml -o json"
+    )]
+    Audit(audit::Options),
+    /// Show what a Service selects, by owner, and why it passes or fails
+    #[command(
+        after_help = "Examples:\n  ringfence explain service/shop -n prod\n  ringfence explain service/shop -f deploy/"
+    )]
+    Explain(explain::Options),
+    /// Print a shell's completion script
+    #[command(after_help = "Example:\n  source <(ringfence completions bash)")]
+    Completions { shell: clap_complete::Shell },
+}
+
+/// The flags of every command that judges.
+#[derive(clap::Args)]
+struct Judging {
+    /// The webhook's configuration file
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// The least severe finding that makes the exit status 1
+    #[arg(long, value_name = "ACTION", default_value = "deny")]
+    fail_on: FailOn,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum FailOn {
+    Deny,
+    Warn,
+}
+
+#[derive(Clone, Copy)]
+enum Status {
+    Clean = 0,
+    Failed = 1,
+    CouldNotJudge = 2,
+}
+
+impl Judging {
+    fn config(&self) -> anyhow::Result<Config> {
+        Ok(Config::load(self.config.as_deref())?)
+    }
+
+    fn status(&self, report: &Report) -> Status {
+        let threshold = match self.fail_on {
+            FailOn::Deny => Action::Deny,
+            FailOn::Warn => Action::Warn,
+        };
+        match report.findings.iter().any(|finding| finding.action >= threshold) {
+            _ if !report.problems.is_empty() => Status::CouldNotJudge,
+            true => Status::Failed,
+            false => Status::Clean,
+        }
+    }
 }
 
 /// Runs the program with this process's arguments, and returns its exit status.
 pub fn run() -> ExitCode {
-    let Command::Serve(options) = Arguments::parse().command;
-    match server::run(&options) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            eprintln!("error: {error:#}");
-            ExitCode::from(2)
+    let program = env::args_os().next().map(PathBuf::from).unwrap_or_default();
+    let is_plugin = program.file_stem().is_some_and(|name| name == "kubectl-ringfence");
+    let command = Arguments::command().bin_name(if is_plugin { "kubectl ringfence" } else { "ringfence" });
+    let arguments = Arguments::from_arg_matches(&command.get_matches()).unwrap_or_else(|error| error.exit());
+    let status = match arguments.command {
+        Command::Serve(options) => server::run(&options).map(|()| Status::Clean),
+        Command::Check(options) => check::run(&options),
+        Command::Audit(options) => audit::run(&options),
+        Command::Explain(options) => explain::run(&options),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "ringfence", &mut script);
+            output::print(&String::from_utf8_lossy(&script)).map(|()| Status::Clean)
         }
-    }
+    };
+    let status = status.unwrap_or_else(|error| {
+        output::complain(&format!("{error:#}"));
+        Status::CouldNotJudge
+    });
+    ExitCode::from(status as u8)
 }

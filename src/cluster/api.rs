@@ -81,6 +81,7 @@ pub struct Item<'a> {
     pub namespace: Text<'a>,
     pub name: Text<'a>,
     version: Text<'a>,
+    pub json: &'a str,
     pub object: Result<Object<'a>, serde_json::Error>,
 }
 
@@ -107,7 +108,7 @@ impl<'a> Item<'a> {
                 (it.namespace, it.name, it.resource_version)
             }
         };
-        Ok(Self { namespace, name, version, object })
+        Ok(Self { namespace, name, version, json, object })
     }
 }
 

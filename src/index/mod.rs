@@ -33,6 +33,15 @@ impl Reduced {
             _ => Workload::reduce(kind, object, edits).map(Self::Workload),
         }
     }
+
+    /// Stands in for the API server, where an object has only a `generateName`.
+    pub fn rename(&mut self, name: &str) {
+        match self {
+            Self::Namespace(_) => {}
+            Self::Pod(group) => group.pods.iter_mut().for_each(|pod| pod.name = name.into()),
+            Self::Workload(Workload { name: own, .. }) | Self::Service(Service { name: own, .. }) => *own = name.into(),
+        }
+    }
 }
 
 #[derive(Debug, Default)]

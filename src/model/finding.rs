@@ -34,6 +34,20 @@ impl Rule {
             Self::Repair => "repair",
         }
     }
+
+    pub fn description(self) -> &'static str {
+        match self {
+            Self::CrossesOwners => "A Service selects the pods of another instance",
+            Self::UnscopedSelector => "Nothing in a Service's selector is particular to its owner",
+            Self::StrayPods => "A Service selects unrelated pods beside its owner's",
+            Self::JobPods => "A Service selects a Job's pods beside a server's",
+            Self::LabelNotOnPods => "A Service selects on a label that its pods never get",
+            Self::OwnerLabels => "A pod template carries another object's label",
+            Self::Spread => "A workload's pods can't be spread as asked",
+            Self::Ttl => "A JobSet can't be given a time to live",
+            Self::Repair => "A Service's selector can't be repaired",
+        }
+    }
 }
 
 impl fmt::Display for Rule {

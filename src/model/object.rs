@@ -6,14 +6,20 @@
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::{Map, Text, json::List, keys, selector::RawSelector};
+use super::{
+    Map, Text,
+    json::{List, loose},
+    keys,
+    selector::RawSelector,
+};
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, bound = "'de: 'a", expecting = "an object")]
 pub struct Object<'a> {
     pub metadata: Option<Metadata<'a>>,
     pub spec: Option<Spec<'a>>,
-    status: Option<Status<'a>>,
+    /// Raw, since few reviews look at it.
+    status: Option<&'a RawValue>,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -23,6 +29,7 @@ pub struct Metadata<'a> {
     pub generate_name: Text<'a>,
     pub namespace: Text<'a>,
     pub uid: Text<'a>,
+    #[serde(deserialize_with = "loose")]
     pub resource_version: Text<'a>,
     pub deletion_timestamp: Text<'a>,
     pub labels: Option<Map<'a>>,
@@ -46,9 +53,13 @@ pub struct OwnerReference<'a> {
 pub struct Spec<'a> {
     pub selector: Option<RawSelector<'a>>,
     pub r#type: Text<'a>,
+    #[serde(deserialize_with = "loose")]
     pub replicas: Option<i64>,
+    #[serde(deserialize_with = "loose")]
     pub ordinals: Option<Ordinals>,
+    #[serde(deserialize_with = "loose")]
     pub completions: Option<i64>,
+    #[serde(deserialize_with = "loose")]
     pub completion_mode: Text<'a>,
     pub template: Option<Box<PodTemplate<'a>>>,
     pub job_template: Option<Box<JobTemplate<'a>>>,
@@ -89,6 +100,7 @@ pub struct JobTemplate<'a> {
 #[serde(default, bound = "'de: 'a", expecting = "a map")]
 pub struct ReplicatedJob<'a> {
     pub name: Text<'a>,
+    #[serde(deserialize_with = "loose")]
     pub replicas: Option<i64>,
     pub template: Option<Box<JobTemplate<'a>>>,
 }
@@ -178,16 +190,21 @@ impl<'a> Object<'a> {
     }
 
     pub fn is_finished_pod(&self) -> bool {
-        self.status.as_ref().is_some_and(|status| matches!(&*status.phase, "Succeeded" | "Failed"))
+        matches!(&*self.status().phase, "Succeeded" | "Failed")
     }
 
     pub fn is_finished_job(&self) -> bool {
-        let mut conditions = self.status.iter().flat_map(|status| status.conditions.iter());
+        let status = self.status();
+        let mut conditions = status.conditions.iter();
         conditions.any(|it| &*it.status == "True" && matches!(&*it.r#type, "Complete" | "Completed" | "Failed"))
     }
 
     pub fn has_replicas_running(&self) -> bool {
-        self.status.as_ref().and_then(|status| status.replicas).is_some_and(|count| count > 0)
+        self.status().replicas.is_some_and(|count| count > 0)
+    }
+
+    fn status(&self) -> Status<'a> {
+        self.status.and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default()
     }
 }
 

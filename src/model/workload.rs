@@ -41,7 +41,8 @@ impl Workload {
         let lineage = Lineage::of(object, sites.first().map_or(Map::EMPTY, Site::labels));
         let follows_parent =
             kind.is_replicator() && lineage.owner().and_then(Owner::known_kind) == Some(Kind::Deployment);
-        let idle = scaled_away || follows_parent || object.is_terminating() || object.is_finished_job();
+        let idle =
+            scaled_away || follows_parent || object.is_terminating() || (kind.is_batch() && object.is_finished_job());
         let sites = if idle { &[] } else { sites.as_slice() };
         let unpropagated = object
             .labels()

@@ -31,9 +31,14 @@ fn an_error_names_the_file_the_line_and_the_key() {
 
 #[test]
 fn every_key_is_optional_and_may_be_empty() {
-    for text in ["", "# nothing\n", "{}", "---\n", "null", "mode:\nlabels:\nowners:\nttl:\n  jobSets:\nselectors:\n  strict:\n"] {
+    for text in
+        ["", "# nothing\n", "{}", "---\n", "null", "mode:\nlabels:\nowners:\nttl:\n  jobSets:\nselectors:\n  strict:\n"]
+    {
         let config = decode(text.as_bytes()).unwrap();
-        assert_eq!((config.mode, config.ttl.job_sets(), config.ttl.jobs()), (Mode::Enforce, Ttl::Seconds(604_800), Ttl::Never));
+        assert_eq!(
+            (config.mode, config.ttl.job_sets(), config.ttl.jobs()),
+            (Mode::Enforce, Ttl::Seconds(604_800), Ttl::Never)
+        );
     }
 }
 

@@ -53,12 +53,16 @@ fn what_has_finished_is_terminating_or_is_old_does_not_count() {
     ] {
         assert_eq!(verdict([object]), "allow");
     }
-    assert_eq!(verdict([rival(Kind::Job).with("/status/conditions", json!([{"type": "Failed", "status": "False"}]))]), DENY);
+    assert_eq!(
+        verdict([rival(Kind::Job).with("/status/conditions", json!([{"type": "Failed", "status": "False"}]))]),
+        DENY
+    );
 }
 
 #[test]
 fn a_template_counts_with_the_labels_that_its_controller_will_add() {
-    let indexed = workload(Kind::Job, "alpha-x", json!({})).with("/spec/completionMode", "Indexed").with("/spec/completions", 2);
+    let indexed =
+        workload(Kind::Job, "alpha-x", json!({})).with("/spec/completionMode", "Indexed").with("/spec/completions", 2);
     let stateful = workload(Kind::StatefulSet, "alpha-x", json!({})).with("/spec/replicas", 2);
     let job_set = workload(Kind::JobSet, "alpha-x", json!({}));
     let (name, index) = ("statefulset.kubernetes.io/pod-name", "batch.kubernetes.io/job-completion-index");
@@ -74,7 +78,11 @@ fn a_template_counts_with_the_labels_that_its_controller_will_add() {
         (&job_set, json!({"job-name": "alpha-x-workers-1"}), "allow"),
     ] {
         let world = World::new("").holding([rival.clone().of_cache("beta")]);
-        assert_eq!(world.validate(&service("alpha", selector.clone()).of_cache("alpha")).verdict(), expected, "{selector}");
+        assert_eq!(
+            world.validate(&service("alpha", selector.clone()).of_cache("alpha")).verdict(),
+            expected,
+            "{selector}"
+        );
     }
 }
 
@@ -88,7 +96,11 @@ fn a_denial_names_three_rivals_and_a_label_that_only_the_owners_pods_have() {
 
 #[test]
 fn a_label_that_some_of_the_owners_pods_lack_is_not_advised() {
-    let pods = [matching("a").of_cache("alpha").labelled("cache", "alpha"), matching("b").of_cache("alpha"), matching("c").of_cache("beta")];
+    let pods = [
+        matching("a").of_cache("alpha").labelled("cache", "alpha"),
+        matching("b").of_cache("alpha"),
+        matching("c").of_cache("beta"),
+    ];
     let answer = World::new("").holding(pods).validate(&reader());
     assert!(answer.message().contains(&format!("Add `{CACHE}: alpha` to both")), "{}", answer.message());
 }
@@ -121,10 +133,16 @@ fn a_rival_that_arrives_later_is_warned_and_never_denied() {
     let world = World::new("").holding([reader()]);
     let arriving = |owner| workload(Kind::StatefulSet, "w", json!({"app": "alpha-read"})).of_cache(owner);
     assert_eq!(world.validate(&arriving("beta")).verdict(), WARN);
-    assert!(world.create(&arriving("beta")).warnings()[0].contains("Service \"alpha-read\" of Cache/alpha reaches the pods of Cache/beta"));
+    assert!(
+        world.create(&arriving("beta")).warnings()[0]
+            .contains("Service \"alpha-read\" of Cache/alpha reaches the pods of Cache/beta")
+    );
     assert_eq!(world.validate(&matching("p").of_cache("beta")).verdict(), WARN);
     assert_eq!(world.validate(&arriving("alpha")).verdict(), "allow");
-    assert_eq!(world.validate_update(&arriving("beta"), &arriving("beta").with("/spec/replicas", 3)).verdict(), "allow");
+    assert_eq!(
+        world.validate_update(&arriving("beta"), &arriving("beta").with("/spec/replicas", 3)).verdict(),
+        "allow"
+    );
     let crossed = world.holding([matching("p").of_cache("beta")]);
     assert_eq!(crossed.validate(&arriving("alpha")).verdict(), "allow");
     assert_eq!(crossed.validate(&arriving("beta")).verdict(), WARN);

@@ -13,7 +13,10 @@ fn a_label_that_is_only_on_the_workload_is_named() {
     assert_eq!(answer.verdict(), WARN);
     assert!(answer.warnings()[0].contains("StatefulSet/db lack the label tier=1"), "{:?}", answer.warnings());
     assert_eq!(World::new("").holding([db()]).validate(&front).verdict(), "allow");
-    assert_eq!(World::new("").holding([db().labelled("tier", "1").of_cache("beta")]).validate(&front).verdict(), "allow");
+    assert_eq!(
+        World::new("").holding([db().labelled("tier", "1").of_cache("beta")]).validate(&front).verdict(),
+        "allow"
+    );
 }
 
 #[test]
@@ -27,7 +30,10 @@ fn an_owner_label_that_an_old_workload_never_got_is_named() {
 fn pods_that_will_never_get_a_repaired_services_label_are_told_as_they_arrive() {
     let world = World::new("").holding([service("alpha", json!({"role": "broker", CACHE: "alpha"})).of_cache("alpha")]);
     let broker = || pod("p", json!({"role": "broker"}));
-    assert!(world.create(&broker().owned_by("example.com/v1", "PodSet", "alpha-brokers")).warnings()[0].contains("label-not-on-pods"));
+    assert!(
+        world.create(&broker().owned_by("example.com/v1", "PodSet", "alpha-brokers")).warnings()[0]
+            .contains("label-not-on-pods")
+    );
     assert_eq!(world.create(&broker().of_cache("alpha")).warnings(), [""; 0]);
     assert_eq!(world.create(&broker().of_cache("beta")).warnings(), [""; 0]);
 }

@@ -75,7 +75,8 @@ impl World {
         let context = Context { config: &self.config, namespace: self.settings.as_ref(), view: &view };
         let outcome = decoded.subject().map(|subject| admission::evaluate(phase, subject, &decoded.namespace, context));
         let outcome = outcome.unwrap_or_default();
-        let response: Value = serde_json::from_slice(&admission::respond(&decoded.uid, &outcome, &outcome.record())).unwrap();
+        let response: Value =
+            serde_json::from_slice(&admission::respond(&decoded.uid, &outcome, &outcome.record())).unwrap();
         let (response, mut object) = (response["response"].clone(), review["request"]["object"].clone());
         if let Some(patch) = response["patch"].as_str() {
             let patch: json_patch::Patch = serde_json::from_slice(&BASE64_STANDARD.decode(patch).unwrap()).unwrap();
@@ -193,7 +194,8 @@ trait Build: Sized {
     }
 
     fn owned_by(self, api_version: &str, kind: &str, name: &str) -> Value {
-        let reference = json!({"apiVersion": api_version, "kind": kind, "name": name, "uid": "owner-uid", "controller": true});
+        let reference =
+            json!({"apiVersion": api_version, "kind": kind, "name": name, "uid": "owner-uid", "controller": true});
         self.with("/metadata/ownerReferences", json!([reference]))
     }
 

@@ -33,13 +33,19 @@ fn audit_mode_records_what_it_would_have_done() {
     let world = World::new("mode: audit");
     assert_eq!(world.validate(&leaky()).audit("would"), "deny");
     let answer = world.create(&train());
-    assert_eq!((answer.audit("would"), answer.audit("rule"), answer.warnings().len()), ("patch", "owner-labels,ttl", 0));
+    assert_eq!(
+        (answer.audit("would"), answer.audit("rule"), answer.warnings().len()),
+        ("patch", "owner-labels,ttl", 0)
+    );
 }
 
 #[test]
 fn an_exempt_namespace_is_left_alone_whatever_its_label_says() {
     let world = World::new("exemptNamespaces: ['de*']").in_namespace(labelled("enforce"));
-    assert_eq!((world.validate(&leaky()).verdict().as_str(), world.create(&train()).verdict().as_str()), ("skip", "skip"));
+    assert_eq!(
+        (world.validate(&leaky()).verdict().as_str(), world.create(&train()).verdict().as_str()),
+        ("skip", "skip")
+    );
     assert!(Config::default().is_exempt("kube-system") && !world.config.is_exempt("kube-system"));
 }
 

@@ -32,7 +32,10 @@ fn the_owner_is_the_controller_or_else_the_only_reference() {
         (json!([reference("a", false), reference("b", true)]), json!("b")),
         (json!([reference("a", false), reference("b", false)]), Value::Null),
     ] {
-        assert_eq!(World::new("").create(&web().with("/metadata/ownerReferences", references)).template_labels()[CACHE], owner);
+        assert_eq!(
+            World::new("").create(&web().with("/metadata/ownerReferences", references)).template_labels()[CACHE],
+            owner
+        );
     }
 }
 
@@ -57,7 +60,9 @@ fn only_an_operators_own_pod_is_labelled() {
     assert_eq!(label(pod("p", json!({})).of_cache("alpha")), json!({CACHE: "alpha"}));
     let volcano = pod("p", json!({})).owned_by("batch.volcano.sh/v1alpha1", "Job", "train");
     assert_eq!(label(volcano), json!({"owner.ringfence/job.batch.volcano.sh": "train"}));
-    for (version, kind) in [("v1", "Node"), ("apps/v1", "daemonset"), ("batch/v1", "Job"), ("v1", "ReplicationController")] {
+    for (version, kind) in
+        [("v1", "Node"), ("apps/v1", "daemonset"), ("batch/v1", "Job"), ("v1", "ReplicationController")]
+    {
         assert_eq!(label(pod("p", json!({})).owned_by(version, kind, "x")), json!({}));
     }
     let old = pod("p", json!({})).of_cache("alpha");
@@ -76,18 +81,21 @@ fn replica_sets_and_objects_from_a_backup_are_left_alone() {
 
 #[test]
 fn a_copy_gets_its_own_values_and_keeps_inherited_ones() {
-    let inherited = web().of_cache("alpha").with("/spec/template/metadata/labels/owner.ringfence~1fleet.example.com", "eu");
+    let inherited =
+        web().of_cache("alpha").with("/spec/template/metadata/labels/owner.ringfence~1fleet.example.com", "eu");
     let original = World::new("labels: {cluster: {cluster: old, zone: a}}").create(&inherited).object;
     let copy = original.with("/metadata/name", "copy").with("/metadata/ownerReferences", Value::Null);
     let answer = World::new("labels: {cluster: {cluster: new}}").create(&copy);
-    let expected = json!({"app": "web", "cluster": "new", DEPLOYMENT: "copy", "owner.ringfence/fleet.example.com": "eu"});
+    let expected =
+        json!({"app": "web", "cluster": "new", DEPLOYMENT: "copy", "owner.ringfence/fleet.example.com": "eu"});
     assert_eq!(answer.template_labels(), &expected);
     assert_eq!(answer.annotation(INJECTED).unwrap(), format!("cluster,{DEPLOYMENT}"));
 }
 
 #[test]
 fn a_copy_with_a_generated_name_loses_the_originals_label() {
-    let copy = workload(Kind::Job, "", json!({"owner.ringfence/job.batch": "original"})).with("/metadata/generateName", "copy-");
+    let copy = workload(Kind::Job, "", json!({"owner.ringfence/job.batch": "original"}))
+        .with("/metadata/generateName", "copy-");
     let answer = World::new("").create(&copy);
     assert_eq!((answer.template_labels(), &answer.object["metadata"]), (&json!({}), &copy["metadata"]));
 }
@@ -101,8 +109,12 @@ fn a_copied_label_that_the_selector_uses_stays_with_a_warning() {
 
 #[test]
 fn a_selector_that_would_reject_a_label_keeps_it_off() {
-    for expression in [json!({"key": CACHE, "operator": "DoesNotExist"}), json!({"key": CACHE, "operator": "NotIn", "values": ["alpha"]})] {
-        let answer = World::new("").create(&web().of_cache("alpha").with("/spec/selector/matchExpressions", json!([expression])));
+    for expression in [
+        json!({"key": CACHE, "operator": "DoesNotExist"}),
+        json!({"key": CACHE, "operator": "NotIn", "values": ["alpha"]}),
+    ] {
+        let answer = World::new("")
+            .create(&web().of_cache("alpha").with("/spec/selector/matchExpressions", json!([expression])));
         assert_eq!(answer.template_labels(), &json!({"app": "web", DEPLOYMENT: "web"}));
     }
 }
@@ -133,7 +145,9 @@ fn each_opt_out_holds_until_something_more_particular_overrides_it() {
 fn a_workload_that_adopts_orphans_gets_only_the_labels_that_they_have() {
     let db = workload(Kind::StatefulSet, "db", json!({"app": "db"}));
     let key = "owner.ringfence/statefulset.apps";
-    let labels = |orphan: Value| World::new("labels: {cluster: {cluster: new}}").holding([orphan]).create(&db).template_labels().clone();
+    let labels = |orphan: Value| {
+        World::new("labels: {cluster: {cluster: new}}").holding([orphan]).create(&db).template_labels().clone()
+    };
     assert_eq!(labels(pod("db-0", json!({"app": "db"}))), json!({"app": "db"}));
     assert_eq!(labels(pod("db-0", json!({"app": "db", key: "db"}))), json!({"app": "db", key: "db"}));
     let all = json!({"app": "db", key: "db", "cluster": "new"});

@@ -10,7 +10,9 @@ fn written(kind: Kind) -> Value {
 fn replacing_an_object_with_its_manifest_changes_nothing_whatever_the_configuration_now_says() {
     for kind in [Kind::Deployment, Kind::StatefulSet, Kind::DaemonSet, Kind::CronJob, Kind::Job, Kind::JobSet] {
         let stored = World::new(CONFIG).create(&written(kind)).object;
-        let now = World::new("{mode: audit, labels: {cluster: {new: x}}, owners: [{group: example.com, kind: Cache, inject: false}]}");
+        let now = World::new(
+            "{mode: audit, labels: {cluster: {new: x}}, owners: [{group: example.com, kind: Cache, inject: false}]}",
+        );
         assert_eq!(now.update(&stored, &written(kind)).object, stored);
     }
 }
@@ -18,16 +20,22 @@ fn replacing_an_object_with_its_manifest_changes_nothing_whatever_the_configurat
 #[test]
 fn an_update_adds_nothing_even_to_a_template_that_changes() {
     let old = written(Kind::Deployment);
-    assert!(!World::new(CONFIG).update(&old, &old.clone().with("/spec/template/metadata/labels/new", "x")).is_patched());
+    assert!(
+        !World::new(CONFIG).update(&old, &old.clone().with("/spec/template/metadata/labels/new", "x")).is_patched()
+    );
 }
 
 #[test]
 fn a_changed_owner_label_goes_back_and_any_other_becomes_the_authors() {
     let world = World::new(CONFIG);
     let stored = world.create(&written(Kind::Deployment)).object;
-    let sent = stored.clone().with("/spec/template/metadata/labels", json!({"app": "web", CACHE: "beta", "cluster": "mine"}));
+    let sent =
+        stored.clone().with("/spec/template/metadata/labels", json!({"app": "web", CACHE: "beta", "cluster": "mine"}));
     let answer = world.update(&stored, &sent);
-    assert_eq!((&answer.template_labels()[CACHE], &answer.template_labels()["cluster"]), (&json!("alpha"), &json!("mine")));
+    assert_eq!(
+        (&answer.template_labels()[CACHE], &answer.template_labels()["cluster"]),
+        (&json!("alpha"), &json!("mine"))
+    );
     assert_eq!(answer.annotation(INJECTED).unwrap(), format!("{CACHE},owner.ringfence/deployment.apps"));
 }
 
@@ -44,7 +52,8 @@ fn inject_true_adopts_an_old_workload_once_and_never_a_job() {
 #[test]
 fn inject_false_ends_restoring_where_a_template_can_change() {
     let world = World::new("");
-    for (kind, restored) in [(Kind::Deployment, false), (Kind::CronJob, false), (Kind::Job, true), (Kind::JobSet, true)] {
+    for (kind, restored) in [(Kind::Deployment, false), (Kind::CronJob, false), (Kind::Job, true), (Kind::JobSet, true)]
+    {
         let stored = world.create(&written(kind)).object;
         assert_eq!(world.update(&stored, &written(kind).annotated("ringfence/inject", "false")).is_patched(), restored);
     }
@@ -52,7 +61,8 @@ fn inject_false_ends_restoring_where_a_template_can_change() {
 
 #[test]
 fn replicated_jobs_are_matched_by_name_and_keep_their_authors_labels() {
-    let job = |name, labels| json!({"name": name, "template": {"spec": {"template": {"metadata": {"labels": labels}}}}});
+    let job =
+        |name, labels| json!({"name": name, "template": {"spec": {"template": {"metadata": {"labels": labels}}}}});
     let job_set = |jobs| object(Kind::JobSet, "train", json!({"replicatedJobs": jobs}));
     let world = World::new(CONFIG);
     let created = world.create(&job_set(json!([job("a", json!({})), job("b", json!({"cluster": "mine"}))])));

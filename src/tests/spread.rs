@@ -14,7 +14,8 @@ fn soft(topology: &str, key: &str, value: &str) -> Value {
 #[test]
 fn pods_are_spread_on_their_owners_label_and_by_host_too() {
     let answer = World::new(BY_ZONE).create(&db().of_cache("alpha"));
-    let expected = json!([soft("topology.kubernetes.io/zone", CACHE, "alpha"), soft("kubernetes.io/hostname", CACHE, "alpha")]);
+    let expected =
+        json!([soft("topology.kubernetes.io/zone", CACHE, "alpha"), soft("kubernetes.io/hostname", CACHE, "alpha")]);
     assert_eq!(answer.object.pointer(CONSTRAINTS), Some(&expected));
 }
 

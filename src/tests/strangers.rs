@@ -23,7 +23,8 @@ fn strangers_count_only_beside_the_owners_own_pods() {
 #[test]
 fn the_workload_above_a_pod_that_owns_a_service_is_no_stranger() {
     let selector = json!({"statefulset.kubernetes.io/pod-name": "db-0"});
-    let objects = [shop(Kind::StatefulSet, "db"), pod("db-0", selector.clone()).owned_by("apps/v1", "StatefulSet", "db")];
+    let objects =
+        [shop(Kind::StatefulSet, "db"), pod("db-0", selector.clone()).owned_by("apps/v1", "StatefulSet", "db")];
     assert_eq!(verdict(&service("db-0", selector).owned_by("v1", "Pod", "db-0"), objects), "allow");
 }
 

@@ -29,7 +29,9 @@ fn an_explicit_value_stays_even_one_that_the_crd_will_reject() {
 
 #[test]
 fn work_that_would_run_again_or_lose_its_volumes_is_skipped_with_the_reason() {
-    let policy = |policy: Value| train().with("/spec/volumeClaimPolicies", json!([{"retentionPolicy": {"whenDeleted": "Retain"}}, policy]));
+    let policy = |policy: Value| {
+        train().with("/spec/volumeClaimPolicies", json!([{"retentionPolicy": {"whenDeleted": "Retain"}}, policy]))
+    };
     for (job_set, reason) in [
         (train().of_cache("alpha"), "owned by Cache/alpha"),
         (train().with("/spec/managedBy", "kueue.x-k8s.io/multikueue"), "managed by kueue"),
@@ -47,14 +49,19 @@ fn work_that_would_run_again_or_lose_its_volumes_is_skipped_with_the_reason() {
         assert_eq!(ttl(&answer), None);
         assert!(answer.audit("reason").contains(reason), "{}", answer.audit("reason"));
     }
-    let harmless = policy(json!({"retentionPolicy": {"whenDeleted": "Retain"}})).with("/spec/managedBy", "jobset.sigs.k8s.io/jobset-controller");
+    let harmless = policy(json!({"retentionPolicy": {"whenDeleted": "Retain"}}))
+        .with("/spec/managedBy", "jobset.sigs.k8s.io/jobset-controller");
     let world = World::new("ttl: {skipIfMarked: []}");
     assert_eq!(ttl(&world.create(&harmless.labelled("app.kubernetes.io/instance", "x"))), Some(604_800));
 }
 
 #[test]
 fn a_namespace_overrides_the_time_and_a_bad_value_means_never() {
-    let create = |value| World::new("ttl: {jobSets: 1h}").in_namespace(json!({"annotations": {"ringfence/jobset-ttl": value}})).create(&train());
+    let create = |value| {
+        World::new("ttl: {jobSets: 1h}")
+            .in_namespace(json!({"annotations": {"ringfence/jobset-ttl": value}}))
+            .create(&train())
+    };
     assert_eq!((ttl(&create("10m")), ttl(&create("never"))), (Some(600), None));
     for bad in ["7", "-1h", "soon", "", "100years"] {
         assert_eq!(ttl(&create(bad)), None);
@@ -87,12 +94,17 @@ fn keep_removes_a_default_and_no_other_value() {
 fn jobs_get_one_only_where_configured_and_never_under_a_parent() {
     let job = || workload(Kind::Job, "once", json!({"app": "x"}));
     assert_eq!(ttl(&World::new("").create(&job())), None);
-    let world = World::new("{ttl: {jobs: 1h}, owners: [{group: example.com, kind: Cache, jobTtl: 10m}, {podLabels: {app: y}, jobTtl: 1m}]}");
+    let world = World::new(
+        "{ttl: {jobs: 1h}, owners: [{group: example.com, kind: Cache, jobTtl: 10m}, {podLabels: {app: y}, jobTtl: 1m}]}",
+    );
     assert_eq!(ttl(&world.create(&job())), Some(3600));
     assert_eq!(ttl(&world.create(&job().owned_by("example.com/v1", "Other", "x"))), None);
     assert_eq!(ttl(&world.create(&job().of_cache("alpha").labelled("app.kubernetes.io/instance", "x"))), Some(600));
     assert_eq!(ttl(&world.create(&job().of_cache("alpha").annotated("ringfence/keep", "true"))), None);
     for (version, kind) in [("batch/v1", "CronJob"), ("jobset.x-k8s.io/v1alpha2", "JobSet")] {
-        assert_eq!(ttl(&world.create(&workload(Kind::Job, "child", json!({"app": "y"})).owned_by(version, kind, "x"))), None);
+        assert_eq!(
+            ttl(&world.create(&workload(Kind::Job, "child", json!({"app": "y"})).owned_by(version, kind, "x"))),
+            None
+        );
     }
 }

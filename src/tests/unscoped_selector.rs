@@ -48,7 +48,10 @@ fn what_only_resembles_a_tie_is_denied() {
 #[test]
 fn a_denial_is_a_403_that_gives_the_ways_out() {
     let answer = World::new("").validate(&leaky());
-    assert_eq!((&answer.response["status"]["code"], &answer.response["status"]["reason"]), (&json!(403), &json!("Forbidden")));
+    assert_eq!(
+        (&answer.response["status"]["code"], &answer.response["status"]["reason"]),
+        (&json!(403), &json!("Forbidden"))
+    );
     assert_eq!(
         answer.message(),
         "unscoped-selector: Service \"alpha-client\" of Cache/alpha is not scoped to it: the selector {role=master} would \
@@ -105,7 +108,8 @@ fn an_owners_entry_sets_the_action() {
 fn a_workloads_service_is_denied_only_once_the_workload_is_in_view() {
     let service = |selector| service("router", selector).owned_by("apps/v1", "Deployment", "router");
     assert_eq!(World::new("").validate(&service(json!({"tier": "edge"}))).verdict(), "allow");
-    let world = World::new("").holding([workload(Kind::Deployment, "router", json!({"ingress": "public", "tier": "edge"}))]);
+    let world =
+        World::new("").holding([workload(Kind::Deployment, "router", json!({"ingress": "public", "tier": "edge"}))]);
     assert_eq!(world.validate(&service(json!({"tier": "edge"}))).verdict(), DENY);
     assert_eq!(world.validate(&service(json!({"ingress": "public", "tier": "edge", "x": "y"}))).verdict(), "allow");
 }
@@ -119,5 +123,8 @@ fn an_update_is_denied_only_when_its_selector_turns_a_pass_into_a_failure() {
     assert_eq!(world.validate_update(&leaky(), &leaky().with("/spec/selector/role", "replica")).verdict(), WARN);
     assert_eq!(world.validate_update(&leaky().annotated("ringfence/shared", "x"), &leaky()).verdict(), "allow");
     assert_eq!(world.validate_update(&leaky().with("/spec/type", "ExternalName"), &leaky()).verdict(), WARN);
-    assert_eq!(world.validate_update(&scoped, &leaky().with("/metadata/deletionTimestamp", "2026-01-01T00:00:00Z")).verdict(), WARN);
+    assert_eq!(
+        world.validate_update(&scoped, &leaky().with("/metadata/deletionTimestamp", "2026-01-01T00:00:00Z")).verdict(),
+        WARN
+    );
 }

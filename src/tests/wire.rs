@@ -13,7 +13,9 @@ fn every_captured_review_gets_the_right_answer() {
         "deployment-create-mutating" => label("deployment.apps", "web"),
         "statefulset-create-mutating" => label("statefulset.apps", "db"),
         "job-create-by-cronjob-mutating" => [label("cronjob.batch", "cj"), label("job.batch", "cj-29969937")].concat(),
-        "jobset-create-mutating" => [label("jobset.jobset.x-k8s.io", "train"), vec!["set ttlSecondsAfterFinished to 604800".into()]].concat(),
+        "jobset-create-mutating" => {
+            [label("jobset.jobset.x-k8s.io", "train"), vec!["set ttlSecondsAfterFinished to 604800".into()]].concat()
+        }
         _ => Vec::new(),
     };
     let files: Vec<_> = fs::read_dir("tests/data/reviews").unwrap().map(|entry| entry.unwrap().path()).collect();
@@ -22,8 +24,13 @@ fn every_captured_review_gets_the_right_answer() {
         let name = path.file_stem().unwrap().to_str().unwrap();
         let review: Value = serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
         let world = World::new("");
-        let answer = if name.ends_with("-mutating") { world.mutate_review(review.clone()) } else { world.send(Phase::Validate, &review) };
-        let done: Vec<_> = answer.audit("reason").split([',', ';']).map(str::trim).filter(|it| !it.is_empty()).collect();
+        let answer = if name.ends_with("-mutating") {
+            world.mutate_review(review.clone())
+        } else {
+            world.send(Phase::Validate, &review)
+        };
+        let done: Vec<_> =
+            answer.audit("reason").split([',', ';']).map(str::trim).filter(|it| !it.is_empty()).collect();
         assert_eq!(done, expected(name), "{name}");
         assert_eq!((&answer.response["uid"], &answer.response["allowed"]), (&review["request"]["uid"], &json!(true)));
         assert_eq!(answer.is_patched(), !done.is_empty(), "{name}");
@@ -79,7 +86,9 @@ fn other_kinds_subresources_and_operations_pass_untouched() {
 #[test]
 fn depth_in_a_field_that_no_rule_reads_does_not_matter() {
     let deep = "[".repeat(10_002) + &"]".repeat(10_002);
-    let body = review(&pod("p", json!({})).with("/metadata/managedFields", "DEEP"), None).to_string().replace("\"DEEP\"", &deep);
+    let body = review(&pod("p", json!({})).with("/metadata/managedFields", "DEEP"), None)
+        .to_string()
+        .replace("\"DEEP\"", &deep);
     assert_eq!(Review::decode(body.as_bytes()).unwrap().subject().unwrap().object.name(), "p");
 }
 

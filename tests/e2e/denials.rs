@@ -42,7 +42,9 @@ fn a_dry_run_shows_each_answer_stores_nothing_and_is_in_the_audit_log() {
         ("warned", "services", "warn", "unscoped-selector", "Cache/default"),
         ("denied", "services", "deny", "unscoped-selector", "Cache/alpha"),
     ] {
-        let entry = wait_for("an audit entry", || fence.cluster.audit_log("dry-run").into_iter().find(|it| it["objectRef"]["name"] == name));
+        let entry = wait_for("an audit entry", || {
+            fence.cluster.audit_log("dry-run").into_iter().find(|it| it["objectRef"]["name"] == name)
+        });
         let annotation = |key| entry["annotations"][format!("{webhook}.admission.ringfence/{key}")].as_str().unwrap();
         assert_eq!(["decision", "rule", "owner"].map(annotation), [decision, rule, owner]);
         assert!(annotation("reason").len() > 20);
@@ -94,7 +96,10 @@ fn a_second_release_of_an_unscoped_chart_is_denied_and_a_canary_is_not() {
     };
     install("alpha", "service=true").ok();
     let second = service("beta-wiki", json!({"app": "wiki"})).annotated("meta.helm.sh/release-name", "beta");
-    eventually(|| fence.ask("/validate", &second.clone().labelled("helm.sh/chart", "wiki-1.0.0"))["allowed"].clone(), false);
+    eventually(
+        || fence.ask("/validate", &second.clone().labelled("helm.sh/chart", "wiki-1.0.0"))["allowed"].clone(),
+        false,
+    );
 
     let canary = install("canary", "service=false").ok().stderr;
     assert!(canary.contains("crosses-owners") && canary.contains("Helm release canary"), "{canary}");

@@ -66,7 +66,10 @@ fn after_the_api_server_is_killed_amid_writes_the_index_equals_a_fresh_list() {
 
     let listed = BTreeSet::from_iter(fence.names("pods"));
     let every_name = || (0..60).map(|n| format!("p{n}")).chain(["lasting".into()]);
-    eventually(|| every_name().filter(|pod| decision(&fence, &reader(pod)) != "allow").collect::<BTreeSet<_>>(), listed.clone());
+    eventually(
+        || every_name().filter(|pod| decision(&fence, &reader(pod)) != "allow").collect::<BTreeSet<_>>(),
+        listed.clone(),
+    );
     assert_eq!(fence.server().metric("index_objects{kind=\"Pod\"}"), listed.len() as f64);
     assert!(fence.server().metric("index_lists_total{kind=\"Pod\"}") >= 2.0, "the watch never expired");
     assert_eq!(warnings_about(&fence, "Pod"), 1);
@@ -108,7 +111,12 @@ fn a_forbidden_kind_is_unknown_until_the_right_is_granted() {
 
     limit(&fence, &["pods"], &["list", "watch"]);
     eventually(|| decision(&fence, &reader("rival")), "warn");
-    assert!(fence.ask("/validate", &reader("rival"))["auditAnnotations"]["reason"].as_str().unwrap().contains("did not confirm"));
+    assert!(
+        fence.ask("/validate", &reader("rival"))["auditAnnotations"]["reason"]
+            .as_str()
+            .unwrap()
+            .contains("did not confirm")
+    );
 
     limit(&fence, &[], &[]);
     eventually(|| decision(&fence, &reader("rival")), "deny");
@@ -128,7 +136,8 @@ fn the_job_set_crd_may_arrive_and_leave() {
     eventually(|| decision(&fence, &reader("x")), "deny");
 
     cluster.kubectl("delete crd jobsets.jobset.x-k8s.io").ok();
-    let absences = || fence.server().log().iter().filter(|line| line["message"] == "the cluster does not serve this kind").count();
+    let absences =
+        || fence.server().log().iter().filter(|line| line["message"] == "the cluster does not serve this kind").count();
     eventually(absences, 2);
     assert_eq!((decision(&fence, &reader("x")), fence.server().metric("index_synced")), ("allow".into(), 10.0));
 }
@@ -140,7 +149,10 @@ fn deeply_nested_managed_fields_break_neither_a_list_nor_a_watch() {
         let entry = json!({"manager": "deep", "operation": "Update", "apiVersion": "v1", "fieldsType": "FieldsV1", "fieldsV1": "DEEP"});
         let service = service(name, json!({"pod": name})).with("/metadata/managedFields", json!([entry])).to_string();
         let deep = r#"{"f:a":"#.repeat(300) + "{}" + &"}".repeat(300);
-        let (status, stored) = fence.cluster.request("POST", "/api/v1/namespaces/deep/services", &service.replace("\"DEEP\"", &deep)).unwrap();
+        let (status, stored) = fence
+            .cluster
+            .request("POST", "/api/v1/namespaces/deep/services", &service.replace("\"DEEP\"", &deep))
+            .unwrap();
         assert!(status == 201 && stored.matches("f:a").count() >= 300, "{stored}");
     };
     create(&fence, "listed");

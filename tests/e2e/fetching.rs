@@ -25,7 +25,8 @@ fn serve(name: &str, file: Vec<u8>, checksums: String) -> Release {
     let base = format!("http://{}", listener.local_addr().unwrap());
     thread::spawn(move || {
         for mut stream in listener.incoming().take(2).flatten() {
-            let head: Vec<_> = BufReader::new(&stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+            let head: Vec<_> =
+                BufReader::new(&stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
             let body = if head[0].contains("/sums") { checksums.as_bytes() } else { &file };
             write!(stream, "HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: {}\r\n\r\n", body.len()).unwrap();
             stream.write_all(body).unwrap();
@@ -46,7 +47,9 @@ fn a_download_is_installed_only_if_it_matches_its_checksum() {
     let archive = archive.into_inner().unwrap().finish().unwrap();
     let sums = format!("{}  other.tar.gz\n{}  etcd.tar.gz\n", digest(b"other"), digest(&archive));
 
-    for (program, release) in [("kubectl", serve("kubectl", SCRIPT.into(), digest(SCRIPT))), ("etcd", serve("etcd.tar.gz", archive, sums))] {
+    for (program, release) in
+        [("kubectl", serve("kubectl", SCRIPT.into(), digest(SCRIPT))), ("etcd", serve("etcd.tar.gz", archive, sums))]
+    {
         download(&release, program, &workspace.path(program)).unwrap();
         assert_eq!(Output::of(Command::new("env").arg(workspace.path(program)), "").ok().stdout, "fetched\n");
     }

@@ -18,6 +18,9 @@ mod prelude {
 
     pub use crate::{
         fence::{Fence, RINGFENCE, cluster},
-        support::{control_plane::ControlPlane, eventually, kubectl::Output, objects::*, project_file, server::Server, wait_for, wait_until},
+        support::{
+            control_plane::ControlPlane, eventually, kubectl::Output, objects::*, project_file, server::Server,
+            wait_for, wait_until,
+        },
     };
 }

@@ -7,7 +7,11 @@ fn a_namespace_chooses_its_mode_and_its_ttl() {
     let job_set = workload("JobSet", "train", json!({}));
     let observe = || {
         let answer = fence.dry_run(&leaky);
-        (answer.succeeded(), answer.stderr.contains("Warning"), fence.dry_run(&job_set).json()["spec"]["ttlSecondsAfterFinished"].as_i64())
+        (
+            answer.succeeded(),
+            answer.stderr.contains("Warning"),
+            fence.dry_run(&job_set).json()["spec"]["ttlSecondsAfterFinished"].as_i64(),
+        )
     };
     fence.kubectl("annotate namespace modes ringfence/jobset-ttl=2h").ok();
     for (mode, expected) in [
@@ -27,18 +31,23 @@ fn a_namespace_chooses_its_mode_and_its_ttl() {
 fn spreading_parts_the_pods_of_one_owner_and_ignores_its_namesake_elsewhere() {
     let fence = Fence::on("spread", "owners: [{group: example.com, kind: Cache, spreadBy: kubernetes.io/hostname}]");
     // Both prefer one Node, by less than spreading weighs, so that chance can't part them.
-    let on_node_a = json!({"matchExpressions": [{"key": "kubernetes.io/hostname", "operator": "In", "values": ["node-a"]}]});
+    let on_node_a =
+        json!({"matchExpressions": [{"key": "kubernetes.io/hostname", "operator": "In", "values": ["node-a"]}]});
     let on_any = json!({"matchExpressions": [{"key": "kubernetes.io/hostname", "operator": "Exists"}]});
     let preferences = json!([{"weight": 30, "preference": on_node_a}, {"weight": 70, "preference": on_any}]);
     let node_of = |name: &str, owner: &Value| {
         let affinity = "/spec/template/spec/affinity/nodeAffinity/preferredDuringSchedulingIgnoredDuringExecution";
-        fence.apply(&workload("StatefulSet", name, json!({"app": name})).owned_by(owner).with(affinity, preferences.clone()));
-        let pod = || fence.get(&format!("pods -l app={name}"))["items"][0]["spec"]["nodeName"].as_str().map(String::from);
+        fence.apply(
+            &workload("StatefulSet", name, json!({"app": name})).owned_by(owner).with(affinity, preferences.clone()),
+        );
+        let pod =
+            || fence.get(&format!("pods -l app={name}"))["items"][0]["spec"]["nodeName"].as_str().map(String::from);
         wait_for("a Node", pod)
     };
     let elsewhere = Fence::off(cluster(), "spread-elsewhere");
     for name in ["a", "b", "c"] {
-        elsewhere.apply(&pod(name, json!({"owner.ringfence/cache.example.com": "alpha"})).with("/spec/nodeName", "node-a"));
+        elsewhere
+            .apply(&pod(name, json!({"owner.ringfence/cache.example.com": "alpha"})).with("/spec/nodeName", "node-a"));
     }
 
     assert_eq!([node_of("first", &cache("alpha")), node_of("second", &cache("alpha"))], ["node-a", "node-b"]);

@@ -26,20 +26,26 @@ fn a_looping_operator_is_stopped_with_one_event_on_its_instance() {
     }
     let events = wait_for("an Event", || Some(fence.events()).filter(|events| !events.is_empty()));
     let [event] = events.try_into().unwrap();
-    assert_eq!((&event["involvedObject"]["uid"], &event["reason"]), (&alpha["metadata"]["uid"], &json!("UnscopedSelector")));
+    assert_eq!(
+        (&event["involvedObject"]["uid"], &event["reason"]),
+        (&alpha["metadata"]["uid"], &json!("UnscopedSelector"))
+    );
     assert!(fence.kubectl("describe minicluster alpha").ok().stdout.contains("selector: repair"));
 }
 
 #[test]
 fn under_repair_each_instance_reaches_its_own_pod_and_the_loop_changes_nothing() {
-    let fence = Fence::on("flux-repaired", "owners: [{group: flux-framework.org, kind: MiniCluster, selector: repair}]");
+    let fence =
+        Fence::on("flux-repaired", "owners: [{group: flux-framework.org, kind: MiniCluster, selector: repair}]");
     let owners = ["alpha", "beta"].map(|name| fence.apply(&mini_cluster(name)));
     let pass = || owners.each_ref().map(|owner| reconcile(&fence, owner).unwrap());
     pass();
     fence.run_pods(4);
     eventually(|| fence.reaches("alpha-broker"), ["alpha-0"]);
     eventually(|| fence.reaches("beta-broker"), ["beta-0"]);
-    wait_until("the Jobs' status to settle", || items(&fence.get("jobs")).iter().all(|job| job["status"]["ready"] == 2));
+    wait_until("the Jobs' status to settle", || {
+        items(&fence.get("jobs")).iter().all(|job| job["status"]["ready"] == 2)
+    });
     let settled = pass();
     for _ in 0..3 {
         assert_eq!(pass(), settled);
@@ -51,9 +57,12 @@ fn under_repair_each_instance_reaches_its_own_pod_and_the_loop_changes_nothing()
 fn the_spark_operators_watch_sees_its_pods() {
     let fence = Fence::on("spark", "");
     let mut watch = fence.cluster.tool("kubectl");
-    watch.args("-n spark get pods --watch -o name --request-timeout=90s -l spark.operator/name=spark-operator".split(' '));
+    watch.args(
+        "-n spark get pods --watch -o name --request-timeout=90s -l spark.operator/name=spark-operator".split(' '),
+    );
     let mut watch = watch.stdout(std::process::Stdio::piped()).spawn().unwrap();
-    let master = workload("StatefulSet", "alpha-master", json!({"spark-role": "master"})).labelled("spark.operator/name", "spark-operator");
+    let master = workload("StatefulSet", "alpha-master", json!({"spark-role": "master"}))
+        .labelled("spark.operator/name", "spark-operator");
     fence.apply(&master.owned_by(&imaginary("spark.apache.org/v1", "SparkCluster", "alpha")));
     let seen = BufReader::new(watch.stdout.take().unwrap()).lines().next();
     watch.kill().and_then(|()| watch.wait()).unwrap();

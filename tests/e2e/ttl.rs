@@ -44,7 +44,11 @@ fn an_operators_finished_job_is_collected_and_can_be_created_again_with_a_new_te
 
     fence.run_pods(1);
     let pod = fence.names("pods").remove(0);
-    fence.kubectl(&format!(r#"patch pod {pod} --subresource=status --type=merge -p {{"status":{{"phase":"Succeeded"}}}}"#)).ok();
+    fence
+        .kubectl(&format!(
+            r#"patch pod {pod} --subresource=status --type=merge -p {{"status":{{"phase":"Succeeded"}}}}"#
+        ))
+        .ok();
     eventually(|| fence.names("jobs"), [""; 0]);
     assert_eq!(ttl(&fence.apply(&second)), Some(1));
 }

@@ -12,7 +12,9 @@ fn manifest(kind: &str) -> Value {
     let manifest = workload(kind, &name, json!({"app": name})).owned_by(&cache("alpha"));
     match kind {
         // A Job can be replaced only by a manifest that has its selector.
-        "Job" => manifest.with("/spec/manualSelector", true).with("/spec/selector", json!({"matchLabels": {"app": name}})),
+        "Job" => {
+            manifest.with("/spec/manualSelector", true).with("/spec/selector", json!({"matchLabels": {"app": name}}))
+        }
         _ => manifest,
     }
 }
@@ -39,7 +41,9 @@ fn exercise(fence: &Fence<'_>) {
     for kind in KINDS {
         assert_eq!(fence.send("diff", &manifest(kind)).ok().stdout, "", "{kind}");
         fence.send("apply", &manifest(kind)).ok();
-        wait_until("a replace that meets no conflict", || fence.send("replace --save-config", &manifest(kind)).succeeded());
+        wait_until("a replace that meets no conflict", || {
+            fence.send("replace --save-config", &manifest(kind)).succeeded()
+        });
         fence.send("apply --server-side --force-conflicts", &manifest(kind)).ok();
     }
     fence.kubectl(&format!("annotate {ALL} --all note=x")).ok();
@@ -75,7 +79,10 @@ fn switching_on_over_running_workloads_restarts_and_wedges_nothing() {
 
 #[test]
 fn labelled_workloads_keep_their_pods_through_every_kind_of_update() {
-    let fence = Fence::on("labelled", "{labels: {cluster: {cluster: prod}}, owners: [{group: example.com, kind: Cache, spreadBy: zone}]}");
+    let fence = Fence::on(
+        "labelled",
+        "{labels: {cluster: {cluster: prod}}, owners: [{group: example.com, kind: Cache, spreadBy: zone}]}",
+    );
     KINDS.iter().for_each(|kind| drop(fence.apply(&manifest(kind))));
     eventually(|| fence.names("pods -l owner.ringfence/cache.example.com=alpha,cluster=prod").len(), PODS);
     exercise(&fence);
@@ -85,8 +92,10 @@ fn labelled_workloads_keep_their_pods_through_every_kind_of_update() {
 fn a_put_of_the_authors_own_manifest_keeps_the_resource_version() {
     let fence = Fence::on("no-op", "");
     for kind in ["CronJob", "JobSet"] {
-        let stored = fence.send("create -o json", &manifest(kind)).ok().json();
-        let replaced = fence.send("replace -o json", &manifest(kind)).ok().json();
+        let stored = fence.send("create --field-manager=operator -o json", &manifest(kind)).ok().json();
+        // The manager's timestamp has whole seconds, and must not count as a change.
+        std::thread::sleep(std::time::Duration::from_millis(1100));
+        let replaced = fence.send("replace --field-manager=operator -o json", &manifest(kind)).ok().json();
         assert_eq!(replaced["metadata"]["resourceVersion"], stored["metadata"]["resourceVersion"]);
     }
 }
@@ -169,8 +178,11 @@ fn the_registration_spares_the_calls_that_cannot_matter() {
 fn awkward_objects_get_patches_that_apply() {
     let fence = Fence::on("awkward-patches", "");
     let long = "a".repeat(100);
-    let bare_template = workload("JobSet", &long, json!({})).with("/spec/replicatedJobs/0/template/spec/template", json!({}));
-    let generated = workload("Job", "", json!({})).with("/metadata", json!({"generateName": "batch-"})).owned_by(&cache("sys:admin"));
+    let bare_template =
+        workload("JobSet", &long, json!({})).with("/spec/replicatedJobs/0/template/spec/template", json!({}));
+    let generated = workload("Job", "", json!({}))
+        .with("/metadata", json!({"generateName": "batch-"}))
+        .owned_by(&cache("sys:admin"));
     let named_at_length = workload("Deployment", &long, json!({"app": "x"}));
     for object in [bare_template, generated, named_at_length] {
         let stored = fence.send("create --dry-run=server -o json", &object).ok().json();

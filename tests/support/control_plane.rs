@@ -61,14 +61,22 @@ impl ControlPlane {
         let [etcd_url, peer_url] = [(); 2].map(|()| format!("http://127.0.0.1:{}", free_port()));
         let mut etcd = tools::command("etcd");
         etcd.arg("--data-dir").arg(workspace.path("etcd")).arg("--unsafe-no-fsync");
-        etcd.args(["--listen-client-urls", &etcd_url, "--advertise-client-urls", &etcd_url, "--listen-peer-urls", &peer_url]);
+        etcd.args([
+            "--listen-client-urls",
+            &etcd_url,
+            "--advertise-client-urls",
+            &etcd_url,
+            "--listen-peer-urls",
+            &peer_url,
+        ]);
         if cfg!(target_arch = "aarch64") {
             etcd.env("ETCD_UNSUPPORTED_ARCH", "arm64");
         }
         let etcd = workspace.spawn(&mut etcd);
 
         let (port, signer) = (free_port(), pki::new_key());
-        let token: String = pki::new_key().der_bytes().iter().skip(1).take(16).map(|byte| format!("{byte:02x}")).collect();
+        let token: String =
+            pki::new_key().der_bytes().iter().skip(1).take(16).map(|byte| format!("{byte:02x}")).collect();
         let (certificate, key) = authority.issue().write(&workspace, "api-server");
         let mut command = tools::command("kube-apiserver");
         for (flag, path) in [
@@ -145,7 +153,8 @@ impl ControlPlane {
     pub fn request(&self, method: &str, path: &str, body: &str) -> Result<(u16, String), ureq::Error> {
         let content_type = if method == "PATCH" { "application/merge-patch+json" } else { "application/json" };
         let request = http::Request::builder().method(method).uri(format!("{}{path}", self.url));
-        let request = request.header("Authorization", format!("Bearer {}", self.token)).header("Content-Type", content_type);
+        let request =
+            request.header("Authorization", format!("Bearer {}", self.token)).header("Content-Type", content_type);
         let response = self.client.run(request.body(body)?)?;
         Ok((response.status().as_u16(), response.into_body().into_with_config().limit(u64::MAX).read_to_string()?))
     }
@@ -153,7 +162,8 @@ impl ControlPlane {
     /// Does a kubelet's part: gives each pod an address, and calls it ready.
     pub fn run_pods(&self, namespace: &str) {
         static ADDRESSES: AtomicU32 = AtomicU32::new(0x0af4_0001);
-        let pods = self.kubectl(&format!("-n {namespace} get pods -o json --field-selector status.phase=Pending")).ok().json();
+        let pods =
+            self.kubectl(&format!("-n {namespace} get pods -o json --field-selector status.phase=Pending")).ok().json();
         for pod in objects::items(&pods) {
             let address = std::net::Ipv4Addr::from(ADDRESSES.fetch_add(1, Ordering::Relaxed)).to_string();
             let ready = json!([{"type": "Ready", "status": "True"}]);
@@ -166,7 +176,8 @@ impl ControlPlane {
     /// The pods that the EndpointSlice controller has put behind a Service, sorted.
     pub fn endpoints(&self, namespace: &str, service: &str) -> Vec<String> {
         let names = "jsonpath={.items[*].endpoints[*].targetRef.name}";
-        let found = self.kubectl(&format!("-n {namespace} get endpointslices -l kubernetes.io/service-name={service} -o {names}"));
+        let found = self
+            .kubectl(&format!("-n {namespace} get endpointslices -l kubernetes.io/service-name={service} -o {names}"));
         let mut names: Vec<_> = found.ok().stdout.split_whitespace().map(String::from).collect();
         names.sort();
         names
@@ -183,12 +194,15 @@ impl ControlPlane {
     fn wait_until_ready(&self) {
         wait_until("the API server", || {
             self.api_server.lock().1.assert_running();
-            ["/readyz", "/api/v1/namespaces/default"].iter().all(|path| matches!(self.request("GET", path, ""), Ok((200, _))))
+            ["/readyz", "/api/v1/namespaces/default"]
+                .iter()
+                .all(|path| matches!(self.request("GET", path, ""), Ok((200, _))))
         });
     }
 
     fn write_kubeconfig(&self, name: &str, token: &str) -> PathBuf {
-        let cluster = json!({"server": self.url, "certificate-authority-data": BASE64_STANDARD.encode(self.authority.pem())});
+        let cluster =
+            json!({"server": self.url, "certificate-authority-data": BASE64_STANDARD.encode(self.authority.pem())});
         let config = json!({
             "apiVersion": "v1", "kind": "Config", "current-context": "sandbox",
             "clusters": [{"name": "sandbox", "cluster": cluster}],

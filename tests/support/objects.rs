@@ -19,7 +19,10 @@ pub fn object(api_version: &str, kind: &str, name: &str, spec: Value) -> Value {
 pub fn node(name: &str) -> Value {
     let room = json!({"pods": "1000", "cpu": "64", "memory": "256Gi"});
     let node = object("v1", "Node", name, json!({})).labelled("kubernetes.io/hostname", name);
-    node.with("/status", json!({"capacity": room, "allocatable": room, "conditions": [{"type": "Ready", "status": "True"}]}))
+    node.with(
+        "/status",
+        json!({"capacity": room, "allocatable": room, "conditions": [{"type": "Ready", "status": "True"}]}),
+    )
 }
 
 /// With no grace period, a pod goes away although no kubelet confirms it.
@@ -116,7 +119,8 @@ impl Build for Value {
 
 /// An AdmissionReview for the CREATE of an object, or with `old` for its UPDATE.
 pub fn review(namespace: &str, object: &Value, old: Option<&Value>) -> Value {
-    let group = object["apiVersion"].as_str().and_then(|version| version.split_once('/')).map_or("", |(group, _)| group);
+    let group =
+        object["apiVersion"].as_str().and_then(|version| version.split_once('/')).map_or("", |(group, _)| group);
     json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": {
         "uid": "the-uid", "kind": {"group": group, "kind": object["kind"]}, "namespace": namespace,
         "operation": if old.is_some() { "UPDATE" } else { "CREATE" }, "object": object, "oldObject": old,

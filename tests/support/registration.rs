@@ -51,5 +51,9 @@ pub fn grant_shipped_rights(cluster: &ControlPlane, namespace: &str, role: &str)
     let rules = shipped().into_iter().find(|object| object["kind"] == "ClusterRole").expect("a ClusterRole");
     cluster.kubectl_with("create -f -", rules.with("/metadata/name", role).to_string()).ok();
     cluster.kubectl(&format!("-n {namespace} create serviceaccount ringfence")).ok();
-    cluster.kubectl(&format!("create clusterrolebinding {role} --clusterrole={role} --serviceaccount={namespace}:ringfence")).ok();
+    cluster
+        .kubectl(&format!(
+            "create clusterrolebinding {role} --clusterrole={role} --serviceaccount={namespace}:ringfence"
+        ))
+        .ok();
 }

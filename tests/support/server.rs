@@ -49,7 +49,12 @@ impl Server {
             lines(&process).into_iter().find(|line| line["message"] == "listening")
         });
         let address = |key: &str| line[key].as_str().and_then(|text| text.parse().ok()).expect("an address");
-        Self { process, address: address("listen"), admin: address("admin_listen"), plain: pki::client(TlsConfig::builder()) }
+        Self {
+            process,
+            address: address("listen"),
+            admin: address("admin_listen"),
+            plain: pki::client(TlsConfig::builder()),
+        }
     }
 
     pub fn wait_until_ready(&self) {
@@ -99,7 +104,8 @@ impl Server {
     /// `VmRSS` for what it holds now, or `VmHWM` for its peak. Linux only.
     pub fn memory_mib(&self, field: &str) -> f64 {
         let status = fs::read_to_string(format!("/proc/{}/status", self.process.child.id())).expect("a status file");
-        let kib = status.lines().find_map(|line| line.strip_prefix(field)?.split_whitespace().nth(1)?.parse::<f64>().ok());
+        let kib =
+            status.lines().find_map(|line| line.strip_prefix(field)?.split_whitespace().nth(1)?.parse::<f64>().ok());
         kib.expect("the field") / 1024.0
     }
 }

@@ -103,13 +103,17 @@ fn upstream(program: &str, version: &str) -> Result<Release> {
 pub fn download(release: &Release, program: &str, target: &Path) -> Result<()> {
     eprintln!("Fetching {} ...", release.url);
     let get = |url: &str| -> Result<Vec<u8>> {
-        let body = ureq::get(url).call().and_then(|it| it.into_body().into_with_config().limit(MAX_DOWNLOAD).read_to_vec());
+        let body =
+            ureq::get(url).call().and_then(|it| it.into_body().into_with_config().limit(MAX_DOWNLOAD).read_to_vec());
         body.with_context(|| format!("cannot download {url}"))
     };
     let (checksums, mut bytes) = (String::from_utf8(get(&release.checksums)?)?, get(&release.url)?);
     let file = release.url.rsplit('/').next().unwrap_or_default();
     let digest: String = Sha256::digest(&bytes).iter().map(|byte| format!("{byte:02x}")).collect();
-    let listed = checksums.lines().filter_map(|line| line.strip_prefix(&digest)).any(|name| name.is_empty() || name.ends_with(file));
+    let listed = checksums
+        .lines()
+        .filter_map(|line| line.strip_prefix(&digest))
+        .any(|name| name.is_empty() || name.ends_with(file));
     ensure!(listed, "{} does not match its checksum", release.url);
     if file.ends_with(".tar.gz") {
         bytes = unpack(&bytes, program)?;

@@ -38,7 +38,9 @@ impl Workspace {
 
     pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> PathBuf {
         let path = self.path(name);
-        fs::create_dir_all(path.parent().unwrap_or(Path::new("."))).and_then(|()| fs::write(&path, contents)).expect("a scratch file");
+        fs::create_dir_all(path.parent().unwrap_or(Path::new(".")))
+            .and_then(|()| fs::write(&path, contents))
+            .expect("a scratch file");
         path
     }
 
@@ -67,7 +69,10 @@ impl Process {
     pub fn assert_running(&mut self) {
         if let Ok(Some(status)) = self.child.try_wait() {
             let log = self.log();
-            panic!("a process ended early, with {status}:\n{}", &log[log.floor_char_boundary(log.len().saturating_sub(4000))..]);
+            panic!(
+                "a process ended early, with {status}:\n{}",
+                &log[log.floor_char_boundary(log.len().saturating_sub(4000))..]
+            );
         }
     }
 

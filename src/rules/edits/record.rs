@@ -38,6 +38,11 @@ impl<'a> Record<'a> {
         at(EVERYWHERE).chain(at(site)).collect()
     }
 
+    /// The items for any template.
+    pub fn all(&self) -> impl Iterator<Item = &'a str> {
+        self.0.iter().map(|(_, item)| *item)
+    }
+
     pub fn insert(&mut self, site: &'a str, item: &'a str) {
         self.0.insert((site, item));
     }

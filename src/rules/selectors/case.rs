@@ -59,23 +59,31 @@ pub enum Relation<'a> {
 }
 
 impl<'a> Case<'a> {
+    /// The case to judge, or why there is none.
     pub fn open(service: &'a Service, context: Context<'a>) -> Result<Self, Exemption> {
-        let policy = context.config.treatment(service.owner.as_ref(), Map::EMPTY).selector;
         match service {
-            _ if service.selector.is_empty() => return Err(Exemption::NoSelector),
-            Service { shared: Some(reason), .. } => return Err(Exemption::Shared(reason.clone())),
-            Service { co_owned: true, .. } => return Err(Exemption::CoOwned),
-            _ if policy == SelectorPolicy::Allow => return Err(Exemption::Allowed),
-            _ => {}
+            _ if service.selector.is_empty() => Err(Exemption::NoSelector),
+            Service { shared: Some(reason), .. } => Err(Exemption::Shared(reason.clone())),
+            Service { co_owned: true, .. } => Err(Exemption::CoOwned),
+            _ => Some(Self::new(service, context))
+                .filter(|case| case.policy != SelectorPolicy::Allow)
+                .ok_or(Exemption::Allowed),
         }
+    }
+
+    /// What any Service selects, exempt or not.
+    pub fn new(service: &'a Service, context: Context<'a>) -> Self {
+        let policy = context.config.treatment(service.owner.as_ref(), Map::EMPTY).selector;
         let party = Party::of(service);
         let tie = Tie::find(service, &party, context);
         let kin = service.owner.as_ref().map(|owner| Chain::above(owner, context.view)).unwrap_or_default();
         let mut case = Self { service, party, policy, tie, selected: Vec::new(), context, kin };
-        let mut members = context.view.members_with(&service.selector);
-        members.retain(|member| member.is_selected_by(&service.selector));
-        case.selected = case.classify(members);
-        Ok(case)
+        if !service.selector.is_empty() {
+            let mut members = context.view.members_with(&service.selector);
+            members.retain(|member| member.is_selected_by(&service.selector));
+            case.selected = case.classify(members);
+        }
+        case
     }
 
     pub fn classify(&self, mut members: Vec<Member<'a>>) -> Vec<Selected<'a>> {

@@ -12,10 +12,10 @@ mod tie;
 mod unscoped_selector;
 mod words;
 
+use self::tie::Tie;
 pub use self::{
     arrival::arrival,
     case::{Case, Exemption, Party, Relation, Selected},
-    tie::Tie,
 };
 use super::{Context, Subject};
 use crate::{

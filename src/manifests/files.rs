@@ -1,0 +1,115 @@
+//! Opens files, folders and standard input.
+
+use std::{
+    ffi::OsStr,
+    fs::File,
+    io::{self, Read},
+    path::Path,
+    rc::Rc,
+};
+
+use walkdir::WalkDir;
+
+use super::{
+    Fault, Manifests, Problem, documents,
+    objects::{self, Source},
+};
+use crate::model::text;
+
+const MAX_BYTES: u64 = 256 << 20;
+const EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
+
+/// How a file came to be read.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Found {
+    ByName,
+    InFolder,
+}
+
+pub fn read(path: &Path, namespace: &str, manifests: &mut Manifests) {
+    if path == "-" {
+        manifests.add("<stdin>".into(), bounded(io::stdin().lock()), Found::ByName, namespace);
+    } else if path.is_dir() {
+        folder(path, namespace, manifests);
+    } else {
+        manifests.add(name(path), File::open(path).and_then(bounded), Found::ByName, namespace);
+    }
+}
+
+fn folder(root: &Path, namespace: &str, manifests: &mut Manifests) {
+    let mut entries = WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter();
+    while let Some(entry) = entries.next() {
+        let entry = match entry {
+            Ok(entry) => entry,
+            Err(error) => {
+                // A link that loops leads to nothing new, and a dangling one matters only if it was a manifest.
+                let path = error.path().unwrap_or(root);
+                if error.loop_ancestor().is_none() && (path.is_dir() || has_extension(path)) {
+                    let cause = error.io_error().map_or_else(|| error.to_string(), ToString::to_string);
+                    manifests.problems.push(Problem { file: name(path), line: None, cause });
+                }
+                continue;
+            }
+        };
+        let (path, file_name) = (entry.path(), entry.file_name().to_string_lossy());
+        if entry.file_type().is_dir() {
+            let is_templates = file_name == "templates" && path.with_file_name("Chart.yaml").is_file();
+            if is_templates {
+                let cause = "a chart's templates; pipe `helm template` in instead".into();
+                manifests.skipped.push(Problem { file: name(path), line: None, cause });
+            }
+            if is_templates || file_name == ".git" {
+                entries.skip_current_dir();
+            }
+        // macOS leaves a `._` file beside each one that it archives.
+        } else if entry.file_type().is_file() && has_extension(path) && !file_name.starts_with("._") {
+            manifests.add(name(path), File::open(path).and_then(bounded), Found::InFolder, namespace);
+        }
+    }
+}
+
+fn has_extension(path: &Path) -> bool {
+    path.extension()
+        .and_then(OsStr::to_str)
+        .is_some_and(|it| EXTENSIONS.iter().any(|known| it.eq_ignore_ascii_case(known)))
+}
+
+fn name(path: &Path) -> Rc<str> {
+    path.strip_prefix(".").ok().filter(|rest| *rest != "").unwrap_or(path).to_string_lossy().into()
+}
+
+fn bounded(reader: impl Read) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    if reader.take(MAX_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_BYTES {
+        return Err(io::Error::other(format!("larger than {} MiB", MAX_BYTES >> 20)));
+    }
+    Ok(bytes)
+}
+
+impl Manifests {
+    pub fn add(&mut self, file: Rc<str>, bytes: io::Result<Vec<u8>>, found: Found, namespace: &str) {
+        let problem = |line, cause| Problem { file: file.clone(), line, cause };
+        let text = match bytes.map(|bytes| text::decode(&bytes)) {
+            // `cat` leaves the byte order mark of each later file in the middle.
+            Ok(Ok(text)) => text.replace("\n\u{feff}", "\n"),
+            Ok(Err(line)) => return self.problems.push(problem(Some(line), text::NOT_TEXT.into())),
+            Err(error) => return self.problems.push(problem(None, error.to_string())),
+        };
+        let (documents, faults) = documents::parse(&text);
+        let may_hide_one = !faults.is_empty() && text.contains("apiVersion") && text.contains("kind");
+        if found == Found::InFolder && !may_hide_one && !documents.iter().any(objects::looks_like_one) {
+            return self.skipped.push(problem(None, "it holds no Kubernetes object".into()));
+        }
+        let source = Source { file: file.clone(), lines: text.lines().collect(), namespace };
+        let mut results: Vec<_> = faults.into_iter().map(Err).collect();
+        for document in documents {
+            source.collect(&document, &mut results);
+        }
+        for result in results {
+            match result {
+                Ok(manifest) => self.objects.push(manifest),
+                Err(Fault(line, cause)) => self.problems.push(problem(Some(line), cause)),
+            }
+        }
+    }
+}

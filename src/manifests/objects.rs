@@ -1,0 +1,158 @@
+//! Finds the objects in a document, and refuses those that kubectl would refuse.
+
+use std::rc::Rc;
+
+use serde_path_to_error::Segment;
+
+use super::{
+    Fault,
+    node::{Content, Entry, Node},
+};
+use crate::model::{Kind, Object};
+
+/// A selector longer or wider than this is not quoted in full.
+const EXCERPT_LINES: usize = 8;
+const EXCERPT_WIDTH: usize = 200;
+
+#[derive(Debug)]
+pub struct Manifest {
+    pub file: Rc<str>,
+    /// Of a Service's selector, and otherwise of the object's beginning.
+    pub line: usize,
+    /// The file's text from that line on, if it is worth showing.
+    pub excerpt: Option<String>,
+    /// `None` if Ringfence does not know it.
+    pub kind: Option<Kind>,
+    /// Its group and kind, as written.
+    pub type_name: (String, String),
+    pub namespace: String,
+    /// Empty if it is to be generated.
+    pub name: String,
+    /// For a known kind, this decodes as an [`Object`].
+    pub json: String,
+}
+
+impl Manifest {
+    pub(super) fn identity(&self) -> Option<(&(String, String), &str, &str)> {
+        (!self.name.is_empty()).then_some((&self.type_name, &self.namespace, &self.name))
+    }
+}
+
+pub struct Source<'a> {
+    pub file: Rc<str>,
+    pub lines: Vec<&'a str>,
+    pub namespace: &'a str,
+}
+
+/// Whether its author meant it as a Kubernetes object. A chart's values can have a `kind` too.
+pub fn looks_like_one(document: &Node) -> bool {
+    let marks = ["apiVersion", "kind", "metadata"].into_iter().filter(|key| document.get(key).is_some());
+    marks.count() >= 2 || document.items().iter().any(looks_like_one)
+}
+
+impl Source<'_> {
+    /// Adds the object, or each object of a List.
+    pub fn collect(&self, node: &Node, found: &mut Vec<Result<Manifest, Fault>>) {
+        let list = node.text("kind").and_then(|kind| kind.strip_suffix("List")).zip(node.get("items"));
+        match list {
+            Some((kind, items)) if items.is_list() || items.is_null() => {
+                for item in items.items() {
+                    self.collect(&typed(item, node.text("apiVersion"), kind), found);
+                }
+            }
+            Some(("", items)) => found.push(Err(Fault(items.line, "a List's `items` must be a list".into()))),
+            _ if node.is_list() => node.items().iter().for_each(|item| self.collect(item, found)),
+            _ if node.is_null() => {}
+            _ => found.push(self.manifest(node)),
+        }
+    }
+
+    fn manifest(&self, node: &Node) -> Result<Manifest, Fault> {
+        let required =
+            |key| node.text(key).ok_or_else(|| Fault(node.line, format!("not a Kubernetes object: it has no `{key}`")));
+        let (kind_name, api_version) = (required("kind")?, required("apiVersion")?);
+        let group = api_version.split_once('/').map_or("", |(group, _)| group);
+        let kind = Kind::find(group, kind_name);
+        let json = serde_json::to_string(node).map_err(|error| Fault(node.line, error.to_string()))?;
+        let metadata = |key| node.get("metadata").and_then(|metadata| metadata.text(key));
+        let selector = node.get("spec").and_then(|spec| spec.entry("selector"));
+        if let Some(kind) = kind {
+            let title = format!("{kind} {:?}", metadata("name").or(metadata("generateName")).unwrap_or(""));
+            check(kind, node, &json, selector)
+                .map_err(|Fault(line, cause)| Fault(line, format!("{title}: {cause}")))?;
+        }
+        let selector = selector.filter(|_| kind == Some(Kind::Service));
+        let name = metadata("name").unwrap_or("");
+        Ok(Manifest {
+            file: self.file.clone(),
+            line: selector.map_or(node.line, |selector| selector.line),
+            excerpt: selector.and_then(|selector| self.excerpt(selector)),
+            kind,
+            type_name: (group.into(), kind_name.into()),
+            namespace: if kind == Some(Kind::Namespace) {
+                name
+            } else {
+                metadata("namespace").unwrap_or(self.namespace)
+            }
+            .into(),
+            name: name.into(),
+            json,
+        })
+    }
+
+    fn excerpt(&self, selector: &Entry) -> Option<String> {
+        let last = selector.value.entries().iter().map(|entry| entry.line).fold(selector.line, usize::max);
+        let lines = self.lines.get(selector.line.checked_sub(1)?..last.min(selector.line + EXCERPT_LINES - 1))?;
+        lines.iter().all(|line| line.len() <= EXCERPT_WIDTH).then(|| lines.join("\n"))
+    }
+}
+
+/// The items of a typed List, such as a ServiceList, leave their type out.
+fn typed(item: &Node, api_version: Option<&str>, kind: &str) -> Node {
+    let Some(api_version) = api_version.filter(|_| !kind.is_empty() && !item.entries().is_empty()) else {
+        return item.clone();
+    };
+    let line = item.line;
+    let entry = |(key, text): (&str, &str)| Entry {
+        key: key.into(),
+        line,
+        value: Node { line, content: Content::Text(text.into()) },
+    };
+    let inherited = [("apiVersion", api_version), ("kind", kind)].map(entry);
+    Node { line, content: Content::map(inherited.into_iter().chain(item.entries().iter().cloned())) }
+}
+
+fn check(kind: Kind, node: &Node, json: &str, selector: Option<&Entry>) -> Result<(), Fault> {
+    let decoded = serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json));
+    let object: Object<'_> = decoded.map_err(|error| locate(node, &error))?;
+    if object.display_name().is_empty() {
+        return Err(Fault(node.line, "it has no metadata.name".into()));
+    }
+    let is_plain = matches!(kind, Kind::Service | Kind::ReplicationController);
+    let cause = match object.selector() {
+        Some(written) if is_plain && written.nested => "takes labels directly, without matchLabels or matchExpressions",
+        Some(written) if !is_plain && !written.nested && !written.labels.is_empty() => {
+            "takes its labels under matchLabels"
+        }
+        _ => return Ok(()),
+    };
+    Err(Fault(selector.map_or(node.line, |selector| selector.line), format!("spec.selector {cause}")))
+}
+
+/// Follows the path of a decoding error to its line.
+fn locate(root: &Node, error: &serde_path_to_error::Error<serde_json::Error>) -> Fault {
+    let (mut node, mut line) = (root, root.line);
+    for segment in error.path() {
+        let step = match segment {
+            Segment::Map { key } => node.entry(key).map(|entry| (&entry.value, entry.line)),
+            Segment::Seq { index } => node.items().get(*index).map(|item| (item, item.line)),
+            Segment::Enum { .. } | Segment::Unknown => None,
+        };
+        let Some(step) = step else { break };
+        (node, line) = step;
+    }
+    let message = error.inner().to_string();
+    let cause = message.rsplit_once(" at line ").map_or(message.as_str(), |(cause, _)| cause);
+    let needs_quotes = matches!(node.content, Content::Scalar(_)) && cause.ends_with("expected a string");
+    Fault(line, format!("{}: {cause}{}", error.path(), if needs_quotes { "; put the value in quotes" } else { "" }))
+}
