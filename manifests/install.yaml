@@ -227,9 +227,9 @@ webhooks:
   # Apart from the updates, since any condition makes the API server convert the object for CEL.
   - name: workloads.admission.ringfence
     rules:
-      - {operations: ["CREATE"], apiGroups: [apps], apiVersions: [v1], resources: [deployments, statefulsets, daemonsets]}
-      - {operations: ["CREATE"], apiGroups: [batch], apiVersions: [v1], resources: [jobs, cronjobs]}
-      - {operations: ["CREATE"], apiGroups: [jobset.x-k8s.io], apiVersions: ["*"], resources: [jobsets]}
+      - {operations: ["CREATE"], apiGroups: [apps], apiVersions: [v1], resources: [deployments, statefulsets, daemonsets], scope: Namespaced}
+      - {operations: ["CREATE"], apiGroups: [batch], apiVersions: [v1], resources: [jobs, cronjobs], scope: Namespaced}
+      - {operations: ["CREATE"], apiGroups: [jobset.x-k8s.io], apiVersions: ["*"], resources: [jobsets], scope: Namespaced}
     admissionReviewVersions: [v1]
     sideEffects: NoneOnDryRun
     failurePolicy: Ignore
@@ -247,10 +247,10 @@ webhooks:
         - {key: ringfence/mode, operator: NotIn, values: ["off"]}
   - name: updates.admission.ringfence
     rules:
-      - {operations: ["UPDATE"], apiGroups: [apps], apiVersions: [v1], resources: [deployments, statefulsets, daemonsets]}
-      - {operations: ["UPDATE"], apiGroups: [batch], apiVersions: [v1], resources: [jobs, cronjobs]}
-      - {operations: ["UPDATE"], apiGroups: [jobset.x-k8s.io], apiVersions: ["*"], resources: [jobsets]}
-      - {operations: [UPDATE], apiGroups: [""], apiVersions: [v1], resources: [services]}
+      - {operations: ["UPDATE"], apiGroups: [apps], apiVersions: [v1], resources: [deployments, statefulsets, daemonsets], scope: Namespaced}
+      - {operations: ["UPDATE"], apiGroups: [batch], apiVersions: [v1], resources: [jobs, cronjobs], scope: Namespaced}
+      - {operations: ["UPDATE"], apiGroups: [jobset.x-k8s.io], apiVersions: ["*"], resources: [jobsets], scope: Namespaced}
+      - {operations: [UPDATE], apiGroups: [""], apiVersions: [v1], resources: [services], scope: Namespaced}
     admissionReviewVersions: [v1]
     sideEffects: NoneOnDryRun
     failurePolicy: Ignore
@@ -287,7 +287,7 @@ webhooks:
               object.?spec.?ttlSecondsAfterFinished.orValue(-1) != oldObject.?spec.?ttlSecondsAfterFinished.orValue(-1))
   - name: owned.admission.ringfence
     rules:
-      - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods, services]}
+      - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods, services], scope: Namespaced}
     admissionReviewVersions: [v1]
     sideEffects: NoneOnDryRun
     failurePolicy: Ignore
@@ -323,7 +323,7 @@ metadata:
 webhooks:
   - name: services.admission.ringfence
     rules:
-      - {operations: [CREATE, UPDATE], apiGroups: [""], apiVersions: [v1], resources: [services]}
+      - {operations: [CREATE, UPDATE], apiGroups: [""], apiVersions: [v1], resources: [services], scope: Namespaced}
     admissionReviewVersions: [v1]
     sideEffects: NoneOnDryRun
     failurePolicy: Ignore

@@ -52,11 +52,14 @@ matchConditions:
 {{- end }}
 {{- end -}}
 
-{{/* Rules for the workloads that Ringfence labels, given a list of operations. */}}
+{{/*
+Rules for the workloads that Ringfence labels, given a list of operations. Every rule spells out its
+scope: a default inside this atomic list would make each server-side apply conflict.
+*/}}
 {{- define "ringfence.workloadRules" -}}
-- {operations: {{ toJson . }}, apiGroups: [apps], apiVersions: [v1], resources: [deployments, statefulsets, daemonsets]}
-- {operations: {{ toJson . }}, apiGroups: [batch], apiVersions: [v1], resources: [jobs, cronjobs]}
-- {operations: {{ toJson . }}, apiGroups: [jobset.x-k8s.io], apiVersions: ["*"], resources: [jobsets]}
+- {operations: {{ toJson . }}, apiGroups: [apps], apiVersions: [v1], resources: [deployments, statefulsets, daemonsets], scope: Namespaced}
+- {operations: {{ toJson . }}, apiGroups: [batch], apiVersions: [v1], resources: [jobs, cronjobs], scope: Namespaced}
+- {operations: {{ toJson . }}, apiGroups: [jobset.x-k8s.io], apiVersions: ["*"], resources: [jobsets], scope: Namespaced}
 {{- end -}}
 
 {{/* Scaling, a new image, a finalizer or someone else's annotation needs no call. */}}

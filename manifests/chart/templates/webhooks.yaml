@@ -19,11 +19,11 @@ webhooks:
   - name: updates.admission.ringfence
     rules:
       {{- include "ringfence.workloadRules" (list "UPDATE") | nindent 6 }}
-      - {operations: [UPDATE], apiGroups: [""], apiVersions: [v1], resources: [services]}
+      - {operations: [UPDATE], apiGroups: [""], apiVersions: [v1], resources: [services], scope: Namespaced}
     {{- include "ringfence.webhook" (merge (dict "conditions" $updateMatters) $mutate) | nindent 4 }}
   - name: owned.admission.ringfence
     rules:
-      - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods, services]}
+      - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods, services], scope: Namespaced}
     {{- $owned := dict "made-by-an-operator" (include "ringfence.ownerIs" (include "ringfence.notBuiltIn" .)) }}
     {{- include "ringfence.webhook" (merge (dict "conditions" $owned) $mutate) | nindent 4 }}
   {{- if $repaired }}
@@ -31,10 +31,18 @@ webhooks:
   - name: repaired.admission.ringfence
     rules:
       {{- include "ringfence.workloadRules" (list "CREATE" "UPDATE") | nindent 6 }}
-      - {operations: [CREATE, UPDATE], apiGroups: [""], apiVersions: [v1], resources: [services]}
-      - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods]}
+      - {operations: [CREATE, UPDATE], apiGroups: [""], apiVersions: [v1], resources: [services], scope: Namespaced}
+      - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods], scope: Namespaced}
     {{- $conditions := merge (dict "owner-is-repaired" (include "ringfence.ownerIs" (printf "kind in %s" (toJson $repaired)))) $updateMatters }}
     {{- include "ringfence.webhook" (merge (dict "conditions" $conditions "failurePolicy" "Fail") $mutate) | nindent 4 }}
+  # These get no label. If they are what a repaired Service was meant for, its owner must be told.
+  - name: unlabelled.admission.ringfence
+    rules:
+      - {operations: [CREATE], apiGroups: [apps], apiVersions: [v1], resources: [replicasets], scope: Namespaced}
+      - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods, replicationcontrollers], scope: Namespaced}
+    {{- $parent := include "ringfence.ownerIs" "request.kind.kind == 'Pod' || kind == 'apps/deployment'" }}
+    {{- $unlabelled := dict "no-other-call-covers-it" (printf "!(%s)" $parent) }}
+    {{- include "ringfence.webhook" (merge (dict "conditions" $unlabelled) $mutate) | nindent 4 }}
   {{- end }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
@@ -44,6 +52,6 @@ metadata:
 webhooks:
   - name: services.admission.ringfence
     rules:
-      - {operations: [CREATE, UPDATE], apiGroups: [""], apiVersions: [v1], resources: [services]}
+      - {operations: [CREATE, UPDATE], apiGroups: [""], apiVersions: [v1], resources: [services], scope: Namespaced}
     {{- $selects := dict "selector-is-new" (include "ringfence.selectorIsNew" .) }}
     {{- include "ringfence.webhook" (merge (dict "conditions" $selects "path" "/validate") $mutate) | nindent 4 }}
