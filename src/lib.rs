@@ -6,6 +6,8 @@ mod admission;
 mod cli;
 mod cluster;
 mod config;
+#[cfg(fuzzing)]
+pub mod fuzz;
 mod index;
 mod manifests;
 mod metrics;

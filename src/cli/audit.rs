@@ -101,7 +101,7 @@ pub fn run(options: &Options) -> Result<Status> {
 /// The keys of its selector that are on its pods, or in the selector, only because of Ringfence.
 fn dependencies(service: &Service, namespace: &str, survey: &Survey<'_>, injected: &Injected) -> BTreeSet<String> {
     survey.within(namespace, |context| {
-        let case = Case::new(service, context);
+        let case = Case::whole(service, context);
         let sources = case.selected.iter().flat_map(|selected| {
             let above = selected.chain.owners.iter().filter_map(|link| Some((link.known_kind()?, link.name)));
             selected.member.objects(&service.selector).take(1).chain(above)

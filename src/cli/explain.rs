@@ -110,7 +110,7 @@ impl Explanation {
     fn new(survey: &Survey<'_>, namespace: &str, json: &str, edits: &[Edit]) -> Result<Self> {
         let service = Service::reduce(&serde_json::from_str(json)?, edits);
         Ok(survey.within(namespace, |context| {
-            let case = Case::new(&service, context);
+            let case = Case::whole(&service, context);
             let basis = match (Case::open(&service, context).err(), case.tie, &case.party) {
                 _ if admission::mode(namespace, context) == Mode::Off => {
                     "No rule applies: its namespace is exempt or off.".into()

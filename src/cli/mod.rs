@@ -12,6 +12,8 @@ use std::{env, path::PathBuf, process::ExitCode};
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use self::output::{Format, Report};
+#[cfg(fuzzing)]
+pub use self::survey::Survey;
 use crate::{config::Config, model::Action, server};
 
 const EXAMPLES: &str = "\

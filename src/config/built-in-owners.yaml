@@ -25,6 +25,16 @@ owners:
     inject: false
     reason: It installs release manifests, and hashes each live spec against the one that it wants.
 
+  # One governing Service serves every instance in a namespace, and is created with one owner.
+  - group: monitoring.coreos.com
+    kind: Prometheus
+    selector: warn
+    reason: All instances share prometheus-operated.
+  - group: monitoring.coreos.com
+    kind: Alertmanager
+    selector: warn
+    reason: All instances share alertmanager-operated.
+
   # Operators that write away a template label that is not theirs.
   - group: triggers.tekton.dev
     kind: EventListener

@@ -8,7 +8,9 @@ use super::{
     postings::Term,
     table::{Row, Table},
 };
-use crate::model::{Kind, LabelSet, Member, NamespaceSettings, Pod, PodGroup, Service, View, Workload, owner_label};
+use crate::model::{
+    Found, Kind, LabelSet, Member, NamespaceSettings, Pod, PodGroup, Service, View, Workload, owner_label,
+};
 
 /// A label that this many Services are filed under counts as common.
 const COMMON: usize = 8;
@@ -169,17 +171,17 @@ impl View for NamespaceView<'_> {
         self.kinds.iter().all(|kind| !kind.unknown)
     }
 
-    fn members_with(&self, labels: &LabelSet) -> Vec<Member<'_>> {
-        let workloads = self.objects.into_iter().flat_map(|objects| objects.workloads.with_all(labels));
+    fn members_with(&self, labels: &LabelSet) -> Found<'_, Member<'_>> {
+        let workloads = self.objects.map(|objects| objects.workloads.with_all(labels)).into_iter().flatten();
         let workloads = workloads.map(|seen| &seen.object).filter(|workload| self.known(workload.kind).is_some());
-        let pods = self.known(Kind::Pod).into_iter().flat_map(|objects| objects.pods.with_all(labels));
-        workloads.flat_map(Member::templates_of).chain(pods.map(Member::Pods)).collect()
+        let pods = self.known(Kind::Pod).map(|objects| objects.pods.with_all(labels)).into_iter().flatten();
+        Box::new(workloads.flat_map(Member::templates_of).chain(pods.map(Member::Pods)))
     }
 
-    fn services_within(&self, labels: &[(&str, &str)]) -> Vec<&Service> {
-        let Some(Namespace { services, .. }) = self.known(Kind::Service) else { return Vec::new() };
-        let ids: BTreeSet<_> = labels.iter().flat_map(|label| services.postings().with(Term::of(*label))).collect();
-        ids.into_iter().map(|id| &services.get(id).object).collect()
+    fn services_within(&self, labels: &[(&str, &str)]) -> Found<'_, &Service> {
+        let Some(Namespace { services, .. }) = self.known(Kind::Service) else { return Box::new(std::iter::empty()) };
+        let terms: BTreeSet<_> = labels.iter().copied().map(Term::of).collect();
+        Box::new(terms.into_iter().flat_map(|term| services.postings().with(term)).map(|id| &services.get(id).object))
     }
 
     fn workload(&self, kind: Kind, name: &str) -> Option<&Workload> {

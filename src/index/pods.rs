@@ -6,7 +6,7 @@ use super::{
     postings::{Id, Term, hash},
     table::{Row, Table},
 };
-use crate::model::{LabelSet, Member, Pod, PodGroup, PodShape};
+use crate::model::{Found, LabelSet, Member, Pod, PodGroup, PodShape};
 
 impl Row for PodGroup {
     type Key<'a> = &'a PodShape;
@@ -79,7 +79,7 @@ impl Pods {
         self.locate(name).map(|(id, _)| self.groups.get(id))
     }
 
-    pub fn with_all(&self, labels: &LabelSet) -> Vec<&PodGroup> {
+    pub fn with_all(&self, labels: &LabelSet) -> Found<'_, &PodGroup> {
         self.groups.with_all(labels)
     }
 

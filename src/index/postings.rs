@@ -47,19 +47,21 @@ impl Postings {
 
     /// The rows that have every term. Each list skips ahead to the furthest id that another has
     /// reached, so the cost follows the rarest term however common the others are.
-    pub fn with_all(&self, terms: &[Term]) -> Vec<Id> {
-        let mut found = Vec::new();
-        let (mut candidate, mut agreed) = (0, 0);
-        for term in terms.iter().cycle() {
-            let Some(id) = self.starting_at(*term, candidate).next() else { break };
-            agreed = if id == candidate { agreed + 1 } else { 1 };
-            candidate = id;
-            if agreed == terms.len() {
-                found.push(id);
-                (candidate, agreed) = (id + 1, 0);
+    pub fn with_all(&self, terms: Vec<Term>) -> impl Iterator<Item = Id> {
+        let mut candidate = 0;
+        std::iter::from_fn(move || {
+            let mut agreed = 0;
+            for term in terms.iter().cycle() {
+                let id = self.starting_at(*term, candidate).next()?;
+                agreed = if id == candidate { agreed + 1 } else { 1 };
+                candidate = id;
+                if agreed == terms.len() {
+                    candidate += 1;
+                    return Some(id);
+                }
             }
-        }
-        found
+            None
+        })
     }
 
     fn starting_at(&self, term: Term, first: Id) -> impl Iterator<Item = Id> {

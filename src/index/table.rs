@@ -6,7 +6,7 @@ use hashbrown::HashTable;
 use slab::Slab;
 
 use super::postings::{Id, Postings, Term, hash};
-use crate::model::LabelSet;
+use crate::model::{Found, LabelSet};
 
 pub trait Row {
     type Key<'a>: Hash + Eq
@@ -81,11 +81,10 @@ impl<T: Row> Table<T> {
     }
 
     /// The rows that may have all of these labels.
-    pub fn with_all(&self, labels: &LabelSet) -> Vec<&T> {
+    pub fn with_all(&self, labels: &LabelSet) -> Found<'_, &T> {
         if labels.is_empty() {
-            return self.iter().collect();
+            return Box::new(self.iter());
         }
-        let terms: Vec<_> = labels.iter().map(Term::of).collect();
-        self.by_label.with_all(&terms).into_iter().map(|id| self.get(id)).collect()
+        Box::new(self.by_label.with_all(labels.iter().map(Term::of).collect()).map(|id| self.get(id)))
     }
 }

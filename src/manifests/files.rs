@@ -53,18 +53,24 @@ fn folder(root: &Path, namespace: &str, manifests: &mut Manifests) {
         };
         let (path, file_name) = (entry.path(), entry.file_name().to_string_lossy());
         if entry.file_type().is_dir() {
-            let is_templates = file_name == "templates" && path.with_file_name("Chart.yaml").is_file();
-            if is_templates {
-                let cause = "a chart's templates; pipe `helm template` in instead".into();
-                manifests.skipped.push(Problem { file: name(path), line: None, cause });
-            }
-            if is_templates || file_name == ".git" {
+            if let Some(cause) = reason_to_skip(path).filter(|_| entry.depth() > 0 || file_name == "templates") {
+                manifests.skipped.push(Problem { file: name(path), line: None, cause: cause.into() });
+                entries.skip_current_dir();
+            } else if file_name == ".git" {
                 entries.skip_current_dir();
             }
         // macOS leaves a `._` file beside each one that it archives.
         } else if entry.file_type().is_file() && has_extension(path) && !file_name.starts_with("._") {
             manifests.add(name(path), File::open(path).and_then(bounded), Found::InFolder, namespace);
         }
+    }
+}
+
+fn reason_to_skip(folder: &Path) -> Option<&'static str> {
+    if folder.ends_with("templates") && folder.with_file_name("Chart.yaml").is_file() {
+        Some("a chart's templates; pipe `helm template` in instead")
+    } else {
+        (folder.ends_with("node_modules") || folder.join("CACHEDIR.TAG").is_file()).then_some("a build's cache")
     }
 }
 

@@ -10,6 +10,8 @@ mod yaml;
 
 use std::{collections::HashMap, fmt, path::PathBuf, rc::Rc};
 
+#[cfg(fuzzing)]
+pub use self::files::Found;
 pub use self::{json::to_value, objects::Manifest};
 
 /// Everything that some paths hold.

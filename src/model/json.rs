@@ -9,7 +9,7 @@ use serde::{
 use serde_json::value::RawValue;
 
 /// The most entries in one map or list that Ringfence reads.
-pub const MAX_ENTRIES: usize = 10_000;
+pub const MAX_ENTRIES: usize = 1000;
 
 /// A string that is copied only if it has escapes. Null reads as empty, as it does in Kubernetes.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]

@@ -3,7 +3,7 @@
 //!
 //! One type serves every kind, so that a review is decoded in a single pass.
 
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer, de::Error};
 use serde_json::value::RawValue;
 
 use super::{
@@ -13,8 +13,12 @@ use super::{
     selector::RawSelector,
 };
 
+/// A JobSet's own labels can be copied to each of its templates. This bounds all those copies.
+const MAX_COPIED_BYTES: usize = 2 << 20;
+const BYTES_PER_LABEL: usize = 64;
+
 #[derive(Debug, Default, Deserialize)]
-#[serde(default, bound = "'de: 'a", expecting = "an object")]
+#[serde(remote = "Self", default, bound = "'de: 'a", expecting = "an object")]
 pub struct Object<'a> {
     pub metadata: Option<Metadata<'a>>,
     pub spec: Option<Spec<'a>>,
@@ -130,6 +134,22 @@ struct Status<'a> {
 struct Condition<'a> {
     r#type: Text<'a>,
     status: Text<'a>,
+}
+
+impl<'de: 'a, 'a> Deserialize<'de> for Object<'a> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let object = Self::deserialize(deserializer)?;
+        let templates = object.spec.as_ref().map_or(0, |spec| spec.replicated_jobs.len());
+        if templates > 1 {
+            let labels: usize =
+                object.labels().iter().map(|(key, value)| key.len() + value.len() + BYTES_PER_LABEL).sum();
+            let shared = object.annotations().get(keys::INJECTED).map_or(0, str::len) + object.name().len();
+            if templates * (labels + shared) > MAX_COPIED_BYTES {
+                return Err(Error::custom("too many labels for so many replicated jobs"));
+            }
+        }
+        Ok(object)
+    }
 }
 
 impl<'a> Object<'a> {

@@ -63,7 +63,9 @@ impl Lineage {
     /// Some charts mark only the pod template as theirs, hence `template_labels`.
     pub fn of(object: &Object<'_>, template_labels: &Map<'_>) -> Self {
         if object.references().is_empty() {
-            let release = Release::of(object).or_else(|| Release::from_marks(template_labels, Map::EMPTY));
+            let marked =
+                [object.labels(), template_labels].map(|labels| Release::from_marks(labels, object.annotations()));
+            let release = marked.into_iter().flatten().min_by_key(|release| release.chart.is_none());
             return release.map_or(Self::None, |release| Self::Release(Box::new(release)));
         }
         let mut references: Vec<_> = object.references().iter().collect();

@@ -2,6 +2,12 @@
 
 use super::{Kind, LabelSet, Lineage, PodGroup, Service, Template, Workload, numbered, owner_label};
 
+/// A rule looks at this many of other owners' templates and groups of like pods, so that one selector that
+/// matches a whole namespace can't make every review slow.
+pub const MAX_EXAMINED: usize = 500;
+
+pub type Found<'a, T> = Box<dyn Iterator<Item = T> + 'a>;
+
 /// Look-ups by label return candidates, a few of which may not match.
 pub trait View {
     /// Whether every kind is up to date. Objects of a kind that is not are left out of every answer.
@@ -9,10 +15,10 @@ pub trait View {
 
     /// The pods and templates that have these labels, or would with their workload's own labels
     /// and its owner labels.
-    fn members_with(&self, labels: &LabelSet) -> Vec<Member<'_>>;
+    fn members_with(&self, labels: &LabelSet) -> Found<'_, Member<'_>>;
 
     /// The Services whose selector is within these labels, or would be without its owner labels.
-    fn services_within(&self, labels: &[(&str, &str)]) -> Vec<&Service>;
+    fn services_within(&self, labels: &[(&str, &str)]) -> Found<'_, &Service>;
 
     fn workload(&self, kind: Kind, name: &str) -> Option<&Workload>;
 
@@ -79,7 +85,7 @@ impl<'a> Member<'a> {
     }
 
     /// The objects in the API that this stands for, of those that the selector matches.
-    pub fn objects(self, selector: &LabelSet) -> Box<dyn Iterator<Item = (Kind, &'a str)> + 'a> {
+    pub fn objects(self, selector: &LabelSet) -> Found<'a, (Kind, &'a str)> {
         match self {
             Self::Pods(group) => Box::new(group.selected_by(selector).map(|pod| (Kind::Pod, &*pod.name))),
             Self::Template(workload, _) => Box::new(std::iter::once((workload.kind, workload.name.as_str()))),

@@ -20,10 +20,10 @@ fn verdict(objects: impl IntoIterator<Item = Value>) -> String {
 fn a_chain_is_followed_through_replica_sets_workloads_and_pods() {
     let link = |kind, name| workload(kind, name, json!({"other": "x"}));
     let chain = [
-        matching("worker").owned_by("apps/v1", "StatefulSet", "workers"),
-        link(Kind::StatefulSet, "workers").owned_by("v1", "Pod", "leader"),
-        pod("leader", json!({})).owned_by("apps/v1", "ReplicaSet", "leaders-1"),
-        link(Kind::ReplicaSet, "leaders-1").owned_by("apps/v1", "Deployment", "leaders"),
+        matching("worker").under("apps/v1", "StatefulSet", "workers"),
+        link(Kind::StatefulSet, "workers").under("v1", "Pod", "leader"),
+        pod("leader", json!({})).under("apps/v1", "ReplicaSet", "leaders-1"),
+        link(Kind::ReplicaSet, "leaders-1").under("apps/v1", "Deployment", "leaders"),
         link(Kind::Deployment, "leaders").of_cache("beta"),
     ];
     assert_eq!(verdict(chain.clone()), DENY);
@@ -38,7 +38,7 @@ fn an_owner_label_is_part_of_the_chain() {
 
 #[test]
 fn owners_that_refer_to_each_other_end_the_chain() {
-    assert_eq!(verdict([matching("a").owned_by("v1", "Pod", "b"), matching("b").owned_by("v1", "Pod", "a")]), "allow");
+    assert_eq!(verdict([matching("a").under("v1", "Pod", "b"), matching("b").under("v1", "Pod", "a")]), "allow");
 }
 
 #[test]
@@ -146,4 +146,52 @@ fn a_rival_that_arrives_later_is_warned_and_never_denied() {
     let crossed = world.holding([matching("p").of_cache("beta")]);
     assert_eq!(crossed.validate(&arriving("alpha")).verdict(), "allow");
     assert_eq!(crossed.validate(&arriving("beta")).verdict(), WARN);
+}
+
+#[test]
+fn a_label_that_changes_with_an_upgrade_is_not_advised() {
+    let of = |owner: &str, version| {
+        matching(owner).of_cache(owner).labelled("version", version).labelled("shard-name", version)
+    };
+    let answer = World::new("").holding([of("alpha", "one"), of("beta", "two")]).validate(&reader());
+    assert!(answer.message().contains("Add `shard-name: one`"), "{}", answer.message());
+}
+
+#[test]
+fn a_crowd_of_the_owners_pods_hides_no_rival_and_a_crowd_of_rivals_is_not_counted_out() {
+    let crowd = |owner: &'static str| {
+        (0..600).map(move |n| matching(&format!("p{n}")).of_cache(owner).labelled("id", &n.to_string()))
+    };
+    assert_eq!(verdict(crowd("alpha").chain([matching("rival").of_cache("beta")])), DENY);
+    assert!(World::new("").holding(crowd("beta")).validate(&reader()).message().contains("Cache/beta, at least,"));
+}
+
+#[test]
+fn a_chart_that_marks_only_its_templates_still_has_rivals() {
+    let named = |object: Value, release| object.annotated("meta.helm.sh/release-name", release);
+    let front = |release| named(service(release, json!({"app": "wiki"})).labelled("chart", "wiki-1.0.0"), release);
+    let wiki = named(workload(Kind::Deployment, "a", json!({"app": "wiki", "chart": "wiki-1.0.0"})), "a");
+    assert_eq!(World::new("").holding([wiki, front("a")]).validate(&front("b")).verdict(), DENY);
+}
+
+#[test]
+fn a_service_with_no_owner_is_warned_when_owner_labels_show_two_instances() {
+    let front = service("all", json!({"app": "alpha-read"}));
+    let verdict = |second| {
+        World::new("")
+            .holding([matching("a").of_cache("alpha"), matching("b").labelled(CACHE, second)])
+            .validate(&front)
+            .verdict()
+    };
+    assert_eq!([verdict("alpha"), verdict("beta")], ["allow", WARN]);
+}
+
+#[test]
+fn a_governing_service_is_not_denied_because_its_owner_is_named_after_the_product() {
+    let of = |object: Value, name| object.under("monitoring.coreos.com/v1", "Prometheus", name);
+    let world = World::new("").holding([of(pod("p", json!({"app": "prometheus"})), "second")]);
+    assert_eq!(
+        world.validate(&of(service("prometheus-operated", json!({"app": "prometheus"})), "prometheus")).verdict(),
+        WARN
+    );
 }

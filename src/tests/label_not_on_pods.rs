@@ -31,7 +31,7 @@ fn pods_that_will_never_get_a_repaired_services_label_are_told_as_they_arrive() 
     let world = World::new("").holding([service("alpha", json!({"role": "broker", CACHE: "alpha"})).of_cache("alpha")]);
     let broker = || pod("p", json!({"role": "broker"}));
     assert!(
-        world.create(&broker().owned_by("example.com/v1", "PodSet", "alpha-brokers")).warnings()[0]
+        world.create(&broker().under("example.com/v1", "PodSet", "alpha-brokers")).warnings()[0]
             .contains("label-not-on-pods")
     );
     assert_eq!(world.create(&broker().of_cache("alpha")).warnings(), [""; 0]);

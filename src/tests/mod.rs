@@ -1,9 +1,11 @@
 //! The rules, tested from an AdmissionReview to its response. One file for each rule.
 
+mod configuration;
 mod crosses_owners;
 mod label_not_on_pods;
 mod modes;
 mod owner_labels;
+mod properties;
 mod repair;
 mod restore;
 mod spread;
@@ -12,7 +14,11 @@ mod ttl;
 mod unscoped_selector;
 mod wire;
 
-mod configuration;
+#[path = "../../tests/support/generate.rs"]
+mod generate;
+#[path = "../../tests/support/objects.rs"]
+#[allow(dead_code, reason = "the end-to-end tests use the rest")]
+mod objects;
 
 use std::path::Path;
 
@@ -20,6 +26,10 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use self::{
+    generate::CACHE,
+    objects::{Build, pod, service},
+};
 use crate::{
     admission::{self, Phase, Review},
     config::Config,
@@ -28,7 +38,6 @@ use crate::{
     rules::Context,
 };
 
-const CACHE: &str = "owner.ringfence/cache.example.com";
 const INJECTED: &str = "ringfence/injected";
 
 /// One namespace, and a configuration.
@@ -143,64 +152,29 @@ impl Answer {
     }
 }
 
-fn group_of(object: &Value) -> &str {
-    object["apiVersion"].as_str().unwrap().split_once('/').map_or("", |(group, _)| group)
-}
-
 fn kind_of(object: &Value) -> Kind {
-    Kind::find(group_of(object), object["kind"].as_str().unwrap()).unwrap()
+    Kind::ALL.into_iter().find(|kind| object["kind"] == kind.name()).unwrap()
 }
 
 fn review(object: &Value, old: Option<&Value>) -> Value {
-    json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": {
-        "uid": "the-uid", "kind": {"group": group_of(object), "kind": object["kind"]}, "namespace": "demo",
-        "operation": if old.is_some() { "UPDATE" } else { "CREATE" }, "object": object, "oldObject": old,
-    }})
+    objects::review("demo", object, old)
 }
 
 fn object(kind: Kind, name: &str, spec: Value) -> Value {
-    json!({"apiVersion": kind.api_version(), "kind": kind.name(), "metadata": {"name": name}, "spec": spec})
+    objects::object(&kind.api_version(), kind.name(), name, spec)
 }
 
 fn workload(kind: Kind, name: &str, labels: Value) -> Value {
-    let template = json!({"metadata": {"labels": labels}, "spec": {"containers": []}});
-    let spec = match kind {
-        Kind::Job => json!({"template": template}),
-        Kind::CronJob => json!({"jobTemplate": {"spec": {"template": template}}}),
-        Kind::JobSet => json!({"replicatedJobs": [{"name": "workers", "template": {"spec": {"template": template}}}]}),
-        _ => json!({"selector": {"matchLabels": labels}, "template": template}),
-    };
-    object(kind, name, spec)
+    objects::workload(kind.name(), name, labels).with("/apiVersion", kind.api_version())
 }
 
-fn pod(name: &str, labels: Value) -> Value {
-    object(Kind::Pod, name, json!({"containers": []})).with("/metadata/labels", labels)
-}
-
-fn service(name: &str, selector: Value) -> Value {
-    object(Kind::Service, name, json!({"selector": selector}))
-}
-
-trait Build: Sized {
-    /// Sets the value at a JSON pointer, making what is missing on the way.
-    fn with(self, pointer: &str, value: impl Into<Value>) -> Value;
-
-    fn annotated(self, key: &str, value: &str) -> Value {
-        self.with(&format!("/metadata/annotations/{}", key.replace('/', "~1")), value)
-    }
-
-    fn labelled(self, key: &str, value: &str) -> Value {
-        self.with(&format!("/metadata/labels/{}", key.replace('/', "~1")), value)
-    }
-
-    fn owned_by(self, api_version: &str, kind: &str, name: &str) -> Value {
-        let reference =
-            json!({"apiVersion": api_version, "kind": kind, "name": name, "uid": "owner-uid", "controller": true});
-        self.with("/metadata/ownerReferences", json!([reference]))
+trait Belonging: Build {
+    fn under(self, api_version: &str, kind: &str, name: &str) -> Value {
+        self.owned_by(&objects::imaginary(api_version, kind, name).with("/metadata/uid", "owner-uid"))
     }
 
     fn of_cache(self, name: &str) -> Value {
-        self.owned_by("example.com/v1", "Cache", name)
+        self.under("example.com/v1", "Cache", name)
     }
 
     fn of_release(self, name: &str, chart: &str) -> Value {
@@ -208,13 +182,4 @@ trait Build: Sized {
     }
 }
 
-impl Build for Value {
-    fn with(mut self, pointer: &str, value: impl Into<Value>) -> Value {
-        let target = pointer.split('/').skip(1).fold(&mut self, |at, key| match key.parse::<usize>() {
-            Ok(position) if at.is_array() => &mut at[position],
-            _ => &mut at[key.replace("~1", "/")],
-        });
-        *target = value.into();
-        self
-    }
-}
+impl Belonging for Value {}

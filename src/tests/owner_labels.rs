@@ -41,7 +41,7 @@ fn the_owner_is_the_controller_or_else_the_only_reference() {
 
 #[test]
 fn the_owners_name_wins_when_both_have_one_kind() {
-    let answer = World::new("").create(&web().owned_by("apps/v1", "Deployment", "parent"));
+    let answer = World::new("").create(&web().under("apps/v1", "Deployment", "parent"));
     assert_eq!(answer.template_labels(), &json!({"app": "web", DEPLOYMENT: "parent"}));
 }
 
@@ -58,12 +58,12 @@ fn only_an_operators_own_pod_is_labelled() {
     let world = World::new("");
     let label = |pod: Value| world.create(&pod).object["metadata"]["labels"].clone();
     assert_eq!(label(pod("p", json!({})).of_cache("alpha")), json!({CACHE: "alpha"}));
-    let volcano = pod("p", json!({})).owned_by("batch.volcano.sh/v1alpha1", "Job", "train");
+    let volcano = pod("p", json!({})).under("batch.volcano.sh/v1alpha1", "Job", "train");
     assert_eq!(label(volcano), json!({"owner.ringfence/job.batch.volcano.sh": "train"}));
     for (version, kind) in
         [("v1", "Node"), ("apps/v1", "daemonset"), ("batch/v1", "Job"), ("v1", "ReplicationController")]
     {
-        assert_eq!(label(pod("p", json!({})).owned_by(version, kind, "x")), json!({}));
+        assert_eq!(label(pod("p", json!({})).under(version, kind, "x")), json!({}));
     }
     let old = pod("p", json!({})).of_cache("alpha");
     assert!(!world.update(&old, &old).is_patched());
@@ -130,7 +130,7 @@ fn fixed_and_propagated_labels_never_overwrite_the_authors() {
 
 #[test]
 fn each_opt_out_holds_until_something_more_particular_overrides_it() {
-    let grafana = web().owned_by("grafana.integreatly.org/v1beta1", "Grafana", "alpha");
+    let grafana = web().under("grafana.integreatly.org/v1beta1", "Grafana", "alpha");
     let entry = |setting| format!("owners: [{{group: grafana.integreatly.org, kind: Grafana, {setting}}}]");
     assert_eq!(World::new("").create(&web().annotated("ringfence/inject", "false")).verdict(), "skip owner-labels");
     assert!(!World::new("").create(&workload(Kind::StatefulSet, "db", json!({"application": "spilo"}))).is_patched());

@@ -40,3 +40,14 @@ fn a_repair_is_restored_but_never_begun_on_update() {
     assert!(!world.update(&stored, &leaky().with("/spec/selector", Value::Null)).is_patched());
     assert!(!world.update(&stored, &leaky().annotated("ringfence/shared", "now on purpose")).is_patched());
 }
+
+#[test]
+fn no_repair_is_made_while_an_unlabelled_pod_of_the_owner_may_yet_match() {
+    let candidate = workload(Kind::StatefulSet, "db", json!({"app": "db"})).of_cache("alpha");
+    assert_eq!(World::new(REPAIR).holding([candidate.clone()]).create(&leaky()).verdict(), "skip repair");
+    let labelled = World::new(REPAIR).create(&candidate).object;
+    assert!(World::new(REPAIR).holding([labelled]).create(&leaky()).is_patched());
+    assert!(
+        World::new(REPAIR).holding([candidate, master("alpha").labelled(CACHE, "alpha")]).create(&leaky()).is_patched()
+    );
+}

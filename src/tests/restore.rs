@@ -79,3 +79,20 @@ fn a_replica_set_is_not_restored_though_it_inherits_the_annotation() {
     let stored = workload(Kind::ReplicaSet, "web-1", json!({CACHE: "alpha"})).annotated(INJECTED, CACHE);
     assert!(!World::new("").update(&stored, &workload(Kind::ReplicaSet, "web-1", json!({}))).is_patched());
 }
+
+#[test]
+fn adopting_a_labelled_workload_keeps_what_its_author_now_writes() {
+    let stored = World::new(CONFIG).create(&written(Kind::Deployment)).object;
+    let sent =
+        stored.clone().annotated("ringfence/inject", "true").with("/spec/template/metadata/labels/cluster", "mine");
+    for config in ["", CONFIG] {
+        assert_eq!(World::new(config).update(&stored, &sent).template_labels()["cluster"], "mine");
+    }
+}
+
+#[test]
+fn a_workload_that_asks_for_labels_over_orphans_rolls_at_once_and_not_at_some_later_update() {
+    let world = World::new("").holding([pod("web-0", json!({"app": "web"}))]);
+    let stored = world.create(&written(Kind::StatefulSet).annotated("ringfence/inject", "true")).object;
+    assert!(!world.update(&stored, &stored.clone().with("/spec/replicas", 2)).is_patched());
+}

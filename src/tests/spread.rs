@@ -53,3 +53,12 @@ fn a_copy_is_spread_on_its_own_owner() {
     let copy = world.create(&db().of_cache("alpha")).object.of_cache("beta");
     assert_eq!(world.create(&copy).object, world.create(&db().of_cache("beta")).object);
 }
+
+#[test]
+fn an_export_that_adopts_its_orphans_keeps_its_constraints() {
+    let exported = World::new(BY_ZONE).create(&db().of_cache("alpha"));
+    for config in ["", "labels: {cluster: {new: x}}"] {
+        let world = World::new(config).holding([pod("db-0", exported.template_labels().clone())]);
+        assert!(!world.create(&exported.object).is_patched());
+    }
+}

@@ -16,16 +16,15 @@ fn strangers_count_only_beside_the_owners_own_pods() {
     let (own, stranger) = (shop(Kind::StatefulSet, "cache").of_cache("shop"), shop(Kind::Deployment, "web"));
     assert_eq!(verdict(&front, [stranger.clone()]), "allow");
     assert_eq!(verdict(&front, [own.clone(), stranger]), "warn stray-pods");
-    let of_unseen_workload = pod("p", json!({"app": "shop"})).owned_by("apps/v1", "ReplicaSet", "unseen");
+    let of_unseen_workload = pod("p", json!({"app": "shop"})).under("apps/v1", "ReplicaSet", "unseen");
     assert_eq!(verdict(&front, [own, of_unseen_workload]), "allow");
 }
 
 #[test]
 fn the_workload_above_a_pod_that_owns_a_service_is_no_stranger() {
     let selector = json!({"statefulset.kubernetes.io/pod-name": "db-0"});
-    let objects =
-        [shop(Kind::StatefulSet, "db"), pod("db-0", selector.clone()).owned_by("apps/v1", "StatefulSet", "db")];
-    assert_eq!(verdict(&service("db-0", selector).owned_by("v1", "Pod", "db-0"), objects), "allow");
+    let objects = [shop(Kind::StatefulSet, "db"), pod("db-0", selector.clone()).under("apps/v1", "StatefulSet", "db")];
+    assert_eq!(verdict(&service("db-0", selector).under("v1", "Pod", "db-0"), objects), "allow");
 }
 
 #[test]

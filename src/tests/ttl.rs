@@ -98,12 +98,12 @@ fn jobs_get_one_only_where_configured_and_never_under_a_parent() {
         "{ttl: {jobs: 1h}, owners: [{group: example.com, kind: Cache, jobTtl: 10m}, {podLabels: {app: y}, jobTtl: 1m}]}",
     );
     assert_eq!(ttl(&world.create(&job())), Some(3600));
-    assert_eq!(ttl(&world.create(&job().owned_by("example.com/v1", "Other", "x"))), None);
+    assert_eq!(ttl(&world.create(&job().under("example.com/v1", "Other", "x"))), None);
     assert_eq!(ttl(&world.create(&job().of_cache("alpha").labelled("app.kubernetes.io/instance", "x"))), Some(600));
     assert_eq!(ttl(&world.create(&job().of_cache("alpha").annotated("ringfence/keep", "true"))), None);
     for (version, kind) in [("batch/v1", "CronJob"), ("jobset.x-k8s.io/v1alpha2", "JobSet")] {
         assert_eq!(
-            ttl(&world.create(&workload(Kind::Job, "child", json!({"app": "y"})).owned_by(version, kind, "x"))),
+            ttl(&world.create(&workload(Kind::Job, "child", json!({"app": "y"})).under(version, kind, "x"))),
             None
         );
     }

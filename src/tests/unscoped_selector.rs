@@ -81,16 +81,17 @@ fn some_services_always_pass() {
 
 #[test]
 fn owners_that_are_one_per_cluster_releases_and_backups_are_only_warned_about() {
-    let owned = |kind, name| leaky().owned_by("operator.tigera.io/v1", kind, name);
+    let owned = |kind, name| leaky().under("operator.tigera.io/v1", kind, name);
     for (service, verdict) in [
         (owned("APIServer", "default"), WARN),
         (owned("APIServer", "tigera-api-cluster"), WARN),
+        (owned("apiserver", "api-server"), WARN),
         (owned("MetalLB", "metallb"), WARN),
         (owned("MetalLB", "meta"), DENY),
         (owned("APIServer", "default-2"), DENY),
         (leaky().of_release("alpha", "cache-1.0.0"), WARN),
         (leaky().labelled("velero.io/restore-name", "nightly"), WARN),
-        (leaky().owned_by("operators.coreos.com/v1alpha1", "ClusterServiceVersion", "x.v1"), WARN),
+        (leaky().under("operators.coreos.com/v1alpha1", "ClusterServiceVersion", "x.v1"), WARN),
     ] {
         assert_eq!(World::new("").validate(&service).verdict(), verdict, "{service}");
     }
@@ -106,7 +107,7 @@ fn an_owners_entry_sets_the_action() {
 
 #[test]
 fn a_workloads_service_is_denied_only_once_the_workload_is_in_view() {
-    let service = |selector| service("router", selector).owned_by("apps/v1", "Deployment", "router");
+    let service = |selector| service("router", selector).under("apps/v1", "Deployment", "router");
     assert_eq!(World::new("").validate(&service(json!({"tier": "edge"}))).verdict(), "allow");
     let world =
         World::new("").holding([workload(Kind::Deployment, "router", json!({"ingress": "public", "tier": "edge"}))]);

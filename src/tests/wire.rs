@@ -61,8 +61,11 @@ fn a_body_that_is_no_review_is_refused_with_the_reason() {
 
 #[test]
 fn an_object_that_cannot_be_read_keeps_its_uid_and_its_text_to_itself() {
-    let many: serde_json::Map<_, _> = (0..10_001).map(|n| (n.to_string(), json!(""))).collect();
-    for object in [service("s", json!("secret")), pod("p", json!({"secret": 1})), pod("p", many.into())] {
+    let many: serde_json::Map<_, _> = (0..1001).map(|n| (n.to_string(), json!(""))).collect();
+    let labels = Value::from_iter(many.clone().into_iter().take(900));
+    let wide =
+        object(Kind::JobSet, "j", json!({"replicatedJobs": vec![json!({}); 900]})).with("/metadata/labels", labels);
+    for object in [service("s", json!("secret")), pod("p", json!({"secret": 1})), pod("p", many.into()), wide] {
         let body = review(&object, None).to_string();
         let decoded = Review::decode(body.as_bytes()).unwrap();
         assert_eq!(&*decoded.uid, "the-uid");
@@ -99,5 +102,5 @@ fn warnings_and_annotations_stay_within_what_the_api_server_passes_on() {
     let [warning] = answer.warnings().try_into().unwrap();
     assert!(warning.len() <= 256 && !warning.contains(char::is_control), "{warning}");
     let keys: Vec<_> = answer.response["auditAnnotations"].as_object().unwrap().keys().collect();
-    assert_eq!(keys, ["decision", "rule", "owner", "reason"]);
+    assert_eq!(keys, ["decision", "would", "rule", "owner", "reason"]);
 }

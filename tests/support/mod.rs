@@ -4,6 +4,7 @@
 #![allow(dead_code, reason = "each program that includes this uses a part of it")]
 
 pub mod control_plane;
+pub mod generate;
 pub mod kubectl;
 pub mod objects;
 pub mod pki;
@@ -16,7 +17,7 @@ use std::{
     fmt::Debug,
     net::{Ipv4Addr, TcpListener},
     path::{Path, PathBuf},
-    sync::atomic::{AtomicU16, Ordering},
+    sync::atomic::{AtomicBool, AtomicU16, Ordering},
     thread::sleep,
     time::{Duration, Instant},
 };
@@ -66,4 +67,13 @@ pub fn free_port() -> u16 {
     let first = (std::process::id() % 100) as u16 * 200;
     let candidates = std::iter::repeat_with(|| 12_000 + (first + TRIED.fetch_add(1, Ordering::Relaxed)) % 20_000);
     candidates.take(20_000).find(|port| TcpListener::bind((Ipv4Addr::LOCALHOST, *port)).is_ok()).expect("a free port")
+}
+
+/// Raises a flag when dropped, so that a failing test does not wait for ever on its thread.
+pub struct Raise<'a>(pub &'a AtomicBool);
+
+impl Drop for Raise<'_> {
+    fn drop(&mut self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
 }

@@ -12,6 +12,14 @@ pub fn name(object: &Value) -> &str {
     object["metadata"]["name"].as_str().unwrap_or_default()
 }
 
+/// The URL path that such an object is created at.
+pub fn collection(object: &Value) -> String {
+    let text = |value: &Value| value.as_str().unwrap_or_default().to_lowercase();
+    let (version, namespace) = (text(&object["apiVersion"]), text(&object["metadata"]["namespace"]));
+    let scope = if namespace.is_empty() { namespace } else { format!("/namespaces/{namespace}") };
+    format!("/{}/{version}{scope}/{}s", if version == "v1" { "api" } else { "apis" }, text(&object["kind"]))
+}
+
 pub fn object(api_version: &str, kind: &str, name: &str, spec: Value) -> Value {
     json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": name}, "spec": spec})
 }

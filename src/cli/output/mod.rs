@@ -19,6 +19,8 @@ use crate::{
     model::{Action, Finding, Kind, Object, Rule},
 };
 
+const SKIPS_SHOWN: usize = 20;
+
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Format {
     Human,
@@ -154,7 +156,10 @@ impl Report {
     }
 
     pub fn print_problems(&self) {
-        self.skipped.iter().for_each(|skipped| human::note(&format!("skipped {skipped}")));
+        self.skipped.iter().take(SKIPS_SHOWN).for_each(|skipped| human::note(&format!("skipped {skipped}")));
+        if self.skipped.len() > SKIPS_SHOWN {
+            human::note(&format!("skipped {} more of that sort", self.skipped.len() - SKIPS_SHOWN));
+        }
         self.problems.iter().for_each(|problem| complain(&problem.to_string()));
     }
 }

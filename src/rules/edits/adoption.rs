@@ -4,7 +4,7 @@
 //! restart. It works only while the template stays as it was.
 
 use crate::{
-    model::{Kind, LabelSet, Member, View, numbered},
+    model::{Kind, LabelSet, MAX_EXAMINED, Member, View, keys, numbered},
     rules::Subject,
 };
 
@@ -12,6 +12,8 @@ use crate::{
 pub fn orphans<'v>(subject: Subject<'_>, view: &'v dyn View) -> Vec<&'v LabelSet> {
     let adopts =
         subject.old.is_none() && matches!(subject.kind, Kind::Deployment | Kind::StatefulSet | Kind::DaemonSet);
+    // Asking for the labels is asking for the restart. Put off, it would come with some later UPDATE.
+    let adopts = adopts && subject.object.annotations().flag(keys::INJECT) != Some(true);
     let Some(selector) = subject.object.selector().filter(|_| adopts).map(|selector| selector.reduce()) else {
         return Vec::new();
     };
@@ -24,7 +26,7 @@ pub fn orphans<'v>(subject: Subject<'_>, view: &'v dyn View) -> Vec<&'v LabelSet
         }
         (_, member) => matches!(member, Member::Pods(_)),
     };
-    let members = view.members_with(&selector.labels).into_iter();
+    let members = view.members_with(&selector.labels).take(MAX_EXAMINED);
     let orphans = members.filter(|member| member.lineage().owner().is_none() && is_adopted(member));
     orphans.map(Member::labels).filter(|labels| !selector.is_empty() && selector.matches(labels)).collect()
 }

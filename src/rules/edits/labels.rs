@@ -50,11 +50,12 @@ pub fn add(subject: Subject<'_>, context: Context<'_>, mutation: &mut Mutation) 
 
     let listed = Record::of([object].into_iter().chain(subject.old));
     let own_key = kind.is_workload().then(|| OwnerLabel::new(kind.group(), kind.name(), "-").key);
-    let topology = spread::topology(object, &treatment, mutation).filter(|_| !holds_back);
+    let topology = spread::topology(object, &treatment, mutation);
+    let stored = subject.old.and_then(|old| Site::all(kind, old).pop()).map(|site| site.labels());
     let mut record = Record::default();
     let mut changed = BTreeSet::new();
     for site in &sites {
-        let mut labelling = Labelling { site, listed: &listed, changed: &mut changed, mutation };
+        let mut labelling = Labelling { site, stored, listed: &listed, changed: &mut changed, mutation };
         for (key, value) in &wanted {
             if labelling.set(key, value) {
                 record.insert(site.name(), key);
@@ -65,7 +66,11 @@ pub fn add(subject: Subject<'_>, context: Context<'_>, mutation: &mut Mutation) 
         for key in stale.into_iter().filter(|key| orphans.is_empty() && !wanted.contains_key(key)) {
             labelling.remove(key);
         }
-        if spread::add(site, topology.zip(due.last()), listed.has(site.name(), SPREAD), mutation) {
+        let was_spread = listed.has(site.name(), SPREAD);
+        let stays = holds_back || (was_spread && !orphans.is_empty());
+        let is_spread =
+            if stays { was_spread } else { spread::add(site, topology.zip(due.last()), was_spread, mutation) };
+        if is_spread {
             record.insert(site.name(), SPREAD);
         }
     }
@@ -92,6 +97,8 @@ fn wanted<'a>(
 /// The edits to the labels of one template.
 struct Labelling<'a> {
     site: &'a Site<'a>,
+    /// The template's labels before this UPDATE.
+    stored: Option<&'a Map<'a>>,
     listed: &'a Record<'a>,
     changed: &'a mut BTreeSet<String>,
     mutation: &'a mut Mutation,
@@ -100,7 +107,7 @@ struct Labelling<'a> {
 impl Labelling<'_> {
     /// Returns whether the label is Ringfence's afterwards.
     fn set(&mut self, key: &str, value: &str) -> bool {
-        let listed = self.listed.has(self.site.name(), key);
+        let listed = self.listed.has(self.site.name(), key) && !self.is_rewritten(key);
         match self.site.labels().get(key) {
             Some(present) if present == value => listed,
             Some(_) if !listed && !owner_label::is_key(key) => false,
@@ -115,10 +122,15 @@ impl Labelling<'_> {
     }
 
     fn remove(&mut self, key: &str) {
-        if self.site.labels().get(key).is_some_and(|present| !self.is_pinned(key, present)) {
+        if !self.is_rewritten(key) && self.site.labels().get(key).is_some_and(|present| !self.is_pinned(key, present)) {
             self.mutation.edits.push(self.site.labels_place().remove(key));
             self.changed.insert(format!("removed the copied {key}"));
         }
+    }
+
+    /// Whether this UPDATE gives the label a value of the author's own.
+    fn is_rewritten(&self, key: &str) -> bool {
+        !owner_label::is_key(key) && self.stored.is_some_and(|stored| stored.get(key) != self.site.labels().get(key))
     }
 
     /// A copied label must stay if the selector uses it, or the API server would refuse the workload.

@@ -5,10 +5,10 @@
 use super::{Mutation, Record};
 use crate::{
     config::SelectorPolicy,
-    model::{Finding, Map, Object, Place, Rule, Service, keys, owner_label},
+    model::{Finding, LabelSet, Map, Object, Place, Rule, Service, keys, owner_label, owner_label::OwnerLabel},
     rules::{
         Context, Subject,
-        selectors::{Case, Relation},
+        selectors::{Case, Relation, Selected},
     },
 };
 
@@ -19,24 +19,35 @@ pub fn add(subject: Subject<'_>, context: Context<'_>, mutation: &mut Mutation) 
     {
         return;
     }
-    let Ok(case) = Case::open(&service, context) else { return };
-    if !case.findings().iter().any(Finding::is_denial) {
+    if !Case::open(&service, context).is_ok_and(|case| case.findings().iter().any(Finding::is_denial)) {
         return;
     }
-    let label = owner.label();
-    let mut kept = case.selected.iter().filter(|selected| !matches!(selected.relation, Relation::Rival(_)));
+    let (case, label) = (Case::whole(&service, context), owner.label());
     // Each of these could leave the Service without the pods that it was meant for.
     if !context.view.is_complete() {
         mutation.skip(Rule::Repair, "the namespace's pods are unknown");
     } else if service.selector.get(&label.key).is_some() {
         mutation.skip(Rule::Repair, "its selector names another owner");
-    } else if let Some(bare) = kept.find(|selected| selected.member.labels().get(&label.key) != Some(&label.value)) {
-        mutation.skip(Rule::Repair, format!("{} lacks the label {}", bare.source(), label.key));
+    } else if let Some(bare) = unlabelled(&case, &label) {
+        mutation.skip(Rule::Repair, format!("{} lacks the label {}", bare, label.key));
     } else {
         mutation.edits.push(Place::selector().set(&label.key, label.value.as_str()));
         mutation.annotate(subject.object, keys::INJECTED, Some(&label.key));
         mutation.did(Rule::Repair, format!("added {}={} to the selector", label.key, label.value));
     }
+}
+
+/// Names pods that the Service is meant for, and that the label would cut off.
+fn unlabelled(case: &Case<'_>, label: &OwnerLabel) -> Option<String> {
+    let lacks_it = |it: &&Selected<'_>| it.member.labels().get(&label.key) != Some(&label.value);
+    let mut meant = case.selected.iter().filter(|selected| !matches!(selected.relation, Relation::Rival(_))).peekable();
+    if meant.peek().is_some() {
+        return meant.find(lacks_it).map(Selected::source);
+    }
+    // The selector may wait for a label such as `role: primary`, which any of the owner's pods could get.
+    let due = case.context.view.members_with(&LabelSet::from_iter([(&*label.key, &*label.value)]));
+    let due = case.classify(due.collect());
+    due.iter().filter(|it| it.relation == Relation::Own).find(lacks_it).map(Selected::source)
 }
 
 pub fn restore(object: &Object<'_>, old: &Object<'_>, mutation: &mut Mutation) {

@@ -8,9 +8,14 @@ use crate::{
 
 pub const SHARE: &str = "If it is shared on purpose, annotate the Service `ringfence/shared: \"<reason>\"`.";
 
+/// A selector on such a label would go empty at the next upgrade.
+const CHANGING: [&str; 4] = ["version", "revision", "chart", "generation"];
+
 pub fn ways_out(case: &Case<'_>) -> Vec<String> {
     let mut ways = vec![fix(case), SHARE.into()];
-    if let Party::Owner(owner, _) = case.party {
+    if let Party::Owner(owner, _) = case.party
+        && case.policy != SelectorPolicy::Warn
+    {
         ways.push(match case.policy {
             SelectorPolicy::Repair => format!(
                 "Ringfence repairs only a new Service whose pods are known to carry the owner label; to admit this one \
@@ -50,10 +55,13 @@ fn fix(case: &Case<'_>) -> String {
 
 /// A label that all the owner's selected pods have and no rival's has, and that would pass.
 fn written_label<'a>(case: &Case<'a>) -> Option<(&'a str, &'a str)> {
-    let name = case.party.name()?;
+    let name = case.party.name().filter(|_| !case.is_partial)?;
     let weakest = if case.context.config.selectors.strict { Tie::ExactName } else { Tie::TruncatedName };
     let candidates = case.with_relation(Relation::Own).next()?.member.labels().iter().filter(|(key, value)| {
-        let is_lasting = !keys::is_volatile(key) && !owner_label::is_key(key) && syntax::is_value(value);
+        let is_lasting = !CHANGING.iter().any(|word| key.contains(word))
+            && !keys::is_volatile(key)
+            && !owner_label::is_key(key)
+            && syntax::is_value(value);
         is_lasting
             && case.service.selector.get(key).is_none()
             && case.with_relation(Relation::Own).all(|own| own.member.labels().get(key) == Some(value))

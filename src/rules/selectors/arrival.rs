@@ -2,12 +2,12 @@
 
 use super::{Case, Relation, label_not_on_pods, soften};
 use crate::{
-    model::{Edit, Finding, Kind, LabelSet, Member, PodGroup, Rule, Service, Site, View, Workload},
+    model::{Edit, Finding, Found, Kind, LabelSet, Member, PodGroup, Rule, Service, Site, View, Workload},
     rules::{Context, Subject},
 };
 
-/// A workload is judged against at most this many Services, the first by name.
-const MAX_SERVICES: usize = 100;
+/// A workload is judged against at most this many Services.
+const MAX_SERVICES: usize = 50;
 
 /// The findings that this arrival causes or adds to. They are warnings: a workload is never denied.
 pub fn arrival<'a>(subject: Subject<'_>, edits: &[Edit], context: Context<'a>) -> Vec<(&'a Service, Finding)> {
@@ -15,12 +15,13 @@ pub fn arrival<'a>(subject: Subject<'_>, edits: &[Edit], context: Context<'a>) -
     let members = newcomer.members();
     let absent: Vec<_> = members.iter().map(|member| member.absent_labels()).collect();
     let labels: Vec<_> = members.iter().map(|member| member.labels()).chain(&absent).flat_map(LabelSet::iter).collect();
-    let mut services = context.view.services_within(&labels);
-    services.retain(|service| members.iter().any(|member| concerns(service, *member)));
+    let services =
+        context.view.services_within(&labels).filter(|it| members.iter().any(|member| concerns(it, *member)));
+    let mut services: Vec<_> = services.take(MAX_SERVICES).collect();
     services.sort_by_key(|service| &service.name);
 
     let after = Including { view: context.view, newcomer: &newcomer };
-    let judged = services.into_iter().take(MAX_SERVICES).flat_map(|service| {
+    let judged = services.into_iter().flat_map(|service| {
         let findings = caused(service, &members, context, &after);
         findings.into_iter().map(move |finding| (service, finding))
     });
@@ -105,16 +106,17 @@ impl View for Including<'_> {
         self.view.is_complete()
     }
 
-    fn members_with(&self, labels: &LabelSet) -> Vec<Member<'_>> {
-        let mut members = self.view.members_with(labels);
-        members.retain(
-            |it| !matches!(it, Member::Template(old, _) if self.newcomer.as_workload(old.kind, &old.name).is_some()),
-        );
-        members.extend(self.newcomer.members());
-        members
+    fn members_with(&self, labels: &LabelSet) -> Found<'_, Member<'_>> {
+        let is_replaced = |member: &Member<'_>| matches!(member, Member::Template(old, _) if self.newcomer.as_workload(old.kind, &old.name).is_some());
+        Box::new(
+            self.newcomer
+                .members()
+                .into_iter()
+                .chain(self.view.members_with(labels).filter(move |it| !is_replaced(it))),
+        )
     }
 
-    fn services_within(&self, labels: &[(&str, &str)]) -> Vec<&Service> {
+    fn services_within(&self, labels: &[(&str, &str)]) -> Found<'_, &Service> {
         self.view.services_within(labels)
     }
 

@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, fmt};
 use super::{Tie, chain::Chain};
 use crate::{
     config::SelectorPolicy,
-    model::{Kind, Map, Member, Owner, Release, Service, owner_label::OwnerLabel, text},
+    model::{Kind, MAX_EXAMINED, Map, Member, Owner, Release, Service, owner_label::OwnerLabel, text},
     rules::Context,
 };
 
@@ -19,6 +19,8 @@ pub struct Case<'a> {
     pub tie: Option<Tie>,
     /// In a stable order: templates before pods, and then by name.
     pub selected: Vec<Selected<'a>>,
+    /// It selects more than was examined.
+    pub is_partial: bool,
     pub context: Context<'a>,
     /// The owner and its own owners, whose other pods are no strangers.
     kin: Chain<'a>,
@@ -65,23 +67,37 @@ impl<'a> Case<'a> {
             _ if service.selector.is_empty() => Err(Exemption::NoSelector),
             Service { shared: Some(reason), .. } => Err(Exemption::Shared(reason.clone())),
             Service { co_owned: true, .. } => Err(Exemption::CoOwned),
-            _ => Some(Self::new(service, context))
+            _ => Some(Self::examine(service, context, MAX_EXAMINED))
                 .filter(|case| case.policy != SelectorPolicy::Allow)
                 .ok_or(Exemption::Allowed),
         }
     }
 
-    /// What any Service selects, exempt or not.
-    pub fn new(service: &'a Service, context: Context<'a>) -> Self {
+    /// All that a Service selects, however much that is, and whether it is exempt or not.
+    pub fn whole(service: &'a Service, context: Context<'a>) -> Self {
+        Self::examine(service, context, usize::MAX)
+    }
+
+    fn examine(service: &'a Service, context: Context<'a>, limit: usize) -> Self {
         let policy = context.config.treatment(service.owner.as_ref(), Map::EMPTY).selector;
         let party = Party::of(service);
         let tie = Tie::find(service, &party, context);
         let kin = service.owner.as_ref().map(|owner| Chain::above(owner, context.view)).unwrap_or_default();
-        let mut case = Self { service, party, policy, tie, selected: Vec::new(), context, kin };
+        let mut case = Self { service, party, policy, tie, selected: Vec::new(), is_partial: false, context, kin };
         if !service.selector.is_empty() {
-            let mut members = context.view.members_with(&service.selector);
-            members.retain(|member| member.is_selected_by(&service.selector));
-            case.selected = case.classify(members);
+            let members =
+                context.view.members_with(&service.selector).filter(|it| it.is_selected_by(&service.selector));
+            let (mut own, mut others) = (Vec::new(), Vec::new());
+            // Counted apart, so that a crowd of the owner's own pods can't hide a rival's.
+            for member in members {
+                let kept = if case.party.plainly_owns(member) { &mut own } else { &mut others };
+                case.is_partial |= kept.len() == limit;
+                kept.extend((kept.len() < limit).then_some(member));
+                if case.is_partial && others.len() == limit {
+                    break;
+                }
+            }
+            case.selected = case.classify([own, others].concat());
         }
         case
     }
@@ -163,6 +179,12 @@ impl<'a> Party<'a> {
             Self::Release(release) => Some(&release.name),
             Self::Nobody => None,
         }
+    }
+
+    /// Whether that shows without following a chain.
+    fn plainly_owns(&self, member: Member<'_>) -> bool {
+        let Self::Owner(owner, label) = self else { return false };
+        member.lineage().owner() == Some(owner) || member.labels().get(&label.key) == Some(&label.value)
     }
 
     /// What to call another instance of the same kind or chart.

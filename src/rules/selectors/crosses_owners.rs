@@ -4,8 +4,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Case, Party, Selected, Tie, advice};
-use crate::model::{Action, Evidence, Finding, Kind, Rule, Service, text};
+use super::{Case, Party, Selected, Tie, advice, chain::Link};
+use crate::model::{Action, Evidence, Finding, Kind, Rule, Service, owner_label, owner_label::OwnerLabel, text};
 
 /// How many of the rivals' objects a live read looks at, to confirm a denial.
 const WITNESSES: usize = 4;
@@ -30,7 +30,8 @@ pub fn check(case: &Case<'_>) -> Option<Finding> {
         },
         _ => (Action::Deny, vec![witnesses(case, |_| true)]),
     };
-    let rivals = text::listing(rivals.iter().map(|name| case.party.rival(name)));
+    let rivals = text::listing(rivals.iter().map(|name| case.party.rival(name)))
+        + if case.is_partial { ", at least," } else { "" };
     let summary = format!("{} reaches the pods of {rivals} with the selector {}.", case.title(), case.selector());
     Some(Finding { rule: Rule::CrossesOwners, action, summary, advice: advice::ways_out(case), evidence })
 }
@@ -44,30 +45,42 @@ fn witnesses(case: &Case<'_>, counts: impl Fn(&str) -> bool) -> Evidence {
 /// A rival release that has a Service with the same selector, and that Service.
 fn twin<'a>(case: &Case<'a>, rivals: &BTreeSet<&str>) -> Option<(&'a str, &'a Service)> {
     let selector = &case.service.selector;
-    let services = case.context.view.services_within(&Vec::from_iter(selector.iter())).into_iter();
+    let services = case.context.view.services_within(&Vec::from_iter(selector.iter()));
     let twins = services.filter(|other| other.selector == *selector && other.name != case.service.name);
-    let twins = twins.filter_map(|twin| Some((twin.release.as_ref()?.name.as_str(), twin)));
-    twins.filter(|(release, _)| rivals.contains(release)).min_by_key(|(_, twin)| &twin.name)
+    let mut twins = twins.filter_map(|twin| Some((twin.release.as_ref()?.name.as_str(), twin)));
+    twins.find(|(release, _)| rivals.contains(release))
 }
 
 /// A Service with no owner has no rivals, but two instances behind it are worth a look.
 fn spans_instances(case: &Case<'_>) -> Option<Finding> {
-    let mut instances: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
-    for (product, name) in case.selected.iter().filter_map(instance) {
-        instances.entry(product).or_default().insert(name);
+    let mut products: BTreeMap<_, BTreeMap<_, _>> = BTreeMap::new();
+    for Instance { product, name, title } in case.selected.iter().filter_map(instance) {
+        products.entry(product).or_default().entry(name).or_insert(title);
     }
-    let spanned = text::listing(instances.into_values().find(|names| names.len() > 1)?);
+    let spanned = text::listing(products.into_values().find(|instances| instances.len() > 1)?.values());
     let summary = format!("{} reaches the pods of {spanned} with the selector {}.", case.title(), case.selector());
     Some(Finding { advice: advice::ways_out(case), ..Finding::warn(Rule::CrossesOwners, summary) })
 }
 
-/// The custom kind or the chart at the top of a chain, and which one of those it is.
-fn instance(selected: &Selected<'_>) -> Option<(String, String)> {
-    match (selected.chain.release, selected.chain.owners.last()) {
-        (Some(release), _) => Some((release.chart.as_ref()?.to_string(), release.to_string())),
+struct Instance {
+    /// A chart, or the owner label's key of a custom kind.
+    product: String,
+    name: String,
+    title: String,
+}
+
+/// What stands at the top of a chain. A restored workload has only its owner label to tell.
+fn instance(selected: &Selected<'_>) -> Option<Instance> {
+    let (product, name, title) = match (selected.chain.release, selected.chain.owners.last()) {
+        (Some(release), _) => (release.chart.as_ref()?.to_string(), release.name.to_string(), release.to_string()),
         (None, Some(top)) if top.is_custom() => {
-            Some((format!("{}/{}", top.group, top.kind.to_ascii_lowercase()), top.to_string()))
+            let label = OwnerLabel::new(top.group, top.kind, top.name);
+            (label.key, label.value, top.to_string())
         }
-        _ => None,
-    }
+        _ => selected.member.labels().iter().find_map(|(key, name)| {
+            let (kind, group) = key.strip_prefix(owner_label::PREFIX)?.split_once('.')?;
+            Link { group, kind, name }.is_custom().then(|| (key.into(), name.into(), format!("{kind}/{name}")))
+        })?,
+    };
+    Some(Instance { product, name, title })
 }

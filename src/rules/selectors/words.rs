@@ -5,6 +5,7 @@ const VOWEL_FREE: &str = "bcdfghjklmnpqrstvwxz2456789";
 const SHORTEST_OPAQUE: usize = 8;
 /// No name or label value that Kubernetes accepts has more.
 const MAX_WORDS: usize = 128;
+const MAX_KIND: usize = 63;
 
 pub fn split(text: &str) -> Vec<&str> {
     text.split(['-', '_', '.']).filter(|word| !word.is_empty()).take(MAX_WORDS).collect()
@@ -39,11 +40,12 @@ pub fn is_opaque(word: &str) -> bool {
 
 /// Whether a word is one or more consecutive words of a kind: `api`, `server` or `apiserver`.
 pub fn is_part_of_kind(word: &str, kind: &str) -> bool {
-    let bytes = kind.as_bytes();
+    let bytes = &kind.as_bytes()[..kind.len().min(MAX_KIND)];
     let is_upper = |at: usize| bytes.get(at).is_some_and(u8::is_ascii_uppercase);
+    let is_all_lower = !bytes.iter().any(u8::is_ascii_uppercase);
     let is_boundary = |at: usize| {
         let starts_word = || !is_upper(at - 1) || bytes.get(at + 1).is_some_and(u8::is_ascii_lowercase);
-        at == 0 || at == bytes.len() || (is_upper(at) && starts_word())
+        is_all_lower || at == 0 || at == bytes.len() || (is_upper(at) && starts_word())
     };
     (0..bytes.len()).filter(|start| is_boundary(*start)).any(|start| {
         let end = start + word.len();

@@ -1,0 +1,89 @@
+//! What a write through a real API server costs with Ringfence, and with the same labelling in CEL.
+
+use std::time::Instant;
+
+use serde_json::{Value, json};
+
+use crate::{
+    RINGFENCE,
+    statistics::{interleave, median, ratio, spread},
+    support::{
+        control_plane::ControlPlane,
+        objects::{Build, collection, object, workload},
+        registration,
+        server::{self, Server},
+        wait_until,
+    },
+};
+
+const NAMESPACES: [&str; 4] = ["ringfence", "cel-json-patch", "cel-apply", "nothing"];
+const ROUNDS: usize = 7;
+const WRITES: usize = 300;
+const LABELLED: &str = r#""owner.ringfence/deployment.apps":"web""#;
+
+const JSON_PATCH: &str = r#"[
+    JSONPatch{op: "add", path: "/spec/template/metadata/labels/owner.ringfence~1deployment.apps", value: object.metadata.name},
+    has(object.metadata.annotations)
+        ? JSONPatch{op: "add", path: "/metadata/annotations/ringfence~1injected", value: "owner.ringfence/deployment.apps"}
+        : JSONPatch{op: "add", path: "/metadata/annotations", value: {"ringfence/injected": "owner.ringfence/deployment.apps"}}
+]"#;
+const APPLY: &str = r#"Object{
+    metadata: Object.metadata{annotations: {"ringfence/injected": "owner.ringfence/deployment.apps"}},
+    spec: Object.spec{template: Object.spec.template{metadata: Object.spec.template.metadata{
+        labels: {"owner.ringfence/deployment.apps": object.metadata.name}
+    }}}
+}"#;
+
+pub fn dry_run_latency() {
+    let gates =
+        ["--feature-gates=MutatingAdmissionPolicy=true", "--runtime-config=admissionregistration.k8s.io/v1beta1=true"];
+    let cluster = ControlPlane::api_server_only(&gates);
+    for namespace in NAMESPACES.into_iter().chain(["ringfence-system"]) {
+        cluster.kubectl(&format!("create namespace {namespace}")).ok();
+    }
+    cluster.kubectl("-n ringfence-system create service externalname ringfence --external-name localhost").ok();
+    let mut command = server::serve(RINGFENCE, &cluster.workspace, &cluster.authority, "tls");
+    let server = Server::start(&cluster.workspace, command.arg("--kubeconfig").arg(&cluster.kubeconfig));
+    registration::register(&cluster, "ringfence", &server, |webhook| {
+        let config = webhook["clientConfig"].take();
+        let path = config["url"].as_str().and_then(|url| url.rsplit('/').next()).map(|route| format!("/{route}"));
+        let service =
+            json!({"namespace": "ringfence-system", "name": "ringfence", "port": server.address.port(), "path": path});
+        webhook["clientConfig"] = json!({"service": service, "caBundle": config["caBundle"]});
+        webhook["namespaceSelector"]["matchLabels"] = json!({"kubernetes.io/metadata.name": NAMESPACES[0]});
+    });
+    let mutations = [
+        json!({"patchType": "JSONPatch", "jsonPatch": {"expression": JSON_PATCH}}),
+        json!({"patchType": "ApplyConfiguration", "applyConfiguration": {"expression": APPLY}}),
+    ];
+    for (namespace, mutation) in NAMESPACES[1..].iter().zip(mutations) {
+        cluster.kubectl_with("create -f -", policy(namespace, mutation)).ok();
+    }
+
+    let write = |which: usize| {
+        let web = workload("Deployment", "web", json!({"app": "web"})).with("/metadata/namespace", NAMESPACES[which]);
+        let (path, body, started) = (collection(&web) + "?dryRun=All", web.to_string(), Instant::now());
+        let (status, stored) = cluster.request("POST", &path, &body).expect("an answer");
+        (status == 201 && stored.contains(LABELLED) == (which < 3)).then(|| started.elapsed().as_secs_f64() * 1e3)
+    };
+    wait_until("the webhook and the policies", || (0..4).all(|which| write(which).is_some()));
+    let times: [_; 4] = interleave(ROUNDS * WRITES, |which| write(which).expect("it is labelled"));
+    let [ours, patch, apply, nothing] = times.map(|times| Vec::from_iter(times.chunks(WRITES).map(median)));
+    println!("  median ms: no admission {}, Ringfence {}", spread(&nothing), spread(&ours));
+    println!("  CEL as a JSON patch {}, as an apply configuration {}", spread(&patch), spread(&apply));
+    println!(
+        "  Ringfence / CEL: as a JSON patch {}, as an apply configuration {}",
+        ratio(&ours, &patch),
+        ratio(&ours, &apply)
+    );
+}
+
+fn policy(namespace: &str, mutation: Value) -> String {
+    let version = "admissionregistration.k8s.io/v1beta1";
+    let rule =
+        json!({"apiGroups": ["apps"], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["deployments"]});
+    let constraints = json!({"resourceRules": [rule], "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": namespace}}});
+    let spec = json!({"matchConstraints": constraints, "reinvocationPolicy": "IfNeeded", "mutations": [mutation]});
+    let binding = object(version, "MutatingAdmissionPolicyBinding", namespace, json!({"policyName": namespace}));
+    format!("{}{binding}", object(version, "MutatingAdmissionPolicy", namespace, spec))
+}

@@ -1,0 +1,98 @@
+//! Two small servers on Ringfence's own stack: tokio on one thread, rustls, hyper and axum.
+
+use std::sync::Arc;
+
+use axum::{Router, body::Bytes, routing::post};
+use hyper_util::{
+    rt::{TokioExecutor, TokioIo},
+    server::conn::auto,
+    service::TowerToHyperService,
+};
+use json_patch::{AddOperation, Patch, PatchOperation, jsonptr::PointerBuf};
+use kube::core::{
+    DynamicObject, ResourceExt,
+    admission::{AdmissionRequest, AdmissionResponse, AdmissionReview},
+};
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject};
+use serde::Deserialize;
+use serde_json::json;
+use tokio::net::TcpListener;
+
+const INJECTED: &str = "ringfence/injected";
+
+/// The least that any webhook must do.
+fn echo_the_uid(body: &[u8]) -> Vec<u8> {
+    #[derive(Deserialize)]
+    struct Review<'a> {
+        #[serde(borrow)]
+        request: Request<'a>,
+    }
+    #[derive(Deserialize)]
+    struct Request<'a> {
+        uid: &'a str,
+    }
+    let uid = serde_json::from_slice::<Review<'_>>(body).expect("a review").request.uid;
+    format!(
+        r#"{{"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview","response":{{"uid":"{uid}","allowed":true}}}}"#
+    )
+    .into()
+}
+
+/// Restores a Deployment's labels through kube's admission types.
+fn the_usual_way(body: &[u8]) -> Vec<u8> {
+    let review: AdmissionReview<DynamicObject> = serde_json::from_slice(body).expect("a review");
+    let request: AdmissionRequest<DynamicObject> = review.try_into().expect("a request");
+    let mut operations = Vec::new();
+    if let (Some(object), Some(old)) = (&request.object, &request.old_object)
+        && let Some(listed) = old.annotations().get(INJECTED)
+    {
+        let mut add = |path: &[&str], value| {
+            operations
+                .push(PatchOperation::Add(AddOperation { path: PointerBuf::from_tokens(path.iter().copied()), value }));
+        };
+        let [sent, stored] = [object, old].map(|it| &it.data["spec"]["template"]["metadata"]["labels"]);
+        for key in listed.split(',').filter(|key| sent[key] != stored[key]) {
+            add(&["spec", "template", "metadata", "labels", key], stored[key].clone());
+        }
+        if object.annotations().get(INJECTED) != Some(listed) {
+            add(&["metadata", "annotations", INJECTED], listed.as_str().into());
+        }
+    }
+    let mut response = AdmissionResponse::from(&request);
+    if !operations.is_empty() {
+        response = response.with_patch(Patch(operations)).expect("a patch");
+    }
+    serde_json::to_vec(&response.into_review()).expect("JSON")
+}
+
+/// Takes `floor` or `usual`, a certificate and a key. It announces its ports as Ringfence does.
+pub fn serve(arguments: &[String]) -> ! {
+    let handler = if arguments[0] == "floor" { echo_the_uid } else { the_usual_way };
+    let chain = vec![CertificateDer::from_pem_file(&arguments[1]).expect("a certificate")];
+    let key = PrivateKeyDer::from_pem_file(&arguments[2]).expect("a key");
+    let builder = rustls::ServerConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into());
+    let config = builder
+        .with_safe_default_protocol_versions()
+        .and_then(|it| it.with_no_client_auth().with_single_cert(chain, key));
+    let mut config = config.expect("a TLS configuration");
+    config.alpn_protocols = vec![b"h2".into(), b"http/1.1".into()];
+    let acceptor = tokio_rustls::TlsAcceptor::from(Arc::new(config));
+    let answer = move |body: Bytes| async move { ([("content-type", "application/json")], handler(&body)) };
+    let router = Router::new().route("/mutate", post(answer));
+
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().expect("a runtime");
+    runtime.block_on(async {
+        let listener = TcpListener::bind("127.0.0.1:0").await.expect("a port");
+        let address = listener.local_addr().expect("an address");
+        println!("{}", json!({"message": "listening", "listen": address, "admin_listen": address}));
+        loop {
+            let (stream, _) = listener.accept().await.expect("a connection");
+            let _ = stream.set_nodelay(true);
+            let (acceptor, service) = (acceptor.clone(), TowerToHyperService::new(router.clone()));
+            tokio::spawn(async move {
+                let stream = TokioIo::new(acceptor.accept(stream).await.ok()?);
+                auto::Builder::new(TokioExecutor::new()).serve_connection(stream, service).await.ok()
+            });
+        }
+    })
+}

@@ -1,0 +1,57 @@
+//! Ringfence beside what a user would pick instead. Linux only; needs h2load.
+//!
+//! `cargo bench` runs every part, and `cargo bench -- NAME...` some of them.
+
+#[path = "../tests/support/mod.rs"]
+mod support;
+
+mod api_server;
+mod baseline;
+mod check;
+mod cpu;
+mod dry_runs;
+mod huge;
+mod load;
+mod memory;
+mod population;
+mod stand_in;
+mod statistics;
+
+use std::{env, process::ExitCode};
+
+const RINGFENCE: &str = env!("CARGO_BIN_EXE_ringfence");
+
+const PARTS: [(&str, fn()); 9] = [
+    ("update", cpu::deployment_update),
+    ("service", cpu::service_review),
+    ("api-server", api_server::dry_run_latency),
+    ("check", check::scaling),
+    ("huge", huge::memory),
+    ("stand-in", memory::stand_in_against_the_real_one),
+    ("scale", memory::at_scale),
+    ("dry-runs", dry_runs::generated_objects),
+    ("churn", memory::under_churn),
+];
+
+fn main() -> ExitCode {
+    let arguments: Vec<_> = env::args().skip(1).collect();
+    if let [first, rest @ ..] = arguments.as_slice()
+        && first == "baseline"
+    {
+        baseline::serve(rest);
+    }
+    // Cargo gives this flag to a benchmark, and not when `cargo test --all-targets` runs one.
+    if !arguments.iter().any(|argument| argument == "--bench") {
+        return ExitCode::SUCCESS;
+    }
+    let asked: Vec<_> = arguments.iter().filter(|argument| *argument != "--bench").collect();
+    if let Some(unknown) = asked.iter().find(|name| PARTS.iter().all(|(part, _)| part != *name)) {
+        eprintln!("there is no part {unknown:?}; choose from {:?}", PARTS.map(|(name, _)| name));
+        return ExitCode::FAILURE;
+    }
+    for (name, run) in PARTS.into_iter().filter(|(name, _)| asked.is_empty() || asked.iter().any(|it| it == name)) {
+        println!("\n## {name}");
+        run();
+    }
+    ExitCode::SUCCESS
+}

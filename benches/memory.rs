@@ -1,0 +1,110 @@
+//! Resident memory, from an empty cluster to 150,000 pods.
+
+use std::{
+    thread,
+    time::{Duration, Instant},
+};
+
+use crate::{
+    RINGFENCE,
+    load::latencies_during,
+    population::{Population, RESOURCES},
+    stand_in::Rig,
+    statistics::{quantile, spread},
+    support::{
+        control_plane::ControlPlane,
+        objects::{self, review},
+        server::{self, Server},
+        wait_until,
+    },
+};
+
+const APPS: usize = 5000;
+const PODS: &str = "index_objects{kind=\"Pod\"}";
+const CHURN_MINUTES: u64 = 10;
+
+fn describe(server: &Server) -> String {
+    format!(
+        "{:.1} MiB, peak {:.1} MiB, {} pods",
+        server.memory_mib("VmRSS"),
+        server.memory_mib("VmHWM"),
+        server.metric(PODS)
+    )
+}
+
+pub fn stand_in_against_the_real_one() {
+    let cluster = ControlPlane::api_server_only(&[]);
+    let start = || {
+        let mut command = server::serve(RINGFENCE, &cluster.workspace, &cluster.authority, "tls");
+        Server::start(&cluster.workspace, command.arg("--kubeconfig").arg(&cluster.kubeconfig))
+    };
+    println!("  a real API server, empty: {}", describe(&start()));
+
+    let population = Population::of_apps(APPS / 10);
+    let create = |object: &serde_json::Value| {
+        let (status, answer) =
+            cluster.request("POST", &objects::collection(object), &object.to_string()).expect("an answer");
+        assert_eq!(status, 201, "{answer}");
+    };
+    population.namespaces().iter().for_each(create);
+    thread::scope(|scope| {
+        for apps in population.0.chunks(APPS / 40) {
+            scope.spawn(|| {
+                apps.iter().flat_map(|app| RESOURCES.map(|it| app.objects(it))).flatten().for_each(|it| create(&it))
+            });
+        }
+    });
+    println!("  a real API server, at a tenth of the size: {}", describe(&start()));
+    println!("  the stand-in, with the same objects: {}", describe(&Rig::start(population).server));
+}
+
+pub fn at_scale() {
+    let population = Population::of_apps(APPS);
+    let review = review("team-0", &population.0[0].service(0), None);
+    let rig = Rig::start(population);
+    let Rig { server, authority, .. } = &rig;
+    println!("  ready after {:.1} s: {}", rig.ready_after.as_secs_f64(), describe(server));
+    let (mut at_rest, mut relisting) = (Vec::new(), Vec::new());
+    for _ in 0..3 {
+        at_rest.push(quantile(
+            &latencies_during(server, authority, &review, || thread::sleep(Duration::from_secs(3))),
+            0.99,
+        ));
+        let lists = server.metric("index_lists_total");
+        let relist = || {
+            rig.stand_in.expire_watches();
+            // Every kind but JobSet, which the stand-in does not serve.
+            wait_until("the relist", || {
+                server.log().iter().filter(|it| it["message"] == "the index is up to date").count() as f64
+                    >= lists + 9.0
+            });
+        };
+        relisting.push(quantile(&latencies_during(server, authority, &review, relist), 0.99));
+    }
+    println!("  after three relists: {}", describe(server));
+    println!("  p99 of a Service review, ms: at rest {}, during a relist {}", spread(&at_rest), spread(&relisting));
+}
+
+/// Rolls Deployment after Deployment to new pod names and labels.
+pub fn under_churn() {
+    let rig = Rig::start(Population::of_apps(APPS));
+    let apps = Population::of_apps(APPS).0;
+    let mut rollouts = (0..).flat_map(|revision| apps.iter().map(move |app| (app, revision)));
+    let mut events = 0;
+    println!("  at the start: {}", describe(&rig.server));
+    for minute in 1..=CHURN_MINUTES {
+        let started = Instant::now();
+        for (app, revision) in rollouts.by_ref() {
+            for (old, new) in app.deployment_pods(revision).into_iter().zip(app.deployment_pods(revision + 1)) {
+                rig.stand_in.send_pod_event("ADDED", new);
+                rig.stand_in.send_pod_event("DELETED", old);
+                events += 2;
+            }
+            thread::sleep(Duration::from_millis(20));
+            if started.elapsed() > Duration::from_secs(60) {
+                break;
+            }
+        }
+        println!("  after {minute} min and {events} events: {}", describe(&rig.server));
+    }
+}

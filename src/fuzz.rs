@@ -1,0 +1,45 @@
+//! Entry points for the fuzzers in `tests/fuzz`. Ordinary builds leave this module out.
+
+use std::path::Path;
+
+use serde_json::Value;
+
+use crate::{
+    admission::{self, Phase, Review, patch},
+    cli::Survey,
+    config::Config,
+    manifests::{Found, Manifests},
+};
+
+const CONFIG: &str = "{labels: {cluster: {a: b}, propagate: ['*']}, ttl: {jobs: 1h}, \
+                      owners: [{group: example.com, kind: Cache, selector: repair, spreadBy: zone}]}";
+
+fn busy_config() -> Config {
+    Config::decode(Path::new(""), CONFIG.as_bytes()).expect("it is valid")
+}
+
+/// Nothing panics, and a patch applies to what was sent.
+pub fn review(body: &[u8]) {
+    let Ok(review) = Review::decode(body) else { return };
+    let Some(subject) = review.subject() else { return };
+    let config = busy_config();
+    for phase in [Phase::Mutate, Phase::Validate] {
+        let outcome = Survey::new(&config).within("", |context| admission::evaluate(phase, subject, "", context));
+        admission::respond(&review.uid, &outcome, &outcome.record());
+        let sent = serde_json::from_slice::<Value>(body).ok();
+        if let Some(object) = sent.and_then(|mut sent| sent.pointer_mut("/request/object").map(Value::take)).as_mut() {
+            json_patch::patch(object, &patch::build(&outcome.edits)).expect("the patch applies");
+        }
+    }
+}
+
+/// Nothing panics, and whatever the reader accepts can be judged.
+pub fn manifests(file: &[u8]) {
+    let mut manifests = Manifests::default();
+    manifests.add("".into(), Ok(file.into()), Found::ByName, "default");
+    Survey::new(&busy_config()).create_all(&manifests.objects).expect("it can be judged");
+}
+
+pub fn config(file: &[u8]) {
+    let _ = Config::decode(Path::new(""), file);
+}
