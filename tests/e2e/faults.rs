@@ -9,7 +9,10 @@ use std::{
 
 use nix::sys::signal::Signal;
 
-use crate::{prelude::*, support::registration};
+use crate::{
+    prelude::*,
+    support::{Raise, registration},
+};
 
 /// Tied to its owner, so that only a rival's pod in the index can get it denied.
 fn reader(pod: &str) -> Value {
@@ -73,15 +76,6 @@ fn after_the_api_server_is_killed_amid_writes_the_index_equals_a_fresh_list() {
     assert_eq!(fence.server().metric("index_objects{kind=\"Pod\"}"), listed.len() as f64);
     assert!(fence.server().metric("index_lists_total{kind=\"Pod\"}") >= 2.0, "the watch never expired");
     assert_eq!(warnings_about(&fence, "Pod"), 1);
-}
-
-/// Raises a flag when dropped, so that a failing test does not wait for ever on its thread.
-pub struct Raise<'a>(pub &'a AtomicBool);
-
-impl Drop for Raise<'_> {
-    fn drop(&mut self) {
-        self.0.store(true, Ordering::Relaxed);
-    }
 }
 
 /// Gives the fence's account the shipped rights, with these verbs alone on the core kinds named.

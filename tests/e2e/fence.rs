@@ -9,6 +9,13 @@ use crate::{
 
 pub const RINGFENCE: &str = env!("CARGO_BIN_EXE_ringfence");
 
+/// Runs the program in the project's folder. The arguments are split at spaces.
+pub fn ringfence(arguments: &str, input: impl AsRef<[u8]>) -> Output {
+    let mut command = std::process::Command::new(RINGFENCE);
+    command.env_remove("KUBERNETES_SERVICE_HOST");
+    Output::of(command.args(arguments.split_whitespace()).current_dir(project_file("")), input)
+}
+
 /// The control plane of the tests that don't disturb it.
 pub fn cluster() -> &'static ControlPlane {
     static CLUSTER: LazyLock<ControlPlane> = LazyLock::new(ControlPlane::start);
@@ -102,6 +109,11 @@ impl<'a> Fence<'a> {
     pub fn ask(&self, path: &str, object: &Value) -> Value {
         let review = review(&self.namespace, object, None).with("/request/dryRun", true);
         self.server().ask(&self.cluster.authority.client(), path, &review)
+    }
+
+    /// Runs `audit` or `explain` on this namespace.
+    pub fn ringfence(&self, arguments: &str) -> Output {
+        ringfence(&format!("{arguments} -n {} --kubeconfig {}", self.namespace, self.cluster.kubeconfig.display()), "")
     }
 
     pub fn events(&self) -> Vec<Value> {

@@ -3,12 +3,23 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod accuracy;
+mod agreement;
+mod audit;
+mod certificates;
+mod chart;
+mod check;
 mod denials;
 mod faults;
 mod fence;
 mod fetching;
+mod files;
+mod install;
+mod installation;
+mod limits;
 mod namespaces;
 mod operators;
+mod serve;
 mod ttl;
 mod workloads;
 
@@ -17,7 +28,7 @@ mod prelude {
     pub use serde_json::{Value, json};
 
     pub use crate::{
-        fence::{Fence, RINGFENCE, cluster},
+        fence::{Fence, RINGFENCE, cluster, ringfence},
         support::{
             control_plane::ControlPlane, eventually, kubectl::Output, objects::*, project_file, server::Server,
             wait_for, wait_until,

@@ -1,0 +1,171 @@
+//! Each scenario, loaded into a real API server. The webhook, `audit` and `check` must all give the
+//! verdict that the file expects, and the EndpointSlice controller the pods that `explain` names.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs,
+};
+
+use crate::{prelude::*, support::registration::documents};
+
+const BUILT_IN: [&str; 3] = ["Deployment", "StatefulSet", "Job"];
+
+struct Scenario {
+    name: String,
+    text: String,
+}
+
+/// A Service's worst action, and the rules that have it.
+type Verdict = (String, BTreeSet<String>);
+
+impl Scenario {
+    fn all() -> Vec<Self> {
+        let paths = fs::read_dir(project_file("tests/data/scenarios")).unwrap().map(|entry| entry.unwrap().path());
+        let all = paths.map(|path| Self {
+            name: path.file_stem().unwrap().to_str().unwrap().into(),
+            text: fs::read_to_string(path).unwrap(),
+        });
+        let all: Vec<_> = all.collect();
+        assert_eq!(all.len(), 30);
+        all
+    }
+
+    #[track_caller]
+    fn assert_expects(&self, service: &str, (action, rules): &Verdict) {
+        let mut lines = self
+            .text
+            .lines()
+            .filter_map(|line| line.strip_prefix("# expect: "))
+            .map(|line| Vec::from_iter(line.split(' ')));
+        match lines.find(|words| words.get(1) == Some(&service)) {
+            Some(words) => assert!(
+                words[0] == action && words[2].split('|').any(|rule| rules.contains(rule)),
+                "{}: {action} {rules:?}",
+                self.name
+            ),
+            None => assert_eq!(action, "pass", "{}: {rules:?}", self.name),
+        }
+    }
+
+    /// The objects, each moved to a namespace of this scenario's own.
+    fn objects(&self) -> Vec<Value> {
+        let moved = documents(&self.text).into_iter().map(|object| {
+            let namespace = format!("{}-{}", self.name, object["metadata"]["namespace"].as_str().unwrap_or("main"));
+            object.with("/metadata/namespace", namespace)
+        });
+        moved.collect()
+    }
+}
+
+fn verdict(report: &Value, service: &Value) -> Verdict {
+    let about =
+        |it: &&Value| it["kind"] == "Service" && it["name"] == name(service) && it["namespace"] == namespace(service);
+    let findings: Vec<_> = report["findings"].as_array().unwrap().iter().filter(about).collect();
+    let worst =
+        ["deny", "warn"].into_iter().find(|action| findings.iter().any(|it| it["action"] == *action)).unwrap_or("pass");
+    (
+        worst.into(),
+        findings.iter().filter(|it| it["action"] == worst).map(|it| it["rule"].as_str().unwrap().into()).collect(),
+    )
+}
+
+fn namespace(object: &Value) -> &str {
+    object["metadata"]["namespace"].as_str().unwrap()
+}
+
+/// Creates the objects, with the UIDs that their owners really get. A pod of a built-in workload
+/// is the controller's to make, so it only lends its run-time labels to the one that appears.
+fn load(cluster: &ControlPlane, mut objects: Vec<Value>) {
+    objects.sort_by_key(|object| ["Pod", "Service"].iter().position(|kind| object["kind"] == *kind));
+    let mut uids = BTreeMap::new();
+    let create = |object: &Value| cluster.kubectl_with("create -o json -f -", object.to_string()).ok().json();
+    for mut object in objects {
+        let namespace = namespace(&object).to_owned();
+        let key = |kind: &Value, name: &Value| format!("{namespace}/{kind}/{name}");
+        let owner = object["metadata"]["ownerReferences"][0].clone();
+        if object["kind"] == "Pod" && BUILT_IN.iter().any(|kind| owner["kind"] == *kind) {
+            let pods = || cluster.kubectl(&format!("-n {namespace} get pods -o json")).ok().json();
+            let made = wait_for("a pod", || {
+                items(&pods())
+                    .iter()
+                    .find(|pod| pod["metadata"]["ownerReferences"][0]["name"] == owner["name"])
+                    .cloned()
+            });
+            let labels = json!({"metadata": {"labels": object["metadata"]["labels"]}});
+            cluster.kubectl(&format!("-n {namespace} patch pod {} -p {labels}", name(&made))).ok();
+            continue;
+        }
+        if owner["kind"] == "MiniCluster" {
+            let instance =
+                mini_cluster(owner["name"].as_str().unwrap()).with("/metadata/namespace", namespace.as_str());
+            uids.entry(key(&owner["kind"], &owner["name"]))
+                .or_insert_with(|| create(&instance)["metadata"]["uid"].take());
+        }
+        if let Some(uid) = uids.get(&key(&owner["kind"], &owner["name"])) {
+            object["metadata"]["ownerReferences"][0]["uid"] = uid.clone();
+        }
+        let stored = create(&object.clone().with("/metadata/uid", Value::Null));
+        uids.insert(key(&stored["kind"], &stored["metadata"]["name"]), stored["metadata"]["uid"].clone());
+        if object["status"]["phase"] == "Succeeded" {
+            let status = json!({"status": object["status"]});
+            cluster
+                .kubectl(&format!("-n {namespace} patch pod {} --subresource=status -p {status}", name(&object)))
+                .ok();
+        }
+    }
+}
+
+/// The webhook's verdict on creating the Service again. Admission comes before the name's check.
+fn webhook_verdict(cluster: &ControlPlane, service: &Value) -> Verdict {
+    let said = cluster.kubectl_with("create --dry-run=server -f -", service.to_string()).refused();
+    let rules =
+        |marker| BTreeSet::from_iter(said.split(marker).skip(1).map(|rest| rest.split(':').next().unwrap().to_owned()));
+    match (rules("denied the request: "), rules("Warning: ringfence: ")) {
+        (denials, _) if !denials.is_empty() => ("deny".into(), denials),
+        (_, warnings) => {
+            assert!(said.contains("AlreadyExists"), "{said}");
+            (if warnings.is_empty() { "pass" } else { "warn" }.into(), warnings)
+        }
+    }
+}
+
+#[test]
+fn the_webhook_audit_check_and_the_endpoint_controller_agree_on_every_scenario() {
+    let fence = Fence::on("scenarios", "mode: warn");
+    let (cluster, scenarios) = (fence.cluster, Scenario::all());
+    let objects: Vec<_> = scenarios.iter().flat_map(Scenario::objects).collect();
+    let namespaces: BTreeSet<_> = objects.iter().map(namespace).collect();
+    let create = namespaces
+        .iter()
+        .map(|name| object("v1", "Namespace", name, json!({})).labelled("fence", "scenarios").to_string());
+    cluster.kubectl_with("create -f -", create.collect::<String>()).ok();
+    load(cluster, objects.clone());
+    cluster.kubectl("label namespaces -l fence=scenarios ringfence/mode=enforce").ok();
+
+    let on_cluster = |arguments: &str| {
+        ringfence(&format!("{arguments} -o json --kubeconfig {}", cluster.kubeconfig.display()), "").json()
+    };
+    let checked = ringfence("check -o json -", objects.iter().map(Value::to_string).collect::<String>()).json();
+    let mut pods_compared = 0;
+    for scenario in &scenarios {
+        for service in scenario.objects().iter().filter(|object| object["kind"] == "Service") {
+            let (name, namespace) = (name(service), namespace(service));
+            let offline = verdict(&checked, service);
+            scenario.assert_expects(name, &offline);
+            eventually(|| verdict(&on_cluster(&format!("audit -n {namespace}")), service), offline.clone());
+            // A denial gives the first of its rules only.
+            let rules = offline.1.iter().take(if offline.0 == "deny" { 1 } else { usize::MAX }).cloned().collect();
+            eventually(|| webhook_verdict(cluster, service), (offline.0.clone(), rules));
+
+            pods_compared += wait_for("the EndpointSlices to agree with explain", || {
+                cluster.run_pods(namespace);
+                let explained = on_cluster(&format!("explain service/{name} -n {namespace}"));
+                let branches = explained["selected"].as_array().unwrap().iter();
+                let pods: BTreeSet<_> =
+                    branches.flat_map(|it| it["pods"].as_array().unwrap()).map(|pod| pod.as_str().unwrap()).collect();
+                cluster.endpoints(namespace, name).iter().eq(&pods).then_some(pods.len())
+            });
+        }
+    }
+    assert!(pods_compared >= 30, "only {pods_compared} pods were behind a Service");
+}

@@ -1,0 +1,92 @@
+use crate::prelude::*;
+
+fn names(report: &Value, list: &str) -> Vec<Value> {
+    report[list].as_array().unwrap().iter().map(|entry| entry["name"].clone()).collect()
+}
+
+#[test]
+fn an_audit_lists_what_matters_on_the_way_in_and_out_and_its_entries_work() {
+    let mut fence = Fence::off(cluster(), "audited");
+    let web = |name: &str| workload("Deployment", name, json!({"app": name})).owned_by(&cache(name));
+    let finished = workload("JobSet", "done", json!({}))
+        .with("/status/conditions", json!([{"type": "Completed", "status": "True"}]));
+    let leaky = service("leaky", json!({"role": "master"})).owned_by(&cache("leaky"));
+    for old in [web("old"), web("opted-out").annotated("ringfence/inject", "false"), finished, leaky] {
+        fence.apply(&old);
+    }
+    fence.switch_on("");
+    let label = "owner.ringfence/cache.example.com";
+    fence.apply(&web("injected"));
+    fence.apply(&web("written").keyed("/spec/template/metadata/labels", label, "written"));
+    for name in ["injected", "written"] {
+        fence.apply(&service(name, json!({label: name})).owned_by(&cache(name)));
+    }
+
+    let audit = fence.ringfence("audit -o json");
+    let report = audit.json();
+    assert_eq!((audit.code, names(&report, "findings")), (Some(1), vec![json!("leaky")]));
+    assert_eq!(names(&report, "unlabelledWorkloads"), ["old"]);
+    assert_eq!(names(&report, "dependentServices"), ["injected"]);
+    assert_eq!(names(&report, "finishedJobSetsWithoutTtl"), ["done"]);
+
+    let for_people = fence.ringfence("audit").stdout;
+    let entries = &for_people[for_people.rfind("owners:\n").unwrap()..];
+    let config = fence.cluster.workspace.write("suggested.yaml", entries);
+    let again = fence.ringfence(&format!("audit -o json --config {}", config.display())).ok().json();
+    assert_eq!(again["findings"][0]["action"], "warn");
+}
+
+#[test]
+fn an_audit_reads_every_page_and_takes_kubectls_defaults() {
+    let fence = Fence::off(cluster(), "many");
+    for number in 0..510 {
+        let headless = service(&format!("s{number}"), json!({"role": "x"}))
+            .owned_by(&cache("default"))
+            .with("/spec/clusterIP", "None");
+        assert_eq!(
+            fence.cluster.request("POST", "/api/v1/namespaces/many/services", &headless.to_string()).unwrap().0,
+            201
+        );
+    }
+    let kubeconfig = fence.cluster.kubeconfig_of("many", "ringfence");
+    fence
+        .cluster
+        .kubectl(&format!("config set-context --current --namespace=many --kubeconfig {}", kubeconfig.display()))
+        .ok();
+    let audit = |arguments: &[&str]| {
+        let output = Output::of(
+            std::process::Command::new(RINGFENCE)
+                .args(["audit", "-ojson"])
+                .args(arguments)
+                .env("KUBECONFIG", &kubeconfig),
+            "",
+        );
+        output.json()["findings"].as_array().unwrap().iter().filter(|finding| finding["namespace"] == "many").count()
+    };
+    assert_eq!([audit(&[]), audit(&["-A", "--context=sandbox"]), audit(&["-n", "default"])], [510, 510, 0]);
+    fence.kubectl("delete namespace many --wait=false").ok();
+}
+
+#[test]
+fn an_audit_that_cannot_see_everything_says_why_and_exits_with_2() {
+    let fence = Fence::off(cluster(), "few-rights");
+    fence.kubectl("create serviceaccount viewer").ok();
+    fence
+        .kubectl(
+            "create role viewer --verb=get,list --resource=namespaces,services,deployments,replicasets,jobs,cronjobs",
+        )
+        .ok();
+    fence.kubectl("create rolebinding viewer --role=viewer --serviceaccount=few-rights:viewer").ok();
+    let viewer = fence.cluster.kubeconfig_of("few-rights", "viewer");
+    let missing = "these rights are missing: list pods, list statefulsets.apps, list daemonsets.apps, list jobsets.jobset.x-k8s.io";
+    let admin = fence.cluster.kubeconfig.display();
+    for (arguments, cause) in [
+        (format!("-n few-rights --kubeconfig {}", viewer.display()), missing),
+        (format!("-n misspelt --kubeconfig {admin}"), "no namespace \"misspelt\""),
+        (format!("--context other --kubeconfig {admin}"), "other"),
+        ("--kubeconfig absent.yaml".into(), "absent.yaml"),
+    ] {
+        let output = ringfence(&format!("audit {arguments}"), "");
+        assert!(output.code == Some(2) && output.stderr.contains(cause), "{output:?}");
+    }
+}

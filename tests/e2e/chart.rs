@@ -1,0 +1,94 @@
+//! What the chart renders.
+
+use std::{fs, process::Command};
+
+use crate::{
+    prelude::*,
+    serve::Standalone,
+    support::{registration::documents, tools},
+};
+
+fn render(values: &Value) -> Output {
+    let mut helm = tools::command("helm");
+    Output::of(
+        helm.args(["template", "ringfence", "-n", "ringfence-system", "-f", "-"]).arg(project_file("manifests/chart")),
+        values.to_string(),
+    )
+}
+
+fn rendered(values: &Value, kind: &str) -> Vec<Value> {
+    documents(&render(values).ok().stdout).into_iter().filter(|object| object["kind"] == kind).collect()
+}
+
+#[test]
+fn install_yaml_is_what_the_chart_renders_and_holds_no_certificate() {
+    let fresh =
+        Output::of(Command::new(project_file("manifests/render.sh")).env("HELM", tools::find("helm")), "").ok().stdout;
+    let shipped = fs::read_to_string(project_file("manifests/install.yaml")).unwrap();
+    assert!(documents(&fresh) == documents(&shipped), "run: manifests/render.sh > manifests/install.yaml");
+    assert!(!shipped.contains("caBundle") && !shipped.contains("kind: Secret"));
+    let kustomized =
+        Output::of(tools::command("kubectl").arg("kustomize").arg(project_file("manifests")), "").ok().stdout;
+    assert_eq!(documents(&kustomized).len(), documents(&shipped).len());
+    assert_eq!(
+        rendered(&json!({}), "Deployment")[0]["metadata"]["labels"]["app.kubernetes.io/version"],
+        env!("CARGO_PKG_VERSION")
+    );
+}
+
+#[test]
+fn values_that_cannot_work_are_refused() {
+    for (values, cause) in [
+        (json!({"replica": 3}), "replica"),
+        (json!({"config": {"mode": "loud"}}), "mode"),
+        (json!({"config": {"ttl": {"jobSets": "7"}}}), "jobSets"),
+        (json!({"hostNetwork": true, "port": 10250}), "kubelet"),
+        (json!({"tls": {"existingSecret": "mine"}}), "caBundle"),
+    ] {
+        assert!(render(&values).refused().contains(cause), "{values}");
+    }
+}
+
+#[test]
+fn the_rendered_configuration_is_one_that_ringfence_reads() {
+    let config = json!({"mode": "off", "labels": {"cluster": {"shared": "no"}}, "owners": [{"group": "", "kind": "Pod", "selector": "repair"}]});
+    let file = rendered(&json!({"config": config}), "ConfigMap")[0]["data"]["config.yaml"].as_str().unwrap().to_owned();
+    let it = Standalone::start(|command, workspace, _| {
+        _ = command.arg("--config").arg(workspace.write("config.yaml", file))
+    });
+    assert_eq!(it.decision(), "skip");
+}
+
+#[test]
+fn with_cert_manager_ringfence_may_write_nothing_but_events() {
+    let values = json!({"certManager": {"enabled": true}});
+    let secret =
+        rendered(&values, "Deployment")[0]["spec"]["template"]["spec"]["volumes"][1]["secret"]["secretName"].clone();
+    let serving = rendered(&values, "Certificate").into_iter().find(|it| it["spec"]["secretName"] == secret).unwrap();
+    assert_eq!(serving["spec"]["dnsNames"], json!(["ringfence.ringfence-system.svc"]));
+    let injected = &rendered(&values, "ValidatingWebhookConfiguration")[0]["metadata"]["annotations"]["cert-manager.io/inject-ca-from"];
+    assert_eq!(injected, &format!("ringfence-system/{}", name(&serving)));
+    let rules = rendered(&values, "ClusterRole")[0]["rules"].as_array().unwrap().clone();
+    let writable: Vec<_> = rules
+        .iter()
+        .filter(|rule| rule["verbs"] != json!(["get", "list", "watch"]))
+        .map(|rule| &rule["resources"])
+        .collect();
+    assert_eq!((writable, rendered(&values, "Role").len()), (vec![&json!(["events"])], 0));
+}
+
+#[test]
+fn the_alerts_use_only_metrics_that_ringfence_has() {
+    let fence = Fence::on("alerts", "");
+    let config = fence.cluster.workspace.path("alerts.yaml");
+    fs::write(config, "mode: warn").unwrap();
+    eventually(|| fence.server().metric("reloads_total"), 1.0);
+    let (_, page) = fence.server().admin_page("/metrics").unwrap();
+    let rules = rendered(&json!({"prometheusRule": {"enabled": true}}), "PrometheusRule")[0]["spec"].to_string();
+    let words = rules.split(|c: char| !c.is_ascii_lowercase() && c != '_');
+    let metrics: Vec<_> = words.filter(|word| word.starts_with("ringfence_")).collect();
+    assert!(metrics.len() >= 9);
+    for metric in metrics {
+        assert!(page.lines().any(|line| line.split(['{', ' ']).next() == Some(metric)), "{metric}");
+    }
+}
