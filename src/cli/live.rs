@@ -1,6 +1,7 @@
 //! Lists a live cluster for `audit` and `explain`.
 
 use std::{
+    env,
     io::{IsTerminal, Write, stderr},
     path::PathBuf,
 };
@@ -68,13 +69,27 @@ impl Access {
 
     async fn config(&self) -> Result<kube::Config> {
         let options = KubeConfigOptions { context: self.context.clone(), ..KubeConfigOptions::default() };
-        let kubeconfig = match self.kubeconfig.as_ref().map_or_else(Kubeconfig::read, Kubeconfig::read_from) {
-            Ok(kubeconfig) => kubeconfig,
-            Err(error) if self.kubeconfig.is_some() || self.context.is_some() => return Err(error.into()),
-            Err(error) => return kube::Config::incluster().map_err(|_| error.into()),
+        let kubeconfig = match (&self.kubeconfig, default_kubeconfigs()) {
+            (Some(path), _) => Kubeconfig::read_from(path)?,
+            (None, paths) if paths.is_empty() => {
+                let in_pod = kube::Config::incluster().ok().filter(|_| self.context.is_none());
+                return in_pod.context("there is none at $KUBECONFIG or ~/.kube/config; name one with --kubeconfig");
+            }
+            (None, paths) => {
+                paths.iter().try_fold(Kubeconfig::default(), |all, path| all.merge(Kubeconfig::read_from(path)?))?
+            }
         };
         Ok(kube::Config::from_custom_kubeconfig(kubeconfig, &options).await?)
     }
+}
+
+/// The files that kubectl would read. It passes over those that don't exist.
+fn default_kubeconfigs() -> Vec<PathBuf> {
+    let paths = match env::var_os("KUBECONFIG").filter(|list| !list.is_empty()) {
+        Some(list) => env::split_paths(&list).collect(),
+        None => Vec::from_iter(env::home_dir().map(|home| home.join(".kube").join("config"))),
+    };
+    paths.into_iter().filter(|path| path.exists()).collect()
 }
 
 struct Lister<'a, 'c, F> {

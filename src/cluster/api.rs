@@ -32,9 +32,11 @@ pub const KINDS: [Kind; 10] = [
 ];
 
 const PAGE: u32 = 500;
+/// A larger page is asked for again with fewer objects.
+const PAGE_BYTES: u64 = 8 << 20;
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(70);
 /// The API server ends a watch after this long. A longer silence means a dead connection.
-const WATCH_SECONDS: u32 = 240;
+const WATCH_SECONDS: u32 = 60;
 const WATCH_SILENCE: Duration = Duration::from_secs(WATCH_SECONDS as u64 + 15);
 /// With this, pods can be read as metadata alone, without their status.
 const UNFINISHED: &str = "status.phase!=Succeeded,status.phase!=Failed";
@@ -174,16 +176,26 @@ impl Collection {
             items: Option<Vec<&'a RawValue>>,
         }
 
-        let mut params = ListParams { limit: Some(PAGE), field_selector: self.fields.clone(), ..ListParams::default() };
-        let mut body = Vec::new();
+        let mut params = ListParams { field_selector: self.fields.clone(), ..ListParams::default() };
+        let (mut limit, mut body) = (PAGE, Vec::new());
         loop {
+            params.limit = Some(limit);
             let list = if self.metadata_only { Request::list_metadata } else { Request::list };
-            let request = list(&self.request, &params)?;
+            let (request, most) = (list(&self.request, &params)?, if limit > 1 { PAGE_BYTES } else { u64::MAX });
             body.clear();
             let read = async {
-                Ok::<_, Error>(pin!(self.client.request_stream(request).await?).read_to_end(&mut body).await?)
+                Ok::<_, Error>(
+                    pin!(self.client.request_stream(request).await?).take(most).read_to_end(&mut body).await?,
+                )
             };
-            timeout(REQUEST_TIMEOUT, read).await??;
+            let bytes = timeout(REQUEST_TIMEOUT, read).await?? as u64;
+            if bytes == most {
+                limit = limit.div_ceil(8);
+                continue;
+            }
+            if bytes < PAGE_BYTES / 4 {
+                limit = PAGE.min(limit * 2);
+            }
             let page: Page<'_> = serde_json::from_slice(&body)?;
             for raw in page.items.unwrap_or_default() {
                 each(Item::decode(raw.get())?);

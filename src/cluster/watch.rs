@@ -38,7 +38,7 @@ pub struct Mirror {
 struct Progress {
     kind: Kind,
     health: Health,
-    /// It has synced, or proved forbidden or absent, at least once.
+    /// It has synced, or proved forbidden, absent or broken, at least once.
     settled: bool,
     heard: Instant,
 }
@@ -197,7 +197,9 @@ impl Mirror {
         }
         let mut all = self.progress.lock();
         let Some(progress) = all.iter_mut().find(|progress| progress.kind == kind) else { return };
-        progress.settled |= known || health == Health::Forbidden;
+        // A broken CRD must not keep every new replica unready.
+        let is_broken_crd = kind == Kind::JobSet && error.and_then(Error::code).is_some();
+        progress.settled |= known || health == Health::Forbidden || is_broken_crd;
         if known {
             progress.heard = Instant::now();
         }

@@ -1,10 +1,11 @@
 //! Opens files, folders and standard input.
 
 use std::{
+    collections::HashSet,
     ffi::OsStr,
     fs::File,
     io::{self, Read},
-    path::Path,
+    path::{Path, PathBuf},
     rc::Rc,
 };
 
@@ -12,6 +13,7 @@ use walkdir::WalkDir;
 
 use super::{
     Fault, Manifests, Problem, documents,
+    node::Node,
     objects::{self, Source},
 };
 use crate::model::text;
@@ -38,6 +40,7 @@ pub fn read(path: &Path, namespace: &str, manifests: &mut Manifests) {
 
 fn folder(root: &Path, namespace: &str, manifests: &mut Manifests) {
     let mut entries = WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter();
+    let mut patches = HashSet::new();
     while let Some(entry) = entries.next() {
         let entry = match entry {
             Ok(entry) => entry,
@@ -58,7 +61,12 @@ fn folder(root: &Path, namespace: &str, manifests: &mut Manifests) {
                 entries.skip_current_dir();
             } else if file_name == ".git" {
                 entries.skip_current_dir();
+            } else {
+                patches.extend(kustomize_patches(path));
             }
+        } else if patches.contains(path) {
+            let cause = "a kustomize patch; pipe `kustomize build` in to have it applied".into();
+            manifests.skipped.push(Problem { file: name(path), line: None, cause });
         // macOS leaves a `._` file beside each one that it archives.
         } else if entry.file_type().is_file() && has_extension(path) && !file_name.starts_with("._") {
             manifests.add(name(path), File::open(path).and_then(bounded), Found::InFolder, namespace);
@@ -72,6 +80,16 @@ fn reason_to_skip(folder: &Path) -> Option<&'static str> {
     } else {
         (folder.ends_with("node_modules") || folder.join("CACHEDIR.TAG").is_file()).then_some("a build's cache")
     }
+}
+
+/// Read as a whole object, a patch would take the place of the one that it changes.
+fn kustomize_patches(folder: &Path) -> Vec<PathBuf> {
+    let mut files = ["kustomization.yaml", "kustomization.yml", "Kustomization"].into_iter();
+    let bytes = files.find_map(|file| File::open(folder.join(file)).and_then(bounded).ok());
+    let (documents, _) = documents::parse(&text::decode(&bytes.unwrap_or_default()).unwrap_or_default());
+    let lists = documents.iter().flat_map(|it| ["patches", "patchesStrategicMerge"].map(|key| it.get(key))).flatten();
+    let paths = lists.flat_map(Node::items).filter_map(|patch| patch.text("path").or(patch.as_text()));
+    paths.map(|path| folder.join(path)).collect()
 }
 
 fn has_extension(path: &Path) -> bool {

@@ -66,7 +66,11 @@ impl Node {
 
     /// The text under this key, unless it is empty.
     pub fn text(&self, key: &str) -> Option<&str> {
-        match &self.get(key)?.content {
+        self.get(key)?.as_text()
+    }
+
+    pub fn as_text(&self) -> Option<&str> {
+        match &self.content {
             Content::Text(text) if !text.is_empty() => Some(text),
             _ => None,
         }

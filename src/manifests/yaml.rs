@@ -111,9 +111,10 @@ pub fn too_deep(line: usize) -> Fault {
     Fault(line, format!("nested more than {MAX_DEPTH} levels deep"))
 }
 
-/// Pairs keys with values. A map's own keys win over merged ones, and earlier merged maps over later.
+/// Pairs keys with values. As in kubectl, a merge overrides the keys above it, and of several merged
+/// maps the first wins.
 fn map(children: &[Node]) -> Result<Content, Fault> {
-    let (mut merged, mut own) = (Vec::new(), Vec::new());
+    let mut entries = Vec::new();
     for [key, value] in children.as_chunks().0 {
         let text = match &key.content {
             Content::Text(text) => text.clone(),
@@ -123,14 +124,14 @@ fn map(children: &[Node]) -> Result<Content, Fault> {
             }
         };
         if &*text != "<<" {
-            own.push(Entry { key: text, line: key.line, value: value.clone() });
+            entries.push(Entry { key: text, line: key.line, value: value.clone() });
             continue;
         }
         let sources = if value.is_list() { value.items() } else { std::slice::from_ref(value) };
         if !sources.iter().all(|source| matches!(source.content, Content::Map(_))) {
             return Err(Fault(key.line, "`<<` can merge only a map, or a list of maps".into()));
         }
-        merged.extend(sources.iter().rev().flat_map(Node::entries).cloned());
+        entries.extend(sources.iter().rev().flat_map(Node::entries).cloned());
     }
-    Ok(Content::map(merged.into_iter().chain(own)))
+    Ok(Content::map(entries))
 }

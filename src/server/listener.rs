@@ -20,19 +20,20 @@ use parking_lot::Mutex;
 use tokio::{
     io::{AsyncRead, AsyncWrite},
     net::{TcpListener, TcpStream},
-    sync::{Notify, Semaphore},
+    sync::{AcquireError, Notify, OwnedSemaphorePermit, Semaphore},
     time::{sleep, sleep_until, timeout},
 };
-use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::CancellationToken;
 use tracing::debug;
 
-use super::options::Address;
+use super::{options::Address, tls::Acceptor};
 use crate::metrics::{Fault, Metrics};
 
 const MAX_CONNECTIONS: u32 = 1024;
 /// For the handshake and the first request's headers together.
 const FIRST_REQUEST: Duration = Duration::from_secs(10);
+/// A new connection is not asked to make room before it has had this long to send a request.
+const GRACE: Duration = Duration::from_secs(1);
 /// From one request to the next one's headers. The API server closes an idle connection after
 /// 90 s; closing it sooner would race with its next call.
 const IDLE: Duration = Duration::from_secs(100);
@@ -50,10 +51,12 @@ pub struct Listener {
 
 struct Shared {
     router: Router,
-    tls: Option<TlsAcceptor>,
+    tls: Option<Acceptor>,
     closing: CancellationToken,
     /// Asks the oldest connection that has yet to send a request to make room.
     crowded: Notify,
+    /// If there is none such, asks the oldest of the others to finish and close.
+    full: Notify,
     metrics: Arc<Metrics>,
 }
 
@@ -72,9 +75,9 @@ impl Listener {
     }
 
     /// Serves until `closing`, and then waits for the requests in flight.
-    pub async fn serve(self, router: Router, tls: Option<TlsAcceptor>, closing: CancellationToken) {
+    pub async fn serve(self, router: Router, tls: Option<Acceptor>, closing: CancellationToken) {
         let Self { socket, metrics } = self;
-        let shared = Arc::new(Shared { router, tls, closing, crowded: Notify::new(), metrics });
+        let shared = Arc::new(Shared { router, tls, closing, crowded: Notify::new(), full: Notify::new(), metrics });
         let places = Arc::new(Semaphore::new(MAX_CONNECTIONS as usize));
         let accept = async {
             loop {
@@ -88,7 +91,7 @@ impl Listener {
                     sleep(ACCEPT_RETRY).await;
                     continue;
                 };
-                let Ok(place) = places.clone().acquire_owned().await else { break };
+                let Ok(place) = shared.make_room(&places).await else { break };
                 let shared = shared.clone();
                 tokio::spawn(async move {
                     shared.connection(stream).await;
@@ -103,6 +106,15 @@ impl Listener {
 }
 
 impl Shared {
+    async fn make_room(&self, places: &Arc<Semaphore>) -> Result<OwnedSemaphorePermit, AcquireError> {
+        loop {
+            match timeout(GRACE + GRACE / 4, places.clone().acquire_owned()).await {
+                Ok(place) => return place,
+                Err(_) => self.full.notify_one(),
+            }
+        }
+    }
+
     async fn connection(&self, stream: TcpStream) {
         let _ = stream.set_nodelay(true);
         let activity = Activity::default();
@@ -126,7 +138,7 @@ impl Shared {
     async fn stalled(&self, activity: &Activity) {
         let deadline = Instant::now() + FIRST_REQUEST;
         let crowded = tokio::select! {
-            () = self.crowded.notified() => true,
+            () = async { sleep(GRACE).await; self.crowded.notified().await } => true,
             () = self.closing.cancelled() => false,
             () = sleep_until(deadline.into()) => false,
         };
@@ -158,6 +170,7 @@ impl Shared {
         tokio::select! {
             _ = &mut connection => return,
             () = self.closing.cancelled() => {}
+            () = self.full.notified() => {}
             () = idle(activity) => {}
         }
         connection.as_mut().graceful_shutdown();

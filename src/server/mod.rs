@@ -19,7 +19,13 @@ use tokio_util::sync::CancellationToken;
 use tracing::info;
 
 pub use self::options::Options;
-use self::{body::Budget, fights::Fights, listener::Listener, reviewer::Reviewer, tls::Certificate};
+use self::{
+    body::Budget,
+    fights::Fights,
+    listener::Listener,
+    reviewer::Reviewer,
+    tls::{Acceptor, Certificate},
+};
 use crate::{
     cluster::{Events, Live, Mirror},
     metrics::Metrics,
@@ -58,7 +64,7 @@ async fn serve(options: &Options) -> anyhow::Result<()> {
 
     let client = cluster.clone().map(Client::try_from).transpose().context("cannot make a client for the cluster")?;
     let certificate = Certificate::provide(options, client.clone().zip(namespace), &metrics)?;
-    let acceptor = tls::acceptor(certificate.clone(), options.client_ca.as_deref())?;
+    let acceptor = Acceptor::new(certificate.clone(), options.client_ca.clone())?;
     let webhook = Listener::bind(options.listen(), metrics.clone()).await?;
     let admin = Listener::bind(options.admin_listen(), metrics.clone()).await?;
     let (listen, admin_listen) = (webhook.address()?, admin.address()?);

@@ -42,7 +42,7 @@ pub struct Options {
     /// Its private key, in PEM
     #[arg(long, value_name = "FILE", requires = "tls_cert", help_heading = CERTIFICATES)]
     pub tls_key: Option<PathBuf>,
-    /// Accept only clients with a certificate from one of these CAs, in PEM
+    /// Accept only clients with a certificate from one of these CAs, in PEM, read again whenever it changes
     #[arg(long, value_name = "FILE", help_heading = CERTIFICATES)]
     pub client_ca: Option<PathBuf>,
     /// Keep a CA and a serving certificate in this Secret, and the caBundles right

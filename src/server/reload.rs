@@ -1,7 +1,13 @@
 //! Picks up changed files. It compares their contents, which also covers the kubelet's swap of a
 //! symbolic link, where no watched path sees an event.
 
-use std::{fs, path::PathBuf, sync::Arc, thread, time::Duration};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    sync::Arc,
+    thread,
+    time::Duration,
+};
 
 use anyhow::Context;
 use arc_swap::ArcSwap;
@@ -41,9 +47,21 @@ pub fn certificate(
     metrics: Arc<Metrics>,
 ) -> anyhow::Result<()> {
     let files = format!("cannot use {} with {}", certificate.display(), key.display());
-    let read = |path: &PathBuf| fs::read(path).with_context(|| format!("cannot read {}", path.display()));
     let apply = move |(certificate, key): &(Vec<u8>, Vec<u8>)| slot.set(certificate, key).context(files.clone());
     follow("certificate", move || Ok((read(&certificate)?, read(&key)?)), apply, metrics)
+}
+
+pub fn client_ca(
+    path: PathBuf,
+    apply: impl Fn(&[u8]) -> anyhow::Result<()> + Send + 'static,
+    metrics: Arc<Metrics>,
+) -> anyhow::Result<()> {
+    let file = format!("cannot use the client CA {}", path.display());
+    follow("client_ca", move || read(&path), move |pem| apply(pem).context(file.clone()), metrics)
+}
+
+fn read(path: &Path) -> anyhow::Result<Vec<u8>> {
+    fs::read(path).with_context(|| format!("cannot read {}", path.display()))
 }
 
 /// Applies the files now, failing if they are bad, and again whenever they change.

@@ -1,9 +1,9 @@
 //! The serving certificate, which can be replaced while connections come in.
 
-use std::{fs, path::Path, sync::Arc};
+use std::{path::PathBuf, sync::Arc};
 
 use anyhow::{Context, ensure};
-use arc_swap::ArcSwapOption;
+use arc_swap::{ArcSwap, ArcSwapOption};
 use kube::Client;
 use rustls::{
     RootCertStore, ServerConfig,
@@ -13,7 +13,8 @@ use rustls::{
     sign::CertifiedKey,
 };
 use time::OffsetDateTime;
-use tokio_rustls::TlsAcceptor;
+use tokio::net::TcpStream;
+use tokio_rustls::{Accept, TlsAcceptor};
 use tracing::{info, warn};
 
 use super::{Options, reload};
@@ -87,23 +88,41 @@ impl ResolvesServerCert for Certificate {
     }
 }
 
-pub fn acceptor(certificate: Arc<Certificate>, client_ca: Option<&Path>) -> anyhow::Result<TlsAcceptor> {
+/// Accepts TLS, under a client CA that can be replaced too.
+#[derive(Clone)]
+pub struct Acceptor(Arc<ArcSwap<ServerConfig>>);
+
+impl Acceptor {
+    pub fn new(certificate: Arc<Certificate>, client_ca: Option<PathBuf>) -> anyhow::Result<Self> {
+        let this = Self(Arc::new(ArcSwap::from_pointee(server_config(certificate.clone(), None)?)));
+        if let Some(path) = client_ca {
+            let (slot, metrics) = (this.0.clone(), certificate.metrics.clone());
+            let apply =
+                move |pem: &[u8]| server_config(certificate.clone(), Some(pem)).map(|config| slot.store(config.into()));
+            reload::client_ca(path, apply, metrics)?;
+        }
+        Ok(this)
+    }
+
+    pub fn accept(&self, stream: TcpStream) -> Accept<TcpStream> {
+        TlsAcceptor::from(self.0.load_full()).accept(stream)
+    }
+}
+
+fn server_config(certificate: Arc<Certificate>, client_ca: Option<&[u8]>) -> anyhow::Result<ServerConfig> {
     let provider = Arc::new(aws_lc_rs::default_provider());
     let verifier = match client_ca {
-        Some(path) => {
-            let verifier = || -> anyhow::Result<_> {
-                let mut roots = RootCertStore::empty();
-                certificates_in(&fs::read(path)?)?.into_iter().try_for_each(|ca| roots.add(ca))?;
-                Ok(WebPkiClientVerifier::builder_with_provider(roots.into(), provider.clone()).build()?)
-            };
-            verifier().with_context(|| format!("cannot use the client CA {}", path.display()))?
+        Some(pem) => {
+            let mut roots = RootCertStore::empty();
+            certificates_in(pem)?.into_iter().try_for_each(|ca| roots.add(ca))?;
+            WebPkiClientVerifier::builder_with_provider(roots.into(), provider.clone()).build()?
         }
         None => WebPkiClientVerifier::no_client_auth(),
     };
     let builder = ServerConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;
     let mut config = builder.with_client_cert_verifier(verifier).with_cert_resolver(certificate);
     config.alpn_protocols = vec![b"h2".into(), b"http/1.1".into()];
-    Ok(TlsAcceptor::from(Arc::new(config)))
+    Ok(config)
 }
 
 fn certificates_in(pem: &[u8]) -> anyhow::Result<Vec<CertificateDer<'static>>> {

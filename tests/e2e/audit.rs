@@ -58,7 +58,7 @@ fn an_audit_reads_every_page_and_takes_kubectls_defaults() {
             std::process::Command::new(RINGFENCE)
                 .args(["audit", "-ojson"])
                 .args(arguments)
-                .env("KUBECONFIG", &kubeconfig),
+                .env("KUBECONFIG", format!("absent:{}", kubeconfig.display())),
             "",
         );
         output.json()["findings"].as_array().unwrap().iter().filter(|finding| finding["namespace"] == "many").count()

@@ -40,12 +40,18 @@ fn replicas_that_start_together_agree_and_heal_a_secret_or_a_bundle() {
     eventually(|| it.bundles(), [first.as_str()]);
     assert_eq!(it.get("mutatingwebhookconfiguration/ringfence")["webhooks"], before);
 
+    let backup = json!({"data": it.get("secret/ringfence-tls")["data"]});
     it.cluster.kubectl(&format!("-n {NAMESPACE} delete secret ringfence-tls")).ok();
     eventually(|| count(&replicas, "serving a certificate"), 6);
     let second = it.secret("ca.crt");
     assert_eq!((&cas(&second)[1..], count(&replicas, "wrote the certificate Secret")), (&[first.as_str()][..], 2));
-    assert_eq!(it.bundles(), [second]);
+    assert_eq!(it.bundles(), [second.as_str()]);
     it.wait_until_working();
+
+    // The backup has only the first CA, while the second one's certificate is being served.
+    it.cluster.kubectl(&format!("-n {NAMESPACE} patch secret ringfence-tls -p {backup}")).ok();
+    eventually(|| it.bundles(), [[&first, cas(&second)[0]].concat()]);
+    eventually(|| count(&replicas, "serving a certificate"), 9);
 }
 
 #[test]

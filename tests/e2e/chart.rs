@@ -42,6 +42,13 @@ fn values_that_cannot_work_are_refused() {
         (json!({"replica": 3}), "replica"),
         (json!({"config": {"mode": "loud"}}), "mode"),
         (json!({"config": {"ttl": {"jobSets": "7"}}}), "jobSets"),
+        (json!({"config": {"ttl": {"jobs": "5bananas"}}}), "jobs"),
+        (json!({"config": {"labels": {"cluster": {"team": "a b"}}}}), "team"),
+        (
+            json!({"config": {"owners": [{"group": "a.io", "kind": "A", "selector": "repair", "inject": false}]}}),
+            "owners",
+        ),
+        (json!({"service": {"port": 8080}}), "port"),
         (json!({"hostNetwork": true, "port": 10250}), "kubelet"),
         (json!({"tls": {"existingSecret": "mine"}}), "caBundle"),
     ] {
@@ -91,4 +98,16 @@ fn the_alerts_use_only_metrics_that_ringfence_has() {
     for metric in metrics {
         assert!(page.lines().any(|line| line.split(['{', ' ']).next() == Some(metric)), "{metric}");
     }
+}
+
+#[test]
+fn empty_and_overlapping_values_render() {
+    let monitor = json!({"enabled": true, "labels": {"app.kubernetes.io/instance": "prometheus"}});
+    let values =
+        json!({"config": null, "podLabels": null, "serviceMonitor": monitor, "hostNetwork": true, "replicas": 1});
+    assert_eq!(
+        rendered(&values, "ServiceMonitor")[0]["metadata"]["labels"]["app.kubernetes.io/instance"],
+        "prometheus"
+    );
+    assert_eq!(rendered(&values, "Deployment")[0]["spec"]["strategy"]["rollingUpdate"]["maxUnavailable"], 0);
 }

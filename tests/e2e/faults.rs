@@ -159,3 +159,27 @@ fn deeply_nested_managed_fields_break_neither_a_list_nor_a_watch() {
     }
     fence.kubectl("delete service listed watched").ok();
 }
+
+#[test]
+fn a_job_set_crd_that_cannot_be_listed_does_not_keep_a_replica_unready() {
+    let cluster = ControlPlane::api_server_only(&[]);
+    let mut fence = Fence::off(&cluster, "broken-crd");
+    cluster.kubectl_with("apply -f -", fs::read(project_file("tests/data/crds.yaml")).unwrap()).ok();
+    wait_until("the CRD", || fence.send("create", &workload("JobSet", "stored", json!({}))).succeeded());
+    // A newer version, whose conversion webhook is not there.
+    let crd = fence.get("crd/jobsets.jobset.x-k8s.io");
+    let (old, url) = (&crd["spec"]["versions"][0], format!("https://127.0.0.1:{}", crate::support::free_port()));
+    let conversion =
+        json!({"strategy": "Webhook", "webhook": {"conversionReviewVersions": ["v1"], "clientConfig": {"url": url}}});
+    let versions = json!([old, old.clone().with("/name", "v1").with("/storage", false)]);
+    fence.send("replace", &crd.clone().with("/spec/versions", versions).with("/spec/conversion", conversion)).ok();
+    wait_until("the new version", || {
+        cluster.request("GET", "/apis/jobset.x-k8s.io", "").unwrap().1.contains("jobset.x-k8s.io/v1\"")
+    });
+
+    fence.switch_on("");
+    assert_eq!(
+        (fence.server().metric("index_synced"), fence.server().metric("index_synced{kind=\"JobSet\"}")),
+        (9.0, 0.0)
+    );
+}

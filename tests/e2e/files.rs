@@ -64,7 +64,11 @@ fn every_form_of_a_file_gives_the_same_result() {
         ),
         (
             "an own key before a merge",
-            CLEAN.replace("    role: master", "    role: master\n    <<: {role: alpha}").into(),
+            CLEAN.replace("    role: master", "    role: alpha\n    <<: {role: master}").into(),
+        ),
+        (
+            "an own key after a merge",
+            CLEAN.replace("    role: master", "    <<: {role: alpha}\n    role: master").into(),
         ),
         ("a repeated key", CLEAN.replace("    role: master", "    role: alpha\n    role: master").into()),
         ("a repeated field", CLEAN.replace("spec:", "spec: {selector: {a: alpha}}\nspec:").into()),
@@ -138,6 +142,8 @@ fn a_folder_skips_what_is_plainly_no_manifest_and_nothing_else() {
     for (name, text) in [
         ("deploy/app/Web.YML", CLEAN),
         ("deploy/app/._Web.YML", "\0"),
+        ("deploy/prod/kustomization.yaml", "patches: [{path: ./fix.yaml}]"),
+        ("deploy/prod/fix.yaml", "{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {type: NodePort}}"),
         ("deploy/README.md", "# Notes"),
         ("deploy/tsconfig.json", "// a comment\n{]"),
         ("deploy/chart/Chart.yaml", "apiVersion: v2\nname: chart\n"),
@@ -148,7 +154,7 @@ fn a_folder_skips_what_is_plainly_no_manifest_and_nothing_else() {
     }
     let check = |path: &str| ringfence(&format!("check {}", workspace.path(path).display()), "");
     let output = check("deploy");
-    assert_eq!((output.code, output.stderr.matches("note: skipped").count()), (Some(1), 4), "{output:?}");
+    assert_eq!((output.code, output.stderr.matches("note: skipped").count()), (Some(1), 6), "{output:?}");
     assert!(output.stdout.ends_with("Read 1 object: 1 denial, 0 warnings.\n"));
     assert_eq!(check("deploy/chart/values.yaml").code, Some(2));
     workspace.write("deploy/broken.yaml", CLEAN.replace("spec:", "spec: ["));

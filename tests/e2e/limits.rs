@@ -2,6 +2,8 @@
 
 use std::{io::Write, net::TcpStream, thread};
 
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
+
 use crate::{
     prelude::*,
     serve::{Standalone, leaky_review, read_to_close},
@@ -52,8 +54,7 @@ fn ordinary_reviews_are_answered_while_huge_ones_hold_the_budget_and_stalls_are_
 
 #[test]
 fn at_the_cap_a_silent_connection_makes_room_for_a_review() {
-    let (_, most) = nix::sys::resource::getrlimit(nix::sys::resource::Resource::RLIMIT_NOFILE).unwrap();
-    nix::sys::resource::setrlimit(nix::sys::resource::Resource::RLIMIT_NOFILE, most.min(8192), most).unwrap();
+    allow_many_files();
     let it = Standalone::start(|_, _, _| {});
     let connect = |_| {
         // Paced, so that the listen queue does not overflow.
@@ -77,4 +78,40 @@ fn the_api_servers_largest_reviews_get_their_patch() {
         assert!(status < 300 && stored.contains("\"owner.ringfence/cronjob.batch\":\"web\""), "{status}");
     }
     fence.kubectl("delete cronjob web").ok();
+}
+
+#[test]
+fn at_the_cap_an_idle_connection_makes_room_if_no_silent_one_can() {
+    allow_many_files();
+    let it = Standalone::start(|_, _, _| {});
+    let ask_once = |_| {
+        let mut stream = TcpStream::connect(it.server.admin).unwrap();
+        stream.write_all(b"GET /healthz HTTP/1.1\r\nHost: x\r\n\r\n").unwrap();
+        stream.set_read_timeout(Some(std::time::Duration::from_secs(60))).and_then(|()| stream.peek(&mut [0])).unwrap();
+        stream
+    };
+    let idle: Vec<_> = (0..1026).map(ask_once).collect();
+    assert!(read_to_close(&idle[0]).starts_with("HTTP/1.1 200"));
+}
+
+fn allow_many_files() {
+    let (_, most) = getrlimit(Resource::RLIMIT_NOFILE).unwrap();
+    setrlimit(Resource::RLIMIT_NOFILE, most.min(8192), most).unwrap();
+}
+
+#[test]
+fn a_page_of_large_objects_is_listed_in_smaller_ones() {
+    let fence = Fence::off(cluster(), "large-objects");
+    for number in 0..12 {
+        let large = workload("CronJob", &format!("c{number}"), json!({}));
+        fence
+            .send(
+                "create",
+                &large.with("/spec/jobTemplate/spec/template/spec/containers/0/args", json!(["<".repeat(150 << 10)])),
+            )
+            .ok();
+    }
+    let report = fence.ringfence("audit -o json").ok().json();
+    assert_eq!(report["unlabelledWorkloads"].as_array().unwrap().len(), 12);
+    fence.kubectl("delete cronjobs --all").ok();
 }

@@ -178,6 +178,10 @@ fn with_a_client_ca_only_its_clients_are_answered() {
         [Some(it.authority.issue()), Some(Authority::new().issue()), None].map(is_answered),
         [true, false, false]
     );
+
+    let next = Authority::new();
+    it.workspace.write("ca.crt", next.pem());
+    eventually(|| [Some(it.authority.issue()), Some(next.issue())].map(is_answered), [false, true]);
 }
 
 #[test]

@@ -5,7 +5,7 @@ from a name to a CEL expression.
 {{- define "ringfence.webhook" -}}
 {{- $values := .root.Values -}}
 {{- $exempt := list "kube-system" "kube-public" "kube-node-lease" -}}
-{{- if hasKey $values.config "exemptNamespaces" }}{{ $exempt = $values.config.exemptNamespaces }}{{ end -}}
+{{- if hasKey ($values.config | default dict) "exemptNamespaces" }}{{ $exempt = $values.config.exemptNamespaces }}{{ end -}}
 {{- $names := list .root.Release.Namespace -}}
 {{- $patterns := list -}}
 {{- range $exempt -}}

@@ -4,4 +4,4 @@ metadata:
   {{- include "ringfence.metadata" . | nindent 2 }}
 data:
   config.yaml: |
-    {{- toYaml .Values.config | nindent 4 }}
+    {{- .Values.config | default dict | toYaml | nindent 4 }}

@@ -17,7 +17,7 @@ spec:
   replicas: {{ .Values.replicas }}
   strategy:
     type: RollingUpdate
-    {{- if .Values.hostNetwork }}
+    {{- if and .Values.hostNetwork (gt (int .Values.replicas) 1) }}
     # A new pod can't share a node's port with an old one, so it may have to wait for it.
     rollingUpdate: {maxSurge: 1, maxUnavailable: 1}
     {{- else }}
@@ -29,7 +29,7 @@ spec:
   template:
     metadata:
       labels:
-        {{- merge (include "ringfence.selector" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
+        {{- merge (include "ringfence.selector" . | fromYaml) (.Values.podLabels | default dict) | toYaml | nindent 8 }}
       {{- with .Values.podAnnotations }}
       annotations:
         {{- toYaml . | nindent 8 }}

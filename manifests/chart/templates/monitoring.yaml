@@ -2,10 +2,7 @@
 apiVersion: monitoring.coreos.com/v1
 kind: ServiceMonitor
 metadata:
-  {{- include "ringfence.metadata" . | nindent 2 }}
-    {{- with .Values.serviceMonitor.labels }}
-    {{- toYaml . | nindent 4 }}
-    {{- end }}
+  {{- merge (dict "labels" (.Values.serviceMonitor.labels | default dict | deepCopy)) (include "ringfence.metadata" . | fromYaml) | toYaml | nindent 2 }}
 spec:
   selector:
     matchLabels:
@@ -18,10 +15,7 @@ spec:
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
 metadata:
-  {{- include "ringfence.metadata" . | nindent 2 }}
-    {{- with .Values.prometheusRule.labels }}
-    {{- toYaml . | nindent 4 }}
-    {{- end }}
+  {{- merge (dict "labels" (.Values.prometheusRule.labels | default dict | deepCopy)) (include "ringfence.metadata" . | fromYaml) | toYaml | nindent 2 }}
 spec:
   {{- .Files.Get "alerts.yaml" | nindent 2 }}
 {{- end }}

@@ -1,7 +1,7 @@
 {{- $mutate := dict "root" . "path" "/mutate" "failurePolicy" .Values.webhook.failurePolicy }}
 {{- $updateMatters := dict "changes-what-ringfence-keeps" (include "ringfence.updateMatters" .) }}
 {{- $repaired := list }}
-{{- range .Values.config.owners }}
+{{- range (.Values.config).owners }}
   {{- if eq (.selector | default "") "repair" }}
     {{- $repaired = append $repaired (printf "%s/%s" .group (lower .kind)) }}
   {{- end }}

@@ -27,6 +27,8 @@ use crate::metrics::{Fault, Metrics};
 
 /// How long the API servers get to learn of a new CA before a certificate of its is served.
 const PROPAGATION: Duration = Duration::from_secs(3);
+/// How long the other replicas get to leave a CA that has gone from the Secret.
+const HANDOVER: Duration = Duration::from_secs(30);
 const RETRY: Duration = Duration::from_secs(1);
 const RETRY_AFTER_ERROR: Duration = Duration::from_secs(3);
 const LONGEST_PAUSE: Duration = Duration::from_secs(300);
@@ -62,6 +64,8 @@ struct Keeper<F> {
     served: Option<Material>,
     /// The CA that both configurations trust, and since when this replica has seen them do so.
     trusted: Option<(String, Instant)>,
+    /// A CA that the Secret does not have, and when this replica last served under it.
+    outgoing: Option<(String, Instant)>,
     serve: F,
 }
 
@@ -75,7 +79,7 @@ pub async fn keep(client: Client, names: Names, policy: Policy, metrics: Arc<Met
     }
     let idle = (policy.lifetime.min(policy.ca_lifetime) / 20).clamp(RETRY, LONGEST_PAUSE);
     let (store, registration) = (Store::new(&client, &names), Registration::new(client, &names));
-    let mut keeper = Keeper { store, registration, policy, served: None, trusted: None, serve };
+    let mut keeper = Keeper { store, registration, policy, served: None, trusted: None, outgoing: None, serve };
     let mut failing = false;
     loop {
         let round =
@@ -117,7 +121,8 @@ impl<F: Fn(&Material)> Keeper<F> {
                 }
                 None => stored.unwrap_or_default(),
             };
-        if self.registration.publish(&configurations, &material.bundle).await? {
+        let bundle = self.bundle(&material);
+        if self.registration.publish(&configurations, &bundle).await? {
             info!("updated the caBundle");
         }
         let ca = material.signing_ca();
@@ -131,6 +136,15 @@ impl<F: Fn(&Material)> Keeper<F> {
             self.served = Some(material);
         }
         Ok(is_safe)
+    }
+
+    /// A Secret that comes back from a backup knows nothing of the CA that is being served.
+    fn bundle(&mut self, stored: &Material) -> String {
+        if let Some(ca) = self.served.as_ref().map(Material::signing_ca).filter(|ca| !stored.bundle.contains(ca)) {
+            self.outgoing = Some((ca.into(), Instant::now()));
+        }
+        self.outgoing.take_if(|(ca, since)| since.elapsed() > HANDOVER || stored.bundle.contains(ca.as_str()));
+        [stored.bundle.as_str(), self.outgoing.as_ref().map_or("", |(ca, _)| ca)].concat()
     }
 }
 
