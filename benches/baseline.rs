@@ -1,8 +1,8 @@
-//! Two small servers on Ringfence's own stack: tokio on one thread, rustls, hyper and axum.
+//! Small servers on Ringfence's own stack: tokio on one thread, rustls, hyper and axum.
 
 use std::sync::Arc;
 
-use axum::{Router, body::Bytes, routing::post};
+use axum::{Json, Router, body::Bytes, routing::post};
 use hyper_util::{
     rt::{TokioExecutor, TokioIo},
     server::conn::auto,
@@ -39,8 +39,7 @@ fn echo_the_uid(body: &[u8]) -> Vec<u8> {
 }
 
 /// Restores a Deployment's labels through kube's admission types.
-fn the_usual_way(body: &[u8]) -> Vec<u8> {
-    let review: AdmissionReview<DynamicObject> = serde_json::from_slice(body).expect("a review");
+fn restore(review: AdmissionReview<DynamicObject>) -> Json<AdmissionReview<DynamicObject>> {
     let request: AdmissionRequest<DynamicObject> = review.try_into().expect("a request");
     let mut operations = Vec::new();
     if let (Some(object), Some(old)) = (&request.object, &request.old_object)
@@ -62,12 +61,11 @@ fn the_usual_way(body: &[u8]) -> Vec<u8> {
     if !operations.is_empty() {
         response = response.with_patch(Patch(operations)).expect("a patch");
     }
-    serde_json::to_vec(&response.into_review()).expect("JSON")
+    Json(response.into_review())
 }
 
-/// Takes `floor` or `usual`, a certificate and a key. It announces its ports as Ringfence does.
+/// Takes `floor`, `usual` or `lean`, a certificate and a key. It announces its ports as Ringfence does.
 pub fn serve(arguments: &[String]) -> ! {
-    let handler = if arguments[0] == "floor" { echo_the_uid } else { the_usual_way };
     let chain = vec![CertificateDer::from_pem_file(&arguments[1]).expect("a certificate")];
     let key = PrivateKeyDer::from_pem_file(&arguments[2]).expect("a key");
     let builder = rustls::ServerConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into());
@@ -77,8 +75,13 @@ pub fn serve(arguments: &[String]) -> ! {
     let mut config = config.expect("a TLS configuration");
     config.alpn_protocols = vec![b"h2".into(), b"http/1.1".into()];
     let acceptor = tokio_rustls::TlsAcceptor::from(Arc::new(config));
-    let answer = move |body: Bytes| async move { ([("content-type", "application/json")], handler(&body)) };
-    let router = Router::new().route("/mutate", post(answer));
+    let route = match arguments[0].as_str() {
+        "floor" => post(async |body: Bytes| ([("content-type", "application/json")], echo_the_uid(&body))),
+        "usual" => post(async |Json(review)| restore(review)),
+        // axum's extractor tracks the path for its error messages, which has a cost.
+        _ => post(async |body: Bytes| restore(serde_json::from_slice(&body).expect("a review"))),
+    };
+    let router = Router::new().route("/mutate", route);
 
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().expect("a runtime");
     runtime.block_on(async {

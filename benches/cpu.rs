@@ -16,16 +16,16 @@ use crate::{
     },
 };
 
-const ROUNDS: usize = 7;
+const ROUNDS: usize = 31;
 
 pub fn deployment_update() {
     let rig = Rig::start(Population::of_apps(0));
     let (certificate, key) = rig.authority.issue().write(&rig.workspace, "baseline");
-    let [floor, usual] = ["floor", "usual"].map(|name| {
+    let [floor, usual, lean] = ["floor", "usual", "lean"].map(|name| {
         let mut command = Command::new(env::current_exe().expect("this program's path"));
         Server::listening(rig.workspace.spawn(command.args(["baseline", name]).arg(&certificate).arg(&key)))
     });
-    let servers = [&floor, &usual, &rig.server];
+    let servers = [&floor, &usual, &lean, &rig.server];
 
     let captured = fs::read(project_file("tests/data/reviews/deployment-update-mutating.json")).expect("the review");
     let captured: Value = serde_json::from_slice(&captured).expect("JSON");
@@ -38,10 +38,12 @@ pub fn deployment_update() {
             assert_eq!(server.ask(&rig.authority.client(), "/mutate", &review).get("patch").is_some(), is_patched);
         }
         let body = rig.workspace.write("body.json", review.to_string());
-        let [floor, usual, ours] = interleave(ROUNDS, |which| cpu_per_review(servers[which], "/mutate", &body));
+        let [floor, usual, lean, ours] = interleave(ROUNDS, |which| cpu_per_review(servers[which], "/mutate", &body));
         println!("A Deployment update of {} bytes, {title}", review.to_string().len());
-        println!("  µs: floor {}, usual way {}, Ringfence {}", spread(&floor), spread(&usual), spread(&ours));
-        println!("  usual way / Ringfence: {}\n  Ringfence / floor: {}", ratio(&usual, &ours), ratio(&ours, &floor));
+        println!("  µs: floor {}, Ringfence {}", spread(&floor), spread(&ours));
+        println!("  µs: usual way {}, without axum's Json {}", spread(&usual), spread(&lean));
+        println!("  usual way / Ringfence: {}, without axum's Json {}", ratio(&usual, &ours), ratio(&lean, &ours));
+        println!("  Ringfence / floor: {}", ratio(&ours, &floor));
     }
 }
 

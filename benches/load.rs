@@ -25,17 +25,17 @@ pub fn h2load(server: &Server, path: &str, body: &Path, flags: &str) -> usize {
 
 /// The server's CPU for one review, in microseconds, over HTTP/1.1 as a `service:` reference speaks it.
 pub fn cpu_per_review(server: &Server, path: &str, body: &Path) -> f64 {
-    const REQUESTS: usize = 40_000;
+    const REQUESTS: usize = 5000;
     let before = cpu_seconds(server);
     assert_eq!(h2load(server, path, body, &format!("--h1 -c 4 -n {REQUESTS}")), REQUESTS);
     (cpu_seconds(server) - before) * 1e6 / REQUESTS as f64
 }
 
-/// User and system time, which Linux reports in hundredths of a second.
+/// The time that all its threads have spent on a processor.
 fn cpu_seconds(server: &Server) -> f64 {
-    let stat = fs::read_to_string(format!("/proc/{}/stat", server.process.child.id())).expect("a stat file");
-    let fields = stat.rsplit(") ").next().unwrap_or_default().split(' ');
-    fields.skip(11).take(2).filter_map(|ticks| ticks.parse::<f64>().ok()).sum::<f64>() / 100.0
+    let threads = fs::read_dir(format!("/proc/{}/task", server.process.child.id())).expect("its threads").flatten();
+    let stats = threads.filter_map(|thread| fs::read_to_string(thread.path().join("schedstat")).ok());
+    stats.filter_map(|stat| stat.split(' ').next()?.parse::<f64>().ok()).sum::<f64>() / 1e9
 }
 
 /// The milliseconds that each of a trickle of reviews takes while `work` runs.

@@ -10,9 +10,9 @@ pub fn median(values: &[f64]) -> f64 {
     quantile(values, 0.5)
 }
 
-/// "median (lowest to highest)".
+/// The median, and the middle half.
 pub fn spread(values: &[f64]) -> String {
-    format!("{:.2} ({:.2} to {:.2})", median(values), quantile(values, 0.0), quantile(values, 1.0))
+    format!("{:.2} ({:.2} to {:.2})", median(values), quantile(values, 0.25), quantile(values, 0.75))
 }
 
 /// Round by round, so that a busy moment affects both sides.

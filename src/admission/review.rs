@@ -13,6 +13,8 @@ pub(super) const API_VERSION: &str = "admission.k8s.io/v1";
 pub enum NotAReview {
     #[error("the body is not an AdmissionReview: {0}")]
     Malformed(#[from] serde_json::Error),
+    #[error("the body is not UTF-8: {0}")]
+    NotText(#[from] std::str::Utf8Error),
     #[error("the body must have kind AdmissionReview and apiVersion {API_VERSION}")]
     WrongType,
     #[error("the AdmissionReview has no request")]
@@ -30,12 +32,11 @@ pub struct Review<'a> {
 }
 
 #[derive(Debug)]
-#[expect(clippy::large_enum_variant, reason = "there is one for each request, and nearly all are writes")]
 pub enum Content<'a> {
     Write {
         kind: Kind,
-        object: Object<'a>,
-        old: Option<Object<'a>>,
+        object: Box<Object<'a>>,
+        old: Option<Box<Object<'a>>>,
     },
     /// Another kind, a subresource, a DELETE or a CONNECT.
     Other,
@@ -79,7 +80,9 @@ struct GroupKind<'a> {
 
 impl<'a> Review<'a> {
     pub fn decode(body: &'a [u8]) -> Result<Self, NotAReview> {
-        match serde_json::from_slice::<Envelope<'a, Object<'a>>>(body) {
+        // Once for the whole body is quicker than once for each string.
+        let body = str::from_utf8(body)?;
+        match serde_json::from_str::<Envelope<'a, Box<Object<'a>>>>(body) {
             Ok(envelope) => Ok(envelope.open()?.into_review(|kind, is_update, object, old| match (object, old) {
                 (Some(object), _) if !is_update => Content::Write { kind, object, old: None },
                 (Some(object), old @ Some(_)) => Content::Write { kind, object, old },
@@ -87,7 +90,7 @@ impl<'a> Review<'a> {
             })),
             // Read again without the objects, to answer with the request's uid.
             Err(error) => {
-                let request = serde_json::from_slice::<Envelope<'a, IgnoredAny>>(body)?.open()?;
+                let request = serde_json::from_str::<Envelope<'a, IgnoredAny>>(body)?.open()?;
                 Ok(request.into_review(|_, _, _, _| Content::Unreadable(without_quotes(&error))))
             }
         }
@@ -95,7 +98,7 @@ impl<'a> Review<'a> {
 
     pub fn subject(&self) -> Option<Subject<'_>> {
         match &self.content {
-            Content::Write { kind, object, old } => Some(Subject { kind: *kind, object, old: old.as_ref() }),
+            Content::Write { kind, object, old } => Some(Subject { kind: *kind, object, old: old.as_deref() }),
             Content::Other | Content::Unreadable(_) => None,
         }
     }

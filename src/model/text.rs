@@ -20,6 +20,9 @@ pub const NOT_TEXT: &str = "not valid UTF-8, nor UTF-16 with a byte order mark; 
 
 /// One line of at most `limit` bytes, in which nothing can move a cursor or reorder what is shown.
 pub fn one_line(text: &str, limit: usize) -> String {
+    if text.len() <= limit && text.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
+        return text.into();
+    }
     let mut line = String::with_capacity(text.len().min(limit));
     for c in text.chars() {
         if c.is_control() || matches!(c, '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}') {

@@ -3,9 +3,9 @@
 
 use std::time::Duration;
 
-use axum::body::{Body, HttpBody};
 use http::StatusCode;
 use http_body_util::BodyExt;
+use hyper::body::{Body, Bytes, Incoming};
 use tokio::{
     sync::{Semaphore, SemaphorePermit},
     time::timeout,
@@ -70,7 +70,7 @@ impl Default for Budget {
 }
 
 impl Budget {
-    pub async fn read(&self, mut body: Body) -> Result<Held<'_>, Refusal> {
+    pub async fn read(&self, mut body: Incoming) -> Result<Held<'_>, Refusal> {
         let declared = body.size_hint().exact().map(|length| usize::try_from(length).unwrap_or(usize::MAX));
         if declared.is_some_and(|length| length > MAX_BODY) {
             return Err(Refusal::TooLarge);
@@ -105,7 +105,7 @@ impl Budget {
     /// stalls holds only what it has sent.
     async fn read_small<'a>(
         &'a self,
-        body: &mut Body,
+        body: &mut Incoming,
         declared: Option<usize>,
         held: &mut Held<'a>,
     ) -> Result<bool, Refusal> {
@@ -128,7 +128,7 @@ impl Budget {
     }
 }
 
-async fn next(body: &mut Body) -> Result<Option<bytes::Bytes>, Refusal> {
+async fn next(body: &mut Incoming) -> Result<Option<Bytes>, Refusal> {
     let frame = body.frame().await.transpose().map_err(|_| Refusal::Broken)?;
     Ok(frame.map(|frame| frame.into_data().unwrap_or_default()))
 }

@@ -1,6 +1,7 @@
 //! Accepts connections, and sheds those that stall.
 
 use std::{
+    convert::Infallible,
     io,
     net::SocketAddr,
     pin::pin,
@@ -9,16 +10,19 @@ use std::{
 };
 
 use anyhow::Context;
-use axum::Router;
-use hyper::service::{Service, service_fn};
+use axum::response::Response;
+use http::Request;
+use hyper::{
+    body::Incoming,
+    service::{Service, service_fn},
+};
 use hyper_util::{
     rt::{TokioExecutor, TokioIo},
     server::conn::auto,
-    service::TowerToHyperService,
 };
 use parking_lot::Mutex;
 use tokio::{
-    io::{AsyncRead, AsyncWrite},
+    io::{AsyncRead, AsyncWrite, BufReader},
     net::{TcpListener, TcpStream},
     sync::{AcquireError, Notify, OwnedSemaphorePermit, Semaphore},
     time::{sleep, sleep_until, timeout},
@@ -40,6 +44,7 @@ const IDLE: Duration = Duration::from_secs(100);
 /// How long a closing connection gets to finish its requests.
 const LINGER: Duration = Duration::from_secs(15);
 const MAX_HEADER_BYTES: u32 = 64 << 10;
+const READ_BUFFER: usize = 16 << 10;
 const MAX_STREAMS: u32 = 128;
 const STREAM_WINDOW: u32 = 128 << 10;
 const ACCEPT_RETRY: Duration = Duration::from_millis(20);
@@ -49,8 +54,22 @@ pub struct Listener {
     metrics: Arc<Metrics>,
 }
 
-struct Shared {
-    router: Router,
+pub trait Routes:
+    Service<Request<Incoming>, Response = Response, Error = Infallible, Future: Send> + Clone + Send + Sync + 'static
+{
+}
+
+impl<S> Routes for S where
+    S: Service<Request<Incoming>, Response = Response, Error = Infallible, Future: Send>
+        + Clone
+        + Send
+        + Sync
+        + 'static
+{
+}
+
+struct Shared<R> {
+    routes: R,
     tls: Option<Acceptor>,
     closing: CancellationToken,
     /// Asks the oldest connection that has yet to send a request to make room.
@@ -75,9 +94,9 @@ impl Listener {
     }
 
     /// Serves until `closing`, and then waits for the requests in flight.
-    pub async fn serve(self, router: Router, tls: Option<Acceptor>, closing: CancellationToken) {
+    pub async fn serve(self, routes: impl Routes, tls: Option<Acceptor>, closing: CancellationToken) {
         let Self { socket, metrics } = self;
-        let shared = Arc::new(Shared { router, tls, closing, crowded: Notify::new(), full: Notify::new(), metrics });
+        let shared = Arc::new(Shared { routes, tls, closing, crowded: Notify::new(), full: Notify::new(), metrics });
         let places = Arc::new(Semaphore::new(MAX_CONNECTIONS as usize));
         let accept = async {
             loop {
@@ -105,7 +124,7 @@ impl Listener {
     }
 }
 
-impl Shared {
+impl<R: Routes> Shared<R> {
     async fn make_room(&self, places: &Arc<Semaphore>) -> Result<OwnedSemaphorePermit, AcquireError> {
         loop {
             match timeout(GRACE + GRACE / 4, places.clone().acquire_owned()).await {
@@ -120,7 +139,8 @@ impl Shared {
         let activity = Activity::default();
         let talk = async {
             let Some(tls) = &self.tls else { return self.http(stream, &activity).await };
-            match tls.accept(stream).await {
+            // rustls reads 4 KiB at a time, which would take several system calls for one review.
+            match tls.accept(BufReader::with_capacity(READ_BUFFER, stream)).await {
                 Ok(stream) => self.http(stream, &activity).await,
                 Err(error) => {
                     self.metrics.count(Fault::Handshake);
@@ -152,10 +172,10 @@ impl Shared {
     }
 
     async fn http(&self, stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static, activity: &Activity) {
-        let (router, latest) = (TowerToHyperService::new(self.router.clone()), activity.clone());
+        let (routes, latest) = (self.routes.clone(), activity.clone());
         let service = service_fn(move |request| {
             *latest.lock() = Some(Instant::now());
-            router.call(request)
+            routes.call(request)
         });
         let mut builder = auto::Builder::new(TokioExecutor::new());
         builder.http1().max_buf_size(MAX_HEADER_BYTES as usize);

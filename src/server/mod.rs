@@ -14,6 +14,9 @@ use std::{io, sync::Arc, time::Duration};
 
 use anyhow::Context;
 use arc_swap::ArcSwap;
+use futures::FutureExt;
+use hyper::service::service_fn;
+use hyper_util::service::TowerToHyperService;
 use kube::Client;
 use tokio_util::sync::CancellationToken;
 use tracing::info;
@@ -84,8 +87,10 @@ async fn serve(options: &Options) -> anyhow::Result<()> {
     let state =
         Arc::new(State { reviewer, budget: Budget::default(), certificate, draining: CancellationToken::new() });
     let closing = CancellationToken::new();
-    tokio::spawn(admin.serve(admin::router(state.clone()), None, CancellationToken::new()));
-    let webhook = tokio::spawn(webhook.serve(routes::router(state.clone()), Some(acceptor), closing.clone()));
+    tokio::spawn(admin.serve(TowerToHyperService::new(admin::router(state.clone())), None, CancellationToken::new()));
+    let shared = state.clone();
+    let routes = service_fn(move |request| routes::handle(shared.clone(), request).map(Ok));
+    let webhook = tokio::spawn(webhook.serve(routes, Some(acceptor), closing.clone()));
 
     let graceful = async {
         signals.terminate.recv().await;

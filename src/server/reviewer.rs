@@ -72,7 +72,7 @@ impl Reviewer {
         let witnesses = outcome.witnesses();
         let Some(live) = self.live.as_ref().filter(|_| !witnesses.is_empty()) else { return outcome };
 
-        let reads = join_all(witnesses.iter().map(|(kind, name)| live.read(*kind, namespace, name))).await;
+        let reads = join_all(witnesses.iter().map(|(kind, name)| Box::pin(live.read(*kind, namespace, name)))).await;
         // The index may have moved on meanwhile, so judge again by the one that the reads are compared with.
         let index = self.mirror.read();
         let view = index.view(namespace);

@@ -3,31 +3,34 @@
 use std::sync::Arc;
 
 use axum::{
-    Router,
     body::Body,
-    extract,
     response::{IntoResponse, Response},
-    routing::post,
 };
-use http::{HeaderValue, StatusCode, header};
+use http::{HeaderValue, Method, Request, StatusCode, header};
+use hyper::body::Incoming;
 use tokio::{runtime::Handle, task::spawn_blocking};
 
 use super::State;
 use crate::{admission::Phase, metrics::Fault, model::text::one_line};
 
-pub fn router(state: Arc<State>) -> Router {
-    let route = |phase| post(move |extract::State(state), body: Body| handle(state, phase, body));
-    Router::new()
-        .route("/mutate", route(Phase::Mutate))
-        .route("/validate", route(Phase::Validate))
-        .fallback(|| async { (StatusCode::NOT_FOUND, "POST an AdmissionReview to /mutate or /validate\n") })
-        .with_state(state)
-}
+const USAGE: &str = "POST an AdmissionReview to /mutate or /validate\n";
 
-async fn handle(state: Arc<State>, phase: Phase, body: Body) -> Response {
+/// Two fixed paths need no router, and every review would pay for one.
+pub async fn handle(state: Arc<State>, request: Request<Incoming>) -> Response {
+    let phase = match (request.method(), request.uri().path()) {
+        (&Method::POST, "/mutate") => Phase::Mutate,
+        (&Method::POST, "/validate") => Phase::Validate,
+        (_, "/mutate" | "/validate") => {
+            return (StatusCode::METHOD_NOT_ALLOWED, [(header::ALLOW, "POST")], USAGE).into_response();
+        }
+        _ => return (StatusCode::NOT_FOUND, USAGE).into_response(),
+    };
+    let body = request.into_body();
     let mut response = match answer(&state, phase, body).await {
         Ok(json) => {
-            ([(header::CONTENT_TYPE, HeaderValue::from_static("application/json"))], Body::from(json)).into_response()
+            let mut response = Response::new(Body::from(json));
+            response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
+            response
         }
         Err((status, fault, why)) => {
             state.reviewer.metrics.count(fault);
@@ -41,7 +44,7 @@ async fn handle(state: Arc<State>, phase: Phase, body: Body) -> Response {
     response
 }
 
-async fn answer(state: &Arc<State>, phase: Phase, body: Body) -> Result<Vec<u8>, (StatusCode, Fault, String)> {
+async fn answer(state: &Arc<State>, phase: Phase, body: Incoming) -> Result<Vec<u8>, (StatusCode, Fault, String)> {
     let held = state.budget.read(body).await.map_err(|refusal| {
         let (status, fault) = refusal.classify();
         (status, fault, refusal.to_string())

@@ -13,7 +13,7 @@ use rustls::{
     sign::CertifiedKey,
 };
 use time::OffsetDateTime;
-use tokio::net::TcpStream;
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio_rustls::{Accept, TlsAcceptor};
 use tracing::{info, warn};
 
@@ -104,7 +104,7 @@ impl Acceptor {
         Ok(this)
     }
 
-    pub fn accept(&self, stream: TcpStream) -> Accept<TcpStream> {
+    pub fn accept<S: AsyncRead + AsyncWrite + Unpin>(&self, stream: S) -> Accept<S> {
         TlsAcceptor::from(self.0.load_full()).accept(stream)
     }
 }

@@ -82,7 +82,8 @@ impl Server {
     }
 
     pub fn post(&self, client: &Agent, path: &str, body: &[u8]) -> Result<(u16, String), ureq::Error> {
-        let response = client.post(format!("https://{}{path}", self.address)).send(body)?;
+        let response =
+            client.post(format!("https://{}{path}", self.address)).content_type("application/json").send(body)?;
         Ok((response.status().as_u16(), response.into_body().read_to_string()?))
     }
 
