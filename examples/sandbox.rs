@@ -50,7 +50,7 @@ fn main() -> ExitCode {
         println!("export KUBECONFIG={}", cluster.kubeconfig.display());
         println!("alias kubectl={}", tools::find("kubectl").display());
         println!("kubectl describe minicluster alpha");
-        println!("cargo run -q -- explain service/alpha-broker");
+        println!("kubectl apply --dry-run=server -f tests/data/scenarios/name-inside-a-word.yaml");
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
         runtime.and_then(|runtime| runtime.block_on(tokio::signal::ctrl_c())).expect("a signal handler");
     }

@@ -25,7 +25,7 @@ pub enum Error {
 #[derive(Debug, thiserror::Error)]
 #[error("{line}: {cause}")]
 pub struct Fault {
-    line: u64,
+    line: usize,
     cause: String,
 }
 
@@ -46,7 +46,7 @@ impl Config {
     }
 
     pub fn decode(path: &Path, bytes: &[u8]) -> Result<Self, Error> {
-        let text = text::decode(bytes).map_err(|line| Fault { line: line as u64, cause: text::NOT_TEXT.into() });
+        let text = text::decode(bytes).map_err(|line| Fault { line, cause: text::NOT_TEXT.into() });
         text.and_then(|text| parse(&text)).map_err(|fault| Error::Invalid { path: path.to_owned(), fault })
     }
 }
@@ -68,6 +68,7 @@ pub(super) fn parse(text: &str) -> Result<Config, Fault> {
             key if key.iter().len() == 0 => message.to_owned(),
             key => format!("{key}: {message}"),
         };
-        Fault { line: error.location().map_or(1, |location| location.line()), cause: text::one_line(&cause, 1024) }
+        let line = error.location().map_or(1, |location| location.line() as usize);
+        Fault { line, cause: text::one_line(&cause, 1024) + &text::invisible_cause(text, line) }
     })
 }

@@ -121,11 +121,14 @@ impl Manifests {
         };
         let (documents, faults) = documents::parse(&text);
         let may_hide_one = !faults.is_empty() && text.contains("apiVersion") && text.contains("kind");
-        if found == Found::InFolder && !may_hide_one && !documents.iter().any(objects::looks_like_one) {
+        let is_other = found == Found::InFolder && !may_hide_one && !documents.iter().any(objects::looks_like_one);
+        if is_other || (documents.is_empty() && faults.is_empty()) {
             return self.skipped.push(problem(None, "it holds no Kubernetes object".into()));
         }
         let source = Source { file: file.clone(), lines: text.lines().collect(), namespace };
-        let mut results: Vec<_> = faults.into_iter().map(Err).collect();
+        let explained =
+            faults.into_iter().map(|Fault(line, cause)| Fault(line, cause + &text::invisible_cause(&text, line)));
+        let mut results: Vec<_> = explained.map(Err).collect();
         for document in documents {
             source.collect(&document, &mut results);
         }

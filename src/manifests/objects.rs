@@ -8,7 +8,7 @@ use super::{
     Fault,
     node::{Content, Entry, Node},
 };
-use crate::model::{Kind, Object};
+use crate::model::{Kind, Object, syntax};
 
 /// A selector longer or wider than this is not quoted in full.
 const EXCERPT_LINES: usize = 8;
@@ -73,6 +73,7 @@ impl Source<'_> {
         let (kind_name, api_version) = (required("kind")?, required("apiVersion")?);
         let group = api_version.split_once('/').map_or("", |(group, _)| group);
         let kind = Kind::find(group, kind_name);
+        check_type(api_version, group, kind_name).map_err(|cause| Fault(node.line, cause))?;
         let json = serde_json::to_string(node).map_err(|error| Fault(node.line, error.to_string()))?;
         let metadata = |key| node.get("metadata").and_then(|metadata| metadata.text(key));
         let selector = node.get("spec").and_then(|spec| spec.entry("selector"));
@@ -120,6 +121,23 @@ fn typed(item: &Node, api_version: Option<&str>, kind: &str) -> Node {
     };
     let inherited = [("apiVersion", api_version), ("kind", kind)].map(entry);
     Node { line, content: Content::map(inherited.into_iter().chain(item.entries().iter().cloned())) }
+}
+
+/// A mistyped kind must not pass for one that Ringfence has no rule about.
+fn check_type(api_version: &str, group: &str, kind: &str) -> Result<(), String> {
+    if !kind.chars().all(|c| c.is_ascii_alphanumeric() || c == '-') {
+        return Err(format!("{kind:?} is not a valid kind"));
+    }
+    if !api_version.split('/').all(syntax::is_subdomain) {
+        return Err(format!("{api_version:?} is not a valid apiVersion"));
+    }
+    match Kind::ALL.into_iter().find(|known| known.name() == kind) {
+        // The group of a custom resource has a dot.
+        Some(known) if known.group() != group && !group.contains('.') => {
+            Err(format!("a {kind}'s apiVersion is {}, not {api_version}", known.api_version()))
+        }
+        _ => Ok(()),
+    }
 }
 
 fn check(kind: Kind, node: &Node, json: &str, selector: Option<&Entry>) -> Result<(), Fault> {

@@ -18,6 +18,15 @@ pub fn decode(bytes: &[u8]) -> Result<String, usize> {
 /// What to tell the user when [`decode`] fails.
 pub const NOT_TEXT: &str = "not valid UTF-8, nor UTF-16 with a byte order mark; save the file as UTF-8";
 
+/// What to add to an error on this line, if a space that was pasted from a web page may be behind it.
+pub fn invisible_cause(text: &str, line: usize) -> String {
+    let mut nearby = (1..).zip(text.lines()).take(line).skip(line.saturating_sub(3));
+    let found = nearby.find(|(_, text)| text.contains('\u{a0}'));
+    found.map_or_else(String::new, |(number, _)| {
+        format!("; line {number} has a no-break space, which YAML takes for text")
+    })
+}
+
 /// One line of at most `limit` bytes, in which nothing can move a cursor or reorder what is shown.
 pub fn one_line(text: &str, limit: usize) -> String {
     if text.len() <= limit && text.bytes().all(|byte| matches!(byte, b' '..=b'~')) {

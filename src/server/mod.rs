@@ -6,11 +6,13 @@ mod fights;
 mod listener;
 mod options;
 mod reload;
+mod reporting;
 mod reviewer;
 mod routes;
+mod signals;
 mod tls;
 
-use std::{io, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use anyhow::Context;
 use arc_swap::ArcSwap;
@@ -27,6 +29,7 @@ use self::{
     fights::Fights,
     listener::Listener,
     reviewer::Reviewer,
+    signals::Signals,
     tls::{Acceptor, Certificate},
 };
 use crate::{
@@ -49,7 +52,7 @@ struct State {
 
 pub fn run(options: &Options) -> anyhow::Result<()> {
     options.start_logging();
-    // One thread answers tens of thousands of reviews a second, and waking another costs more than one does.
+    // One thread answers far more reviews than an API server can send.
     let runtime =
         tokio::runtime::Builder::new_current_thread().max_blocking_threads(BLOCKING_THREADS).enable_all().build()?;
     let served = runtime.block_on(serve(options));
@@ -106,31 +109,4 @@ async fn serve(options: &Options) -> anyhow::Result<()> {
     }
     info!("stopped");
     Ok(())
-}
-
-#[cfg(unix)]
-struct Signals {
-    terminate: tokio::signal::unix::Signal,
-    interrupt: tokio::signal::unix::Signal,
-}
-
-#[cfg(unix)]
-impl Signals {
-    fn new() -> io::Result<Self> {
-        use tokio::signal::unix::{SignalKind, signal};
-        Ok(Self { terminate: signal(SignalKind::terminate())?, interrupt: signal(SignalKind::interrupt())? })
-    }
-}
-
-#[cfg(windows)]
-struct Signals {
-    terminate: tokio::signal::windows::CtrlShutdown,
-    interrupt: tokio::signal::windows::CtrlC,
-}
-
-#[cfg(windows)]
-impl Signals {
-    fn new() -> io::Result<Self> {
-        Ok(Self { terminate: tokio::signal::windows::ctrl_shutdown()?, interrupt: tokio::signal::windows::ctrl_c()? })
-    }
 }

@@ -8,22 +8,21 @@ use std::{
 
 use arc_swap::ArcSwap;
 use futures::future::join_all;
-use k8s_openapi::api::core::v1::ObjectReference;
-use tracing::{info, warn};
+use tracing::warn;
 
-use super::fights::{self, Fights};
+use super::{
+    fights::Fights,
+    reporting::{self, MAX_LOGGED},
+};
 use crate::{
-    admission::{self, Content, Decision, NotAReview, Outcome, Phase, Record, Review, Target},
-    cluster::{Events, Live, Mirror, Notice, Read},
-    config::Config,
+    admission::{self, Content, Decision, NotAReview, Outcome, Phase, Review},
+    cluster::{Events, Live, Mirror, Read},
+    config::{Config, SelectorPolicy},
     index::{NamespaceView, Reduced},
     metrics::{Fault, Metrics},
-    model::{Kind, NamespaceSettings, Rule, text::one_line},
+    model::{Kind, Map, NamespaceSettings, Owner, Rule, View, text::one_line},
     rules::{Context, Subject},
 };
-
-/// Names in the log are cut here. Kubernetes allows 253 characters.
-const MAX_LOGGED: usize = 512;
 
 pub struct Reviewer {
     pub config: Arc<ArcSwap<Config>>,
@@ -47,7 +46,7 @@ impl Reviewer {
         let record = outcome.record();
         let response = admission::respond(&review.uid, &outcome, &record);
         if let Some(subject) = review.subject() {
-            log(phase, subject, &review, &outcome, &record);
+            reporting::log(phase, subject, &review, &outcome, &record);
             if !review.dry_run {
                 self.tell_owner(subject, &review.namespace, &outcome);
             }
@@ -121,72 +120,35 @@ impl Reviewer {
         }
     }
 
-    fn tell_owner(&self, subject: Subject<'_>, namespace: &str, outcome: &Outcome) {
-        let publish = |target: &Target, topic: String, reason: &str, message: String| {
-            if let Some(events) = &self.events {
-                events.publish(Notice { on: reference(target, namespace), topic, reason: reason.into(), message });
-            }
-        };
-        // A denial is one Event, even as a second instance changes the rule behind it.
-        for report in outcome.denial().map_or(outcome.told(), std::slice::from_ref) {
-            let finding = &report.finding;
-            let (verdict, topic) =
-                if finding.is_denial() { ("Denied", "denied") } else { ("Allowed", finding.rule.name()) };
-            let message = format!("{verdict} ({}): {}", finding.rule, finding.message());
-            publish(&report.target, format!("{topic} {}", report.about), &camel_case(finding.rule), message);
-        }
-
-        let Subject { kind, object, .. } = subject;
+    /// Whether this patch is the one that shows something to be writing the labels away.
+    fn is_fight(&self, subject: Subject<'_>, namespace: &str, outcome: &Outcome) -> bool {
+        let Subject { kind, object, old } = subject;
         let relabelled =
             outcome.would.is_none() && outcome.notes.iter().any(|it| it.rule == Rule::OwnerLabels && !it.skipped);
-        if relabelled
+        // A repair needs the labels whatever the operator does, so there is no entry to advise.
+        let is_repaired = || {
+            self.config.load().treatment(object.owner().map(Owner::from).as_ref(), Map::EMPTY).selector
+                == SelectorPolicy::Repair
+        };
+        // Some operators try a CREATE on each pass, and are content that the object exists.
+        let will_fail = || old.is_none() && self.mirror.read().view(namespace).workload(kind, object.name()).is_some();
+        relabelled
             && !object.name().is_empty()
+            && !is_repaired()
+            && !will_fail()
             && self.fights.count((namespace, kind, object.name()), Instant::now())
-        {
+    }
+
+    fn tell_owner(&self, subject: Subject<'_>, namespace: &str, outcome: &Outcome) {
+        let mut notices = reporting::findings(namespace, outcome);
+        if self.is_fight(subject, namespace, outcome) {
             self.metrics.fights.inc();
-            let message = fights::describe(subject);
-            warn!(namespace, advice = one_line(&message, 2 * MAX_LOGGED), "something keeps writing labels away");
-            publish(&Target::of(kind, object), format!("fight {kind} {}", object.name()), "LabelFight", message);
+            notices.push(reporting::fight(subject, namespace));
+        }
+        if let Some(events) = &self.events {
+            notices.into_iter().for_each(|notice| events.publish(notice));
         }
     }
-}
-
-/// One line for each decision that did something, and never any of the object's body.
-fn log(phase: Phase, subject: Subject<'_>, review: &Review<'_>, outcome: &Outcome, record: &Record) {
-    if record.rule.is_none() || (outcome.decision() == Decision::Skip && subject.kind != Kind::JobSet) {
-        return;
-    }
-    info!(
-        uid = one_line(&review.uid, MAX_LOGGED),
-        phase = phase.name(),
-        operation = if subject.old.is_some() { "UPDATE" } else { "CREATE" },
-        kind = subject.kind.name(),
-        namespace = one_line(&review.namespace, MAX_LOGGED),
-        name = one_line(subject.object.display_name(), MAX_LOGGED),
-        dry_run = review.dry_run,
-        decision = record.decision,
-        would = record.would,
-        rule = record.rule,
-        owner = record.owner,
-        reason = record.reason,
-        "decided"
-    );
-}
-
-fn reference(target: &Target, namespace: &str) -> ObjectReference {
-    ObjectReference {
-        api_version: Some(target.api_version.clone()),
-        kind: Some(target.kind.clone()),
-        namespace: Some(namespace.into()),
-        name: Some(target.name.clone()),
-        uid: Some(target.uid.clone()).filter(|uid| !uid.is_empty()),
-        ..ObjectReference::default()
-    }
-}
-
-/// An Event's reason: `CrossesOwners`.
-fn camel_case(rule: Rule) -> String {
-    rule.name().split('-').map(|word| word[..1].to_ascii_uppercase() + &word[1..]).collect()
 }
 
 #[cfg(test)]

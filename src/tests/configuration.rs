@@ -22,6 +22,7 @@ fn an_error_names_the_file_the_line_and_the_key() {
         ("owners:\n- group: a.io\n  kind: A\n  selector: fix\n", "4: owners[0].selector", "repair"),
         ("mode: warn\nmode: audit\n", "2: ", "mode"),
         ("mode: warn\n---\nmode: audit\n", "", "document"),
+        ("mode:\u{a0}warn\n", "1: ", "line 1 has a no-break space"),
         ("mode: [\n", "", ""),
     ] {
         let error = decode(text.as_bytes()).unwrap_err();

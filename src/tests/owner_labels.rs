@@ -121,8 +121,8 @@ fn a_selector_that_would_reject_a_label_keeps_it_off() {
 
 #[test]
 fn fixed_and_propagated_labels_never_overwrite_the_authors() {
-    let world = World::new("labels: {cluster: {app: x, cluster: prod}, propagate: ['team*', '*-hash']}");
-    let own = json!({"team": "a", "team.io/tier": "1", "app": "y", "other": "z", "pod-template-hash": "abc"});
+    let world = World::new("labels: {cluster: {app: x, cluster: prod}, propagate: ['team*', '*-hash', 'job-*']}");
+    let own = json!({"team": "a", "team.io/tier": "1", "app": "y", "other": "z", "pod-template-hash": "abc", "job-name": "parent"});
     let answer = world.create(&web().with("/metadata/labels", own).with("/spec/template/metadata/labels/team", "mine"));
     let expected = json!({"app": "web", "team": "mine", "team.io/tier": "1", "cluster": "prod", DEPLOYMENT: "web"});
     assert_eq!(answer.template_labels(), &expected);

@@ -118,6 +118,10 @@ fn what_cannot_be_read_is_named_with_its_line_and_the_rest_is_judged() {
         (other.replace("role: master", "role: {{ .Values.role }}"), 9, "render it first"),
         (other.replace("    role", "\trole"), 9, "not valid YAML"),
         (other.replace("role: master", "role: *absent"), 9, "not valid YAML"),
+        (other.replace("kind: Service", "kind: Service."), 1, "\"Service.\" is not a valid kind"),
+        (other.replace("apiVersion: v1", "apiVersion: V1"), 1, "not a valid apiVersion"),
+        (other.replace("kind: Service", "kind: Job"), 1, "a Job's apiVersion is batch/v1, not v1"),
+        (other.replace("apiVersion: v1", "apiVersion:\u{a0}v1"), 2, "line 1 has a no-break space"),
         (other.replace("kind: Service\n", ""), 1, "has no `kind`"),
         (other.replace("  name: other\n", ""), 1, "has no metadata.name"),
         ("{\"kind\": \"Service\",\n\"spec\": [}\n".into(), 2, "not valid JSON"),
@@ -133,6 +137,7 @@ fn what_cannot_be_read_is_named_with_its_line_and_the_rest_is_judged() {
         );
         assert_eq!((output.code, &output.json()["findings"][0]["name"]), (Some(2), &json!("web")));
     }
+    assert!(ringfence("check -", "").ok().stderr.contains("holds no Kubernetes object"));
     assert!(ringfence("check -", b"a: b\n# caf\xe9\n").refused().contains("<stdin>:2: not valid UTF-8"));
 }
 

@@ -50,6 +50,11 @@ fn under_repair_each_instance_reaches_its_own_pod_and_the_loop_changes_nothing()
     for _ in 0..3 {
         assert_eq!(pass(), settled);
     }
+    let backup = workload("CronJob", "backup", json!({})).owned_by(&owners[0]);
+    for verb in ["create"].into_iter().chain(["replace"; 10]) {
+        fence.send(verb, &backup).ok();
+    }
+    assert_eq!(fence.server().metric("label_fights_total"), 0.0);
     assert_eq!(fence.events(), [Value::Null; 0]);
 }
 
@@ -73,7 +78,16 @@ fn the_spark_operators_watch_sees_its_pods() {
 fn an_operator_that_fights_the_labels_gets_an_event_with_the_entry_to_add() {
     let fence = Fence::on("fight", "");
     let manifest = workload("CronJob", "backup", json!({})).owned_by(&cache("alpha"));
-    fence.send("create", &manifest).ok();
+    fence.send("create", &manifest.clone().with("/spec/jobTemplate/spec/template/metadata/labels/app", "backup")).ok();
+    let is_indexed = || {
+        fence.ask("/validate", &service("s", json!({"app": "backup"})).owned_by(&cache("beta")))["status"]
+            .to_string()
+            .contains("crosses-owners")
+    };
+    wait_until("the index to have it", is_indexed);
+    for _ in 0..10 {
+        assert!(fence.send("create", &manifest).refused().contains("AlreadyExists"));
+    }
     for patches in 1..10 {
         assert_eq!(fence.server().metric("label_fights_total"), 0.0, "after {patches}");
         fence.send("replace", &manifest).ok();

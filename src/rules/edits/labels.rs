@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{Mutation, Record, adoption, record::SPREAD, spread};
 use crate::{
     config::{Config, Treatment},
-    model::{Finding, Kind, Map, Object, Owner, Rule, Site, keys, owner_label, owner_label::OwnerLabel},
+    model::{Finding, Kind, Map, Object, Owner, Rule, Site, keys, numbered, owner_label, owner_label::OwnerLabel},
     rules::{Context, Subject},
 };
 
@@ -89,9 +89,14 @@ fn wanted<'a>(
     let fixed = config.labels.cluster.iter().map(|(key, value)| (&**key, &**value));
     let propagated = object.labels().iter().filter(|(key, _)| {
         let mut globs = config.labels.propagate.iter().chain(treatment.propagate);
-        globs.any(|glob| glob.matches(key)) && !owner_label::is_key(key) && !keys::is_volatile(key)
+        globs.any(|glob| glob.matches(key)) && !owner_label::is_key(key) && !is_controllers(key)
     });
     fixed.chain(propagated).chain(due.iter().map(|label| (label.key.as_str(), label.value.as_str()))).collect()
+}
+
+/// The API server refuses a Job whose template has another Job's name or UID.
+fn is_controllers(key: &str) -> bool {
+    keys::is_volatile(key) || numbered::JOB_NAMES.contains(&key)
 }
 
 /// The edits to the labels of one template.
