@@ -41,7 +41,8 @@ impl Outcome {
 
     pub fn record(&self) -> Record {
         let rules: Vec<_> = self.rules().into_iter().map(Rule::name).collect();
-        let mut reasons: Vec<&str> = self.reports.iter().map(|report| report.finding.summary.as_str()).collect();
+        let mut reasons: Vec<&str> =
+            self.reports.iter().map(|report| report.finding.summary.trim_end_matches('.')).collect();
         reasons.extend(self.notes.iter().map(|note| note.text.as_str()));
         reasons.extend(self.passed.iter().map(|(_, why)| why.as_str()));
         Record {
