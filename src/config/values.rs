@@ -91,12 +91,13 @@ pub enum Ttl {
 impl FromStr for Ttl {
     type Err = String;
 
-    /// A bare number is refused: whoever writes `7` may mean days, and seconds would delete their work.
+    /// A bare number is refused: `7` may mean days and `0` may mean off, and seconds would delete the work.
     fn from_str(text: &str) -> Result<Self, String> {
         if text.trim() == "never" {
             return Ok(Self::Never);
         }
-        let duration = humantime::parse_duration(text.trim()).ok().filter(|duration| duration.subsec_nanos() == 0);
+        let duration =
+            humantime::parse_duration(text.trim()).ok().filter(|it| it.subsec_nanos() == 0 && text.trim() != "0");
         let duration =
             duration.ok_or_else(|| format!("{text:?} is not a time such as 90s, 10m, 12h or 7d, or never"))?;
         // Kubernetes keeps a TTL in 32 bits.

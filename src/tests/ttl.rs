@@ -63,7 +63,8 @@ fn a_namespace_overrides_the_time_and_a_bad_value_means_never() {
             .create(&train())
     };
     assert_eq!((ttl(&create("10m")), ttl(&create("never"))), (Some(600), None));
-    for bad in ["7", "-1h", "soon", "", "100years"] {
+    assert_eq!(ttl(&create("0s")), Some(0));
+    for bad in ["7", "0", "-1h", "soon", "", "100years"] {
         assert_eq!(ttl(&create(bad)), None);
         assert!(create(bad).warnings()[0].contains("ringfence/jobset-ttl"));
     }

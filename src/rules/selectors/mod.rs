@@ -25,8 +25,8 @@ use crate::{
 
 /// A new rule gets a file beside this one, a line here and a name in [`crate::model::Rule`].
 /// Of several denials, the first is the one that the client sees.
-const RULES: [fn(&Case<'_>) -> Option<Finding>; 5] =
-    [crosses_owners::check, unscoped_selector::check, stray_pods::check, job_pods::check, label_not_on_pods::check];
+const RULES: &[fn(&Case<'_>) -> Option<Finding>] =
+    &[crosses_owners::check, unscoped_selector::check, stray_pods::check, job_pods::check, label_not_on_pods::check];
 
 impl Case<'_> {
     /// The findings on this Service, were it new.
