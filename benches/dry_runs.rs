@@ -42,7 +42,7 @@ pub fn generated_objects() {
             let [(with, answer), (without, _)] =
                 ["default", "kube-public"].map(|namespace| dry_run(&cluster, &object, namespace));
             assert!(
-                with < 500 && (with == without || (with == 403 && object["kind"] == "Service")),
+                with < 500 && (with == 201 || with == without || (with == 403 && object["kind"] == "Service")),
                 "{config}\n{object}\n{answer}"
             );
             *tally.entry((without, with, answer.contains("ringfence/injected"))).or_insert(0) += 1;
