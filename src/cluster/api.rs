@@ -5,7 +5,7 @@
 
 use std::{pin::pin, time::Duration};
 
-use futures::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt};
+use futures::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, io::copy_buf};
 use kube::{
     Client,
     api::{GetParams, ListParams, WatchParams},
@@ -183,12 +183,11 @@ impl Collection {
             let list = if self.metadata_only { Request::list_metadata } else { Request::list };
             let (request, most) = (list(&self.request, &params)?, if limit > 1 { PAGE_BYTES } else { u64::MAX });
             body.clear();
+            // Not `read_to_end`, which zeroes all its spare room each time that it is polled.
             let read = async {
-                Ok::<_, Error>(
-                    pin!(self.client.request_stream(request).await?).take(most).read_to_end(&mut body).await?,
-                )
+                Ok::<_, Error>(copy_buf(self.client.request_stream(request).await?.take(most), &mut body).await?)
             };
-            let bytes = timeout(REQUEST_TIMEOUT, read).await?? as u64;
+            let bytes = timeout(REQUEST_TIMEOUT, read).await??;
             if bytes == most {
                 limit = limit.div_ceil(8);
                 continue;
