@@ -3,6 +3,7 @@
 set -eu
 seconds=${1:-180}
 cd "$(dirname "$0")/../.."
+cp tests/fuzz/manifest.toml tests/fuzz/Cargo.toml
 fuzz() {
   mkdir -p "tests/fuzz/corpus/$1"
   cp "$2"/*."$3" "tests/fuzz/corpus/$1"
