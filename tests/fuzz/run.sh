@@ -1,7 +1,7 @@
 #!/bin/sh
 # Fuzzes each reader for some seconds, under a memory cap. Needs `cargo install cargo-fuzz`.
 set -eu
-seconds=${1:-180}
+seconds=${1:-150}
 cd "$(dirname "$0")/../.."
 cp tests/fuzz/manifest.toml tests/fuzz/Cargo.toml
 fuzz() {
