@@ -223,6 +223,9 @@ metadata:
     app.kubernetes.io/name: ringfence
     app.kubernetes.io/instance: "ringfence"
     app.kubernetes.io/version: "0.1.0"
+  annotations:
+    # Without this, AKS rewrites every namespaceSelector, and Helm 4's next upgrade conflicts with it.
+    admissions.enforcer/disabled: "true"
 webhooks:
   # Apart from the updates, since any condition makes the API server convert the object for CEL.
   - name: workloads.admission.ringfence
@@ -273,6 +276,10 @@ webhooks:
           ['inject', 'injected', 'keep', 'ttl-defaulted', 'shared'].exists(name,
             object.metadata.?annotations[?('ringfence/' + name)].orValue('') !=
             oldObject.metadata.?annotations[?('ringfence/' + name)].orValue('')) ||
+          (object.metadata.?annotations[?'ringfence/ttl-defaulted'].hasValue() &&
+            (object.metadata.?annotations[?'ringfence/keep'].orValue(object.metadata.?labels[?'ringfence/keep'].orValue('false')) != 'false' ||
+              object.metadata.?annotations[?'ringfence/jobset-ttl'].hasValue() ||
+              object.metadata.?labels[?'ringfence/jobset-ttl'].hasValue())) ||
           (request.kind.kind == 'Service'
             ? oldObject.metadata.?annotations[?'ringfence/injected'].hasValue() &&
               object.?spec.?selector.orValue({}) != oldObject.?spec.?selector.orValue({})
@@ -320,6 +327,9 @@ metadata:
     app.kubernetes.io/name: ringfence
     app.kubernetes.io/instance: "ringfence"
     app.kubernetes.io/version: "0.1.0"
+  annotations:
+    # Without this, AKS rewrites every namespaceSelector, and Helm 4's next upgrade conflicts with it.
+    admissions.enforcer/disabled: "true"
 webhooks:
   - name: services.admission.ringfence
     rules:

@@ -2,13 +2,24 @@ groups:
   - name: ringfence
     rules:
       - alert: RingfenceFailedOpen
-        expr: sum by (name) (increase(apiserver_admission_webhook_fail_open_count{name=~".+[.]admission[.]ringfence"}[10m])) > 0
+        # The API server makes this series at the first failure, so its first value shows as no increase.
+        expr: |
+          sum by (name) (
+            increase(apiserver_admission_webhook_fail_open_count{name=~".+[.]admission[.]ringfence"}[10m]) > 0
+            or (apiserver_admission_webhook_fail_open_count{name=~".+[.]admission[.]ringfence"}
+              unless apiserver_admission_webhook_fail_open_count offset 10m)
+          ) > 0
         labels: {severity: warning}
         annotations:
           summary: The API server admitted writes without an answer from {{ $labels.name }}.
           description: Those writes got no labels and no verdict. `ringfence audit -A` lists what they left.
       - alert: RingfenceFailedClosed
-        expr: sum by (name) (increase(apiserver_admission_webhook_rejection_count{name=~".+[.]admission[.]ringfence", error_type="calling_webhook_error"}[10m])) > 0
+        expr: |
+          sum by (name) (
+            increase(apiserver_admission_webhook_rejection_count{name=~".+[.]admission[.]ringfence", error_type="calling_webhook_error"}[10m]) > 0
+            or (apiserver_admission_webhook_rejection_count{name=~".+[.]admission[.]ringfence", error_type="calling_webhook_error"}
+              unless apiserver_admission_webhook_rejection_count offset 10m)
+          ) > 0
         labels: {severity: critical}
         annotations:
           summary: The API server refused writes because {{ $labels.name }} did not answer.

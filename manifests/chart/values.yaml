@@ -32,6 +32,7 @@ logLevel: info
 # For an API server that can't reach pod addresses, such as EKS with another CNI.
 hostNetwork: false
 # 0 means 10250, which GKE's private clusters allow, or 10261 on the host's network.
+# On EKS Fargate 10250 is the kubelet's, so choose another there, such as 10260.
 port: 0
 # 0 means 8080, or 10262 on the host's network.
 adminPort: 0

@@ -37,6 +37,13 @@ fn install_yaml_is_what_the_chart_renders_and_holds_no_certificate() {
 }
 
 #[test]
+fn the_registration_opts_out_of_being_rewritten_on_aks() {
+    for kind in ["MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"] {
+        assert_eq!(rendered(&json!({}), kind)[0]["metadata"]["annotations"]["admissions.enforcer/disabled"], "true");
+    }
+}
+
+#[test]
 fn values_that_cannot_work_are_refused() {
     for (values, cause) in [
         (json!({"replica": 3}), "replica"),

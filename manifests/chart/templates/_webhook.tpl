@@ -62,12 +62,17 @@ scope: a default inside this atomic list would make each server-side apply confl
 - {operations: {{ toJson . }}, apiGroups: [jobset.x-k8s.io], apiVersions: ["*"], resources: [jobsets], scope: Namespaced}
 {{- end -}}
 
-{{/* Scaling, a new image, a finalizer or someone else's annotation needs no call. */}}
+{{/* Scaling, a new image, a finalizer or someone else's annotation needs no call. A default TTL beside
+ringfence/keep always does, since the write that added the annotation may have come during an outage. */}}
 {{- define "ringfence.updateMatters" -}}
 oldObject == null ||
 ['inject', 'injected', 'keep', 'ttl-defaulted', 'shared'].exists(name,
   object.metadata.?annotations[?('ringfence/' + name)].orValue('') !=
   oldObject.metadata.?annotations[?('ringfence/' + name)].orValue('')) ||
+(object.metadata.?annotations[?'ringfence/ttl-defaulted'].hasValue() &&
+  (object.metadata.?annotations[?'ringfence/keep'].orValue(object.metadata.?labels[?'ringfence/keep'].orValue('false')) != 'false' ||
+    object.metadata.?annotations[?'ringfence/jobset-ttl'].hasValue() ||
+    object.metadata.?labels[?'ringfence/jobset-ttl'].hasValue())) ||
 (request.kind.kind == 'Service'
   ? oldObject.metadata.?annotations[?'ringfence/injected'].hasValue() &&
     object.?spec.?selector.orValue({}) != oldObject.?spec.?selector.orValue({})
@@ -104,8 +109,10 @@ object.?spec.?selector.orValue({}) != {} && (oldObject == null ||
 
 {{- define "ringfence.registrationMetadata" -}}
 {{ include "ringfence.clusterMetadata" . }}
-{{- if .Values.certManager.enabled }}
 annotations:
+  # Without this, AKS rewrites every namespaceSelector, and Helm 4's next upgrade conflicts with it.
+  admissions.enforcer/disabled: "true"
+{{- if .Values.certManager.enabled }}
   cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/{{ include "ringfence.name" . }}
 {{- end }}
 {{- end -}}
