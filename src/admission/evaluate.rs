@@ -5,7 +5,7 @@ use crate::{
     model::{Kind, Mode, Owner, Release, keys},
     rules::{
         Context, Subject, edits,
-        selectors::{self, Exemption},
+        selectors::{self, Exemption, Gap},
     },
 };
 
@@ -43,6 +43,9 @@ pub fn evaluate(phase: Phase, subject: Subject<'_>, namespace: &str, context: Co
     let misspelt = context.namespace.and_then(|settings| settings.mode.as_ref()?.as_ref().err());
     let context = Context { namespace: context.namespace.filter(|_| misspelt.is_none()), ..context };
     let mut outcome = enforce(phase, subject, context);
+    if context.namespace.is_none() && misspelt.is_none() && outcome.denial().is_some() {
+        outcome.caveats.push("its Namespace can't be read".into());
+    }
     match mode {
         Mode::Warn => outcome.soften(),
         Mode::Audit => record_only(phase, subject, &mut outcome),
@@ -64,14 +67,19 @@ fn enforce(phase: Phase, subject: Subject<'_>, context: Context<'_>) -> Outcome 
     match (kind, phase) {
         (Kind::Service, Phase::Mutate) => {}
         (Kind::Service, Phase::Validate) => match selectors::judge(subject, context) {
-            Ok(findings) => outcome.reports.extend(findings.into_iter().map(|it| Report::on_object(it, kind, object))),
+            Ok((findings, gaps)) => {
+                outcome.reports.extend(findings.into_iter().map(|it| Report::on_object(it, kind, object)));
+                admit_to(&gaps, &mut outcome);
+            }
             Err(Exemption::NoSelector) => {}
             Err(exemption) => outcome.passed = Some((Decision::Allow, exemption.to_string())),
         },
         // In either phase, so that a workload needs only the one call that labels it.
         _ => {
-            let findings = selectors::arrival(subject, &outcome.edits, context).into_iter();
+            let arrival = selectors::arrival(subject, &outcome.edits, context);
+            let findings = arrival.findings.into_iter();
             outcome.reports.extend(findings.map(|(service, finding)| Report::on_service(finding, service)));
+            admit_to(&arrival.gaps, &mut outcome);
         }
     }
     outcome.owner = match object.owner() {
@@ -81,14 +89,26 @@ fn enforce(phase: Phase, subject: Subject<'_>, context: Context<'_>) -> Outcome 
     outcome
 }
 
-/// Restores go on, or switching to `audit` would roll every workload that a client replaces.
+fn admit_to(gaps: &[Gap], outcome: &mut Outcome) {
+    for gap in gaps {
+        outcome.caveats.push(gap.to_string());
+        if gap.is_a_limit() && outcome.denial().is_none() {
+            outcome.notices.push(format!("this review stopped short: {gap}. `ringfence audit` has no such limit."));
+        }
+    }
+}
+
+/// The edits that keep pods running go on, or switching to `audit` would roll every workload that a
+/// client replaces or creates again.
 fn record_only(phase: Phase, subject: Subject<'_>, outcome: &mut Outcome) {
     let would = outcome.decision();
-    let restores = if phase == Phase::Mutate { edits::restore(subject).edits } else { Vec::new() };
-    if !outcome.reports.is_empty() || restores != outcome.edits {
+    let mut kept = if phase == Phase::Mutate { edits::restore(subject) } else { Default::default() };
+    if outcome.keeps_pods {
+        kept.edits.clone_from(&outcome.edits);
+    }
+    if !outcome.reports.is_empty() || kept.edits != outcome.edits {
         outcome.would = Some(would);
     }
     outcome.soften();
-    (outcome.edits, outcome.silent) = (restores, true);
-    outcome.notices.clear();
+    (outcome.edits, outcome.notices, outcome.silent) = (kept.edits, kept.notices, true);
 }

@@ -1,7 +1,7 @@
 //! What Ringfence makes of one write.
 
 use crate::{
-    model::{Action, Edit, Finding, Kind, Object, Service},
+    model::{Action, Edit, Finding, Kind, Object, Rule, Service},
     rules::edits::{Mutation, Note},
 };
 
@@ -12,6 +12,10 @@ pub struct Outcome {
     pub reports: Vec<Report>,
     /// Warnings that report no fault.
     pub notices: Vec<String>,
+    /// What could not be seen, for the audit log.
+    pub caveats: Vec<String>,
+    /// The edits only give a new workload the labels of the running pods that it adopts.
+    pub keeps_pods: bool,
     pub owner: Option<String>,
     /// Why no rule looked at it.
     pub passed: Option<(Decision, String)>,
@@ -61,6 +65,22 @@ impl Outcome {
         }
     }
 
+    /// What came of one rule. A TTL that is skipped beside a label that is set was not patched.
+    pub fn decision_of(&self, rule: Rule) -> Decision {
+        let overall = self.decision();
+        if overall != Decision::Patch || self.has_patched(rule) {
+            overall
+        } else if self.told().iter().any(|report| report.finding.rule == rule) {
+            Decision::Warn
+        } else {
+            Decision::Skip
+        }
+    }
+
+    pub fn has_patched(&self, rule: Rule) -> bool {
+        !self.edits.is_empty() && self.notes.iter().any(|note| note.rule == rule && !note.skipped)
+    }
+
     /// The findings that the client and the owner hear of.
     pub fn told(&self) -> &[Report] {
         if self.silent { &[] } else { &self.reports }
@@ -100,6 +120,7 @@ impl Outcome {
         let reports = mutation.findings.into_iter().map(|finding| Report::on_object(finding, kind, object));
         self.reports.extend(reports);
         (self.edits, self.notes, self.notices) = (mutation.edits, mutation.notes, mutation.notices);
+        self.keeps_pods = mutation.keeps_pods;
     }
 }
 

@@ -44,6 +44,7 @@ impl Outcome {
         let mut reasons: Vec<&str> =
             self.reports.iter().map(|report| report.finding.summary.trim_end_matches('.')).collect();
         reasons.extend(self.notes.iter().map(|note| note.text.as_str()));
+        reasons.extend(self.caveats.iter().map(String::as_str));
         reasons.extend(self.passed.iter().map(|(_, why)| why.as_str()));
         Record {
             decision: self.decision().name(),

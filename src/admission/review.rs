@@ -28,6 +28,7 @@ pub struct Review<'a> {
     pub uid: Text<'a>,
     pub namespace: Text<'a>,
     pub dry_run: bool,
+    body: &'a str,
     pub content: Content<'a>,
 }
 
@@ -83,22 +84,26 @@ impl<'a> Review<'a> {
         // Once for the whole body is quicker than once for each string.
         let body = str::from_utf8(body)?;
         match serde_json::from_str::<Envelope<'a, Box<Object<'a>>>>(body) {
-            Ok(envelope) => Ok(envelope.open()?.into_review(|kind, is_update, object, old| match (object, old) {
-                (Some(object), _) if !is_update => Content::Write { kind, object, old: None },
-                (Some(object), old @ Some(_)) => Content::Write { kind, object, old },
-                _ => Content::Unreadable("the request lacks its object or oldObject".into()),
-            })),
+            Ok(envelope) => {
+                Ok(envelope.open()?.into_review(body, |kind, is_update, object, old| match (object, old) {
+                    (Some(object), _) if !is_update => Content::Write { kind, object, old: None },
+                    (Some(object), old @ Some(_)) => Content::Write { kind, object, old },
+                    _ => Content::Unreadable("the request lacks its object or oldObject".into()),
+                }))
+            }
             // Read again without the objects, to answer with the request's uid.
             Err(error) => {
                 let request = serde_json::from_str::<Envelope<'a, IgnoredAny>>(body)?.open()?;
-                Ok(request.into_review(|_, _, _, _| Content::Unreadable(without_quotes(&error))))
+                Ok(request.into_review(body, |_, _, _, _| Content::Unreadable(without_quotes(&error))))
             }
         }
     }
 
     pub fn subject(&self) -> Option<Subject<'_>> {
         match &self.content {
-            Content::Write { kind, object, old } => Some(Subject { kind: *kind, object, old: old.as_deref() }),
+            Content::Write { kind, object, old } => {
+                Some(Subject { kind: *kind, object, old: old.as_deref(), body: Some(self.body) })
+            }
             Content::Other | Content::Unreadable(_) => None,
         }
     }
@@ -115,7 +120,11 @@ impl<'a, O> Envelope<'a, O> {
 }
 
 impl<'a, O> Request<'a, O> {
-    fn into_review(self, write: impl FnOnce(Kind, bool, Option<O>, Option<O>) -> Content<'a>) -> Review<'a> {
+    fn into_review(
+        self,
+        body: &'a str,
+        write: impl FnOnce(Kind, bool, Option<O>, Option<O>) -> Content<'a>,
+    ) -> Review<'a> {
         let kind = Kind::find(&self.kind.group, &self.kind.kind).filter(|kind| *kind != Kind::Namespace);
         let content = match (kind, &*self.operation) {
             (Some(kind), operation @ ("CREATE" | "UPDATE")) if self.sub_resource.is_empty() => {
@@ -123,7 +132,7 @@ impl<'a, O> Request<'a, O> {
             }
             _ => Content::Other,
         };
-        Review { uid: self.uid, namespace: self.namespace, dry_run: self.dry_run == Some(true), content }
+        Review { uid: self.uid, namespace: self.namespace, dry_run: self.dry_run == Some(true), body, content }
     }
 }
 

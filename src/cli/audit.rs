@@ -15,7 +15,11 @@ use crate::{
     admission,
     config::Config,
     model::{Kind, Map, Mode, Object, Owner, Service, Site, keys, owner_label},
-    rules::{edits::Record, selectors::Case},
+    rules::{
+        Subject,
+        edits::{self, Record},
+        selectors::Case,
+    },
 };
 
 #[derive(clap::Args)]
@@ -38,7 +42,7 @@ pub struct Options {
 struct Inventory {
     unlabelled_workloads: BTreeSet<Listed>,
     dependent_services: BTreeSet<Listed>,
-    finished_job_sets_without_ttl: BTreeSet<Listed>,
+    finished_job_sets_without_ttl: BTreeSet<FinishedJobSet>,
     suggested_owners: BTreeSet<String>,
 }
 
@@ -50,6 +54,47 @@ struct Listed {
     /// The keys of the labels that it lacks, or depends on.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     labels: BTreeSet<String>,
+}
+
+/// A finished JobSet that stays until someone deletes it.
+#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct FinishedJobSet {
+    #[serde(flatten)]
+    listed: Listed,
+    /// How long ago it finished, if its status says.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    age_seconds: Option<u64>,
+    ttl_is_safe: bool,
+    /// Why deleting it could lose or repeat work.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<String>,
+}
+
+impl FinishedJobSet {
+    fn new(object: &Object<'_>, survey: &Survey<'_>) -> Self {
+        let subject = Subject::created(Kind::JobSet, object);
+        let reason = survey.within(object.namespace(), |context| edits::ttl_objection(subject, context));
+        let finished = object.finished_at().and_then(|time| humantime::parse_rfc3339_weak(&time).ok());
+        Self {
+            listed: Listed::new(Kind::JobSet, object, BTreeSet::new()),
+            age_seconds: finished.map(|time| time.elapsed().unwrap_or_default().as_secs()),
+            ttl_is_safe: reason.is_none(),
+            reason,
+        }
+    }
+
+    fn line(&self) -> String {
+        let age = match self.age_seconds {
+            Some(seconds @ 86_400..) => format!("{}d ago", seconds / 86_400),
+            Some(seconds @ 3_600..) => format!("{}h ago", seconds / 3_600),
+            Some(seconds) => format!("{}m ago", seconds / 60),
+            None => "at an unknown time".into(),
+        };
+        let verdict =
+            self.reason.as_ref().map_or("a TTL would be safe".into(), |why| format!("keep it, because {why}"));
+        format!("{}  finished {age}; {verdict}", self.listed.line())
+    }
 }
 
 /// What Ringfence added to each object, by its namespace, kind and name.
@@ -70,6 +115,10 @@ pub fn run(options: &Options) -> Result<Status> {
         }
     })?;
 
+    for json in &listing.job_sets {
+        let object: Object<'_> = serde_json::from_str(json)?;
+        inventory.finished_job_sets_without_ttl.insert(FinishedJobSet::new(&object, &survey));
+    }
     let mut findings = Vec::new();
     for (namespace, _, json) in &listing.services {
         let object: Object<'_> = serde_json::from_str(json)?;
@@ -91,7 +140,7 @@ pub fn run(options: &Options) -> Result<Status> {
     let is_covered =
         |listed: &Listed| survey.within(&listed.namespace, |it| admission::mode(&listed.namespace, it)) != Mode::Off;
     inventory.unlabelled_workloads.retain(is_covered);
-    inventory.finished_job_sets_without_ttl.retain(is_covered);
+    inventory.finished_job_sets_without_ttl.retain(|job_set| is_covered(&job_set.listed));
 
     let report = Report::new(findings, listing.objects, listing.problems);
     report.print(options.output, &inventory)?;
@@ -114,13 +163,7 @@ fn dependencies(service: &Service, namespace: &str, survey: &Survey<'_>, injecte
 
 impl Inventory {
     fn note(&mut self, kind: Kind, object: &Object<'_>, config: &Config) {
-        if !kind.is_workload() || object.is_terminating() {
-            return;
-        }
-        if kind.is_batch() && object.is_finished_job() {
-            if kind == Kind::JobSet && object.ttl().is_none() {
-                self.finished_job_sets_without_ttl.insert(Listed::new(kind, object, BTreeSet::new()));
-            }
+        if !kind.is_workload() || object.is_terminating() || (kind.is_batch() && object.is_finished_job()) {
             return;
         }
         let (owner, sites) = (object.owner().map(Owner::from), Site::all(kind, object));
@@ -138,22 +181,28 @@ impl Listed {
     fn new(kind: Kind, object: &Object<'_>, labels: BTreeSet<String>) -> Self {
         Self { namespace: object.namespace().into(), kind: kind.name(), name: object.name().into(), labels }
     }
+
+    fn line(&self) -> String {
+        let labels = Vec::from_iter(self.labels.iter().map(String::as_str)).join(", ");
+        format!("{} {}/{}  {labels}", self.kind, self.namespace, self.name).trim_end().into()
+    }
 }
 
 impl Appendix for Inventory {
     fn after(&self) -> String {
         let mut text = String::new();
-        for (title, objects) in [
-            ("Workloads that lack their owner labels", &self.unlabelled_workloads),
-            ("Services that depend on an injected label", &self.dependent_services),
-            ("Finished JobSets that have no TTL", &self.finished_job_sets_without_ttl),
+        let job_sets = self.finished_job_sets_without_ttl.iter().map(FinishedJobSet::line);
+        for (title, lines) in [
+            (
+                "Workloads that lack their owner labels",
+                Vec::from_iter(self.unlabelled_workloads.iter().map(Listed::line)),
+            ),
+            ("Services that depend on an injected label", self.dependent_services.iter().map(Listed::line).collect()),
+            ("Finished JobSets that have no TTL", job_sets.collect()),
         ] {
-            if !objects.is_empty() {
+            if !lines.is_empty() {
                 text += &heading(title);
-                for Listed { namespace, kind, name, labels } in objects {
-                    let labels = Vec::from_iter(labels.iter().map(String::as_str)).join(", ");
-                    text += &format!("  {}\n", safe(format!("{kind} {namespace}/{name}  {labels}").trim_end()));
-                }
+                text.extend(lines.iter().map(|line| format!("  {}\n", safe(line))));
                 text += "\n";
             }
         }

@@ -14,7 +14,7 @@ use kube::{
 
 use super::survey::Survey;
 use crate::{
-    cluster::api::{Collection, Error, Item, KINDS},
+    cluster::api::{Collection, Error, Item, KINDS, check_server},
     index::Reduced,
     manifests::Problem,
     model::{Kind, Object},
@@ -43,6 +43,8 @@ pub struct Listing {
     pub objects: usize,
     /// The namespace, name and JSON of each, to be judged once the index is full.
     pub services: Vec<(String, String, String)>,
+    /// The JSON of each finished JobSet that has no TTL.
+    pub job_sets: Vec<String>,
     pub problems: Vec<Problem>,
 }
 
@@ -79,7 +81,9 @@ impl Access {
                 paths.iter().try_fold(Kubeconfig::default(), |all, path| all.merge(Kubeconfig::read_from(path)?))?
             }
         };
-        Ok(kube::Config::from_custom_kubeconfig(kubeconfig, &options).await?)
+        let config = kube::Config::from_custom_kubeconfig(kubeconfig, &options).await?;
+        check_server(&config)?;
+        Ok(config)
     }
 }
 
@@ -145,6 +149,13 @@ impl<F: FnMut(Kind, &Object<'_>)> Lister<'_, '_, F> {
                 self.survey.index.put(kind, &item.namespace, &item.name, Reduced::new(kind, object, &[]));
                 if kind == Kind::Service {
                     self.listing.services.push((item.namespace.to_string(), item.name.to_string(), item.json.into()));
+                }
+                if kind == Kind::JobSet
+                    && object.is_finished_job()
+                    && object.ttl().is_none()
+                    && !object.is_terminating()
+                {
+                    self.listing.job_sets.push(item.json.into());
                 }
             }
             Err(error) => {

@@ -10,7 +10,7 @@ use crate::{
     index::{Index, Reduced},
     manifests::{self, Manifest},
     model::{Edit, Kind, NamespaceSettings, Object},
-    rules::{Context, Subject},
+    rules::{Context, Limits, Nearby, Subject},
 };
 
 pub struct Survey<'a> {
@@ -71,7 +71,13 @@ impl<'a> Survey<'a> {
     pub fn within<T>(&self, namespace: &str, look: impl FnOnce(Context<'_>) -> T) -> T {
         let (view, none) = (self.index.view(namespace), NamespaceSettings::default());
         let settings = view.settings().or(self.index.is_known(Kind::Namespace).then_some(&none));
-        look(Context { config: self.config, namespace: settings, view: &view })
+        look(Context {
+            config: self.config,
+            namespace: settings,
+            view: &view,
+            nearby: Nearby::Current(&view),
+            limits: Limits::NONE,
+        })
     }
 
     fn evaluate(&self, phase: Phase, kind: Kind, namespace: &str, object: &Object<'_>) -> Outcome {

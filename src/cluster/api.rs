@@ -15,7 +15,10 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use tokio::time::{error::Elapsed, timeout};
 
-use crate::model::{Kind, Object, Text, syntax};
+use crate::{
+    index::Reduced,
+    model::{Kind, LabelSet, Object, Text, syntax},
+};
 
 /// The kinds that the index holds of a live cluster.
 pub const KINDS: [Kind; 10] = [
@@ -32,12 +35,15 @@ pub const KINDS: [Kind; 10] = [
 ];
 
 const PAGE: u32 = 500;
+/// A review waits for this list, so it is kept short.
+const SAMPLE: u32 = 100;
 /// A larger page is asked for again with fewer objects.
 const PAGE_BYTES: u64 = 8 << 20;
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(70);
 /// The API server ends a watch after this long. A longer silence means a dead connection.
-const WATCH_SECONDS: u32 = 60;
-const WATCH_SILENCE: Duration = Duration::from_secs(WATCH_SECONDS as u64 + 15);
+pub const WATCH_SECONDS: u32 = 60;
+/// How much longer than that a watch may be silent, and how long it may take to open.
+const WATCH_GRACE: Duration = Duration::from_secs(15);
 /// With this, pods can be read as metadata alone, without their status.
 const UNFINISHED: &str = "status.phase!=Succeeded,status.phase!=Failed";
 
@@ -112,13 +118,26 @@ impl<'a> Item<'a> {
         };
         Ok(Self { namespace, name, version, json, object })
     }
+
+    /// The object as the index keeps it, if it can be read and is of any account.
+    pub fn reduce(&self, kind: Kind) -> Option<Reduced> {
+        Reduced::new(kind, self.object.as_ref().ok()?, &[])
+    }
 }
 
 pub enum Change<'a> {
-    /// The watch is open, or is still alive.
-    Heartbeat,
+    Opened,
+    /// Every change up to now has been sent.
+    Bookmark,
     Stored(Item<'a>),
     Deleted(Item<'a>),
+}
+
+#[derive(Deserialize)]
+struct Page<'a> {
+    metadata: kube::core::ListMeta,
+    #[serde(borrow)]
+    items: Option<Vec<&'a RawValue>>,
 }
 
 /// The objects of one kind, in one namespace or in all.
@@ -158,6 +177,18 @@ impl Collection {
         Self { client: client.clone(), request: Request::new(url), fields, metadata_only: true }
     }
 
+    /// Hands over the first page of the objects that have these labels.
+    pub async fn sample(&self, labels: &LabelSet, mut each: impl FnMut(Item<'_>)) -> Result<(), Error> {
+        let params = ListParams { field_selector: self.fields.clone(), ..ListParams::default() };
+        let list = if self.metadata_only { Request::list_metadata } else { Request::list };
+        let request = list(&self.request, &params.labels(&labels.to_string()).limit(SAMPLE))?;
+        let body = timeout(REQUEST_TIMEOUT, self.client.request_text(request)).await??;
+        for raw in serde_json::from_str::<Page<'_>>(&body)?.items.unwrap_or_default() {
+            each(Item::decode(raw.get())?);
+        }
+        Ok(())
+    }
+
     /// The object's JSON, or `None` if there is no such object.
     pub async fn get(&self, name: &str) -> Result<Option<String>, Error> {
         let request = self.request.get(checked(name)?, &GetParams::default())?;
@@ -169,13 +200,6 @@ impl Collection {
 
     /// Hands over each object, a page at a time. Returns the version to watch from.
     pub async fn list(&self, mut each: impl FnMut(Item<'_>)) -> Result<String, Error> {
-        #[derive(Deserialize)]
-        struct Page<'a> {
-            metadata: kube::core::ListMeta,
-            #[serde(borrow)]
-            items: Option<Vec<&'a RawValue>>,
-        }
-
         let mut params = ListParams { field_selector: self.fields.clone(), ..ListParams::default() };
         let (mut limit, mut body) = (PAGE, Vec::new());
         loop {
@@ -206,8 +230,13 @@ impl Collection {
         }
     }
 
-    /// Follows changes after `version`, and moves it along, until the API server ends the watch.
-    pub async fn watch(&self, version: &mut String, mut each: impl FnMut(Change<'_>)) -> Result<(), Error> {
+    /// Follows changes after `version`, and moves it along, until the API server ends the watch in `seconds`.
+    pub async fn watch(
+        &self,
+        version: &mut String,
+        seconds: u32,
+        mut each: impl FnMut(Change<'_>),
+    ) -> Result<(), Error> {
         #[derive(Deserialize)]
         struct Event<'a> {
             r#type: &'a str,
@@ -215,14 +244,14 @@ impl Collection {
             object: &'a RawValue,
         }
 
-        let params =
-            WatchParams { timeout: Some(WATCH_SECONDS), field_selector: self.fields.clone(), ..Default::default() };
+        let params = WatchParams { timeout: Some(seconds), field_selector: self.fields.clone(), ..Default::default() };
         let watch = if self.metadata_only { Request::watch_metadata } else { Request::watch };
         let stream =
-            timeout(REQUEST_TIMEOUT, self.client.request_stream(watch(&self.request, &params, version)?)).await??;
+            timeout(WATCH_GRACE, self.client.request_stream(watch(&self.request, &params, version)?)).await??;
         let mut stream = pin!(stream);
-        each(Change::Heartbeat);
-        while let Some(line) = next_line(&mut stream).await? {
+        each(Change::Opened);
+        let silence = Duration::from_secs(seconds.into()) + WATCH_GRACE;
+        while let Some(line) = next_line(&mut stream, silence).await? {
             let event: Event<'_> = serde_json::from_slice(&line)?;
             if event.r#type == "ERROR" {
                 return Err(Error::Refused(serde_json::from_str(event.object.get())?));
@@ -232,7 +261,7 @@ impl Collection {
             each(match event.r#type {
                 "ADDED" | "MODIFIED" => Change::Stored(item),
                 "DELETED" => Change::Deleted(item),
-                _ => Change::Heartbeat,
+                _ => Change::Bookmark,
             });
         }
         Ok(())
@@ -240,9 +269,9 @@ impl Collection {
 }
 
 /// A line that the end of the stream cut short is left for the next watch to send again.
-async fn next_line(stream: &mut (impl AsyncBufRead + Unpin)) -> Result<Option<Vec<u8>>, Error> {
+async fn next_line(stream: &mut (impl AsyncBufRead + Unpin), silence: Duration) -> Result<Option<Vec<u8>>, Error> {
     let mut line = Vec::new();
-    timeout(WATCH_SILENCE, stream.read_until(b'\n', &mut line)).await??;
+    timeout(silence, stream.read_until(b'\n', &mut line)).await??;
     Ok(line.ends_with(b"\n").then_some(line))
 }
 
@@ -252,6 +281,24 @@ async fn preferred_version(client: &Client, group: &str) -> Result<String, Error
     let request = Request::new("/apis").get(group, &GetParams::default())?;
     let group: APIGroup = timeout(REQUEST_TIMEOUT, client.request(request)).await??;
     Ok(group.preferred_version.map_or_else(|| Kind::JobSet.api_version(), |version| version.group_version))
+}
+
+/// Whether objects of this kind belong to no namespace, as the API server's discovery has it.
+pub async fn is_cluster_scoped(client: &Client, api_version: &str, kind: &str) -> Result<bool, Error> {
+    api_version.split('/').try_for_each(|part| checked(part).map(drop))?;
+    let resources = if api_version.contains('/') {
+        client.list_api_group_resources(api_version).await?
+    } else {
+        client.list_core_api_resources(api_version).await?
+    };
+    Ok(resources.resources.iter().any(|resource| resource.kind.eq_ignore_ascii_case(kind) && !resource.namespaced))
+}
+
+/// kube takes a server that has no scheme, and then panics at its first request.
+pub fn check_server(config: &kube::Config) -> anyhow::Result<()> {
+    let url = &config.cluster_url;
+    anyhow::ensure!(url.scheme().is_some(), "its server, {url}, has no scheme; begin it with https://");
+    Ok(())
 }
 
 /// Names come from requests, and go into a URL's path.

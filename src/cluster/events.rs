@@ -21,18 +21,20 @@ use tokio::{
     sync::mpsc,
     time::{sleep, timeout},
 };
-use tracing::warn;
+use tracing::{debug, warn};
 
-use super::api::Error;
+use super::api::{self, Collection, Error, Item};
 use crate::{
     metrics::{Fault, Metrics},
-    model::{owner_label::short_digest, text::one_line},
+    model::{Kind, owner_label::short_digest, text::one_line},
 };
 
 /// The same notice is written at most this often.
 const REPEAT_AFTER: Duration = Duration::from_secs(300);
 /// Five writes a second, from each replica.
 const PACE: Duration = Duration::from_millis(200);
+/// How long an admitted object gets to be stored, before its UID is asked for.
+const STORING: Duration = Duration::from_millis(500);
 const WRITE_TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_QUEUED: usize = 256;
 const MAX_REMEMBERED: usize = 4096;
@@ -47,8 +49,14 @@ pub struct Notice {
     pub message: String,
 }
 
+struct Queued {
+    notice: Notice,
+    count: i32,
+    at: Instant,
+}
+
 pub struct Events {
-    queue: mpsc::Sender<Event>,
+    queue: mpsc::Sender<Queued>,
     /// By namespace and name: when an Event was last queued, and how often it has happened.
     seen: Mutex<HashMap<(String, String), (Instant, i32)>>,
     metrics: Arc<Metrics>,
@@ -75,7 +83,7 @@ impl Events {
             }
             None => 1,
         };
-        if self.queue.try_send(notice.into_event(count)).is_err() {
+        if self.queue.try_send(Queued { notice, count, at: Instant::now() }).is_err() {
             return self.metrics.count(Fault::Event);
         }
         if seen.len() >= MAX_REMEMBERED {
@@ -97,7 +105,8 @@ impl Notice {
         Event {
             metadata: ObjectMeta {
                 name: Some(self.name()),
-                namespace: self.on.namespace.clone(),
+                // The API server takes an Event about a cluster-scoped object in this namespace only.
+                namespace: Some(self.on.namespace.clone().unwrap_or_else(|| "default".into())),
                 ..Default::default()
             },
             involved_object: self.on,
@@ -114,10 +123,10 @@ impl Notice {
     }
 }
 
-async fn write_all(client: Client, mut events: mpsc::Receiver<Event>, metrics: Arc<Metrics>) {
+async fn write_all(client: Client, mut events: mpsc::Receiver<Queued>, metrics: Arc<Metrics>) {
     let mut failing = false;
-    while let Some(event) = events.recv().await {
-        let written = timeout(WRITE_TIMEOUT, write(&client, &event)).await.unwrap_or_else(|late| Err(late.into()));
+    while let Some(queued) = events.recv().await {
+        let written = timeout(WRITE_TIMEOUT, write(&client, queued)).await.unwrap_or_else(|late| Err(late.into()));
         if let Err(error) = &written {
             metrics.count(Fault::Event);
             if !failing {
@@ -129,9 +138,35 @@ async fn write_all(client: Client, mut events: mpsc::Receiver<Event>, metrics: A
     }
 }
 
-async fn write(client: &Client, event: &Event) -> Result<(), Error> {
+/// `kubectl describe` shows only the Events that have the object's UID and its namespace, or lack of one.
+async fn complete(client: &Client, notice: &mut Notice, queued_at: Instant) -> Result<(), Error> {
+    let [api_version, kind, namespace, name] =
+        [&notice.on.api_version, &notice.on.kind, &notice.on.namespace, &notice.on.name]
+            .map(|part| part.clone().unwrap_or_default());
+    match Kind::find(api_version.split_once('/').map_or("", |(group, _)| group), &kind) {
+        Some(Kind::Namespace) | None if api::is_cluster_scoped(client, &api_version, &kind).await? => {
+            notice.on.namespace = None;
+            notice.message = format!("In namespace {namespace}: {}", notice.message);
+        }
+        Some(kind) if notice.on.uid.is_none() => {
+            sleep(STORING.saturating_sub(queued_at.elapsed())).await;
+            let Some(collection) = Collection::find(client, kind, Some(&namespace)).await? else { return Ok(()) };
+            let Some(json) = collection.get(&name).await? else { return Ok(()) };
+            notice.on.uid = Some(Item::decode(&json)?.object?.uid().into());
+        }
+        Some(_) | None => {}
+    }
+    Ok(())
+}
+
+async fn write(client: &Client, Queued { mut notice, count, at }: Queued) -> Result<(), Error> {
+    // An Event that `kubectl describe` misses is still better than none.
+    if let Err(error) = complete(client, &mut notice, at).await {
+        debug!(%error, "cannot look up the object of an Event");
+    }
+    let event = &notice.into_event(count);
     let ObjectMeta { namespace: Some(namespace), name: Some(name), .. } = &event.metadata else { return Ok(()) };
-    let api: Api<Event> = Api::namespaced(client.clone(), super::api::checked(namespace)?);
+    let api: Api<Event> = Api::namespaced(client.clone(), api::checked(namespace)?);
     match api.create(&PostParams::default(), event).await.map_err(Error::from) {
         Err(error) if error.code() == Some(409) => {
             let again = json!({

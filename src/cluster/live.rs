@@ -1,5 +1,5 @@
-//! The only API calls that a review waits for: a Namespace that is not cached yet, and the objects
-//! that a denial rests on.
+//! The only API calls that a review waits for: what a denial or a TTL rests on, and what a new
+//! workload's labels depend on while the index may be behind.
 
 use std::{
     collections::HashMap,
@@ -14,9 +14,9 @@ use tracing::debug;
 
 use super::api::{Collection, Error};
 use crate::{
-    index::Reduced,
+    index::{Index, Reduced},
     metrics::{Fault, Metrics},
-    model::Kind,
+    model::{Kind, LabelSet},
 };
 
 /// A review makes two rounds of reads at most, and the webhook's timeout is 3 s.
@@ -51,18 +51,41 @@ impl Live {
         if let Some((_, read)) = self.cache.lock().get(&key).filter(|(at, _)| at.elapsed() < CACHED_FOR) {
             return read.clone();
         }
-        let read = timeout(DEADLINE, self.fetch(kind, namespace, name)).await.unwrap_or_else(|late| Err(late.into()));
-        let read = read.unwrap_or_else(|error| {
-            self.metrics.count(Fault::LiveRead);
-            debug!(%kind, namespace, name, %error, "a live read failed");
-            Read::Unknown
-        });
+        self.read_afresh(kind, namespace, name).await
+    }
+
+    /// A read that no earlier one can answer.
+    pub async fn read_afresh(&self, kind: Kind, namespace: &str, name: &str) -> Read {
+        let key = (kind, namespace.to_owned(), name.to_owned());
+        let read = self.in_time(namespace, self.fetch(kind, namespace, name)).await.unwrap_or(Read::Unknown);
         let mut cache = self.cache.lock();
         cache.retain(|_, (at, _)| at.elapsed() < CACHED_FOR);
         if cache.len() < MAX_CACHED {
             cache.insert(key, (Instant::now(), read.clone()));
         }
         read
+    }
+
+    /// An index of some of the objects that have these labels, or `None` if they can't be listed.
+    pub async fn sample(&self, kinds: &[Kind], namespace: &str, labels: &LabelSet) -> Option<Index> {
+        let list = async {
+            let mut index = Index::default();
+            for &kind in kinds {
+                let Some(collection) = Collection::find(&self.client, kind, Some(namespace)).await? else { continue };
+                collection.sample(labels, |item| index.put(kind, namespace, &item.name, item.reduce(kind))).await?;
+            }
+            Ok(index)
+        };
+        self.in_time(namespace, list).await
+    }
+
+    async fn in_time<T>(&self, namespace: &str, read: impl Future<Output = Result<T, Error>>) -> Option<T> {
+        let read = timeout(DEADLINE, read).await.unwrap_or_else(|late| Err(late.into()));
+        if let Err(error) = &read {
+            self.metrics.count(Fault::LiveRead);
+            debug!(namespace, %error, "a live read failed");
+        }
+        read.ok()
     }
 
     async fn fetch(&self, kind: Kind, namespace: &str, name: &str) -> Result<Read, Error> {

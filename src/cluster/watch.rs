@@ -4,25 +4,36 @@
 //! be taken for known. So the loop of list and watch is here.
 
 use std::{
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
     time::{Duration, Instant},
 };
 
+use backon::{BackoffBuilder, ExponentialBuilder};
 use futures::future::join_all;
 use kube::Client;
 use parking_lot::{Mutex, RwLock, RwLockReadGuard};
 use tokio::time::sleep;
-use tracing::{info, warn};
+use tracing::{error, info, warn};
 
-use super::api::{Change, Collection, Error, Item, KINDS};
+use super::api::{Change, Collection, Error, Item, KINDS, WATCH_SECONDS};
 use crate::{
-    index::{Index, Reduced},
+    index::Index,
     metrics::{Fault, Metrics},
     model::Kind,
 };
 
-const FIRST_RETRY: Duration = Duration::from_millis(250);
-const LAST_RETRY: Duration = Duration::from_secs(8);
+/// Jitter adds up to as much again, so that replicas and kinds don't all retry at once.
+const LONGEST_RETRY: Duration = Duration::from_secs(4);
+const BACKOFF: ExponentialBuilder = ExponentialBuilder::new()
+    .with_min_delay(Duration::from_millis(250))
+    .with_max_delay(LONGEST_RETRY)
+    .without_max_times()
+    .with_jitter();
+/// The API server sends a bookmark 2 s before a watch ends, so a watch this short gets one after 1 s.
+const CATCH_UP_SECONDS: u32 = 3;
 /// How often to look for a CRD that is not installed.
 const ABSENT_POLL: Duration = Duration::from_secs(5);
 /// A watch that ends sooner than this counts as a failure, when pacing retries.
@@ -32,6 +43,7 @@ const HEALTHY_WATCH: Duration = Duration::from_secs(2);
 pub struct Mirror {
     index: RwLock<Index>,
     progress: Mutex<Vec<Progress>>,
+    has_died: AtomicBool,
     metrics: Arc<Metrics>,
 }
 
@@ -40,6 +52,8 @@ struct Progress {
     health: Health,
     /// It has synced, or proved forbidden, absent or broken, at least once.
     settled: bool,
+    /// It has been up to date at least once, so the index has something to go by.
+    has_synced: bool,
     heard: Instant,
 }
 
@@ -55,7 +69,12 @@ enum Health {
 
 impl Mirror {
     pub fn detached(metrics: Arc<Metrics>) -> Arc<Self> {
-        Arc::new(Self { index: RwLock::default(), progress: Mutex::default(), metrics })
+        Arc::new(Self {
+            index: RwLock::default(),
+            progress: Mutex::default(),
+            has_died: AtomicBool::new(false),
+            metrics,
+        })
     }
 
     /// Watches on a thread of its own, so that decoding a long list never holds up a review.
@@ -67,6 +86,7 @@ impl Mirror {
                 kind,
                 health: Health::Starting,
                 settled: false,
+                has_synced: false,
                 heard: Instant::now(),
             });
         }
@@ -79,8 +99,32 @@ impl Mirror {
                 Err(error) => warn!(%error, "cannot watch the cluster"),
             }
         };
-        std::thread::Builder::new().name("watch".into()).spawn(move || runtime.block_on(watch))?;
+        mirror.spawn(move || runtime.block_on(watch))?;
         Ok(mirror)
+    }
+
+    /// Runs the watches. They never end by themselves, so however their thread ends, the index is dead.
+    fn spawn(
+        self: &Arc<Self>,
+        watches: impl FnOnce() + Send + 'static,
+    ) -> std::io::Result<std::thread::JoinHandle<()>> {
+        let this = self.clone();
+        std::thread::Builder::new().name("watch".into()).spawn(move || {
+            let _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(watches));
+            KINDS.into_iter().for_each(|kind| this.index.write().set_known(kind, false));
+            this.has_died.store(true, Ordering::Relaxed);
+            this.metrics.count(Fault::Watch);
+            error!("the watches have stopped for good; treating every kind as unknown, and failing /healthz");
+        })
+    }
+
+    /// Whether only a restart can bring the index back.
+    pub fn has_died(&self) -> bool {
+        self.has_died.load(Ordering::Relaxed)
+    }
+
+    pub fn has_synced(&self, kind: Kind) -> bool {
+        self.progress.lock().iter().any(|progress| progress.kind == kind && progress.has_synced)
     }
 
     pub fn read(&self) -> RwLockReadGuard<'_, Index> {
@@ -105,7 +149,7 @@ impl Mirror {
 
     async fn follow(&self, client: &Client, kind: Kind) {
         let mut version = None;
-        let mut delay = FIRST_RETRY;
+        let mut delays = BACKOFF.build();
         loop {
             let started = Instant::now();
             match self.attempt(client, kind, &mut version).await {
@@ -129,10 +173,9 @@ impl Mirror {
                 }
             }
             if version.is_some() && started.elapsed() > HEALTHY_WATCH {
-                delay = FIRST_RETRY;
+                delays = BACKOFF.build();
             } else {
-                sleep(delay).await;
-                delay = LAST_RETRY.min(delay * 2);
+                sleep(delays.next().unwrap_or(LONGEST_RETRY)).await;
             }
         }
     }
@@ -147,6 +190,12 @@ impl Mirror {
             }
             return Ok(Health::Absent);
         };
+        if self.health(kind) != Some(Health::Live)
+            && let Some(resumed) = version
+            && !self.catch_up(&collection, kind, resumed).await?
+        {
+            *version = None;
+        }
         let version = match version {
             Some(version) => version,
             None => {
@@ -157,15 +206,33 @@ impl Mirror {
                 version.insert(listed)
             }
         };
-        let watch = collection.watch(version, |change| {
-            match change {
-                Change::Heartbeat => {}
-                Change::Stored(item) => self.store(kind, &item),
-                Change::Deleted(item) => self.index.write().put(kind, &item.namespace, &item.name, None),
-            }
+        let watch = collection.watch(version, WATCH_SECONDS, |change| {
+            self.apply(kind, &change);
             self.report(kind, Health::Live, None);
         });
         watch.await.map(|()| Health::Live)
+    }
+
+    /// Replays what a broken watch missed. Returns whether that was surely all of it: a bookmark
+    /// comes after the backlog, and a watch that ends with nothing to say had none.
+    async fn catch_up(&self, collection: &Collection, kind: Kind, version: &mut String) -> Result<bool, Error> {
+        let (mut changes, mut has_bookmark) = (0, false);
+        let watch = collection.watch(version, CATCH_UP_SECONDS, |change| {
+            self.apply(kind, &change);
+            changes += usize::from(matches!(change, Change::Stored(_) | Change::Deleted(_)));
+            has_bookmark |= matches!(change, Change::Bookmark);
+        });
+        let started = Instant::now();
+        watch.await?;
+        Ok(has_bookmark || (changes == 0 && started.elapsed() > HEALTHY_WATCH))
+    }
+
+    fn apply(&self, kind: Kind, change: &Change<'_>) {
+        match change {
+            Change::Opened | Change::Bookmark => {}
+            Change::Stored(item) => self.store(kind, item),
+            Change::Deleted(item) => self.index.write().put(kind, &item.namespace, &item.name, None),
+        }
     }
 
     fn store(&self, kind: Kind, item: &Item<'_>) {
@@ -173,7 +240,7 @@ impl Mirror {
             self.metrics.count(Fault::UnreadableObject);
             warn!(%kind, namespace = &*item.namespace, name = &*item.name, "left an unreadable object out of the index");
         }
-        let reduced = item.object.as_ref().ok().and_then(|object| Reduced::new(kind, object, &[]));
+        let reduced = item.reduce(kind);
         self.index.write().put(kind, &item.namespace, &item.name, reduced);
     }
 
@@ -198,9 +265,10 @@ impl Mirror {
         let mut all = self.progress.lock();
         let Some(progress) = all.iter_mut().find(|progress| progress.kind == kind) else { return };
         // A broken CRD must not keep every new replica unready.
-        let is_broken_crd = kind == Kind::JobSet && error.and_then(Error::code).is_some();
+        let is_broken_crd = kind == Kind::JobSet && error.is_some();
         progress.settled |= known || health == Health::Forbidden || is_broken_crd;
         if known {
+            progress.has_synced = true;
             progress.heard = Instant::now();
         }
         if std::mem::replace(&mut progress.health, health) == health {
@@ -216,5 +284,25 @@ impl Mirror {
                 warn!(%kind, %error, "cannot watch this kind; treating it as unknown until that mends");
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn when_the_watches_panic_every_kind_is_unknown_and_the_replica_is_unhealthy() {
+        let mirror = Mirror::detached(Arc::default());
+        assert!(mirror.read().is_known(Kind::Pod) && !mirror.has_died());
+        mirror.spawn(|| panic!("a bug")).unwrap().join().unwrap();
+        assert!(mirror.has_died() && KINDS.iter().all(|kind| !mirror.read().is_known(*kind)));
+    }
+
+    #[test]
+    fn retries_are_jittered_and_bounded() {
+        let [one, other] = [(); 2].map(|()| BACKOFF.build().take(20).collect::<Vec<_>>());
+        assert_ne!(one, other);
+        assert!(one.len() == 20 && one.iter().all(|delay| *delay <= 2 * LONGEST_RETRY));
     }
 }

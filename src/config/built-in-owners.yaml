@@ -34,6 +34,10 @@ owners:
     kind: Alertmanager
     selector: warn
     reason: All instances share alertmanager-operated.
+  - group: coherence.oracle.com
+    kind: Coherence
+    selector: warn
+    reason: Resources that name the same cluster join it, and each one's discovery Service takes every member.
 
   # Operators that write away a template label that is not theirs.
   - group: triggers.tekton.dev

@@ -40,6 +40,11 @@ pub fn read(path: &Path) -> Result<Vec<u8>, Error> {
 }
 
 impl Config {
+    /// What a file with nothing in it gives.
+    pub fn blank() -> Self {
+        Self { is_blank: true, ..Self::default() }
+    }
+
     /// The defaults, if there is no path.
     pub fn load(path: Option<&Path>) -> Result<Self, Error> {
         path.map_or_else(|| Ok(Self::default()), |path| Self::decode(path, &read(path)?))
@@ -60,7 +65,7 @@ pub(super) fn parse(text: &str) -> Result<Config, Fault> {
     let parsed = serde_saphyr::with_deserializer_from_str(text, |yaml| {
         Option::<Config>::deserialize(serde_path_to_error::Deserializer::new(yaml, &mut track))
     });
-    parsed.map(Option::unwrap_or_default).map_err(|error| {
+    parsed.map(|config| config.unwrap_or_else(Config::blank)).map_err(|error| {
         let error = error.without_snippet();
         let message = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
         let message = message.rsplit_once(" at line ").map_or(message.as_str(), |(message, _)| message);

@@ -19,6 +19,23 @@ use self::{
 };
 use crate::model::Mode;
 
+/// The default of `ttl.skipIfMarked`: what each deployment tool puts on the objects that it would create again.
+const DEFAULT_MARKS: [&str; 13] = [
+    "meta.helm.sh/release-name",
+    "argocd.argoproj.io/tracking-id",
+    "argocd.argoproj.io/instance",
+    "*.toolkit.fluxcd.io/name",
+    "resourceset.fluxcd.controlplane.io/name",
+    "kapp.k14s.io/app",
+    "karmada.io/managed",
+    "work.karmada.io/name",
+    "objectset.rio.cattle.io/hash",
+    "configsync.gke.io/manager",
+    "app.kubernetes.io/instance",
+    "app.kubernetes.io/managed-by",
+    "kueue.x-k8s.io/multikueue-origin",
+];
+
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase", expecting = "a map of settings")]
 pub struct Config {
@@ -36,6 +53,9 @@ pub struct Config {
     /// Where Ringfence itself runs. It must be able to start there whatever the rules say.
     #[serde(skip)]
     pub own_namespace: Option<String>,
+    /// The file held nothing but comments and white space.
+    #[serde(skip)]
+    pub is_blank: bool,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -85,17 +105,10 @@ impl Ttls {
     pub fn is_mark(&self, key: &str) -> bool {
         match &self.skip_if_marked {
             Some(globs) => globs.iter().any(|glob| glob.matches(key)),
-            None => {
-                key.ends_with(".toolkit.fluxcd.io/name")
-                    || matches!(
-                        key,
-                        "meta.helm.sh/release-name"
-                            | "argocd.argoproj.io/tracking-id"
-                            | "app.kubernetes.io/instance"
-                            | "app.kubernetes.io/managed-by"
-                            | "kueue.x-k8s.io/multikueue-origin"
-                    )
-            }
+            None => DEFAULT_MARKS.iter().any(|mark| match mark.strip_prefix('*') {
+                Some(ending) => key.ends_with(ending),
+                None => key == *mark,
+            }),
         }
     }
 }

@@ -80,6 +80,12 @@ impl Index {
         NamespaceView::new(self.namespaces.get(namespace), &self.kinds)
     }
 
+    /// A view that also shows the kinds that are out of date, as they were last seen.
+    pub fn last_known(&self, namespace: &str) -> NamespaceView<'_> {
+        const ALL_KNOWN: &Kinds = &[KindState { unknown: false, epoch: 0 }; Kind::ALL.len()];
+        NamespaceView::new(self.namespaces.get(namespace), ALL_KNOWN)
+    }
+
     pub fn is_known(&self, kind: Kind) -> bool {
         !self.kinds[kind as usize].unknown
     }

@@ -167,8 +167,8 @@ impl<'a> NamespaceView<'a> {
 }
 
 impl View for NamespaceView<'_> {
-    fn is_complete(&self) -> bool {
-        self.kinds.iter().all(|kind| !kind.unknown)
+    fn is_known(&self, kind: Kind) -> bool {
+        !self.kinds[kind as usize].unknown
     }
 
     fn members_with(&self, labels: &LabelSet) -> Found<'_, Member<'_>> {

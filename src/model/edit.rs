@@ -24,6 +24,11 @@ impl Place {
         Self::in_metadata("", "annotations", object.metadata.as_ref().map(|it| it.annotations.as_ref()))
     }
 
+    /// The metadata of an object that has some.
+    pub fn metadata() -> Self {
+        Self { pointer: "/metadata".into(), missing: 0 }
+    }
+
     pub fn spec(object: &Object<'_>) -> Self {
         Self { pointer: "/spec".into(), missing: usize::from(object.spec.is_none()) }
     }

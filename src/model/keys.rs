@@ -26,3 +26,13 @@ pub fn is_volatile(key: &str) -> bool {
         || name.ends_with("-hash")
         || matches!(name, "controller-uid" | "jobset-uid" | "pod-template-generation")
 }
+
+/// Whether this is the sort of label that a pod gets only while it runs, as when it is elected leader.
+pub fn is_set_at_run_time(key: &str) -> bool {
+    const SIGNS: [&str; 12] = [
+        "role", "leader", "active", "primary", "master", "replica", "standby", "ready", "healthy", "state", "status",
+        "hash",
+    ];
+    let name = key.rsplit('/').next().unwrap_or(key).to_ascii_lowercase();
+    is_volatile(key) || SIGNS.iter().any(|sign| name.split(['-', '_', '.']).any(|word| word.ends_with(sign)))
+}

@@ -37,5 +37,5 @@ pub use release::Release;
 pub use selector::Selector;
 pub use service::Service;
 pub use site::Site;
-pub use view::{Found, MAX_EXAMINED, Member, View};
+pub use view::{Found, Member, View};
 pub use workload::{Template, Workload};

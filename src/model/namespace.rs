@@ -21,6 +21,8 @@ pub struct NamespaceSettings {
     /// The label's text, if it is no mode.
     pub mode: Option<Result<Mode, Box<str>>>,
     pub jobset_ttl: Option<Box<str>>,
+    /// A key about JobSets that was put where it means nothing, such as `ringfence/jobset-ttl` among the labels.
+    pub misplaced: Option<&'static str>,
 }
 
 impl NamespaceSettings {
@@ -32,6 +34,14 @@ impl NamespaceSettings {
             "off" => Ok(Mode::Off),
             other => Err(other.into()),
         });
-        Self { mode, jobset_ttl: object.annotations().get(keys::JOBSET_TTL).map(Box::from) }
+        let jobset_ttl = object.annotations().get(keys::JOBSET_TTL).map(Box::from);
+        let misplaced = if object.labels().has(keys::JOBSET_TTL) {
+            Some(keys::JOBSET_TTL)
+        } else if object.labels().has(keys::KEEP) || object.annotations().has(keys::KEEP) {
+            Some(keys::KEEP)
+        } else {
+            None
+        };
+        Self { mode, jobset_ttl, misplaced }
     }
 }

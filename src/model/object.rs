@@ -65,6 +65,8 @@ pub struct Spec<'a> {
     pub completions: Option<i64>,
     #[serde(deserialize_with = "loose")]
     pub completion_mode: Text<'a>,
+    #[serde(deserialize_with = "loose")]
+    pub manual_selector: bool,
     pub template: Option<Box<PodTemplate<'a>>>,
     pub job_template: Option<Box<JobTemplate<'a>>>,
     pub replicated_jobs: List<ReplicatedJob<'a>>,
@@ -134,6 +136,8 @@ struct Status<'a> {
 struct Condition<'a> {
     r#type: Text<'a>,
     status: Text<'a>,
+    #[serde(rename = "lastTransitionTime")]
+    since: Text<'a>,
 }
 
 impl<'de: 'a, 'a> Deserialize<'de> for Object<'a> {
@@ -205,7 +209,8 @@ impl<'a> Object<'a> {
         self.metadata.as_ref().is_some_and(|metadata| !metadata.deletion_timestamp.is_empty())
     }
 
-    pub fn is_restored_from_backup(&self) -> bool {
+    /// Whether it has Velero's label. The label stays for ever, and operators copy it to new children.
+    pub fn has_restore_label(&self) -> bool {
         self.labels().has(keys::RESTORED)
     }
 
@@ -214,9 +219,14 @@ impl<'a> Object<'a> {
     }
 
     pub fn is_finished_job(&self) -> bool {
-        let status = self.status();
-        let mut conditions = status.conditions.iter();
-        conditions.any(|it| &*it.status == "True" && matches!(&*it.r#type, "Complete" | "Completed" | "Failed"))
+        self.finished_at().is_some()
+    }
+
+    /// When a Job or JobSet finished, as its status gives it. The text is empty if the status gives no time.
+    pub fn finished_at(&self) -> Option<Text<'a>> {
+        let is_final =
+            |it: &&Condition<'_>| &*it.status == "True" && matches!(&*it.r#type, "Complete" | "Completed" | "Failed");
+        self.status().conditions.iter().find(is_final).map(|condition| condition.since.clone())
     }
 
     pub fn has_replicas_running(&self) -> bool {

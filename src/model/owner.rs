@@ -4,7 +4,7 @@ use std::fmt;
 
 use compact_str::CompactString;
 
-use super::{Kind, Map, Object, OwnerReference, Release, owner_label::OwnerLabel};
+use super::{Kind, Map, Object, OwnerReference, Release, owner_label::OwnerLabel, text::yaml_scalar};
 
 /// An owner within one namespace. API versions play no part in its identity.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -29,8 +29,7 @@ impl Owner {
 
     /// An entry for `owners` in the configuration that gives this kind a setting.
     pub fn entry(&self, setting: &str) -> String {
-        let group = if self.group.is_empty() { "\"\"" } else { &self.group };
-        format!("{{group: {group}, kind: {}, {setting}}}", self.kind)
+        format!("{{group: {}, kind: {}, {setting}}}", yaml_scalar(&self.group), yaml_scalar(&self.kind))
     }
 }
 

@@ -34,7 +34,7 @@ pub fn one_line(text: &str, limit: usize) -> String {
     }
     let mut line = String::with_capacity(text.len().min(limit));
     for c in text.chars() {
-        if c.is_control() || matches!(c, '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}') {
+        if steers_display(c) {
             line.extend(c.escape_default());
         } else {
             line.push(c);
@@ -45,6 +45,35 @@ pub fn one_line(text: &str, limit: usize) -> String {
         }
     }
     line
+}
+
+/// Whether a terminal or an editor would act on this character instead of showing it.
+fn steers_display(c: char) -> bool {
+    let is_bidirectional =
+        matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    c.is_control() || is_bidirectional || matches!(c, '\u{2028}' | '\u{2029}')
+}
+
+/// The same JSON, with an escape for each such character that JSON allows raw in a string.
+pub fn harmless_json(json: &str) -> String {
+    let mut escaped = String::with_capacity(json.len());
+    for c in json.chars() {
+        if c > '~' && steers_display(c) {
+            escaped.push_str(&format!("\\u{:04x}", u32::from(c)));
+        } else {
+            escaped.push(c);
+        }
+    }
+    escaped
+}
+
+/// Text as a YAML value that reads back as the same text, with quotes only where it needs them.
+pub fn yaml_scalar(text: &str) -> String {
+    const KEYWORDS: [&str; 9] = ["y", "n", "yes", "no", "on", "off", "true", "false", "null"];
+    let is_plain = text.starts_with(|c: char| c.is_ascii_alphabetic())
+        && text.chars().all(super::syntax::is_label_char)
+        && !KEYWORDS.iter().any(|keyword| keyword.eq_ignore_ascii_case(text));
+    if is_plain { text.into() } else { harmless_json(&serde_json::Value::from(text).to_string()) }
 }
 
 /// "a", "a and b", "a, b and c", and then "a, b, c and 2 more".
@@ -76,6 +105,16 @@ mod tests {
     fn a_long_line_is_cut_between_characters() {
         assert_eq!(one_line("ééééé", 10), "ééééé");
         assert_eq!(one_line("éééééé", 10), "ééé...");
+    }
+
+    #[test]
+    fn any_text_comes_back_from_yaml_as_it_was() {
+        for text in ["Cache", "", "no", "1e3", "A, selector: allow}", "a\n- b", "\u{9b}2J\u{202e}\"\\"] {
+            let yaml = format!("{{kind: {}}}", yaml_scalar(text));
+            let read: serde_json::Value = serde_saphyr::from_str(&yaml).unwrap();
+            assert_eq!(read, serde_json::json!({"kind": text}));
+            assert!(!yaml.contains(steers_display), "{yaml}");
+        }
     }
 
     #[test]

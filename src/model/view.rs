@@ -2,16 +2,16 @@
 
 use super::{Kind, LabelSet, Lineage, PodGroup, Service, Template, Workload, numbered, owner_label};
 
-/// A rule looks at this many of other owners' templates and groups of like pods, so that one selector that
-/// matches a whole namespace can't make every review slow.
-pub const MAX_EXAMINED: usize = 500;
-
 pub type Found<'a, T> = Box<dyn Iterator<Item = T> + 'a>;
 
 /// Look-ups by label return candidates, a few of which may not match.
 pub trait View {
-    /// Whether every kind is up to date. Objects of a kind that is not are left out of every answer.
-    fn is_complete(&self) -> bool;
+    /// Whether a kind is up to date. Objects of a kind that is not are left out of every answer.
+    fn is_known(&self, kind: Kind) -> bool;
+
+    fn is_complete(&self) -> bool {
+        Kind::ALL.into_iter().all(|kind| self.is_known(kind))
+    }
 
     /// The pods and templates that have these labels, or would with their workload's own labels
     /// and its owner labels.

@@ -18,6 +18,9 @@ pub struct Workload {
     /// Its own labels that some template lacks.
     pub unpropagated: LabelSet,
     pub selector: Selector,
+    /// Its annotation `ringfence/inject`, which the Jobs of a JobSet or a CronJob follow.
+    pub inject: Option<bool>,
+    pub is_terminating: bool,
     /// Empty if it will make no more pods, or only those of its parent's template.
     pub templates: Box<[Template]>,
 }
@@ -54,6 +57,8 @@ impl Workload {
             lineage,
             unpropagated: unpropagated.collect(),
             selector: object.selector().map(|selector| selector.reduce()).unwrap_or_default(),
+            inject: object.annotations().flag(super::keys::INJECT),
+            is_terminating: object.is_terminating(),
             templates: sites.iter().map(|site| Template::reduce(kind, object, site, edits)).collect(),
         })
     }
@@ -84,11 +89,14 @@ impl Template {
 fn added_by_controllers(kind: Kind, object: &Object<'_>, site: &Site<'_>) -> Vec<(&'static str, String)> {
     let (name, uid) = (object.name(), object.uid());
     let mode = site.parent.map_or("", |spec| &spec.completion_mode);
+    let is_manual = site.parent.is_some_and(|spec| spec.manual_selector);
     let mut added = Vec::new();
     match kind {
         Kind::StatefulSet => {
             added.extend([(numbered::POD_NAME, format!("{name}-{POD}")), (numbered::POD_INDEX, POD.into())]);
         }
+        // The API server adds nothing to a Job whose author wrote its selector.
+        Kind::Job if is_manual => {}
         Kind::Job => {
             added.extend(numbered::JOB_NAMES.map(|key| (key, name.to_owned())));
             added.extend(["controller-uid", "batch.kubernetes.io/controller-uid"].map(|key| (key, uid.to_owned())));

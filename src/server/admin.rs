@@ -10,10 +10,18 @@ use crate::model::text;
 
 pub fn router(state: Arc<State>) -> Router {
     Router::new()
-        .route("/healthz", get(|| async { "ok\n" }))
+        .route("/healthz", get(health))
         .route("/readyz", get(readiness))
         .route("/metrics", get(metrics))
         .with_state(state)
+}
+
+async fn health(extract::State(state): extract::State<Arc<State>>) -> (StatusCode, &'static str) {
+    if state.reviewer.mirror.has_died() {
+        (StatusCode::INTERNAL_SERVER_ERROR, "the watches have stopped\n")
+    } else {
+        (StatusCode::OK, "ok\n")
+    }
 }
 
 async fn readiness(extract::State(state): extract::State<Arc<State>>) -> (StatusCode, String) {
@@ -29,6 +37,8 @@ async fn readiness(extract::State(state): extract::State<Arc<State>>) -> (Status
 
 async fn metrics(extract::State(state): extract::State<Arc<State>>) -> impl IntoResponse {
     state.reviewer.mirror.update_metrics();
+    let dropped = &state.reviewer.metrics.dropped_log_lines;
+    dropped.inc_by((state.dropped_log_lines.dropped_lines() as u64).saturating_sub(dropped.get()));
     let content_type = "application/openmetrics-text; version=1.0.0; charset=utf-8";
     ([(header::CONTENT_TYPE, content_type)], state.reviewer.metrics.encode())
 }

@@ -9,7 +9,7 @@ use std::{
 use parking_lot::Mutex;
 
 use crate::{
-    model::{Map, Owner, Site, keys},
+    model::{Kind, Owner, keys, text::yaml_scalar},
     rules::Subject,
 };
 
@@ -45,17 +45,26 @@ impl Fights {
     }
 }
 
+/// Whether it is normal for this write to come again and again under one name. Pods and Jobs are
+/// created anew whenever they restart, and so is whatever a pod or a workload owns.
+pub fn is_ordinary(subject: Subject<'_>) -> bool {
+    let has_built_in_owner = subject.object.owner().is_some_and(|owner| Owner::from(owner).known_kind().is_some());
+    let restarts = matches!(subject.kind, Kind::Pod | Kind::Job | Kind::JobSet) || has_built_in_owner;
+    subject.object.name().is_empty() || (subject.old.is_none() && restarts)
+}
+
 /// Says what was seen, and gives the entry that ends it.
 pub fn describe(subject: Subject<'_>) -> String {
     let Subject { kind, object, .. } = subject;
     let by_label = || {
-        let sites = Site::all(kind, object);
-        let labels = sites.first().map_or(Map::EMPTY, Site::labels);
+        let labels = subject.template_labels();
         let telling = ["app.kubernetes.io/managed-by", "app.kubernetes.io/name", "application", "app"];
         let (key, value) = telling.into_iter().find_map(|key| Some((key, labels.get(key)?)))?;
-        Some(format!("{{podLabels: {{{key}: \"{value}\"}}, inject: false}}"))
+        Some(format!("{{podLabels: {{{key}: {}}}, inject: false}}", yaml_scalar(value)))
     };
-    let entry = object.owner().map(|owner| Owner::from(owner).entry("inject: false")).or_else(by_label);
+    // An entry for a built-in kind would cover far more than the one operator.
+    let operator = object.owner().map(Owner::from).filter(|owner| owner.known_kind().is_none());
+    let entry = operator.map(|owner| owner.entry("inject: false")).or_else(by_label);
     let entry =
         entry.map(|entry| format!("add `{entry}` to `owners` in Ringfence's configuration and create it again, or "));
     format!(

@@ -4,6 +4,7 @@ mod admin;
 mod body;
 mod fights;
 mod listener;
+mod logging;
 mod options;
 mod reload;
 mod reporting;
@@ -22,6 +23,7 @@ use hyper_util::service::TowerToHyperService;
 use kube::Client;
 use tokio_util::sync::CancellationToken;
 use tracing::info;
+use tracing_appender::non_blocking::ErrorCounter;
 
 pub use self::options::Options;
 use self::{
@@ -34,6 +36,7 @@ use self::{
 };
 use crate::{
     cluster::{Events, Live, Mirror},
+    config::Config,
     metrics::Metrics,
 };
 
@@ -48,22 +51,24 @@ struct State {
     budget: Budget,
     certificate: Arc<Certificate>,
     draining: CancellationToken,
+    dropped_log_lines: ErrorCounter,
 }
 
 pub fn run(options: &Options) -> anyhow::Result<()> {
-    options.start_logging();
+    let log = logging::Log::start(options.log_level);
     // One thread answers far more reviews than an API server can send.
     let runtime =
         tokio::runtime::Builder::new_current_thread().max_blocking_threads(BLOCKING_THREADS).enable_all().build()?;
-    let served = runtime.block_on(serve(options));
+    let served = runtime.block_on(serve(options, log.dropped.clone()));
     runtime.shutdown_background();
+    log.finish();
     served
 }
 
-async fn serve(options: &Options) -> anyhow::Result<()> {
+async fn serve(options: &Options, dropped_log_lines: ErrorCounter) -> anyhow::Result<()> {
     let mut signals = Signals::new()?;
     let metrics = Arc::new(Metrics::default());
-    let config = Arc::new(ArcSwap::default());
+    let config = Arc::new(ArcSwap::from_pointee(Config::blank()));
     let cluster = options.cluster().await?;
     let namespace = options.own_namespace(cluster.as_ref());
     reload::config(options.config.clone(), namespace.clone(), config.clone(), metrics.clone())?;
@@ -87,8 +92,13 @@ async fn serve(options: &Options) -> anyhow::Result<()> {
         fights: Fights::default(),
         metrics,
     };
-    let state =
-        Arc::new(State { reviewer, budget: Budget::default(), certificate, draining: CancellationToken::new() });
+    let state = Arc::new(State {
+        reviewer,
+        budget: Budget::default(),
+        certificate,
+        draining: CancellationToken::new(),
+        dropped_log_lines,
+    });
     let closing = CancellationToken::new();
     tokio::spawn(admin.serve(TowerToHyperService::new(admin::router(state.clone())), None, CancellationToken::new()));
     let shared = state.clone();

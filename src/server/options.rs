@@ -2,7 +2,6 @@
 
 use std::{
     env,
-    io::stderr,
     net::{Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs},
     path::PathBuf,
     time::Duration,
@@ -11,9 +10,8 @@ use std::{
 use anyhow::Context;
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use tracing::level_filters::LevelFilter;
-use tracing_subscriber::{filter::Targets, prelude::*};
 
-use crate::cluster::certificates::Policy;
+use crate::cluster::{api, certificates::Policy};
 
 #[derive(Debug, clap::Args)]
 pub struct Options {
@@ -34,7 +32,7 @@ pub struct Options {
     namespace: Option<String>,
     /// The least severe log lines to write: error, warn, info or debug
     #[arg(long, value_name = "LEVEL", default_value = "info")]
-    log_level: LevelFilter,
+    pub log_level: LevelFilter,
 
     /// A serving certificate of your own, in PEM, read again whenever it changes
     #[arg(long, value_name = "FILE", requires = "tls_key", help_heading = CERTIFICATES)]
@@ -90,6 +88,17 @@ impl Options {
 
     /// Never `$KUBECONFIG` or `~/.kube/config`: trying Ringfence out must not touch a real cluster.
     pub async fn cluster(&self) -> anyhow::Result<Option<kube::Config>> {
+        let mut cluster = self.load_cluster().await?;
+        if let Some(config) = &mut cluster {
+            // kube would retry a 429, 503 or 504 for over a minute, and the index would pass for up to date meanwhile.
+            config.default_retry = false;
+            // Within a cluster, compression costs the API server more than it saves.
+            config.disable_compression = true;
+        }
+        Ok(cluster)
+    }
+
+    async fn load_cluster(&self) -> anyhow::Result<Option<kube::Config>> {
         let Some(path) = &self.kubeconfig else {
             return is_in_pod()
                 .then(kube::Config::incluster)
@@ -97,7 +106,9 @@ impl Options {
                 .context("cannot use the pod's service account");
         };
         let load = async {
-            kube::Config::from_custom_kubeconfig(Kubeconfig::read_from(path)?, &KubeConfigOptions::default()).await
+            let kubeconfig = Kubeconfig::read_from(path)?;
+            let config = kube::Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await?;
+            api::check_server(&config).map(|()| config)
         };
         load.await.map(Some).with_context(|| format!("cannot use the kubeconfig {}", path.display()))
     }
@@ -109,18 +120,6 @@ impl Options {
 
     pub fn certificate_policy(&self, names: Vec<String>) -> Policy {
         Policy { names, lifetime: self.certificate_lifetime, ca_lifetime: self.ca_lifetime }
-    }
-
-    /// One JSON object a line. Libraries stay quiet: they would log each retry, and whole objects.
-    pub fn start_logging(&self) {
-        let format = tracing_subscriber::fmt::layer().json().flatten_event(true).with_target(false);
-        let format = format.with_current_span(false).with_span_list(false).log_internal_errors(false);
-        let ours = Targets::new().with_target(env!("CARGO_CRATE_NAME"), self.log_level);
-        let _ = tracing_subscriber::registry().with(format.with_writer(stderr)).with(ours).try_init();
-        // A rule's panic is logged with its request. The default message could quote the object.
-        std::panic::set_hook(Box::new(|panic| {
-            tracing::error!(at = panic.location().map(ToString::to_string), "panic")
-        }));
     }
 }
 

@@ -9,7 +9,7 @@ use std::{
     time::Duration,
 };
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use arc_swap::ArcSwap;
 use tracing::{error, info};
 
@@ -28,15 +28,15 @@ pub fn config(
     metrics: Arc<Metrics>,
 ) -> anyhow::Result<()> {
     let store = move |mut config: Config| {
+        // A file that has lost its contents by accident would switch the mode to `enforce`.
+        ensure!(!config.is_blank || slot.load().is_blank, "the file is empty; write {{}} to ask for the defaults");
         config.own_namespace.clone_from(&own_namespace);
         slot.store(Arc::new(config));
+        Ok(())
     };
-    let Some(path) = path else {
-        store(Config::default());
-        return Ok(());
-    };
+    let Some(path) = path else { return store(Config::default()) };
     let source = path.clone();
-    let apply = move |bytes: &Vec<u8>| Ok(Config::decode(&path, bytes).map(&store)?);
+    let apply = move |bytes: &Vec<u8>| store(Config::decode(&path, bytes)?);
     follow("config", move || Ok(config::read(&source)?), apply, metrics)
 }
 

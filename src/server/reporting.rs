@@ -42,11 +42,12 @@ pub fn findings(namespace: &str, outcome: &Outcome) -> Vec<Notice> {
         let finding = &report.finding;
         let (verdict, topic) =
             if finding.is_denial() { ("Denied", "denied") } else { ("Allowed", finding.rule.name()) };
+        let in_enforce_mode = if report.softened { ", but enforce mode would deny it" } else { "" };
         Notice {
             on: reference(&report.target, namespace),
             topic: format!("{topic} {}", report.about),
             reason: camel_case(finding.rule),
-            message: format!("{verdict} ({}): {}", finding.rule, finding.message()),
+            message: format!("{verdict} ({}){in_enforce_mode}: {}", finding.rule, finding.message()),
         }
     });
     notices.collect()

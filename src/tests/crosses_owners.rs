@@ -151,16 +151,16 @@ fn a_rival_that_arrives_later_is_warned_and_never_denied() {
 #[test]
 fn a_label_that_changes_with_an_upgrade_is_not_advised() {
     let of = |owner: &str, version| {
-        matching(owner).of_cache(owner).labelled("version", version).labelled("shard-name", version)
+        matching(owner).of_cache(owner).labelled("version", version).labelled("shard-name", &format!("{owner}-shard"))
     };
-    let answer = World::new("").holding([of("alpha", "one"), of("beta", "two")]).validate(&reader());
-    assert!(answer.message().contains("Add `shard-name: one`"), "{}", answer.message());
+    let answer = World::new("").holding([of("alpha", "alpha"), of("beta", "two")]).validate(&reader());
+    assert!(answer.message().contains("Add `shard-name: alpha-shard`"), "{}", answer.message());
 }
 
 #[test]
 fn a_crowd_of_the_owners_pods_hides_no_rival_and_a_crowd_of_rivals_is_not_counted_out() {
     let crowd = |owner: &'static str| {
-        (0..600).map(move |n| matching(&format!("p{n}")).of_cache(owner).labelled("id", &n.to_string()))
+        (0..5100).map(move |n| matching(&format!("p{n}")).of_cache(owner).labelled("id", &n.to_string()))
     };
     assert_eq!(verdict(crowd("alpha").chain([matching("rival").of_cache("beta")])), DENY);
     assert!(World::new("").holding(crowd("beta")).validate(&reader()).message().contains("Cache/beta, at least,"));

@@ -1,5 +1,6 @@
 //! The rules, tested from an AdmissionReview to its response. One file for each rule.
 
+mod advice;
 mod configuration;
 mod crosses_owners;
 mod label_not_on_pods;
@@ -11,6 +12,7 @@ mod restore;
 mod spread;
 mod strangers;
 mod ttl;
+mod unknowns;
 mod unscoped_selector;
 mod wire;
 
@@ -35,7 +37,7 @@ use crate::{
     config::Config,
     index::{Index, Reduced},
     model::{Kind, NamespaceSettings, Object},
-    rules::Context,
+    rules::{Context, Limits, Nearby},
 };
 
 const INJECTED: &str = "ringfence/injected";
@@ -81,7 +83,14 @@ impl World {
         let body = review.to_string();
         let decoded = Review::decode(body.as_bytes()).unwrap();
         let view = self.index.view("demo");
-        let context = Context { config: &self.config, namespace: self.settings.as_ref(), view: &view };
+        let last_known = self.index.last_known("demo");
+        let context = Context {
+            config: &self.config,
+            namespace: self.settings.as_ref(),
+            view: &view,
+            nearby: Nearby::LastKnown(&last_known),
+            limits: Limits::REVIEW,
+        };
         let outcome = decoded.subject().map(|subject| admission::evaluate(phase, subject, &decoded.namespace, context));
         let outcome = outcome.unwrap_or_default();
         let response: Value =
@@ -90,6 +99,10 @@ impl World {
         if let Some(patch) = response["patch"].as_str() {
             let patch: json_patch::Patch = serde_json::from_slice(&BASE64_STANDARD.decode(patch).unwrap()).unwrap();
             json_patch::patch(&mut object, &patch).unwrap();
+            // The API server defaults the labels of a Job that has none.
+            if patch.iter().any(|operation| operation.path() == "/metadata/labels") && object["kind"] == "Job" {
+                object["metadata"]["labels"] = object["spec"]["template"]["metadata"]["labels"].clone();
+            }
         }
         Answer { response, object }
     }

@@ -162,3 +162,43 @@ fn an_object_whose_annotations_are_full_is_not_pushed_over_the_limit() {
     let answer = World::new("").create(&web().annotated("a", &"x".repeat((256 << 10) - 10)));
     assert_eq!(answer.verdict(), "skip owner-labels");
 }
+
+#[test]
+fn a_workload_gets_the_labels_of_its_orphans_back_in_audit_mode_and_when_it_has_opted_out() {
+    let labels = json!({"app": "web", DEPLOYMENT: "web", "cluster": "old"});
+    let orphan = workload(Kind::ReplicaSet, "web-1", labels.clone().with("/pod-template-hash", "1"));
+    for (mode, manifest) in
+        [("audit", web()), ("enforce", web().annotated("ringfence/inject", "false")), ("warn", web())]
+    {
+        let world = World::new(&format!("{{mode: {mode}, labels: {{cluster: {{cluster: new, zone: a}}}}}}"));
+        assert_eq!(world.holding([orphan.clone()]).create(&manifest).template_labels(), &labels, "{mode}");
+    }
+}
+
+#[test]
+fn a_child_that_inherits_veleros_label_is_labelled() {
+    let child = web().of_cache("alpha").labelled("velero.io/restore-name", "nightly");
+    assert_eq!(World::new("").create(&child).template_labels()[CACHE], "alpha");
+}
+
+#[test]
+fn a_workload_that_comes_back_without_its_owner_is_no_copy() {
+    let world = World::new("owners: [{group: example.com, kind: Cache, spreadBy: zone}]");
+    let restored = world.create(&web().of_cache("alpha")).object.with("/metadata/ownerReferences", Value::Null);
+    assert!(!world.create(&restored).is_patched());
+}
+
+#[test]
+fn the_jobs_of_a_parent_that_has_opted_out_get_no_labels() {
+    for kind in [Kind::JobSet, Kind::CronJob] {
+        let job = workload(Kind::Job, "child", json!({})).under(&kind.api_version(), kind.name(), "parent");
+        let parent = workload(kind, "parent", json!({}));
+        let is_patched = |parent: Value| {
+            let world = World::new("owners: [{group: example.com, kind: Cache, inject: false}]");
+            world.holding([parent]).create(&job).is_patched()
+        };
+        assert!(is_patched(parent.clone()));
+        assert!(!is_patched(parent.clone().annotated("ringfence/inject", "false")));
+        assert!(!is_patched(parent.of_cache("alpha")));
+    }
+}

@@ -132,6 +132,62 @@ fn a_service_with_its_owners_label_never_selects_a_rivals_pod() {
     });
 }
 
+/// Labels in which `$` stands for the instance's name.
+fn patterns() -> impl Strategy<Value = BTreeMap<&'static str, &'static str>> {
+    let keys = ["app", "cluster", "role", "version", "topology.kubernetes.io/zone"];
+    proptest::collection::btree_map(select(keys.to_vec()), select(vec!["$", "$-db", "$-1.2", "db", "cache"]), 1..4)
+}
+
+#[test]
+fn the_advised_line_or_a_repair_gives_a_service_that_passes_and_selects_its_owners_pods_alone() {
+    let advised = regex_lite::Regex::new("`([^`{ ]+): ([^`]+)`").unwrap();
+    let (followed, repaired) = (std::cell::Cell::new(0), std::cell::Cell::new(0));
+    check(
+        (patterns(), 1..8_usize, select(vec!["alpha", "beta"]), any::<bool>()),
+        |(patterns, chosen, named, has_rival)| {
+            let labels_of =
+                |name: &str| Value::from_iter(patterns.iter().map(|(key, value)| (*key, value.replace('$', name))));
+            let terms = labels_of(named);
+            let terms = pairs(&terms).into_iter().enumerate().filter(|(position, _)| chosen >> position & 1 == 1);
+            let front = service("alpha", terms.map(|(_, term)| term).collect()).of_cache("alpha");
+            let [own, rival] =
+                ["alpha", "beta"].map(|name| workload(Kind::StatefulSet, name, labels_of(name)).of_cache(name));
+            let stored = |own: &Value| [own, &rival].map(|it| World::new("").create(it).object);
+            let assert_mended = |front: &Value, own: &Value| {
+                let selects = |workload: &Value| {
+                    pairs(&front["spec"]["selector"])
+                        .iter()
+                        .all(|(key, value)| template(workload)["metadata"]["labels"][key] == *value)
+                };
+                assert_eq!(stored(own).each_ref().map(selects), [true, false], "{front}");
+                assert_eq!(World::new("").holding(stored(own)).validate(front).verdict(), "allow", "{front}");
+            };
+            let world = World::new("owners: [{group: example.com, kind: Cache, selector: repair}]")
+                .holding(stored(&own).into_iter().take(1 + usize::from(has_rival)));
+
+            let repair = world.create(&front);
+            if repair.is_patched() {
+                repaired.set(repaired.get() + 1);
+                assert_mended(&repair.object, &own);
+            }
+            let answer = world.validate(&front);
+            let fix = answer.response["status"]["message"].as_str().and_then(|text| text.split(". ").nth(1));
+            if let Some(fix) = fix.filter(|fix| fix.contains("spec.selector")) {
+                followed.set(followed.get() + 1);
+                let (mut front, mut own) = (front, own.clone());
+                for (_, [key, value]) in advised.captures_iter(fix).map(|line| line.extract()) {
+                    front = front.selecting(key, value);
+                    if fix.contains("to both") {
+                        own = own.keyed("/spec/template/metadata/labels", key, value);
+                    }
+                }
+                assert_mended(&front, &own);
+            }
+        },
+    );
+    assert!(followed.get() > 100 && repaired.get() > 50, "{followed:?} {repaired:?}");
+}
+
 #[derive(Clone, Debug)]
 enum Event {
     Stored(Value),

@@ -51,3 +51,10 @@ fn no_repair_is_made_while_an_unlabelled_pod_of_the_owner_may_yet_match() {
         World::new(REPAIR).holding([candidate, master("alpha").labelled(CACHE, "alpha")]).create(&leaky()).is_patched()
     );
 }
+
+#[test]
+fn a_sign_that_softens_the_verdict_does_not_withhold_the_repair() {
+    let world = World::new(REPAIR).holding([pod("fixed", json!({"role": "master", CACHE: "alpha"})).of_cache("alpha")]);
+    assert_eq!(world.validate(&leaky()).verdict(), "warn unscoped-selector");
+    assert_eq!(world.create(&leaky()).verdict(), "patch repair");
+}

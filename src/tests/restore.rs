@@ -96,3 +96,14 @@ fn a_workload_that_asks_for_labels_over_orphans_rolls_at_once_and_not_at_some_la
     let stored = world.create(&written(Kind::StatefulSet).annotated("ringfence/inject", "true")).object;
     assert!(!world.update(&stored, &stored.clone().with("/spec/replicas", 2)).is_patched());
 }
+
+#[test]
+fn a_workload_whose_author_wrote_the_owner_labels_is_not_adopted_again_at_each_update() {
+    let labels = json!({"app": "web", "owner.ringfence/deployment.apps": "web"});
+    let stored =
+        World::new("").create(&workload(Kind::Deployment, "web", labels).annotated("ringfence/inject", "true")).object;
+    assert!(!World::new(CONFIG).update(&stored, &stored.clone().with("/spec/replicas", 2)).is_patched());
+
+    let lost = written(Kind::Deployment).annotated("ringfence/inject", "true");
+    assert!(World::new("").update(&lost, &lost).is_patched());
+}

@@ -109,3 +109,44 @@ fn jobs_get_one_only_where_configured_and_never_under_a_parent() {
         );
     }
 }
+
+#[test]
+fn every_deployment_tool_that_would_create_it_again_is_recognised() {
+    for mark in [
+        "argocd.argoproj.io/instance",
+        "resourceset.fluxcd.controlplane.io/name",
+        "kapp.k14s.io/app",
+        "karmada.io/managed",
+        "objectset.rio.cattle.io/hash",
+    ] {
+        assert_eq!(ttl(&World::new("").create(&train().labelled(mark, "x"))), None, "{mark}");
+    }
+}
+
+#[test]
+fn a_default_that_is_put_back_comes_with_a_warning_in_every_mode_that_restores() {
+    let stored = World::new("").create(&train()).object;
+    for mode in ["mode: enforce", "mode: audit"] {
+        let warnings = World::new(mode).update(&stored, &stored.clone().with(TTL, Value::Null)).warnings();
+        assert!(warnings[0].contains("put back") && warnings[0].contains("ringfence/keep"), "{warnings:?}");
+    }
+}
+
+#[test]
+fn a_wish_to_keep_it_that_is_written_wrongly_is_named_and_deletes_nothing() {
+    let world = World::new("");
+    let stored = world.create(&train()).object;
+    let mistakes: [(fn(Value) -> Value, &str); 3] = [
+        (|it| it.labelled("ringfence/keep", "true"), "is a label"),
+        (|it| it.annotated("ringfence/keep", "yes"), "\"yes\""),
+        (|it| it.annotated("ringfence/jobset-ttl", "never"), "is for a Namespace"),
+    ];
+    for (mistake, cause) in mistakes {
+        for answer in [world.create(&mistake(train())), world.update(&stored, &mistake(stored.clone()))] {
+            assert_eq!(ttl(&answer), None);
+            assert!(answer.warnings()[0].contains(cause), "{:?}", answer.warnings());
+        }
+    }
+    let answer = World::new("").in_namespace(json!({"labels": {"ringfence/jobset-ttl": "never"}})).create(&train());
+    assert!(ttl(&answer).is_none() && answer.warnings()[0].contains("is a label"), "{:?}", answer.warnings());
+}

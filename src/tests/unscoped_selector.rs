@@ -20,6 +20,8 @@ fn each_tie_passes_and_strict_keeps_three() {
         ("alpha", "alpha", json!({"id": "deadbee1"}), false),
         ("alpha", "alpha", json!({"id": "x-bcdfghj2"}), false),
         ("alpha", "alpha", json!({"id": "u1u2u3uu"}), false),
+        ("alpha", "alpha", json!({"example.com/app.alpha.status": "ready"}), false),
+        ("alpha", "alpha", json!({"statefulset.kubernetes.io/pod-name": "catalog-0"}), false),
         ("prometheus-operated", "alpha", json!({"app": "prometheus"}), false),
         ("db-masters", "alpha", json!({"app": "db-master"}), false),
     ] {
@@ -38,6 +40,8 @@ fn what_only_resembles_a_tie_is_denied() {
         ("alpha-mysql", "alpha-mysql", json!({"app": "mysql"})),
         ("alpha", "alpha", json!({"a": "deadbeef", "b": "abc1234", "c": "postgres15", "d": "k8s2azure"})),
         ("alpha-master", "alpha", json!({"role": "master"})),
+        ("db-main-alpha", "alpha-db", json!({"role": "main"})),
+        ("kubernetes", "kubernetes", json!({"app.kubernetes.io/name": "db"})),
         ("svc", "1a2b3c4d", json!({"role": "master"})),
     ] {
         let service = service(name, selector).of_cache(owner);
@@ -128,4 +132,46 @@ fn an_update_is_denied_only_when_its_selector_turns_a_pass_into_a_failure() {
         world.validate_update(&scoped, &leaky().with("/metadata/deletionTimestamp", "2026-01-01T00:00:00Z")).verdict(),
         WARN
     );
+}
+
+#[test]
+fn a_sign_in_the_namespace_turns_the_denial_into_a_warning_unless_strict() {
+    let masters = |name| workload(Kind::Deployment, name, json!({"role": "master"}));
+    for (objects, verdict) in [
+        (vec![masters("coordinator")], WARN),
+        (vec![masters("fixed-name").of_cache("alpha")], WARN),
+        (vec![masters("master-alpha").of_cache("alpha")], DENY),
+        (vec![masters("fixed-name").of_cache("alpha"), masters("alpha").of_cache("alpha")], DENY),
+    ] {
+        assert_eq!(World::new("").holding(objects.clone()).validate(&leaky()).verdict(), verdict, "{objects:?}");
+        assert_eq!(World::new("selectors: {strict: true}").holding(objects).validate(&leaky()).verdict(), DENY);
+    }
+}
+
+#[test]
+fn while_pods_are_unknown_it_denies_only_if_no_pod_could_speak_for_the_service() {
+    let mut world = World::new("");
+    world.index.set_known(Kind::Pod, false);
+    assert_eq!(world.validate(&leaky()).verdict(), WARN);
+    let world = world.holding([workload(Kind::Deployment, "alpha", json!({"role": "master"})).of_cache("alpha")]);
+    assert_eq!(world.validate(&leaky()).verdict(), DENY);
+}
+
+#[test]
+fn two_jobs_of_one_job_set_are_no_rivals_and_its_name_ties_their_services() {
+    let job = |name, parent| {
+        workload(Kind::Job, name, json!({"set": "train"})).under("jobset.x-k8s.io/v1alpha2", "JobSet", parent)
+    };
+    let front = service("leader", json!({"set": "train"})).under("batch/v1", "Job", "leader");
+    let verdict = |config, parent| {
+        let parents = ["train", "other"].map(|name| workload(Kind::JobSet, name, json!({})));
+        World::new(config)
+            .holding(parents)
+            .holding([job("leader", "train"), job("workers", parent)])
+            .validate(&front)
+            .verdict()
+    };
+    assert_eq!(verdict("", "train"), "allow");
+    assert_eq!(verdict("", "other"), "deny crosses-owners");
+    assert_eq!(verdict("selectors: {strict: true}", "train"), "deny crosses-owners");
 }

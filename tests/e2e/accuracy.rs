@@ -72,7 +72,7 @@ fn real_operators_are_rarely_denied_and_their_leaks_are_caught() {
     let cases: Vec<Value> =
         serde_json::from_slice(&fs::read(project_file("tests/data/operators.json")).unwrap()).unwrap();
     let (leaks, correct): (Vec<_>, Vec<_>) = cases.iter().partition(|case| case["truth"] == "leaks");
-    assert_eq!((correct.len(), leaks.len()), (145, 14));
+    assert_eq!((correct.len(), leaks.len()), (204, 20));
     for (instances, scene) in
         ["the Service alone", "with its own pods", "with a second instance"].into_iter().enumerate()
     {
@@ -89,7 +89,8 @@ fn real_operators_are_rarely_denied_and_their_leaks_are_caught() {
             warned.len()
         );
         println!("  leaks, denied: {}\n  leaks, not reported: {} {missed:?}", stopped.len(), missed.len());
-        assert!(denied.len() <= 1 && warned.len() <= 6 && stopped.len() >= 12);
+        // Most signs that speak for a Service are in the pods that it selects.
+        assert!(denied.len() <= if instances == 0 { 3 } else { 0 } && warned.len() <= 11 && stopped.len() >= 18);
         assert!(instances < 2 || missed.is_empty());
     }
 }

@@ -8,10 +8,13 @@ fn names(report: &Value, list: &str) -> Vec<Value> {
 fn an_audit_lists_what_matters_on_the_way_in_and_out_and_its_entries_work() {
     let mut fence = Fence::off(cluster(), "audited");
     let web = |name: &str| workload("Deployment", name, json!({"app": name})).owned_by(&cache(name));
-    let finished = workload("JobSet", "done", json!({}))
-        .with("/status/conditions", json!([{"type": "Completed", "status": "True"}]));
+    let finished = workload("JobSet", "done", json!({})).with(
+        "/status/conditions",
+        json!([{"type": "Completed", "status": "True", "lastTransitionTime": "2020-01-01T00:00:00Z"}]),
+    );
+    let kept = finished.clone().with("/metadata/name", "kept").annotated("ringfence/keep", "true");
     let leaky = service("leaky", json!({"role": "master"})).owned_by(&cache("leaky"));
-    for old in [web("old"), web("opted-out").annotated("ringfence/inject", "false"), finished, leaky] {
+    for old in [web("old"), web("opted-out").annotated("ringfence/inject", "false"), finished, kept, leaky] {
         fence.apply(&old);
     }
     fence.switch_on("");
@@ -27,7 +30,10 @@ fn an_audit_lists_what_matters_on_the_way_in_and_out_and_its_entries_work() {
     assert_eq!((audit.code, names(&report, "findings")), (Some(1), vec![json!("leaky")]));
     assert_eq!(names(&report, "unlabelledWorkloads"), ["old"]);
     assert_eq!(names(&report, "dependentServices"), ["injected"]);
-    assert_eq!(names(&report, "finishedJobSetsWithoutTtl"), ["done"]);
+    assert_eq!(names(&report, "finishedJobSetsWithoutTtl"), ["done", "kept"]);
+    let [done, kept] = [0, 1].map(|position| &report["finishedJobSetsWithoutTtl"][position]);
+    assert!(done["ttlIsSafe"] == true && done["ageSeconds"].as_u64() > Some(5 * 365 * 86_400), "{done}");
+    assert_eq!((&kept["ttlIsSafe"], &kept["reason"]), (&json!(false), &json!("it is annotated ringfence/keep")));
 
     let for_people = fence.ringfence("audit").stdout;
     let entries = &for_people[for_people.rfind("owners:\n").unwrap()..];
@@ -80,10 +86,13 @@ fn an_audit_that_cannot_see_everything_says_why_and_exits_with_2() {
     let viewer = fence.cluster.kubeconfig_of("few-rights", "viewer");
     let missing = "these rights are missing: list pods, list statefulsets.apps, list daemonsets.apps, list jobsets.jobset.x-k8s.io";
     let admin = fence.cluster.kubeconfig.display();
+    let schemeless = std::fs::read_to_string(&viewer).unwrap().replace("https://", "");
+    let schemeless = fence.cluster.workspace.write("schemeless.kubeconfig", schemeless);
     for (arguments, cause) in [
         (format!("-n few-rights --kubeconfig {}", viewer.display()), missing),
         (format!("-n misspelt --kubeconfig {admin}"), "no namespace \"misspelt\""),
         (format!("--context other --kubeconfig {admin}"), "other"),
+        (format!("--kubeconfig {}", schemeless.display()), "has no scheme"),
         ("--kubeconfig absent.yaml".into(), "absent.yaml"),
     ] {
         let output = ringfence(&format!("audit {arguments}"), "");

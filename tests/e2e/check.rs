@@ -121,6 +121,22 @@ fn a_users_text_cannot_steer_the_terminal() {
     assert!(output.stdout.contains("\u{1b}[1m") && output.stdout.contains("\\u{1b}[2J\\u{202e}"), "{}", output.stdout);
     assert!(!["\u{1b}[2J", "\u{1b}]", "\u{202e}"].iter().any(|raw| output.stdout.contains(raw)));
     assert!(!ringfence("check -", &manifest).stdout.contains('\u{1b}'));
+
+    let manifest = leaky("a").owned_by(&cache("\u{9b}2J\u{202e}")).to_string();
+    for format in ["json", "sarif"] {
+        let output = ringfence(&format!("check -o {format} -"), &manifest);
+        assert!(!output.stdout.contains(['\u{9b}', '\u{202e}']), "{}", output.stdout);
+        assert!(output.json().to_string().contains("Cache/\u{9b}2J\u{202e}"));
+    }
+}
+
+#[test]
+fn check_finds_a_rival_behind_more_matches_than_a_review_examines() {
+    let strays = (0..5100).map(|n| pod(&format!("p{n}"), json!({"app": "alpha", "id": n.to_string()})));
+    let rival = pod("rival", json!({"app": "alpha"})).owned_by(&cache("beta"));
+    let front = service("alpha", json!({"app": "alpha"})).owned_by(&cache("alpha"));
+    let output = ringfence("check -", strays.chain([rival, front]).map(|it| it.to_string()).collect::<String>());
+    assert!(output.code == Some(1) && output.stdout.contains("Cache/beta with"), "{output:?}");
 }
 
 #[test]

@@ -93,6 +93,7 @@ fn a_forbidden_kind_is_unknown_until_the_right_is_granted() {
     let mut fence = Fence::off(cluster(), "forbidden");
     limit(&fence, &["pods", "namespaces"], &[]);
     fence.apply(&rival("rival"));
+    fence.apply(&workload("CronJob", "alpha", json!({"role": "master"})).owned_by(&cache("alpha")));
     fence.switch_on("");
     let leaky = service("alpha", json!({"role": "master"})).owned_by(&cache("alpha"));
     assert_eq!([decision(&fence, &reader("rival")), decision(&fence, &leaky)], ["allow", "warn"]);

@@ -47,10 +47,14 @@ impl<'a> Fence<'a> {
 
     /// It fails closed, so that a response or a condition that the API server dislikes can't pass unseen.
     pub fn switch_on(&mut self, config: &str) {
+        self.switch_on_with(config, &self.cluster.kubeconfig_of(&self.namespace, "ringfence"));
+    }
+
+    pub fn switch_on_with(&mut self, config: &str, kubeconfig: &std::path::Path) {
         let Self { cluster, namespace, .. } = self;
         let mut command = server::serve(RINGFENCE, &cluster.workspace, &cluster.authority, namespace);
         command.arg("--config").arg(cluster.workspace.write(&format!("{namespace}.yaml"), config));
-        command.arg("--kubeconfig").arg(cluster.kubeconfig_of(namespace, "ringfence"));
+        command.arg("--kubeconfig").arg(kubeconfig);
         let server = Server::start(&cluster.workspace, &mut command);
         registration::register(cluster, namespace, &server, |webhook| {
             webhook["namespaceSelector"]["matchLabels"] = json!({"fence": namespace});

@@ -10,6 +10,7 @@ mod certificates;
 mod chart;
 mod check;
 mod denials;
+mod events;
 mod faults;
 mod fence;
 mod fetching;
@@ -20,6 +21,7 @@ mod limits;
 mod namespaces;
 mod operators;
 mod serve;
+mod stale;
 mod ttl;
 mod workloads;
 

@@ -77,6 +77,7 @@ fn it_speaks_both_protocols_and_logs_each_decision_that_did_something() {
     }
     assert_eq!((it.decision(), it.server.admin_page("/healthz").unwrap().0), ("deny".into(), 200));
     it.server.ask(&it.authority.client(), "/mutate", &leaky_review());
+    wait_until("the log line", || it.server.process.log().contains("decided"));
     let [line] =
         Vec::from_iter(it.server.log().into_iter().filter(|line| line["message"] == "decided")).try_into().unwrap();
     assert_eq!(
@@ -99,7 +100,9 @@ fn what_is_no_review_gets_a_4xx_and_an_unreadable_object_is_allowed() {
         it.server.ask(&client, "/validate", &leaky_review().with("/request/object/spec/selector", "private-text"));
     assert_eq!((&response["allowed"], &response["uid"]), (&json!(true), &json!("the-uid")));
     assert!(response["warnings"][0].as_str().unwrap().contains("the-uid"));
-    assert!(it.server.log().iter().any(|line| line["level"] == "WARN" && line["uid"] == "the-uid"));
+    wait_until("the log line", || {
+        it.server.log().iter().any(|line| line["level"] == "WARN" && line["uid"] == "the-uid")
+    });
     assert!(!it.server.process.log().contains("private-text"));
 }
 
@@ -130,6 +133,31 @@ fn a_changed_configuration_takes_effect_and_a_bad_one_is_refused() {
     eventually(|| it.server.metric("reloads_total{what=\"config\",result=\"refused\"}"), 1.0);
     assert_eq!(it.decision(), "warn");
     wait_until("the log line", || it.server.process.log().contains("config.yaml:1: mode"));
+
+    it.workspace.write("config.yaml", "");
+    eventually(|| it.server.metric("reloads_total{what=\"config\",result=\"refused\"}"), 2.0);
+    assert_eq!(it.decision(), "warn");
+    it.workspace.write("config.yaml", "{}");
+    eventually(|| it.decision(), "deny");
+}
+
+#[test]
+fn when_nothing_reads_the_log_lines_are_dropped_and_it_still_answers_and_stops() {
+    let (workspace, authority) = (Workspace::new(), Authority::new());
+    let mut unread = Command::new("sh");
+    let serve = server::serve(RINGFENCE, &workspace, &authority, "tls");
+    // The reader passes the first lines on, and then holds the pipe open without reading.
+    let script = r#"mkfifo "$0"; (sed '/listening/q'; exec sleep 600) < "$0" & exec "$@" > "$0" 2>&1"#;
+    unread.args(["-c", script]).arg(workspace.path("pipe")).arg(serve.get_program()).args(serve.get_args());
+    let mut server = Server::start(&workspace, &mut unread);
+    let client = authority.client();
+    for _ in 0..1500 {
+        assert_eq!(server.ask(&client, "/validate", &leaky_review())["allowed"], false);
+    }
+    assert!(server.metric("log_lines_dropped_total") > 0.0);
+    assert_eq!(server.admin_page("/healthz").unwrap().0, 200);
+    server.signal(Signal::SIGINT);
+    eventually(|| server.process.child.try_wait().unwrap().and_then(|status| status.code()), Some(0));
 }
 
 #[test]

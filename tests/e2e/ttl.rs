@@ -52,3 +52,16 @@ fn an_operators_finished_job_is_collected_and_can_be_created_again_with_a_new_te
     eventually(|| fence.names("jobs"), [""; 0]);
     assert_eq!(ttl(&fence.apply(&second)), Some(1));
 }
+
+#[test]
+fn keep_that_was_set_during_an_outage_is_honoured_at_the_next_write() {
+    let mut fence = Fence::off(cluster(), "kept-unseen");
+    let defaulted = |name| job_set(name).with(TTL, 60).annotated("ringfence/ttl-defaulted", "60");
+    fence.apply(&defaulted("kept").annotated("ringfence/keep", "true"));
+    fence.apply(&defaulted("mislabelled"));
+    fence.switch_on("");
+    fence.kubectl("label jobset kept note=x").ok();
+    let warning = fence.kubectl("label jobset mislabelled ringfence/keep=true").ok().stderr;
+    assert!(warning.contains("must be an annotation"), "{warning}");
+    assert_eq!([ttl(&fence.get("jobset/kept")), ttl(&fence.get("jobset/mislabelled"))], [None, None]);
+}

@@ -192,3 +192,61 @@ fn awkward_objects_get_patches_that_apply() {
         assert!(stored["spec"].to_string().contains("owner.ringfence/"), "{stored}");
     }
 }
+
+#[test]
+fn a_job_with_no_labels_of_its_own_can_still_be_found_by_its_name() {
+    let fence = Fence::on("job-labels", "");
+    for (name, labels) in [("with", json!({"app": "x"})), ("without", Value::Null)] {
+        fence.apply(&workload("Job", name, labels));
+        assert_eq!(fence.names(&format!("jobs -l job-name={name},controller-uid")), [name]);
+    }
+    let own = fence.apply(&workload("Job", "own", json!({"app": "x"})).labelled("team", "a"));
+    assert_eq!(own["metadata"]["labels"], json!({"team": "a"}));
+}
+
+#[test]
+fn a_labelled_deployment_that_is_orphaned_keeps_its_pods_in_audit_mode_and_when_it_opts_out() {
+    let fence = Fence::on("labelled-orphans", "");
+    let web = manifest("Deployment");
+    fence.apply(&web);
+    fence.run_pods(1);
+    let before = uids(&fence, "replicasets,pods");
+    for (mode, again) in [("audit", web.clone()), ("enforce", web.annotated("ringfence/inject", "false"))] {
+        fence.kubectl(&format!("label --overwrite namespace labelled-orphans ringfence/mode={mode}")).ok();
+        fence.kubectl("delete deployment deployment --cascade=orphan").ok();
+        fence.apply(&again);
+        settle(&fence, "deployment/deployment");
+        assert_eq!(uids(&fence, "replicasets,pods"), before, "{mode}");
+    }
+}
+
+#[test]
+fn a_spread_constraint_that_the_author_adds_later_replaces_the_injected_ones() {
+    let fence = Fence::on("spread-later", "owners: [{group: example.com, kind: Cache, spreadBy: zone}]");
+    let pointer = "/spec/template/spec/topologySpreadConstraints";
+    for (number, verb) in ["apply", "apply --server-side --force-conflicts"].into_iter().enumerate() {
+        for topology in ["rack", "zone"] {
+            let web =
+                manifest("Deployment").with("/metadata/name", format!("{topology}-{number}")).with("/spec/replicas", 0);
+            fence.send(verb, &web).ok();
+            let selector = json!({"matchLabels": {"app": "deployment"}});
+            let own = json!([{"maxSkew": 2, "topologyKey": topology, "whenUnsatisfiable": "DoNotSchedule", "labelSelector": selector}]);
+            let stored = fence.send(&format!("{verb} -o json"), &web.with(pointer, own.clone())).ok().json();
+            assert_eq!(stored.pointer(pointer), Some(&own), "{verb} {topology}");
+        }
+    }
+}
+
+#[test]
+fn a_job_set_that_only_just_fits_in_storage_is_stored() {
+    let fence = Fence::on("nearly-full", "");
+    let job = workload("JobSet", "large", json!({}))["spec"]["replicatedJobs"][0].clone();
+    let jobs = Value::from_iter((0..900).map(|number| job.clone().with("/name", format!("job-{number}"))));
+    let large = workload("JobSet", "large", json!({})).with("/spec/replicatedJobs", jobs);
+    let padding = "x".repeat((1536 << 10) - 8192 - large.to_string().len());
+    let path = "/apis/jobset.x-k8s.io/v1alpha2/namespaces/nearly-full/jobsets";
+    let (status, answer) =
+        fence.cluster.request("POST", path, &large.with("/spec/padding", padding).to_string()).unwrap();
+    assert_eq!(status, 201, "{answer:.300}");
+    fence.kubectl("delete jobset large").ok();
+}

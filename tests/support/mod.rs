@@ -8,6 +8,7 @@ pub mod generate;
 pub mod kubectl;
 pub mod objects;
 pub mod pki;
+pub mod proxy;
 pub mod registration;
 pub mod server;
 pub mod tools;

@@ -16,7 +16,7 @@ pub use self::human::{complain, heading, marked, safe};
 use crate::{
     admission::Outcome,
     manifests::{Manifest, Manifests, Problem},
-    model::{Action, Finding, Kind, Object, Rule},
+    model::{Action, Finding, Kind, Object, Rule, text::harmless_json},
 };
 
 const SKIPS_SHOWN: usize = 20;
@@ -144,8 +144,8 @@ impl Report {
         self.print_problems();
         match format {
             Format::Human => write(anstream::stdout(), &human::render(self, appendix)),
-            Format::Json => print(&(serde_json::to_string_pretty(&Whole { report: self, appendix })? + "\n")),
-            Format::Sarif => print(&format!("{:#}\n", sarif::render(self))),
+            Format::Json => print_json(&Whole { report: self, appendix }),
+            Format::Sarif => print_json(&sarif::render(self)),
         }
     }
 
@@ -166,6 +166,10 @@ impl Report {
 
 pub fn print(text: &str) -> Result<()> {
     write(io::stdout(), text)
+}
+
+fn print_json(value: &impl Serialize) -> Result<()> {
+    print(&(harmless_json(&serde_json::to_string_pretty(value)?) + "\n"))
 }
 
 /// A reader that has seen enough, as `head` has, is no error.

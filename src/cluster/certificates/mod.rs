@@ -152,8 +152,8 @@ async fn notify_of_changes(object: Collection, changed: Arc<Notify>) {
     loop {
         // With no version, a watch begins with the object as it is now.
         let watch = object
-            .watch(&mut String::new(), |change| {
-                if !matches!(change, Change::Heartbeat) {
+            .watch(&mut String::new(), api::WATCH_SECONDS, |change| {
+                if matches!(change, Change::Stored(_) | Change::Deleted(_)) {
                     changed.notify_one();
                 }
             })

@@ -1,23 +1,83 @@
-//! Finds the running pods that a new workload is about to adopt.
+//! Finds the running pods that a new workload is about to adopt, and the parent that a new Job follows.
 //!
 //! Deleting with `--cascade=orphan` and creating again is how people resize volumes without a
-//! restart. It works only while the template stays as it was.
+//! restart. It works only while the template stays as it was, with the labels that it had and no others.
 
 use crate::{
-    model::{Kind, LabelSet, MAX_EXAMINED, Member, View, keys, numbered},
-    rules::Subject,
+    model::{Kind, LabelSet, Member, Owner, Selector, View, Workload, keys, numbered},
+    rules::{Context, Nearby, Subject},
 };
 
-/// The labels of each set of orphans.
-pub fn orphans<'v>(subject: Subject<'_>, view: &'v dyn View) -> Vec<&'v LabelSet> {
-    let adopts =
-        subject.old.is_none() && matches!(subject.kind, Kind::Deployment | Kind::StatefulSet | Kind::DaemonSet);
-    // Asking for the labels is asking for the restart. Put off, it would come with some later UPDATE.
-    let adopts = adopts && subject.object.annotations().flag(keys::INJECT) != Some(true);
-    let Some(selector) = subject.object.selector().filter(|_| adopts).map(|selector| selector.reduce()) else {
-        return Vec::new();
+/// What to ask the API server before labelling a new workload, because the index may be behind.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Question {
+    /// Which objects of these kinds have these labels?
+    Orphans(&'static [Kind], LabelSet),
+    Parent(Kind, String),
+}
+
+impl Question {
+    /// `None` if the index can be trusted, as it nearly always can.
+    pub fn about(subject: Subject<'_>, view: &dyn View) -> Option<Self> {
+        if let Some((kind, name)) = parent_of(subject) {
+            return view.workload(kind, name).is_none().then(|| Self::Parent(kind, name.into()));
+        }
+        let selector = adopting_selector(subject)?;
+        let kinds: &[Kind] =
+            if subject.kind == Kind::Deployment { &[Kind::ReplicaSet, Kind::Pod] } else { &[Kind::Pod] };
+        let is_unknown = kinds.iter().any(|kind| !view.is_known(*kind));
+        // Some operators try a CREATE on each pass, which must not become a stream of lists.
+        let exists = view.workload(subject.kind, subject.object.name()).is_some_and(|it| !it.is_terminating);
+        let has_leftovers = || view.members_with(&selector.labels).any(|member| is_of_predecessor(subject, member));
+        (is_unknown || (!exists && has_leftovers())).then_some(Self::Orphans(kinds, selector.labels))
+    }
+
+    pub fn kinds(&self) -> &[Kind] {
+        match self {
+            Self::Orphans(kinds, _) => kinds,
+            Self::Parent(kind, _) => std::slice::from_ref(kind),
+        }
+    }
+}
+
+/// What a new workload will find when it looks for pods to adopt.
+pub enum Orphans {
+    None,
+    /// The labels that all of them have.
+    Having(LabelSet),
+    Unknown,
+}
+
+pub fn orphans(subject: Subject<'_>, context: Context<'_>) -> Orphans {
+    let Some(selector) = adopting_selector(subject) else { return Orphans::None };
+    let (view, may_be_behind) = match context.nearby {
+        Nearby::Current(view) => (view, false),
+        Nearby::LastKnown(view) => (view, true),
+        Nearby::Unknown => return Orphans::Unknown,
     };
-    let is_adopted = |member: &Member<'_>| match (subject.kind, *member) {
+    let orphans = view.members_with(&selector.labels).take(context.limits.matches).filter(|member| {
+        let is_free = member.lineage().owner().is_none() || (may_be_behind && is_of_predecessor(subject, *member));
+        is_free && can_adopt(subject, *member) && selector.matches(member.labels())
+    });
+    let in_common = orphans
+        .map(|member| member.labels().clone())
+        .reduce(|common, labels| common.iter().filter(|(key, value)| labels.get(key) == Some(value)).collect());
+    in_common.map_or(Orphans::None, Orphans::Having)
+}
+
+/// The selector of a new workload of a kind that adopts orphans.
+fn adopting_selector(subject: Subject<'_>) -> Option<Selector> {
+    let adopts = matches!(subject.kind, Kind::Deployment | Kind::StatefulSet | Kind::DaemonSet);
+    // Asking for the labels is asking for the restart. Put off, it would come with some later UPDATE.
+    let asks_for_labels = subject.object.annotations().flag(keys::INJECT) == Some(true);
+    if subject.old.is_some() || !adopts || asks_for_labels {
+        return None;
+    }
+    Some(subject.object.selector()?.reduce()).filter(|selector| !selector.is_empty())
+}
+
+fn can_adopt(subject: Subject<'_>, member: Member<'_>) -> bool {
+    match (subject.kind, member) {
         (Kind::Deployment, Member::Template(workload, _)) => workload.kind == Kind::ReplicaSet,
         (Kind::Deployment, Member::Pods(group)) => group.shape.labels.get("pod-template-hash").is_some(),
         (Kind::StatefulSet, Member::Pods(group)) => {
@@ -25,8 +85,41 @@ pub fn orphans<'v>(subject: Subject<'_>, view: &'v dyn View) -> Vec<&'v LabelSet
             group.pods.iter().any(|pod| numbered::number_after(&prefix, &pod.name).is_some())
         }
         (_, member) => matches!(member, Member::Pods(_)),
+    }
+}
+
+/// Whether these pods belong to an earlier workload of the same name. If the CREATE is to succeed,
+/// that one is gone, and they may be orphans by now.
+fn is_of_predecessor(subject: Subject<'_>, member: Member<'_>) -> bool {
+    let Member::Pods(group) = member else { return false };
+    let name = subject.object.name();
+    let Some(owner) = group.shape.lineage.owner() else { return false };
+    match (subject.kind, group.shape.labels.get("pod-template-hash")) {
+        // A ReplicaSet is named after its Deployment and its hash.
+        (Kind::Deployment, Some(hash)) => owner.name == format!("{name}-{hash}"),
+        _ => owner.known_kind() == Some(subject.kind) && owner.name == name,
+    }
+}
+
+/// The JobSet or CronJob that makes this new Job.
+fn parent_of<'a>(subject: Subject<'a>) -> Option<(Kind, &'a str)> {
+    if subject.kind != Kind::Job || subject.old.is_some() {
+        return None;
+    }
+    let owner = subject.object.owner()?;
+    let kind = Owner::from(owner).known_kind()?;
+    matches!(kind, Kind::JobSet | Kind::CronJob).then_some((kind, &owner.name))
+}
+
+/// Why a Job gets no labels on account of its parent, if that is so. Neither controller copies annotations to its Jobs.
+pub fn parents_objection(subject: Subject<'_>, context: Context<'_>) -> Option<&'static str> {
+    let (kind, name) = parent_of(subject)?;
+    let (Nearby::Current(view) | Nearby::LastKnown(view)) = context.nearby else {
+        return Some("its parent is unknown, and may have opted out");
     };
-    let members = view.members_with(&selector.labels).take(MAX_EXAMINED);
-    let orphans = members.filter(|member| member.lineage().owner().is_none() && is_adopted(member));
-    orphans.map(Member::labels).filter(|labels| !selector.is_empty() && selector.matches(labels)).collect()
+    let wants_labels = |parent: &Workload| {
+        let labels = subject.template_labels();
+        parent.inject.unwrap_or_else(|| context.config.treatment(parent.lineage.owner(), labels).inject)
+    };
+    (!wants_labels(view.workload(kind, name)?)).then_some("its parent has opted out")
 }

@@ -5,10 +5,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Mutation, Record, adoption, record::SPREAD, spread};
+use super::{
+    Mutation, Record,
+    adoption::{self, Orphans},
+    record::SPREAD,
+    spread,
+};
 use crate::{
-    config::{Config, Treatment},
-    model::{Finding, Kind, Map, Object, Owner, Rule, Site, keys, numbered, owner_label, owner_label::OwnerLabel},
+    config::{Config, SelectorPolicy, Treatment},
+    model::{
+        Finding, Kind, LabelSet, Map, Object, Owner, Rule, Site, keys, numbered, owner_label, owner_label::OwnerLabel,
+    },
     rules::{Context, Subject},
 };
 
@@ -20,8 +27,18 @@ pub fn is_asked_for(subject: Subject<'_>, old: &Object<'_>) -> bool {
     let asks = |object: &Object<'_>| object.annotations().flag(keys::INJECT) == Some(true);
     matches!(subject.kind, Kind::Deployment | Kind::StatefulSet | Kind::DaemonSet | Kind::CronJob)
         && asks(subject.object)
-        && !(asks(old) && old.annotations().has(keys::INJECTED))
+        && (!asks(old) || has_lost_its_labels(subject.kind, old))
         && !subject.object.is_terminating()
+}
+
+/// A workload whose author wrote the owner labels has no record either, but has lost nothing.
+fn has_lost_its_labels(kind: Kind, old: &Object<'_>) -> bool {
+    let due = owner_label::due(kind, old.name(), old.owner().map(Owner::from).as_ref());
+    let lacks = |site: &Site<'_>, label: &OwnerLabel| {
+        !site.labels().has(&label.key) && site.selector().is_none_or(|it| it.accepts(&label.key, &label.value))
+    };
+    !old.annotations().has(keys::INJECTED)
+        && Site::all(kind, old).iter().any(|site| due.iter().any(|label| lacks(site, label)))
 }
 
 pub fn add(subject: Subject<'_>, context: Context<'_>, mutation: &mut Mutation) {
@@ -30,44 +47,82 @@ pub fn add(subject: Subject<'_>, context: Context<'_>, mutation: &mut Mutation) 
     if !owner_label::applies_to(kind, owner.as_ref()) {
         return;
     }
-    let sites = Site::all(kind, object);
-    let treatment = context.config.treatment(owner.as_ref(), sites.first().map_or(Map::EMPTY, Site::labels));
-    match object.annotations().flag(keys::INJECT) {
-        Some(false) => return mutation.skip(Rule::OwnerLabels, "it is annotated ringfence/inject: \"false\""),
-        None if !treatment.inject => return mutation.skip(Rule::OwnerLabels, "its owners entry has inject: false"),
-        _ => {}
+    let treatment = context.config.treatment(owner.as_ref(), subject.template_labels());
+    let inject = object.annotations().flag(keys::INJECT);
+    if inject.is_none() {
+        // Such an operator would write away even the labels of its orphans, and may re-create the workload to do so.
+        let by_entry = (!treatment.inject).then_some("its owners entry has inject: false");
+        if let Some(why) = by_entry.or_else(|| adoption::parents_objection(subject, context)) {
+            return mutation.skip(Rule::OwnerLabels, why);
+        }
     }
+    let orphans = match adoption::orphans(subject, context) {
+        Orphans::Having(labels) => Some(labels),
+        // A repaired Service would be empty without the labels, which is worse than a restart.
+        Orphans::Unknown if treatment.selector != SelectorPolicy::Repair => {
+            return mutation.skip(Rule::OwnerLabels, "the namespace's pods are unknown, and it may adopt some");
+        }
+        Orphans::None | Orphans::Unknown => None,
+    };
+    if inject == Some(false) && orphans.is_none() {
+        return mutation.skip(Rule::OwnerLabels, "it is annotated ringfence/inject: \"false\"");
+    }
+    mutation.keeps_pods = orphans.is_some();
+    label_templates(subject, context.config, &treatment, orphans.as_ref(), mutation);
+}
 
-    let due = owner_label::due(kind, object.name(), owner.as_ref());
-    let mut wanted = wanted(object, &due, context.config, &treatment);
-    let orphans = adoption::orphans(subject, context.view);
-    let count = wanted.len();
-    wanted.retain(|key, value| orphans.iter().all(|labels| labels.get(key) == Some(value)));
-    let holds_back = wanted.len() < count;
+/// With `orphans`, the templates get the labels that those pods have, and no others.
+fn label_templates(
+    subject: Subject<'_>,
+    config: &Config,
+    treatment: &Treatment<'_>,
+    orphans: Option<&LabelSet>,
+    mutation: &mut Mutation,
+) {
+    let Subject { kind, object, .. } = subject;
+    let due = owner_label::due(kind, object.name(), object.owner().map(Owner::from).as_ref());
+    let mut wanted = wanted(object, &due, config, treatment);
+    let mut holds_back = false;
+    if let Some(orphans) = orphans {
+        holds_back = wanted.keys().any(|key| orphans.get(key).is_none());
+        let was_injected = |key: &str| owner_label::is_key(key) || wanted.contains_key(key);
+        wanted = orphans.iter().filter(|(key, _)| was_injected(key)).collect();
+    }
     if holds_back {
         mutation.skip(Rule::OwnerLabels, "it adopts running pods, which a new label would restart");
     }
 
+    let sites = Site::all(kind, object);
     let listed = Record::of([object].into_iter().chain(subject.old));
     let own_key = kind.is_workload().then(|| OwnerLabel::new(kind.group(), kind.name(), "-").key);
-    let topology = spread::topology(object, &treatment, mutation);
+    let topology = spread::topology(object, treatment, mutation);
     let stored = subject.old.and_then(|old| Site::all(kind, old).pop()).map(|site| site.labels());
     let mut record = Record::default();
     let mut changed = BTreeSet::new();
     for site in &sites {
+        // A restore from a backup drops the owner references. The workload is still the same one, and no copy.
+        let names_itself = due.first().is_some_and(|own| site.labels().get(&own.key) == Some(&own.value));
+        let is_the_same =
+            orphans.is_some() || (subject.old.is_none() && object.references().is_empty() && names_itself);
+
         let mut labelling = Labelling { site, stored, listed: &listed, changed: &mut changed, mutation };
         for (key, value) in &wanted {
             if labelling.set(key, value) {
                 record.insert(site.name(), key);
             }
         }
-        let mut stale = listed.items(site.name());
-        stale.extend(own_key.as_deref());
-        for key in stale.into_iter().filter(|key| orphans.is_empty() && !wanted.contains_key(key)) {
-            labelling.remove(key);
+        for key in listed.items(site.name()).into_iter().chain(own_key.as_deref()).collect::<BTreeSet<_>>() {
+            if wanted.contains_key(key) {
+                continue;
+            }
+            if !is_the_same {
+                labelling.remove(key);
+            } else if listed.has(site.name(), key) && site.labels().has(key) {
+                record.insert(site.name(), key);
+            }
         }
         let was_spread = listed.has(site.name(), SPREAD);
-        let stays = holds_back || (was_spread && !orphans.is_empty());
+        let stays = holds_back || (was_spread && is_the_same);
         let is_spread =
             if stays { was_spread } else { spread::add(site, topology.zip(due.last()), was_spread, mutation) };
         if is_spread {

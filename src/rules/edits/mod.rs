@@ -5,15 +5,13 @@ mod labels;
 mod record;
 mod repair;
 mod restore;
+mod room;
 mod spread;
 mod ttl;
 
-pub use self::record::Record;
+pub use self::{adoption::Question, record::Record, ttl::objection as ttl_objection};
 use super::{Context, Subject};
 use crate::model::{Edit, Finding, Kind, Object, Place, Rule};
-
-/// The API server's limit on the keys and values of an object's annotations together.
-const MAX_ANNOTATION_BYTES: usize = 256 << 10;
 
 #[derive(Debug, Default)]
 pub struct Mutation {
@@ -23,6 +21,8 @@ pub struct Mutation {
     pub findings: Vec<Finding>,
     /// Warnings that report no fault.
     pub notices: Vec<String>,
+    /// The edits only give a new workload the labels of the running pods that it adopts.
+    pub keeps_pods: bool,
 }
 
 #[derive(Debug)]
@@ -35,7 +35,7 @@ pub struct Note {
 /// Everything that Ringfence would change.
 pub fn mutate(subject: Subject<'_>, context: Context<'_>) -> Mutation {
     let mut mutation = Mutation::default();
-    if subject.is_restored_from_backup() {
+    if subject.is_being_restored() {
         mutation.skip(Rule::OwnerLabels, "it is being restored from a backup");
         return mutation;
     }
@@ -48,11 +48,29 @@ pub fn mutate(subject: Subject<'_>, context: Context<'_>) -> Mutation {
         Some(old) if labels::is_asked_for(subject, old) => labels::add(subject, context, &mut mutation),
         Some(_) => return restore(subject),
     }
-    if mutation.overflows_annotations(subject.object) {
+    if room::overflows_annotations(subject.object, &mutation.edits) {
         mutation = restore(subject);
         mutation.skip(Rule::OwnerLabels, "its annotations have no room for Ringfence's record");
+    } else if room::overflows_storage(subject, &mutation.edits) {
+        mutation = restore(subject);
+        mutation.skip(Rule::OwnerLabels, "it is so large that a patch might keep it from being stored");
+    } else {
+        rejoin_job_labels(subject, &mut mutation);
     }
     mutation
+}
+
+/// The API server gives a Job that has no labels its template's very map, and later adds `job-name`
+/// and `controller-uid` to that map. A patch parts the two. Removing the copy joins them again.
+fn rejoin_job_labels(subject: Subject<'_>, mutation: &mut Mutation) {
+    let is_joined = |object: &Object<'_>| {
+        !object.labels().is_empty() && object.labels() == Subject::created(Kind::Job, object).template_labels()
+    };
+    let is_defaulted_job = subject.kind == Kind::Job && subject.body.is_some();
+    if is_defaulted_job && !mutation.edits.is_empty() && is_joined(subject.object) && subject.old.is_none_or(is_joined)
+    {
+        mutation.edits.push(Place::metadata().remove("labels"));
+    }
 }
 
 /// Only the edits that keep an UPDATE from undoing earlier ones.
@@ -67,10 +85,11 @@ pub fn restore(subject: Subject<'_>) -> Mutation {
             ttl::restore(kind, subject.object, old, &mut mutation);
         }
     }
-    if mutation.overflows_annotations(subject.object) {
+    if room::overflows_annotations(subject.object, &mutation.edits) {
         let annotations = Place::annotations(subject.object);
         mutation.edits.retain(|edit| edit.place != annotations);
     }
+    rejoin_job_labels(subject, &mut mutation);
     mutation
 }
 
@@ -91,16 +110,5 @@ impl Mutation {
             self.edits.push(value.map_or_else(|| place.remove(key), |value| place.set(key, value)));
         }
         differs
-    }
-
-    fn overflows_annotations(&self, object: &Object<'_>) -> bool {
-        if self.edits.is_empty() {
-            return false;
-        }
-        let place = Place::annotations(object);
-        let here = || self.edits.iter().filter(|edit| edit.place == place);
-        let kept = object.annotations().iter().filter(|(key, _)| here().all(|edit| edit.key != *key));
-        let set = here().filter_map(|edit| Some((edit.key.as_str(), edit.value.as_ref()?.as_str()?)));
-        kept.chain(set).map(|(key, value)| key.len() + value.len()).sum::<usize>() > MAX_ANNOTATION_BYTES
     }
 }

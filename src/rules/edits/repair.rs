@@ -5,10 +5,10 @@
 use super::{Mutation, Record};
 use crate::{
     config::SelectorPolicy,
-    model::{Finding, LabelSet, Map, Object, Place, Rule, Service, keys, owner_label, owner_label::OwnerLabel},
+    model::{Finding, Map, Object, Place, Rule, Service, keys, owner_label, owner_label::OwnerLabel},
     rules::{
         Context, Subject,
-        selectors::{Case, Relation, Selected},
+        selectors::{Case, Relation, Selected, misnamed_terms},
     },
 };
 
@@ -19,14 +19,16 @@ pub fn add(subject: Subject<'_>, context: Context<'_>, mutation: &mut Mutation) 
     {
         return;
     }
-    if !Case::open(&service, context).is_ok_and(|case| case.findings().iter().any(Finding::is_denial)) {
+    // A sign that only softens the verdict does not take back what the user asked for.
+    let needs_it = |finding: &Finding| finding.is_denial() || finding.rule == Rule::UnscopedSelector;
+    if !Case::open(&service, context).is_ok_and(|case| case.findings().iter().any(needs_it)) {
         return;
     }
     let (case, label) = (Case::whole(&service, context), owner.label());
     // Each of these could leave the Service without the pods that it was meant for.
     if !context.view.is_complete() {
         mutation.skip(Rule::Repair, "the namespace's pods are unknown");
-    } else if service.selector.get(&label.key).is_some() {
+    } else if misnamed_terms(&case).is_some() {
         mutation.skip(Rule::Repair, "its selector names another owner");
     } else if let Some(bare) = unlabelled(&case, &label) {
         mutation.skip(Rule::Repair, format!("{} lacks the label {}", bare, label.key));
@@ -45,9 +47,7 @@ fn unlabelled(case: &Case<'_>, label: &OwnerLabel) -> Option<String> {
         return meant.find(lacks_it).map(Selected::source);
     }
     // The selector may wait for a label such as `role: primary`, which any of the owner's pods could get.
-    let due = case.context.view.members_with(&LabelSet::from_iter([(&*label.key, &*label.value)]));
-    let due = case.classify(due.collect());
-    due.iter().filter(|it| it.relation == Relation::Own).find(lacks_it).map(Selected::source)
+    case.owners_pods().iter().find(lacks_it).map(Selected::source)
 }
 
 pub fn restore(object: &Object<'_>, old: &Object<'_>, mutation: &mut Mutation) {

@@ -61,6 +61,13 @@ fn constraints(site: &Site<'_>, old: &Site<'_>, mutation: &mut Mutation) -> bool
             mutation.edits.push(site.spec_place().set(spread::FIELD, stored));
             true
         }
-        (sent, stored) => stored.is_some() && sent == stored,
+        (Some(sent), Some(stored)) if sent != stored => {
+            if let Some(authors) = spread::without_ours(&sent, &stored) {
+                mutation.edits.push(site.spec_place().set(spread::FIELD, authors));
+                mutation.did(Rule::Spread, "made way for the author's spread constraints");
+            }
+            false
+        }
+        (_, stored) => stored.is_some(),
     }
 }

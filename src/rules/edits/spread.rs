@@ -51,6 +51,26 @@ pub fn add(site: &Site<'_>, wanted: Option<(&str, &OwnerLabel)>, listed: bool, m
     true
 }
 
+/// The author's own constraints, where `kubectl apply` has merged them with those that Ringfence added.
+///
+/// The list merges by `topologyKey`, so Ringfence's either stay beside the author's or lend them their
+/// label. `None` if the author only edited Ringfence's, and so has seen them all.
+pub fn without_ours(sent: &[Value], ours: &[Value]) -> Option<Vec<Value>> {
+    let mut authors = Vec::new();
+    let mut has_their_own = false;
+    for mut constraint in sent.iter().filter(|constraint| !ours.contains(constraint)).cloned() {
+        let twin = ours.iter().find(|it| it["topologyKey"] == constraint["topologyKey"]);
+        has_their_own |= twin.is_none_or(|twin| twin["labelSelector"] != constraint["labelSelector"]);
+        if let Some(twin) = twin.filter(|twin| twin["labelSelector"] != constraint["labelSelector"])
+            && let Some(labels) = constraint.pointer_mut("/labelSelector/matchLabels").and_then(Value::as_object_mut)
+        {
+            labels.retain(|key, value| twin["labelSelector"]["matchLabels"][key] != *value);
+        }
+        authors.push(constraint);
+    }
+    (has_their_own && authors != sent).then_some(authors)
+}
+
 pub fn parse(constraints: &[&RawValue]) -> Option<Vec<Value>> {
     constraints.iter().map(|raw| serde_json::from_str(raw.get()).ok()).collect()
 }

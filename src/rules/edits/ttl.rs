@@ -6,7 +6,7 @@
 use super::Mutation;
 use crate::{
     config::{Config, Ttl},
-    model::{Finding, Kind, Map, Object, Owner, Place, Rule, Site, keys},
+    model::{Finding, Kind, Object, Owner, Place, Rule, keys},
     rules::{Context, Subject},
 };
 
@@ -25,17 +25,15 @@ pub fn add(subject: Subject<'_>, context: Context<'_>, mutation: &mut Mutation) 
         }
         return;
     }
-    let owner = object.owner().map(Owner::from);
-    let for_operator = (kind == Kind::Job).then(|| {
-        let sites = Site::all(kind, object);
-        context.config.treatment(owner.as_ref(), sites.first().map_or(Map::EMPTY, Site::labels)).job_ttl
-    });
-    let for_operator = for_operator.flatten();
-    let ttl @ Ttl::Seconds(seconds) = for_operator.unwrap_or_else(|| default(kind, context, mutation)) else { return };
-
-    let objection =
-        hazard(kind, object).or_else(|| recreator(object, context.config).filter(|_| for_operator.is_none()));
-    if let Some(why) = objection.or_else(|| context.namespace.is_none().then(|| "its Namespace can't be read".into())) {
+    let ttl = match for_operator(subject, context.config).map_or_else(|| default(kind, context), Ok) {
+        Ok(ttl) => ttl,
+        Err(mistake) => return warn(&mistake, mutation),
+    };
+    let Ttl::Seconds(seconds) = ttl else { return };
+    if let Some(mistake) = mistake(object) {
+        return warn(&mistake, mutation);
+    }
+    if let Some(why) = objection(subject, context) {
         return mutation.skip(Rule::Ttl, format!("no TTL, because {why}"));
     }
     mutation.edits.push(Place::spec(object).set(FIELD, seconds));
@@ -51,12 +49,22 @@ pub fn add(subject: Subject<'_>, context: Context<'_>, mutation: &mut Mutation) 
 pub fn restore(kind: Kind, object: &Object<'_>, old: &Object<'_>, mutation: &mut Mutation) {
     let Some(defaulted) = defaulted(old).filter(|_| matches!(kind, Kind::Job | Kind::JobSet)) else { return };
     let Ok(seconds) = defaulted.parse::<i32>() else { return };
+    if let Some(mistake) = mistake(object).filter(|_| object.ttl().is_none_or(|sent| sent == defaulted)) {
+        warn(&mistake, mutation);
+        return withdraw(object, defaulted, mutation);
+    }
     if is_kept(object) || object.ttl().is_some_and(|sent| sent != defaulted) {
         return withdraw(object, defaulted, mutation);
     }
     let dropped = object.ttl().is_none();
     if dropped {
         mutation.edits.push(Place::spec(object).set(FIELD, seconds));
+        mutation.notices.push(format!(
+            "this {kind}'s default TTL was put back, so it will be deleted {} after it finishes. To keep it, annotate it \
+             {}: \"true\".",
+            Ttl::Seconds(seconds),
+            keys::KEEP
+        ));
     }
     if mutation.annotate(object, keys::TTL_DEFAULTED, Some(defaulted)) || dropped {
         mutation.did(Rule::Ttl, "restored the default TTL");
@@ -83,18 +91,69 @@ fn is_kept(object: &Object<'_>) -> bool {
     object.annotations().flag(keys::KEEP) == Some(true)
 }
 
-fn default(kind: Kind, context: Context<'_>, mutation: &mut Mutation) -> Ttl {
-    if kind == Kind::Job {
-        return context.config.ttl.jobs();
+/// An attempt to keep the object that is written wrongly. Whoever made it wants no deletion, so there is none.
+fn mistake(object: &Object<'_>) -> Option<String> {
+    let (labels, annotations) = (object.labels(), object.annotations());
+    if annotations.flag(keys::KEEP).is_some() {
+        None
+    } else if let Some(value) = annotations.get(keys::KEEP) {
+        Some(format!("its {} is {value:?}, and must be \"true\" or \"false\"", keys::KEEP))
+    } else if labels.has(keys::KEEP) && labels.flag(keys::KEEP) != Some(false) {
+        Some(format!("its {} is a label, and must be an annotation", keys::KEEP))
+    } else if labels.has(keys::JOBSET_TTL) || annotations.has(keys::JOBSET_TTL) {
+        Some(format!("{} is for a Namespace; set spec.{FIELD} instead", keys::JOBSET_TTL))
+    } else {
+        None
     }
-    let Some(text) = context.namespace.and_then(|namespace| namespace.jobset_ttl.as_ref()) else {
-        return context.config.ttl.job_sets();
-    };
-    text.parse().unwrap_or_else(|cause| {
-        let summary = format!("It gets no TTL, because its Namespace's {} is wrong: {cause}.", keys::JOBSET_TTL);
-        mutation.findings.push(Finding::warn(Rule::Ttl, summary));
-        Ttl::Never
-    })
+}
+
+fn warn(mistake: &str, mutation: &mut Mutation) {
+    mutation.findings.push(Finding::warn(Rule::Ttl, format!("It gets no TTL, because {mistake}.")));
+}
+
+/// The `jobTtl` of a Job's `owners` entry.
+fn for_operator(subject: Subject<'_>, config: &Config) -> Option<Ttl> {
+    let owner = subject.object.owner().map(Owner::from);
+    (subject.kind == Kind::Job).then(|| config.treatment(owner.as_ref(), subject.template_labels()).job_ttl)?
+}
+
+/// The TTL for this kind here, or what is wrong with the Namespace's setting.
+fn default(kind: Kind, context: Context<'_>) -> Result<Ttl, String> {
+    if kind == Kind::Job {
+        return Ok(context.config.ttl.jobs());
+    }
+    let settings = context.namespace;
+    if let Some(text) = settings.and_then(|namespace| namespace.jobset_ttl.as_ref()) {
+        return text.parse().map_err(|cause| format!("its Namespace's {} is wrong: {cause}", keys::JOBSET_TTL));
+    }
+    match settings.and_then(|namespace| namespace.misplaced) {
+        Some(keys::KEEP) => {
+            Err(format!("{} means nothing on its Namespace; annotate that {}: never", keys::KEEP, keys::JOBSET_TTL))
+        }
+        Some(key) => Err(format!("its Namespace's {key} is a label, and must be an annotation")),
+        None => Ok(context.config.ttl.job_sets()),
+    }
+}
+
+/// Why it would not be safe to delete this object once it has finished, if it would not.
+pub fn objection(subject: Subject<'_>, context: Context<'_>) -> Option<String> {
+    let Subject { kind, object, .. } = subject;
+    if let Some(why) = hazard(kind, object).or_else(|| mistake(object)) {
+        return Some(why);
+    }
+    if for_operator(subject, context.config).is_none()
+        && let Some(why) = recreator(object, context.config)
+    {
+        return Some(why);
+    }
+    let Some(namespace) = context.namespace else { return Some("its Namespace can't be read".into()) };
+    match default(kind, context) {
+        Ok(Ttl::Never) if kind == Kind::JobSet && namespace.jobset_ttl.is_some() => {
+            Some(format!("its Namespace has {}: never", keys::JOBSET_TTL))
+        }
+        Ok(_) => None,
+        Err(mistake) => Some(mistake),
+    }
 }
 
 /// A reason that not even `jobTtl` overrides.

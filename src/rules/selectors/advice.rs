@@ -1,89 +1,64 @@
-//! The ways out of a selector that is not scoped.
+//! The ways out of a selector that is not scoped, as sentences.
 
-use super::{Case, Party, Relation, Tie};
+use super::{Case, Party, fix::Fix};
 use crate::{
     config::SelectorPolicy,
-    model::{LabelSet, keys, owner_label, syntax},
+    model::text::{listing, yaml_scalar},
 };
 
 pub const SHARE: &str = "If it is shared on purpose, annotate the Service `ringfence/shared: \"<reason>\"`.";
 
-/// A selector on such a label would go empty at the next upgrade.
-const CHANGING: [&str; 4] = ["version", "revision", "chart", "generation"];
-
 pub fn ways_out(case: &Case<'_>) -> Vec<String> {
-    let mut ways = vec![fix(case), SHARE.into()];
+    let fix = Fix::find(case);
+    let mut ways = Vec::from_iter(fix.as_ref().map(|fix| sentence(fix, &case.party)));
+    if matches!(case.party, Party::Nobody) {
+        ways.push("Add a label to spec.selector that only one of them has.".into());
+    }
+    ways.push(SHARE.into());
     if let Party::Owner(owner, _) = case.party
         && case.policy != SelectorPolicy::Warn
     {
-        ways.push(match case.policy {
-            SelectorPolicy::Repair => format!(
+        let can_be_repaired = matches!(fix, Some(Fix::Add { .. } | Fix::AddToBoth { .. }));
+        ways.push(if !can_be_repaired {
+            format!("To admit it as it is, set `{}` in `owners` in Ringfence's configuration.", owner.entry("selector: warn"))
+        } else if case.policy == SelectorPolicy::Repair {
+            format!(
                 "Ringfence repairs only a new Service whose pods are known to carry the owner label; to admit this one \
                  as it is, set `{}` in `owners`.",
                 owner.entry("selector: warn")
-            ),
-            _ => format!(
+            )
+        } else {
+            format!(
                 "If you can't change the operator, add `{}` (or `selector: warn`) to `owners` in Ringfence's configuration.",
                 owner.entry("selector: repair")
-            ),
+            )
         });
     }
     ways
 }
 
-fn fix(case: &Case<'_>) -> String {
-    let selector = &case.service.selector;
-    let (key, value) = match &case.party {
-        Party::Owner(_, label) if selector.get(&label.key).is_some() => {
-            return format!("Change that label to `{}` in spec.selector.", line(&label.key, &label.value));
-        }
-        Party::Owner(_, label) => (label.key.as_str(), label.value.as_str()),
-        Party::Release(release) => {
-            let instance = "app.kubernetes.io/instance";
-            (if selector.get(instance).is_some() { "release" } else { instance }, release.name.as_str())
-        }
-        Party::Nobody => return "Add a label to spec.selector that only one of them has.".into(),
+fn sentence(fix: &Fix, party: &Party<'_>) -> String {
+    // A chart must work for every release, so it gets the template and not this release's name.
+    let written = |key: &str, value: &str| match party {
+        Party::Release(release) => format!("`{key}: {}`", value.replacen(&*release.name, "{{ .Release.Name }}", 1)),
+        Party::Owner(..) | Party::Nobody => format!("`{}`", line(key, value)),
     };
-    match written_label(case) {
-        Some((key, value)) => {
-            format!("Add `{}` to spec.selector; its own pods already carry that label.", line(key, value))
+    match fix {
+        Fix::Change(terms) => {
+            let lines = Vec::from_iter(terms.iter().map(|(key, value)| written(key, value)));
+            let what = if lines.len() == 1 { "that value" } else { "those values" };
+            format!("Change {what} to {} in spec.selector.", listing(lines))
         }
-        // On the template too, so that the fix outlives an outage or the removal of Ringfence.
-        None => format!("Add `{}` to both spec.selector and the pod template's labels.", line(key, value)),
+        Fix::Add { key, value } => {
+            format!("Add {} to spec.selector; its own pods already carry that label.", written(key, value))
+        }
+        Fix::AddToBoth { key, value } => {
+            format!("Add {} to both spec.selector and the pod template's labels.", written(key, value))
+        }
     }
 }
 
-/// A label that all the owner's selected pods have and no rival's has, and that would pass.
-fn written_label<'a>(case: &Case<'a>) -> Option<(&'a str, &'a str)> {
-    let name = case.party.name().filter(|_| !case.is_partial)?;
-    let weakest = if case.context.config.selectors.strict { Tie::ExactName } else { Tie::TruncatedName };
-    let candidates = case.with_relation(Relation::Own).next()?.member.labels().iter().filter(|(key, value)| {
-        let is_lasting = !CHANGING.iter().any(|word| key.contains(word))
-            && !keys::is_volatile(key)
-            && !owner_label::is_key(key)
-            && syntax::is_value(value);
-        is_lasting
-            && case.service.selector.get(key).is_none()
-            && case.with_relation(Relation::Own).all(|own| own.member.labels().get(key) == Some(value))
-            && case.rivals().all(|(_, rival)| rival.member.labels().get(key) != Some(value))
-    });
-    let already_tied = case.tie.is_some_and(|tie| tie < Tie::FixedName);
-    let ranked = candidates.filter_map(|label| {
-        let tie =
-            Tie::by_value(&LabelSet::from_iter([label]), name, &case.service.owner_uid).filter(|tie| *tie <= weakest);
-        // People can write a name into a manifest, but not a UID.
-        (tie.is_some() || already_tied).then_some((tie.is_none(), tie == Some(Tie::Uid), tie, label.0.len(), label))
-    });
-    ranked.min().map(|(.., label)| label)
-}
-
-/// `key: value` in YAML, with quotes if the value could be read as a number or a boolean.
+/// `key: value` in YAML.
 pub fn line(key: &str, value: &str) -> String {
-    let is_keyword =
-        ["y", "n", "yes", "no", "on", "off", "true", "false", "null"].iter().any(|it| it.eq_ignore_ascii_case(value));
-    if is_keyword || !value.starts_with(|c: char| c.is_ascii_alphabetic()) {
-        format!("{key}: \"{value}\"")
-    } else {
-        format!("{key}: {value}")
-    }
+    format!("{key}: {}", yaml_scalar(value))
 }

@@ -1,45 +1,70 @@
 //! Judges the Services that a new workload or pod falls under, as if it were there already.
 
-use super::{Case, Relation, label_not_on_pods, soften};
+use super::{Case, Exemption, Gap, Relation, label_not_on_pods, soften};
 use crate::{
     model::{Edit, Finding, Found, Kind, LabelSet, Member, PodGroup, Rule, Service, Site, View, Workload},
-    rules::{Context, Subject},
+    rules::{Context, Limits, Subject},
 };
 
-/// A workload is judged against at most this many Services.
-const MAX_SERVICES: usize = 50;
+/// The findings that an arrival causes or adds to. They are warnings: a workload is never denied.
+#[derive(Default)]
+pub struct Arrival<'a> {
+    pub findings: Vec<(&'a Service, Finding)>,
+    pub gaps: Vec<Gap>,
+}
 
-/// The findings that this arrival causes or adds to. They are warnings: a workload is never denied.
-pub fn arrival<'a>(subject: Subject<'_>, edits: &[Edit], context: Context<'a>) -> Vec<(&'a Service, Finding)> {
-    let Some(newcomer) = Newcomer::reduce(subject, edits) else { return Vec::new() };
+pub fn arrival<'a>(subject: Subject<'_>, edits: &[Edit], context: Context<'a>) -> Arrival<'a> {
+    let mut arrival = Arrival::default();
+    let Some(newcomer) = Newcomer::reduce(subject, edits) else { return arrival };
     let members = newcomer.members();
     let absent: Vec<_> = members.iter().map(|member| member.absent_labels()).collect();
     let labels: Vec<_> = members.iter().map(|member| member.labels()).chain(&absent).flat_map(LabelSet::iter).collect();
-    let services =
-        context.view.services_within(&labels).filter(|it| members.iter().any(|member| concerns(it, *member)));
-    let mut services: Vec<_> = services.take(MAX_SERVICES).collect();
+    let mut candidates = context.view.services_within(&labels).filter(|service| {
+        members.iter().any(|member| concerns(service, *member))
+            && Exemption::of(service, context).is_none()
+            && !is_more_of_the_same(service, &newcomer, context)
+    });
+    let mut services: Vec<_> = candidates.by_ref().take(context.limits.services).collect();
+    if candidates.next().is_some() {
+        arrival.gaps.push(Gap::TooManyServices(context.limits.services));
+    }
     services.sort_by_key(|service| &service.name);
 
+    // The Services share the limit, but each gets enough to be worth judging.
+    let matches = context.limits.matches / services.len().clamp(1, 10);
+    let before = Context { limits: Limits { matches, ..context.limits }, ..context };
     let after = Including { view: context.view, newcomer: &newcomer };
-    let judged = services.into_iter().flat_map(|service| {
-        let findings = caused(service, &members, context, &after);
-        findings.into_iter().map(move |finding| (service, finding))
-    });
-    judged.collect()
+    for service in services {
+        let Ok(case) = Case::open(service, Context { view: &after, ..before }) else { continue };
+        if case.is_partial && !arrival.gaps.contains(&Gap::TooManyMatches(matches)) {
+            arrival.gaps.push(Gap::TooManyMatches(matches));
+        }
+        arrival.findings.extend(caused(&case, &members, before).into_iter().map(|finding| (service, finding)));
+    }
+    arrival
+}
+
+/// Whether the newcomer is one more pod of the Service's owner, beside others that it already selects.
+fn is_more_of_the_same(service: &Service, newcomer: &Newcomer, context: Context<'_>) -> bool {
+    let Newcomer::Pod(pod) = newcomer else { return false };
+    let is_selected = |member: Member<'_>| member.is_selected_by(&service.selector);
+    is_selected(Member::Pods(pod))
+        && Case::unexamined(service, context).relate(Member::Pods(pod)).relation == Relation::Own
+        && (context.view.members_with(&service.selector).take(context.limits.matches))
+            .any(|member| *member.lineage() == pod.shape.lineage && is_selected(member))
 }
 
 fn concerns(service: &Service, member: Member<'_>) -> bool {
     member.is_selected_by(&service.selector) || label_not_on_pods::lacking(service, member).is_some()
 }
 
-fn caused(service: &Service, members: &[Member<'_>], before: Context<'_>, after: &dyn View) -> Vec<Finding> {
-    let Ok(case) = Case::open(service, Context { view: after, ..before }) else { return Vec::new() };
+fn caused<'a>(case: &Case<'a>, members: &[Member<'a>], before: Context<'_>) -> Vec<Finding> {
     let mut findings = case.findings();
     findings.retain(|finding| finding.rule != Rule::UnscopedSelector);
     if findings.is_empty() {
         return findings;
     }
-    let earlier = Case::open(service, before).map(|case| case.findings()).unwrap_or_default();
+    let earlier = Case::open(case.service, before).map(|case| case.findings()).unwrap_or_default();
     let arrived = case.classify(members.to_vec());
     findings.retain(|finding| {
         let adds_to_it = arrived.iter().any(|it| match finding.rule {
@@ -62,7 +87,7 @@ enum Newcomer {
 impl Newcomer {
     /// Nothing arrives with a workload's own pod, or with an UPDATE that leaves the labels alone.
     fn reduce(subject: Subject<'_>, edits: &[Edit]) -> Option<Self> {
-        let Subject { kind, object, old } = subject;
+        let Subject { kind, object, old, .. } = subject;
         if kind == Kind::Pod {
             let pod = PodGroup::reduce(object, edits).filter(|_| old.is_none())?;
             return Member::Pods(&pod).maker().is_none().then_some(Self::Pod(pod));
@@ -102,8 +127,8 @@ struct Including<'a> {
 }
 
 impl View for Including<'_> {
-    fn is_complete(&self) -> bool {
-        self.view.is_complete()
+    fn is_known(&self, kind: Kind) -> bool {
+        self.view.is_known(kind)
     }
 
     fn members_with(&self, labels: &LabelSet) -> Found<'_, Member<'_>> {

@@ -34,7 +34,13 @@ impl<'a> Chain<'a> {
     }
 
     pub fn has(&self, owner: Link<'_>) -> bool {
-        self.owners.iter().any(|link| link.name == owner.name && link.has_kind_of(owner))
+        self.owners.iter().any(|link| link.is(owner))
+    }
+
+    /// Whether both have some owner or their release in common.
+    pub fn meets(&self, other: &Chain<'_>) -> bool {
+        self.release.zip(other.release).is_some_and(|(one, other)| one.name == other.name)
+            || self.owners.iter().any(|owner| other.has(*owner))
     }
 
     fn follow(mut self, mut next: usize, view: &'a dyn View) -> Self {
@@ -76,6 +82,10 @@ pub struct Link<'a> {
 }
 
 impl Link<'_> {
+    pub fn is(self, other: Link<'_>) -> bool {
+        self.name == other.name && self.has_kind_of(other)
+    }
+
     pub fn has_kind_of(self, other: Link<'_>) -> bool {
         self.group == other.group && self.kind.eq_ignore_ascii_case(other.kind)
     }

@@ -18,10 +18,17 @@ pub fn check(case: &Case<'_>) -> Option<Finding> {
     if rivals.is_empty() {
         return None;
     }
+    let mut advice = advice::ways_out(case);
     let (action, evidence) = match case.party {
         _ if case.tie == Some(Tie::FixedName) => (Action::Warn, Vec::new()),
         Party::Release(_) => match twin(case, &rivals) {
             Some((release, twin)) => {
+                let aftermath = format!(
+                    "Denying this Service does not remove the pods of {}, and Service \"{}\" of Helm release {release} \
+                     reaches them for as long as they run: mend its selector too, or uninstall this release.",
+                    case.party, twin.name
+                );
+                advice.insert(1, aftermath);
                 let twin = Evidence(vec![(Kind::Service, twin.name.to_string())]);
                 (Action::Deny, vec![witnesses(case, |rival| rival == release), twin])
             }
@@ -33,7 +40,7 @@ pub fn check(case: &Case<'_>) -> Option<Finding> {
     let rivals = text::listing(rivals.iter().map(|name| case.party.rival(name)))
         + if case.is_partial { ", at least," } else { "" };
     let summary = format!("{} reaches the pods of {rivals} with the selector {}.", case.title(), case.selector());
-    Some(Finding { rule: Rule::CrossesOwners, action, summary, advice: advice::ways_out(case), evidence })
+    Some(Finding { rule: Rule::CrossesOwners, action, summary, advice, evidence })
 }
 
 fn witnesses(case: &Case<'_>, counts: impl Fn(&str) -> bool) -> Evidence {

@@ -4,7 +4,7 @@
 //! otherwise no finding, since Services are usually created before their pods.
 
 use super::{Case, Party, Relation, advice};
-use crate::model::{Finding, LabelSet, MAX_EXAMINED, Member, Owner, Rule, Service, owner_label, text};
+use crate::model::{Finding, LabelSet, Member, Owner, Rule, Service, owner_label, text};
 
 pub fn check(case: &Case<'_>) -> Option<Finding> {
     if !case.selected.is_empty() || !case.context.view.is_complete() {
@@ -15,7 +15,7 @@ pub fn check(case: &Case<'_>) -> Option<Finding> {
         Party::Owner(_, label) => Some(selector.without(&label.key)).filter(|rest| !rest.is_empty()),
         _ => None,
     };
-    let members = case.context.view.members_with(rest.as_ref().unwrap_or(selector)).take(MAX_EXAMINED);
+    let members = case.context.view.members_with(rest.as_ref().unwrap_or(selector)).take(case.context.limits.matches);
     let members = members.filter(|member| lacking(case.service, *member).is_some()).collect();
     let near = case.classify(members).into_iter().find(|near| !matches!(near.relation, Relation::Rival(_)))?;
     let lacking = lacking(case.service, near.member)?;

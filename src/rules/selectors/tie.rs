@@ -4,9 +4,9 @@
 
 use std::fmt;
 
-use super::{Party, words};
+use super::{Party, chain::Chain, words};
 use crate::{
-    model::{Kind, LabelSet, Service},
+    model::{Kind, LabelSet, Service, owner_label},
     rules::Context,
 };
 
@@ -22,6 +22,10 @@ pub enum Tie {
     NameInValue,
     NameAcrossValues,
     TruncatedName,
+    NameInKey,
+    OnePod,
+    /// A value holds the name of something that owns the owner, such as the JobSet above a Job.
+    OwnersOwner,
     OpaqueValue,
     WorkloadSelector,
     /// This limits the Services to one, but not the pods that it selects.
@@ -31,7 +35,7 @@ pub enum Tie {
 }
 
 impl Tie {
-    pub fn find(service: &Service, party: &Party<'_>, context: Context<'_>) -> Option<Self> {
+    pub fn find(service: &Service, party: &Party<'_>, kin: &Chain<'_>, context: Context<'_>) -> Option<Self> {
         let name = party.name()?;
         let selector = &service.selector;
         if let Party::Owner(_, label) = party
@@ -44,9 +48,15 @@ impl Tie {
             return by_value.filter(|tie| *tie <= Self::ExactName);
         }
         by_value.or_else(|| {
-            let by_workload = by_workload(service, context);
-            let by_name = has_fixed_name(service, name).then_some(Self::FixedName);
-            by_workload.into_iter().chain(by_name).min()
+            let mut above = kin.owners.iter().skip(1);
+            let ties = [
+                has_name_in_key(service, name).then_some(Self::NameInKey),
+                selector.iter().any(|(key, _)| names_a_pod(key)).then_some(Self::OnePod),
+                above.any(|owner| Self::by_value(selector, owner.name, "").is_some()).then_some(Self::OwnersOwner),
+                by_workload(service, context),
+                has_fixed_name(service, name).then_some(Self::FixedName),
+            ];
+            ties.into_iter().flatten().min()
         })
     }
 
@@ -83,8 +93,29 @@ fn by_workload(service: &Service, context: Context<'_>) -> Option<Tie> {
     (!workload.selector.is_empty() && workload.selector.matches(&service.selector)).then_some(Tie::WorkloadSelector)
 }
 
+/// A key's prefix counts only if it is no product's domain: `mysql.example.com/role` names no MySQL called `mysql`.
+fn has_name_in_key(service: &Service, owner: &str) -> bool {
+    let group = service.owner.as_ref().map_or("", |owner| &owner.group);
+    let mut keys = service.selector.iter().map(|(key, _)| key).filter(|key| !owner_label::is_key(key));
+    keys.any(|key| {
+        let (prefix, name) = key.split_once('/').unwrap_or(("", key));
+        let is_domain = prefix.ends_with("kubernetes.io") || prefix.ends_with("k8s.io") || words::holds(group, owner);
+        words::holds(name, owner) || (!is_domain && words::holds(prefix, owner))
+    })
+}
+
+/// Whether a label with this key holds one pod's name, however the operator spells it.
+fn names_a_pod(key: &str) -> bool {
+    key.replace(['-', '_', '.'], "").to_ascii_lowercase().ends_with("podname")
+}
+
+/// Whether a name was made from the owner's, so that another instance would get another.
+pub fn is_named_after(name: &str, owner: &str) -> bool {
+    words::holds_all(name, owner) || owner.get(..TRUNCATED_NAME).is_some_and(|beginning| name.contains(beginning))
+}
+
 fn has_fixed_name(service: &Service, owner: &str) -> bool {
-    !words::holds(&service.name, owner)
+    !words::holds_all(&service.name, owner)
         && service.selector.values().any(|value| words::holds_or_pluralises(&service.name, value))
 }
 
@@ -97,6 +128,9 @@ impl fmt::Display for Tie {
             Self::NameInValue => "a value holds the owner's name",
             Self::NameAcrossValues => "its values hold every word of the owner's name",
             Self::TruncatedName => "a value holds the beginning of the owner's long name",
+            Self::NameInKey => "a key holds the owner's name",
+            Self::OnePod => "it selects one pod by name",
+            Self::OwnersOwner => "a value holds the name of the owner's own owner",
             Self::OpaqueValue => "a value looks like a hash",
             Self::WorkloadSelector => "it includes the selector of the workload that owns it",
             Self::FixedName => "the Service has a fixed name, so a namespace can have only one",

@@ -52,3 +52,15 @@ pub fn is_part_of_kind(word: &str, kind: &str) -> bool {
         bytes.get(start..end).is_some_and(|part| part.eq_ignore_ascii_case(word.as_bytes())) && is_boundary(end)
     })
 }
+
+/// Whether `text` has every word of `part`, in any order.
+pub fn holds_all(text: &str, part: &str) -> bool {
+    let part = split(part);
+    !part.is_empty() && part.iter().all(|word| holds(text, word))
+}
+
+/// Whether a name is made of nothing but the words of a kind and its group, as `redis` is for a Redis.
+/// Such a name turns up in labels that are the same for every instance.
+pub fn is_product_name(name: &str, kind: &str, group: &str) -> bool {
+    split(name).into_iter().all(|word| is_part_of_kind(word, kind) || holds(group, word))
+}
