@@ -101,6 +101,10 @@ impl Outcome {
 
     /// Turns each denial whose evidence does not stand into a warning.
     pub fn confirm(&mut self, stands: impl Fn(Kind, &str) -> bool) {
+        // A write that is denied for the request alone had nothing read, and keeps its most telling denial.
+        if self.witnesses().is_empty() {
+            return;
+        }
         for Report { finding, .. } in self.reports.iter_mut().filter(|report| report.finding.is_denial()) {
             if !finding.evidence.iter().all(|evidence| evidence.0.iter().any(|(kind, name)| stands(*kind, name))) {
                 finding.action = Action::Warn;
