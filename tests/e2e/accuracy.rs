@@ -1,6 +1,9 @@
 //! The rules against real operators' Services. `--nocapture` prints the figures of docs/accuracy.md.
 
-use std::{collections::BTreeMap, fs};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs,
+};
 
 use sha2::{Digest, Sha256};
 
@@ -53,6 +56,9 @@ fn verdicts(cases: &[Value], instances: usize) -> BTreeMap<String, String> {
             ["alpha", "beta"].into_iter().take(if case["truth"] == "singleton" { instances.min(1) } else { instances });
         let objects =
             names.flat_map(|name| its_pods(&instance(case, name), name)).chain([its_service(&instance(case, "alpha"))]);
+        // Where an operator's workloads have fixed names, the second instance can't create its own.
+        let mut taken = BTreeSet::new();
+        let objects = objects.filter(move |object| taken.insert((object["kind"].to_string(), name(object).to_owned())));
         objects.map(|object| object.with("/metadata/namespace", case["id"].clone()).to_string())
     });
     let output = ringfence("check -o json -", scene.collect::<String>());
