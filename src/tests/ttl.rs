@@ -136,7 +136,8 @@ fn a_default_that_is_put_back_comes_with_a_warning_in_every_mode_that_restores()
 fn a_wish_to_keep_it_that_is_written_wrongly_is_named_and_deletes_nothing() {
     let world = World::new("");
     let stored = world.create(&train()).object;
-    let mistakes: [(fn(Value) -> Value, &str); 3] = [
+    type Mistake = fn(Value) -> Value;
+    let mistakes: [(Mistake, &str); 3] = [
         (|it| it.labelled("ringfence/keep", "true"), "is a label"),
         (|it| it.annotated("ringfence/keep", "yes"), "\"yes\""),
         (|it| it.annotated("ringfence/jobset-ttl", "never"), "is for a Namespace"),
