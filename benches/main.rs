@@ -2,9 +2,6 @@
 //!
 //! `cargo bench` runs every part, and `cargo bench -- NAME...` some of them.
 
-#[path = "../tests/support/mod.rs"]
-mod support;
-
 mod api_server;
 mod baseline;
 mod check;
@@ -18,6 +15,8 @@ mod stand_in;
 mod statistics;
 
 use std::{env, process::ExitCode};
+
+use ringfence_test_support as support;
 
 const RINGFENCE: &str = env!("CARGO_BIN_EXE_ringfence");
 

@@ -64,6 +64,7 @@ pub fn at_scale() {
     let rig = Rig::start(population);
     let Rig { server, authority, .. } = &rig;
     println!("  ready after {:.1} s: {}", rig.ready_after.as_secs_f64(), describe(server));
+    let kinds = server.metric("index_lists_total");
     let (mut at_rest, mut relisting) = (Vec::new(), Vec::new());
     for _ in 0..3 {
         at_rest.push(quantile(
@@ -73,10 +74,9 @@ pub fn at_scale() {
         let lists = server.metric("index_lists_total");
         let relist = || {
             rig.stand_in.expire_watches();
-            // Every kind but JobSet, which the stand-in does not serve.
             wait_until("the relist", || {
                 server.log().iter().filter(|it| it["message"] == "the index is up to date").count() as f64
-                    >= lists + 9.0
+                    >= lists + kinds
             });
         };
         relisting.push(quantile(&latencies_during(server, authority, &review, relist), 0.99));

@@ -1,13 +1,9 @@
 //! A real control plane on loopback with Ringfence registered, and a tour of what it does.
 
-#[path = "../tests/support/mod.rs"]
-mod support;
-
 use std::{env, process::ExitCode};
 
 use clap::Parser;
-use serde_json::{Value, json};
-use support::{
+use ringfence_test_support::{
     control_plane::ControlPlane,
     eventually,
     kubectl::Output,
@@ -16,6 +12,7 @@ use support::{
     server::{self, Server},
     tools, wait_for,
 };
+use serde_json::{Value, json};
 
 #[derive(Parser)]
 #[command(about = "Starts a control plane with Ringfence registered, and shows what it does")]

@@ -67,7 +67,7 @@ metadata:
     app.kubernetes.io/instance: "ringfence"
     app.kubernetes.io/version: "0.1.0"
 rules:
-  - {apiGroups: [""], resources: [namespaces, pods, services], verbs: [get, list, watch]}
+  - {apiGroups: [""], resources: [namespaces, pods, replicationcontrollers, services], verbs: [get, list, watch]}
   - {apiGroups: [apps], resources: [deployments, replicasets, statefulsets, daemonsets], verbs: [get, list, watch]}
   - {apiGroups: [batch], resources: [jobs, cronjobs], verbs: [get, list, watch]}
   - {apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [get, list, watch]}

@@ -5,10 +5,11 @@ use std::path::Path;
 use serde_json::Value;
 
 use crate::{
-    admission::{self, Phase, Review, patch},
-    cli::Survey,
+    admission::{self, AuditRecord, Review, patch},
     config::Config,
-    manifests::{Found, Manifests},
+    engine::{self, Engine, Phase},
+    files::{Found, Manifests},
+    index::Index,
 };
 
 const CONFIG: &str = "{labels: {cluster: {a: b}, propagate: ['*']}, ttl: {jobs: 1h}, \
@@ -21,11 +22,12 @@ fn busy_config() -> Config {
 /// Nothing panics, and a patch applies to what was sent.
 pub fn review(body: &[u8]) {
     let Ok(review) = Review::decode(body) else { return };
-    let Some(subject) = review.subject() else { return };
+    let Some(write) = review.write() else { return };
     let config = busy_config();
     for phase in [Phase::Mutate, Phase::Validate] {
-        let outcome = Survey::new(&config).within("", |context| admission::evaluate(phase, subject, "", context));
-        admission::respond(&review.uid, &outcome, &outcome.record());
+        let outcome = Engine { config: &config, index: &Index::default() }
+            .with_context("", |context| engine::judge_write(phase, write, context));
+        admission::respond(&review.uid, &outcome, &AuditRecord::of(&outcome));
         let sent = serde_json::from_slice::<Value>(body).ok();
         if let Some(object) = sent.and_then(|mut sent| sent.pointer_mut("/request/object").map(Value::take)).as_mut() {
             json_patch::patch(object, &patch::build(&outcome.edits)).expect("the patch applies");
@@ -37,7 +39,7 @@ pub fn review(body: &[u8]) {
 pub fn manifests(file: &[u8]) {
     let mut manifests = Manifests::default();
     manifests.add("".into(), Ok(file.into()), Found::ByName, "default");
-    Survey::new(&busy_config()).create_all(&manifests.objects).expect("it can be judged");
+    engine::create_all(&busy_config(), &mut Index::default(), &manifests.objects).expect("it can be judged");
 }
 
 pub fn config(file: &[u8]) {

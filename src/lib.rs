@@ -1,19 +1,26 @@
 //! Ringfence keeps each Kubernetes Service on its own owner's pods.
 //!
 //! The product is the `ringfence` program. This library holds all of it, and exposes only [`run`].
+//! `docs/architecture.md` has the order of the modules, a glossary, and the path of one review.
 
 mod admission;
 mod cli;
 mod cluster;
 mod config;
+mod decode;
+mod engine;
+mod files;
 #[cfg(fuzzing)]
 pub mod fuzz;
 mod index;
-mod manifests;
+mod kinds;
+mod labels;
 mod metrics;
 mod model;
+mod report;
 mod rules;
 mod server;
+mod text;
 
 pub use cli::run;
 

@@ -12,6 +12,7 @@ type Labels<const N: usize> = [(&'static str, &'static str); N];
 
 const LATENCY_BUCKETS: [f64; 12] = [0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.025, 0.1, 0.25, 0.5, 1.0, 3.0];
 
+/// Every metric that the server exports. `docs/operating.md` describes them.
 #[derive(Debug)]
 pub struct Metrics {
     registry: Registry,

@@ -1,14 +1,10 @@
-//! From an AdmissionReview to its answer: the wire format, and what each mode makes of the rules.
+//! The wire format: decodes an AdmissionReview, and encodes an outcome as its answer.
 
-mod evaluate;
-mod outcome;
 pub mod patch;
 mod response;
 mod review;
 
 pub use self::{
-    evaluate::{Phase, evaluate, mode},
-    outcome::{Decision, Outcome, Report, Target},
-    response::{Record, respond},
+    response::{AuditRecord, respond},
     review::{Content, NotAReview, Review},
 };

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use json_patch::{AddOperation, Patch, PatchOperation, RemoveOperation, jsonptr::PointerBuf};
 use serde_json::{Value, json};
 
-use crate::model::Edit;
+use crate::decode::Edit;
 
 /// A patch that doesn't apply fails the write even under `failurePolicy: Ignore`, so each missing
 /// parent is created first, and only once. `add` also replaces a null.
@@ -13,9 +13,9 @@ pub fn build(edits: &[Edit]) -> Patch {
     let mut created = BTreeSet::new();
     let mut operations = Vec::with_capacity(edits.len());
     let add = |path: PointerBuf, value: Value| PatchOperation::Add(AddOperation { path, value });
-    for Edit { place, key, value } in edits {
-        let segments = place.pointer.split('/').skip(1);
-        let present = segments.clone().count() - place.missing;
+    for Edit { target, key, value } in edits {
+        let segments = target.pointer.split('/').skip(1);
+        let present = segments.clone().count() - target.missing;
         let mut path = PointerBuf::new();
         for (depth, segment) in segments.enumerate() {
             path.push_back(segment);

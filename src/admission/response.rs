@@ -1,12 +1,13 @@
 //! The one place that completes a response, within what the API server will pass on.
 
-use std::collections::BTreeSet;
-
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde::Serialize;
 
-use super::{Outcome, patch, review::API_VERSION};
-use crate::model::{Rule, text::one_line};
+use super::{patch, review::API_VERSION};
+use crate::{
+    engine::{Judged, Outcome},
+    text::one_line,
+};
 
 /// The API server cuts a warning here once there are many, and drops one that has a newline or tab.
 const MAX_WARNING: usize = 256;
@@ -17,7 +18,7 @@ const MAX_REASON: usize = 1024;
 
 /// The audit annotations, which are also the fields of the log line.
 #[derive(Debug, Serialize)]
-pub struct Record {
+pub struct AuditRecord {
     pub decision: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub would: Option<&'static str>,
@@ -29,43 +30,34 @@ pub struct Record {
     pub reason: Option<String>,
 }
 
-impl Outcome {
-    /// The rules behind the decision, each once. A denial has just one.
-    pub fn rules(&self) -> Vec<Rule> {
-        if let Some(denial) = self.denial() {
-            return vec![denial.finding.rule];
-        }
-        let found = self.reports.iter().map(|report| report.finding.rule);
-        Vec::from_iter(found.chain(self.notes.iter().map(|note| note.rule)).collect::<BTreeSet<_>>())
-    }
-
-    pub fn record(&self) -> Record {
-        let rules: Vec<_> = self.rules().into_iter().map(Rule::name).collect();
+impl AuditRecord {
+    pub fn of(outcome: &Outcome) -> Self {
+        let rules: Vec<_> = outcome.rules().into_iter().map(|rule| rule.name).collect();
         let mut reasons: Vec<&str> =
-            self.reports.iter().map(|report| report.finding.summary.trim_end_matches('.')).collect();
-        reasons.extend(self.notes.iter().map(|note| note.text.as_str()));
-        reasons.extend(self.caveats.iter().map(String::as_str));
-        reasons.extend(self.passed.iter().map(|(_, why)| why.as_str()));
-        Record {
-            decision: self.decision().name(),
-            would: self.would.map(|decision| decision.name()),
+            outcome.findings.iter().map(|judged| judged.finding.summary.trim_end_matches('.')).collect();
+        reasons.extend(outcome.reasons.iter().map(|reason| reason.text.as_str()));
+        reasons.extend(outcome.caveats.iter().map(String::as_str));
+        reasons.extend(outcome.passed.iter().map(|(_, why)| why.as_str()));
+        Self {
+            decision: outcome.decision().name(),
+            would: outcome.would.map(|decision| decision.name()),
             rule: (!rules.is_empty()).then(|| rules.join(",")),
-            owner: self.owner.as_ref().map(|owner| one_line(owner, MAX_REASON)),
+            owner: outcome.owner.as_ref().map(|owner| one_line(&owner.to_string(), MAX_REASON)),
             reason: (!reasons.is_empty()).then(|| one_line(&reasons.join("; "), MAX_REASON)),
         }
     }
+}
 
-    fn warnings(&self) -> Vec<String> {
-        let findings = self.told().iter().map(|report| &report.finding).filter(|finding| !finding.is_denial());
-        let findings = findings.map(|finding| {
-            let line = format!("ringfence: {}: {}", finding.rule, finding.summary);
-            // Half a fix is worse than none. The Event and `explain` have all of it.
-            let with_fix = finding.advice.first().map(|fix| format!("{line} {fix}"));
-            with_fix.filter(|text| text.len() <= MAX_WARNING).unwrap_or(line)
-        });
-        let lines = self.notices.iter().map(|notice| format!("ringfence: {notice}")).chain(findings);
-        lines.take(MAX_WARNINGS).map(|line| one_line(&line, MAX_WARNING)).collect()
-    }
+/// The lines that `kubectl` prints as warnings.
+fn warnings(outcome: &Outcome) -> Vec<String> {
+    let findings = outcome.told().iter().filter(|judged| !judged.is_denial()).map(|Judged { finding, .. }| {
+        let line = format!("ringfence: {}: {}", finding.rule, finding.summary);
+        // Half a fix is worse than none. The Event and `explain` have all of it.
+        let with_fix = finding.advice.first().map(|fix| format!("{line} {fix}"));
+        with_fix.filter(|text| text.len() <= MAX_WARNING).unwrap_or(line)
+    });
+    let lines = outcome.warnings.iter().map(|warning| format!("ringfence: {warning}")).chain(findings);
+    lines.take(MAX_WARNINGS).map(|line| one_line(&line, MAX_WARNING)).collect()
 }
 
 #[derive(Serialize)]
@@ -87,7 +79,7 @@ struct Response<'a> {
     patch: Option<Patch>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     warnings: Vec<String>,
-    audit_annotations: &'a Record,
+    audit_annotations: &'a AuditRecord,
 }
 
 /// The API server fails a call that has one of these without the other.
@@ -106,7 +98,8 @@ struct Status {
     message: String,
 }
 
-pub fn respond(uid: &str, outcome: &Outcome, record: &Record) -> Vec<u8> {
+/// The body of the answer to the request with this uid.
+pub fn respond(uid: &str, outcome: &Outcome, record: &AuditRecord) -> Vec<u8> {
     // On a 422, `kubectl apply --force` and some operators delete the live Service.
     let status = outcome.denial().map(|denial| Status {
         status: "Failure",
@@ -121,7 +114,7 @@ pub fn respond(uid: &str, outcome: &Outcome, record: &Record) -> Vec<u8> {
         allowed: status.is_none(),
         status,
         patch,
-        warnings: outcome.warnings(),
+        warnings: warnings(outcome),
         audit_annotations: record,
     };
     json(&Envelope { api_version: API_VERSION, kind: "AdmissionReview", response })

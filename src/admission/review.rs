@@ -3,12 +3,14 @@
 use serde::{Deserialize, de::IgnoredAny};
 
 use crate::{
-    model::{Kind, Object, Text},
-    rules::Subject,
+    decode::{Object, Text},
+    kinds::Kind,
+    rules::Write,
 };
 
 pub(super) const API_VERSION: &str = "admission.k8s.io/v1";
 
+/// Why a body can't be answered at all.
 #[derive(Debug, thiserror::Error)]
 pub enum NotAReview {
     #[error("the body is not an AdmissionReview: {0}")]
@@ -23,6 +25,7 @@ pub enum NotAReview {
     NoUid,
 }
 
+/// One AdmissionReview, which borrows from the body that it was decoded from.
 #[derive(Debug)]
 pub struct Review<'a> {
     pub uid: Text<'a>,
@@ -32,15 +35,14 @@ pub struct Review<'a> {
     pub content: Content<'a>,
 }
 
+/// What a review asks about.
 #[derive(Debug)]
 pub enum Content<'a> {
-    Write {
-        kind: Kind,
-        object: Box<Object<'a>>,
-        old: Option<Box<Object<'a>>>,
-    },
+    /// A CREATE or an UPDATE of a kind in the table.
+    Write { kind: Kind, object: Box<Object<'a>>, old: Option<Box<Object<'a>>> },
     /// Another kind, a subresource, a DELETE or a CONNECT.
     Other,
+    /// The object could not be decoded, for this reason.
     Unreadable(String),
 }
 
@@ -99,10 +101,11 @@ impl<'a> Review<'a> {
         }
     }
 
-    pub fn subject(&self) -> Option<Subject<'_>> {
+    /// The write to judge, if it holds one.
+    pub fn write(&self) -> Option<Write<'_>> {
         match &self.content {
             Content::Write { kind, object, old } => {
-                Some(Subject { kind: *kind, object, old: old.as_deref(), body: Some(self.body) })
+                Some(Write { kind: *kind, object, old: old.as_deref(), body: Some(self.body) })
             }
             Content::Other | Content::Unreadable(_) => None,
         }

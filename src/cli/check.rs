@@ -1,15 +1,19 @@
-//! `ringfence check`.
+//! `ringfence check`: reads manifests, and reports what the engine finds in them.
 
 use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::{
-    Format, Judging, Report, Status, output,
-    survey::{Survey, patched},
+use super::{Judging, Status, output};
+use crate::{
+    admission::patch,
+    engine::{self, Outcome},
+    files::{self, Manifest, Manifests},
+    index::Index,
+    report::{Format, Report, ReportedFinding},
 };
-use crate::manifests::Manifests;
 
+/// The flags of `ringfence check`.
 #[derive(clap::Args)]
 pub struct Options {
     /// Files and folders of YAML or JSON, or - for standard input
@@ -36,23 +40,30 @@ enum Output {
 
 pub fn run(options: &Options) -> Result<Status> {
     let config = options.judging.config()?;
-    let mut survey = Survey::new(&config);
-    let manifests = Manifests::read(&options.paths, &options.namespace);
-    let mut results = survey.create_all(&manifests.objects)?;
-    let findings = results.iter_mut().flat_map(|admitted| admitted.findings.drain(..)).collect();
-    let report = Report::of_files(&manifests, findings);
+    let Manifests { objects, problems, skipped } = Manifests::read(&options.paths, &options.namespace);
+    let outcomes = engine::create_all(&config, &mut Index::default(), &objects)?;
+    let findings =
+        objects.iter().zip(&outcomes).flat_map(|(manifest, outcome)| ReportedFinding::all_in(manifest, outcome));
+    let report = Report::new(findings.collect(), objects.len(), problems, skipped);
     match options.output {
-        Output::Human => report.print(Format::Human, &())?,
-        Output::Json => report.print(Format::Json, &())?,
-        Output::Sarif => report.print(Format::Sarif, &())?,
+        Output::Human => output::print_report(&report, Format::Human, &())?,
+        Output::Json => output::print_report(&report, Format::Json, &())?,
+        Output::Sarif => output::print_report(&report, Format::Sarif, &())?,
         Output::Patched => {
-            let mut yaml = String::new();
-            for (manifest, admitted) in manifests.objects.iter().zip(&results) {
-                yaml.extend(["---\n", &output::yaml(&patched(&manifest.json, &admitted.edits)?)?]);
-            }
-            output::print(&yaml)?;
-            report.print_aside();
+            output::print(&patched_yaml(&objects, &outcomes)?)?;
+            output::print_report_aside(&report)?;
         }
     }
     Ok(options.judging.status(&report))
+}
+
+/// The manifests as the API server would store them.
+fn patched_yaml(manifests: &[Manifest], outcomes: &[Outcome]) -> Result<String> {
+    let mut yaml = String::new();
+    for (manifest, outcome) in manifests.iter().zip(outcomes) {
+        let mut object = files::to_value(&manifest.json)?;
+        json_patch::patch(&mut object, &patch::build(&outcome.edits))?;
+        yaml.extend(["---\n", &serde_saphyr::to_string(&object)?]);
+    }
+    Ok(yaml)
 }

@@ -1,20 +1,16 @@
-//! The command line.
+//! The command line: its flags, and a thin function for each command.
 
+mod access;
 mod audit;
 mod check;
 mod explain;
-mod live;
 mod output;
-mod survey;
 
 use std::{env, path::PathBuf, process::ExitCode};
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use self::output::{Format, Report};
-#[cfg(fuzzing)]
-pub use self::survey::Survey;
-use crate::{config::Config, model::Action, server};
+use crate::{config::Config, report::Report, rules::Action, server};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -71,6 +67,7 @@ enum FailOn {
     Warn,
 }
 
+/// The exit status.
 #[derive(Clone, Copy)]
 enum Status {
     Clean = 0,
@@ -88,10 +85,12 @@ impl Judging {
             FailOn::Deny => Action::Deny,
             FailOn::Warn => Action::Warn,
         };
-        match report.findings.iter().any(|finding| finding.action >= threshold) {
-            _ if !report.problems.is_empty() => Status::CouldNotJudge,
-            true => Status::Failed,
-            false => Status::Clean,
+        if !report.problems.is_empty() {
+            Status::CouldNotJudge
+        } else if report.findings.iter().any(|finding| finding.action >= threshold) {
+            Status::Failed
+        } else {
+            Status::Clean
         }
     }
 }

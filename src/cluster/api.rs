@@ -16,23 +16,11 @@ use serde_json::value::RawValue;
 use tokio::time::{error::Elapsed, timeout};
 
 use crate::{
+    decode::{Object, Text},
     index::Reduced,
-    model::{Kind, LabelSet, Object, Text, syntax},
+    kinds::Kind,
+    labels::{LabelSet, syntax},
 };
-
-/// The kinds that the index holds of a live cluster.
-pub const KINDS: [Kind; 10] = [
-    Kind::Namespace,
-    Kind::Pod,
-    Kind::ReplicaSet,
-    Kind::Deployment,
-    Kind::StatefulSet,
-    Kind::DaemonSet,
-    Kind::Job,
-    Kind::CronJob,
-    Kind::JobSet,
-    Kind::Service,
-];
 
 const PAGE: u32 = 500;
 /// A review waits for this list, so it is kept short.
@@ -47,6 +35,7 @@ const WATCH_GRACE: Duration = Duration::from_secs(15);
 /// With this, pods can be read as metadata alone, without their status.
 const UNFINISHED: &str = "status.phase!=Succeeded,status.phase!=Failed";
 
+/// Why a request to the API server failed.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("{} ({})", .0.message, .0.code)]
@@ -89,7 +78,6 @@ pub struct Item<'a> {
     pub namespace: Text<'a>,
     pub name: Text<'a>,
     version: Text<'a>,
-    pub json: &'a str,
     pub object: Result<Object<'a>, serde_json::Error>,
 }
 
@@ -116,7 +104,7 @@ impl<'a> Item<'a> {
                 (it.namespace, it.name, it.resource_version)
             }
         };
-        Ok(Self { namespace, name, version, json, object })
+        Ok(Self { namespace, name, version, object })
     }
 
     /// The object as the index keeps it, if it can be read and is of any account.
@@ -125,7 +113,9 @@ impl<'a> Item<'a> {
     }
 }
 
+/// One thing that a watch reports.
 pub enum Change<'a> {
+    /// The API server has accepted the watch.
     Opened,
     /// Every change up to now has been sent.
     Bookmark,
@@ -149,23 +139,24 @@ pub struct Collection {
 }
 
 impl Collection {
-    /// `None` if the cluster does not serve the kind: the JobSet CRD need not be installed.
+    /// `None` if the cluster does not serve the kind: a CRD need not be installed.
     pub async fn find(client: &Client, kind: Kind, namespace: Option<&str>) -> Result<Option<Self>, Error> {
-        let api_version = match kind {
-            Kind::JobSet => match preferred_version(client, kind.group()).await {
+        let api_version = if kind.is_custom() {
+            match preferred_version(client, kind).await {
                 Err(error) if error.code() == Some(404) => return Ok(None),
                 found => found?,
-            },
-            _ => kind.api_version(),
+            }
+        } else {
+            kind.api_version()
         };
         let root = if kind.group().is_empty() { "api" } else { "apis" };
-        let scope = match namespace.filter(|_| kind != Kind::Namespace) {
-            Some(namespace) => format!("/namespaces/{}", checked(namespace)?),
-            None => String::new(),
+        let scope = match namespace {
+            Some(namespace) if kind != Kind::Namespace => format!("/namespaces/{}", checked(namespace)?),
+            Some(_) | None => String::new(),
         };
         Ok(Some(Self {
             client: client.clone(),
-            request: Request::new(format!("/{root}/{api_version}{scope}/{}", kind.plural())),
+            request: Request::new(format!("/{root}/{api_version}{scope}/{}", kind.resource())),
             fields: (kind == Kind::Pod).then(|| UNFINISHED.into()),
             metadata_only: matches!(kind, Kind::Pod | Kind::Namespace),
         }))
@@ -275,12 +266,12 @@ async fn next_line(stream: &mut (impl AsyncBufRead + Unpin), silence: Duration) 
     Ok(line.ends_with(b"\n").then_some(line))
 }
 
-async fn preferred_version(client: &Client, group: &str) -> Result<String, Error> {
+async fn preferred_version(client: &Client, kind: Kind) -> Result<String, Error> {
     use k8s_openapi::apimachinery::pkg::apis::meta::v1::APIGroup;
 
-    let request = Request::new("/apis").get(group, &GetParams::default())?;
+    let request = Request::new("/apis").get(kind.group(), &GetParams::default())?;
     let group: APIGroup = timeout(REQUEST_TIMEOUT, client.request(request)).await??;
-    Ok(group.preferred_version.map_or_else(|| Kind::JobSet.api_version(), |version| version.group_version))
+    Ok(group.preferred_version.map_or_else(|| kind.api_version(), |version| version.group_version))
 }
 
 /// Whether objects of this kind belong to no namespace, as the API server's discovery has it.

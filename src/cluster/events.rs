@@ -25,11 +25,13 @@ use tracing::{debug, warn};
 
 use super::api::{self, Collection, Error, Item};
 use crate::{
+    kinds::{self, Kind},
     metrics::{Fault, Metrics},
-    model::{Kind, owner_label::short_digest, text::one_line},
+    model::owner_label::short_digest,
+    text::one_line,
 };
 
-/// The same notice is written at most this often.
+/// The same request is written at most this often.
 const REPEAT_AFTER: Duration = Duration::from_secs(300);
 /// Five writes a second, from each replica.
 const PACE: Duration = Duration::from_millis(200);
@@ -40,21 +42,23 @@ const MAX_QUEUED: usize = 256;
 const MAX_REMEMBERED: usize = 4096;
 const MAX_MESSAGE: usize = 1024;
 
+/// An Event that should be written, unless the same one just was.
 #[derive(Debug)]
-pub struct Notice {
+pub struct EventRequest {
     pub on: ObjectReference,
-    /// Notices on one object that have the same topic are one Event.
+    /// Requests on one object that have the same topic are one Event.
     pub topic: String,
     pub reason: String,
     pub message: String,
 }
 
 struct Queued {
-    notice: Notice,
+    request: EventRequest,
     count: i32,
     at: Instant,
 }
 
+/// A paced queue of Events, which a background task writes.
 pub struct Events {
     queue: mpsc::Sender<Queued>,
     /// By namespace and name: when an Event was last queued, and how often it has happened.
@@ -69,9 +73,9 @@ impl Events {
         Self { queue, seen: Mutex::default(), metrics }
     }
 
-    /// Never waits. When too many are queued, the notice is counted and dropped.
-    pub fn publish(&self, notice: Notice) {
-        let key = (notice.on.namespace.clone().unwrap_or_default(), notice.name());
+    /// Never waits. When too many are queued, the request is counted and dropped.
+    pub fn publish(&self, request: EventRequest) {
+        let key = (request.on.namespace.clone().unwrap_or_default(), request.name());
         let mut seen = self.seen.lock();
         let count = match seen.get_mut(&key) {
             Some((queued, count)) => {
@@ -83,7 +87,7 @@ impl Events {
             }
             None => 1,
         };
-        if self.queue.try_send(Queued { notice, count, at: Instant::now() }).is_err() {
+        if self.queue.try_send(Queued { request, count, at: Instant::now() }).is_err() {
             return self.metrics.count(Fault::Event);
         }
         if seen.len() >= MAX_REMEMBERED {
@@ -93,7 +97,7 @@ impl Events {
     }
 }
 
-impl Notice {
+impl EventRequest {
     /// Every replica comes to the same name, so together they make one Event.
     fn name(&self) -> String {
         let identity = [&self.on.kind, &self.on.name, &self.on.uid].map(|part| part.as_deref().unwrap_or(""));
@@ -139,32 +143,32 @@ async fn write_all(client: Client, mut events: mpsc::Receiver<Queued>, metrics: 
 }
 
 /// `kubectl describe` shows only the Events that have the object's UID and its namespace, or lack of one.
-async fn complete(client: &Client, notice: &mut Notice, queued_at: Instant) -> Result<(), Error> {
+async fn complete(client: &Client, request: &mut EventRequest, queued_at: Instant) -> Result<(), Error> {
     let [api_version, kind, namespace, name] =
-        [&notice.on.api_version, &notice.on.kind, &notice.on.namespace, &notice.on.name]
+        [&request.on.api_version, &request.on.kind, &request.on.namespace, &request.on.name]
             .map(|part| part.clone().unwrap_or_default());
-    match Kind::find(api_version.split_once('/').map_or("", |(group, _)| group), &kind) {
+    match Kind::find(kinds::split_api_version(&api_version).0, &kind) {
         Some(Kind::Namespace) | None if api::is_cluster_scoped(client, &api_version, &kind).await? => {
-            notice.on.namespace = None;
-            notice.message = format!("In namespace {namespace}: {}", notice.message);
+            request.on.namespace = None;
+            request.message = format!("In namespace {namespace}: {}", request.message);
         }
-        Some(kind) if notice.on.uid.is_none() => {
+        Some(kind) if request.on.uid.is_none() => {
             sleep(STORING.saturating_sub(queued_at.elapsed())).await;
             let Some(collection) = Collection::find(client, kind, Some(&namespace)).await? else { return Ok(()) };
             let Some(json) = collection.get(&name).await? else { return Ok(()) };
-            notice.on.uid = Some(Item::decode(&json)?.object?.uid().into());
+            request.on.uid = Some(Item::decode(&json)?.object?.uid().into());
         }
         Some(_) | None => {}
     }
     Ok(())
 }
 
-async fn write(client: &Client, Queued { mut notice, count, at }: Queued) -> Result<(), Error> {
+async fn write(client: &Client, Queued { mut request, count, at }: Queued) -> Result<(), Error> {
     // An Event that `kubectl describe` misses is still better than none.
-    if let Err(error) = complete(client, &mut notice, at).await {
+    if let Err(error) = complete(client, &mut request, at).await {
         debug!(%error, "cannot look up the object of an Event");
     }
-    let event = &notice.into_event(count);
+    let event = &request.into_event(count);
     let ObjectMeta { namespace: Some(namespace), name: Some(name), .. } = &event.metadata else { return Ok(()) };
     let api: Api<Event> = Api::namespaced(client.clone(), api::checked(namespace)?);
     match api.create(&PostParams::default(), event).await.map_err(Error::from) {

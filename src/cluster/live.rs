@@ -15,8 +15,9 @@ use tracing::debug;
 use super::api::{Collection, Error};
 use crate::{
     index::{Index, Reduced},
+    kinds::Kind,
+    labels::LabelSet,
     metrics::{Fault, Metrics},
-    model::{Kind, LabelSet},
 };
 
 /// A review makes two rounds of reads at most, and the webhook's timeout is 3 s.
@@ -25,16 +26,19 @@ const DEADLINE: Duration = Duration::from_millis(800);
 const CACHED_FOR: Duration = Duration::from_secs(2);
 const MAX_CACHED: usize = 1024;
 
+/// What came of reading one object from the API server.
 #[derive(Clone, Debug)]
 pub enum Read {
     Found(Arc<Reduced>),
     /// Not there, or no longer of any account.
     Gone,
+    /// The read failed, or took too long.
     Unknown,
 }
 
 type Key = (Kind, String, String);
 
+/// Reads objects from the API server within a deadline, and remembers them briefly.
 pub struct Live {
     client: Client,
     cache: Mutex<HashMap<Key, (Instant, Read)>>,

@@ -3,11 +3,13 @@
 pub mod api;
 pub mod certificates;
 mod events;
+mod listing;
 mod live;
 mod watch;
 
 pub use self::{
-    events::{Events, Notice},
+    events::{EventRequest, Events},
+    listing::Listing,
     live::{Live, Read},
     watch::Mirror,
 };

@@ -18,11 +18,11 @@ use parking_lot::{Mutex, RwLock, RwLockReadGuard};
 use tokio::time::sleep;
 use tracing::{error, info, warn};
 
-use super::api::{Change, Collection, Error, Item, KINDS, WATCH_SECONDS};
+use super::api::{Change, Collection, Error, Item, WATCH_SECONDS};
 use crate::{
     index::Index,
+    kinds::Kind,
     metrics::{Fault, Metrics},
-    model::Kind,
 };
 
 /// Jitter adds up to as much again, so that replicas and kinds don't all retry at once.
@@ -47,6 +47,7 @@ pub struct Mirror {
     metrics: Arc<Metrics>,
 }
 
+/// How the watch of one kind is doing.
 struct Progress {
     kind: Kind,
     health: Health,
@@ -54,6 +55,7 @@ struct Progress {
     settled: bool,
     /// It has been up to date at least once, so the index has something to go by.
     has_synced: bool,
+    /// When the API server last showed the watch to be alive.
     heard: Instant,
 }
 
@@ -61,9 +63,12 @@ struct Progress {
 enum Health {
     Starting,
     Live,
+    /// The cluster does not serve the kind.
     Absent,
+    /// The watch can't go on from where it was, and needs a new list.
     Expired,
     Forbidden,
+    /// The API server does not answer, or answers with an error.
     Away,
 }
 
@@ -80,7 +85,7 @@ impl Mirror {
     /// Watches on a thread of its own, so that decoding a long list never holds up a review.
     pub fn start(config: kube::Config, metrics: Arc<Metrics>) -> std::io::Result<Arc<Self>> {
         let mirror = Self::detached(metrics);
-        for kind in KINDS {
+        for kind in Kind::ALL {
             mirror.index.write().set_known(kind, false);
             mirror.progress.lock().push(Progress {
                 kind,
@@ -95,7 +100,7 @@ impl Mirror {
         // A client does its work on the runtime that it was made on.
         let watch = async move {
             match Client::try_from(config) {
-                Ok(client) => drop(join_all(KINDS.map(|kind| shared.follow(&client, kind))).await),
+                Ok(client) => drop(join_all(Kind::ALL.map(|kind| shared.follow(&client, kind))).await),
                 Err(error) => warn!(%error, "cannot watch the cluster"),
             }
         };
@@ -111,7 +116,7 @@ impl Mirror {
         let this = self.clone();
         std::thread::Builder::new().name("watch".into()).spawn(move || {
             let _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(watches));
-            KINDS.into_iter().for_each(|kind| this.index.write().set_known(kind, false));
+            Kind::ALL.into_iter().for_each(|kind| this.index.write().set_known(kind, false));
             this.has_died.store(true, Ordering::Relaxed);
             this.metrics.count(Fault::Watch);
             error!("the watches have stopped for good; treating every kind as unknown, and failing /healthz");
@@ -138,9 +143,16 @@ impl Mirror {
     }
 
     pub fn update_metrics(&self) {
-        let heard: Vec<_> = self.progress.lock().iter().map(|progress| (progress.kind, progress.heard)).collect();
-        for (kind, heard) in heard {
+        let all: Vec<_> = self.progress.lock().iter().map(|it| (it.kind, it.health, it.heard)).collect();
+        for (kind, health, heard) in all {
             let (labels, index) = ([("kind", kind.name())], self.read());
+            // A role that lacks an optional right is no fault, and must not raise the alert on a stale index.
+            if kind.has_optional_rights() && health == Health::Forbidden {
+                self.metrics.index_objects.remove(&labels);
+                self.metrics.index_synced.remove(&labels);
+                self.metrics.index_age.remove(&labels);
+                continue;
+            }
             self.metrics.index_objects.get_or_create(&labels).set(index.count(kind) as i64);
             self.metrics.index_synced.get_or_create(&labels).set(index.is_known(kind).into());
             self.metrics.index_age.get_or_create(&labels).set(heard.elapsed().as_secs_f64());
@@ -264,9 +276,9 @@ impl Mirror {
         }
         let mut all = self.progress.lock();
         let Some(progress) = all.iter_mut().find(|progress| progress.kind == kind) else { return };
-        // A broken CRD must not keep every new replica unready.
-        let is_broken_crd = kind == Kind::JobSet && error.is_some();
-        progress.settled |= known || health == Health::Forbidden || is_broken_crd;
+        // A broken CRD, or a kind that Ringfence can do without, must not keep every new replica unready.
+        let is_given_up = (kind.is_custom() || kind.has_optional_rights()) && error.is_some();
+        progress.settled |= known || health == Health::Forbidden || is_given_up;
         if known {
             progress.has_synced = true;
             progress.heard = Instant::now();
@@ -278,6 +290,9 @@ impl Mirror {
         match (health, error) {
             (Health::Absent, _) => info!(%kind, "the cluster does not serve this kind"),
             (Health::Expired, _) => info!(%kind, "the watch has expired; listing again"),
+            (Health::Forbidden, _) if kind.has_optional_rights() => {
+                warn!(%kind, "this kind can't be judged, for lack of the rights to get, list and watch it");
+            }
             (_, None) => info!(%kind, "the index is up to date"),
             (_, Some(error)) => {
                 self.metrics.count(Fault::Watch);
@@ -296,7 +311,7 @@ mod tests {
         let mirror = Mirror::detached(Arc::default());
         assert!(mirror.read().is_known(Kind::Pod) && !mirror.has_died());
         mirror.spawn(|| panic!("a bug")).unwrap().join().unwrap();
-        assert!(mirror.has_died() && KINDS.iter().all(|kind| !mirror.read().is_known(*kind)));
+        assert!(mirror.has_died() && Kind::ALL.iter().all(|kind| !mirror.read().is_known(*kind)));
     }
 
     #[test]

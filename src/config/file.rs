@@ -9,11 +9,12 @@ use std::{
 use serde::Deserialize;
 
 use super::Config;
-use crate::model::text;
+use crate::text;
 
 /// The most that a ConfigMap can hold.
 const MAX_BYTES: u64 = 1 << 20;
 
+/// Why a configuration file can't be used.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("cannot read {}: {cause}", path.display())]
@@ -22,6 +23,7 @@ pub enum Error {
     Invalid { path: PathBuf, fault: Fault },
 }
 
+/// What is wrong in a configuration, and on which line.
 #[derive(Debug, thiserror::Error)]
 #[error("{line}: {cause}")]
 pub struct Fault {
@@ -68,7 +70,7 @@ pub(super) fn parse(text: &str) -> Result<Config, Fault> {
     parsed.map(|config| config.unwrap_or_else(Config::blank)).map_err(|error| {
         let error = error.without_snippet();
         let message = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
-        let message = message.rsplit_once(" at line ").map_or(message.as_str(), |(message, _)| message);
+        let message = text::without_position(&message);
         let cause = match track.path() {
             key if key.iter().len() == 0 => message.to_owned(),
             key => format!("{key}: {message}"),

@@ -10,11 +10,11 @@ use serde::Deserialize;
 
 pub use self::{
     file::read,
-    owners::{SelectorPolicy, Treatment},
+    owners::{OwnerSettings, SelectorPolicy},
     values::{Glob, Ttl},
 };
 use self::{
-    owners::Entry,
+    owners::OwnersEntry,
     values::{LabelKey, LabelValue, or_default},
 };
 use crate::model::Mode;
@@ -36,6 +36,7 @@ const DEFAULT_MARKS: [&str; 13] = [
     "kueue.x-k8s.io/multikueue-origin",
 ];
 
+/// The whole configuration. `docs/configuration.md` describes each key.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase", expecting = "a map of settings")]
 pub struct Config {
@@ -49,7 +50,7 @@ pub struct Config {
     #[serde(deserialize_with = "or_default")]
     pub ttl: Ttls,
     #[serde(deserialize_with = "or_default")]
-    owners: Vec<Entry>,
+    owners: Vec<OwnersEntry>,
     /// Where Ringfence itself runs. It must be able to start there whatever the rules say.
     #[serde(skip)]
     pub own_namespace: Option<String>,
@@ -58,6 +59,7 @@ pub struct Config {
     pub is_blank: bool,
 }
 
+/// The `labels` section: what pods get besides their owner labels.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "a map")]
 pub struct Labels {
@@ -67,6 +69,7 @@ pub struct Labels {
     pub propagate: Vec<Glob>,
 }
 
+/// The `selectors` section: how strictly a selector must name its owner.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "a map")]
 pub struct Selectors {
@@ -74,6 +77,7 @@ pub struct Selectors {
     pub strict: bool,
 }
 
+/// The `ttl` section: how long finished work is kept.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase", expecting = "a map")]
 pub struct Ttls {

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::LazyLock};
 use serde::Deserialize;
 
 use super::{Config, Glob, Ttl, file, values::LabelKey};
-use crate::model::{Map, Owner};
+use crate::{decode::Map, model::ObjectId};
 
 static BUILT_IN: LazyLock<Config> = LazyLock::new(|| {
     file::parse(include_str!("built-in-owners.yaml")).expect("the built-in entries are a valid configuration")
@@ -16,15 +16,20 @@ static BUILT_IN: LazyLock<Config> = LazyLock::new(|| {
 #[serde(rename_all = "lowercase")]
 pub enum SelectorPolicy {
     #[default]
+    /// The rules decide.
     Deny,
+    /// Denials become warnings.
     Warn,
+    /// No rule runs.
     Allow,
+    /// The owner label is added to the selector.
     Repair,
 }
 
+/// One entry of `owners`, whose fields have been checked against each other.
 #[derive(Debug, Deserialize)]
 #[serde(try_from = "Fields")]
-pub struct Entry(Fields);
+pub struct OwnersEntry(Fields);
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase", expecting = "a map such as {group: example.com, kind: Cache}")]
@@ -42,7 +47,7 @@ struct Fields {
     _reason: Option<String>,
 }
 
-impl TryFrom<Fields> for Entry {
+impl TryFrom<Fields> for OwnersEntry {
     type Error = &'static str;
 
     fn try_from(fields: Fields) -> Result<Self, Self::Error> {
@@ -61,8 +66,8 @@ impl TryFrom<Fields> for Entry {
     }
 }
 
-impl Entry {
-    fn matches(&self, owner: Option<&Owner>, pod_labels: &Map<'_>) -> bool {
+impl OwnersEntry {
+    fn matches(&self, owner: Option<&ObjectId>, pod_labels: &Map<'_>) -> bool {
         let kind = self.0.group.as_ref().zip(self.0.kind.as_ref());
         let mut labels = self.0.pod_labels.iter().flatten();
         kind.is_none_or(|(group, kind)| owner.is_some_and(|owner| owner.has_kind(group, kind)))
@@ -72,7 +77,7 @@ impl Entry {
 
 /// The settings for one object. Each comes from the first entry that matches and has it.
 #[derive(Debug)]
-pub struct Treatment<'a> {
+pub struct OwnerSettings<'a> {
     pub selector: SelectorPolicy,
     pub inject: bool,
     pub propagate: &'a [Glob],
@@ -81,11 +86,17 @@ pub struct Treatment<'a> {
 }
 
 impl Config {
-    pub fn treatment(&self, owner: Option<&Owner>, pod_labels: &Map<'_>) -> Treatment<'_> {
+    /// What the `owners` entries say about the selectors of this owner's objects.
+    pub fn selector_policy(&self, owner: Option<&ObjectId>) -> SelectorPolicy {
+        self.owner_settings(owner, Map::EMPTY).selector
+    }
+
+    /// What the `owners` entries say about an object with this owner, whose pods have these labels.
+    pub fn owner_settings(&self, owner: Option<&ObjectId>, pod_labels: &Map<'_>) -> OwnerSettings<'_> {
         let all = self.owners.iter().chain(&BUILT_IN.owners);
         let entries: Vec<_> = all.filter(|entry| entry.matches(owner, pod_labels)).map(|entry| &entry.0).collect();
         let selector = entries.iter().find_map(|entry| entry.selector).unwrap_or_default();
-        Treatment {
+        OwnerSettings {
             selector,
             inject: selector == SelectorPolicy::Repair || entries.iter().find_map(|entry| entry.inject).unwrap_or(true),
             propagate: entries.iter().find_map(|entry| entry.propagate.as_deref()).unwrap_or_default(),

@@ -5,7 +5,7 @@ use std::{fmt, ops::Deref, str::FromStr};
 use serde::{Deserialize, Deserializer};
 use wildmatch::WildMatch;
 
-use crate::model::{owner_label, syntax};
+use crate::{labels::syntax, model::owner_label};
 
 /// A key with nothing after it means the same as no key.
 pub fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(deserializer: D) -> Result<T, D::Error> {
@@ -34,6 +34,7 @@ impl TryFrom<String> for Glob {
     }
 }
 
+/// A valid label key that is not reserved for owner labels.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(try_from = "String")]
 pub struct LabelKey(String);
@@ -60,6 +61,7 @@ impl Deref for LabelKey {
     }
 }
 
+/// A valid label value.
 #[derive(Debug, Deserialize)]
 #[serde(try_from = "String")]
 pub struct LabelValue(String);

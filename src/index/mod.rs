@@ -3,13 +3,18 @@
 mod namespace;
 mod pods;
 mod postings;
+mod problem;
 mod table;
 
 use std::collections::BTreeMap;
 
 use self::namespace::Namespace;
-pub use self::namespace::NamespaceView;
-use crate::model::{Edit, Kind, NamespaceSettings, Object, PodGroup, Service, Workload};
+pub use self::{namespace::NamespaceView, problem::Problem};
+use crate::{
+    decode::{Edit, Object},
+    kinds::{Kind, Role},
+    model::{NamespaceSettings, PodGroup, Selecting, Workload},
+};
 
 /// An object as the index keeps it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -17,20 +22,20 @@ pub enum Reduced {
     Namespace(NamespaceSettings),
     Pod(PodGroup),
     Workload(Workload),
-    Service(Service),
+    Selecting(Selecting),
 }
 
 impl Reduced {
     /// `None` for an object that no rule would count, such as a finished pod.
     pub fn new(kind: Kind, object: &Object<'_>, edits: &[Edit]) -> Option<Self> {
-        match kind {
-            Kind::Namespace => Some(Self::Namespace(NamespaceSettings::reduce(object))),
-            Kind::Pod => PodGroup::reduce(object, edits).map(Self::Pod),
-            Kind::Service => {
-                let service = Service::reduce(object, edits);
-                (!service.selector.is_empty() && !object.is_terminating()).then_some(Self::Service(service))
+        match kind.role() {
+            Role::Namespace => Some(Self::Namespace(NamespaceSettings::reduce(object))),
+            Role::Pod => PodGroup::reduce(object, edits).map(Self::Pod),
+            Role::Workload { .. } => Workload::reduce(kind, object, edits).map(Self::Workload),
+            Role::Selecting => {
+                let selecting = Selecting::reduce(kind, object, edits);
+                (!selecting.selector.is_missing() && !selecting.is_terminating).then_some(Self::Selecting(selecting))
             }
-            _ => Workload::reduce(kind, object, edits).map(Self::Workload),
         }
     }
 
@@ -39,35 +44,39 @@ impl Reduced {
         match self {
             Self::Namespace(_) => {}
             Self::Pod(group) => group.pods.iter_mut().for_each(|pod| pod.name = name.into()),
-            Self::Workload(Workload { name: own, .. }) | Self::Service(Service { name: own, .. }) => *own = name.into(),
+            Self::Workload(Workload { name: own, .. }) | Self::Selecting(Selecting { name: own, .. }) => {
+                *own = name.into()
+            }
         }
     }
 }
 
+/// What Ringfence knows of a cluster or of a set of manifests, and which kinds it is sure of.
 #[derive(Debug, Default)]
 pub struct Index {
     namespaces: BTreeMap<Box<str>, Namespace>,
     kinds: Kinds,
 }
 
+/// The state of each kind, in the order of the table.
 type Kinds = [KindState; Kind::ALL.len()];
 
 #[derive(Clone, Copy, Debug, Default)]
 struct KindState {
     /// Its objects may be out of date, so views leave them out.
     unknown: bool,
-    /// Counts the lists of this kind. An object that the newest list did not see has an older one.
-    epoch: u32,
+    /// How often this kind has been listed. An object that the newest list did not return has a lower count.
+    relist: u32,
 }
 
 impl Index {
     /// Stores an object, or with `None` forgets it. A Namespace is filed under its own name.
     pub fn put(&mut self, kind: Kind, namespace: &str, name: &str, object: Option<Reduced>) {
         let namespace = if kind == Kind::Namespace { name } else { namespace };
-        let epoch = self.kinds[kind as usize].epoch;
+        let relist = self.kinds[kind as usize].relist;
         match (self.namespaces.get_mut(namespace), object) {
-            (Some(objects), Some(object)) => objects.insert(object, epoch),
-            (None, Some(object)) => self.namespaces.entry(namespace.into()).or_default().insert(object, epoch),
+            (Some(objects), Some(object)) => objects.insert(object, relist),
+            (None, Some(object)) => self.namespaces.entry(namespace.into()).or_default().insert(object, relist),
             (Some(objects), None) => {
                 objects.remove(kind, name);
                 self.drop_if_empty(namespace);
@@ -76,13 +85,14 @@ impl Index {
         }
     }
 
+    /// The objects of one namespace, less the kinds that are out of date.
     pub fn view(&self, namespace: &str) -> NamespaceView<'_> {
         NamespaceView::new(self.namespaces.get(namespace), &self.kinds)
     }
 
     /// A view that also shows the kinds that are out of date, as they were last seen.
     pub fn last_known(&self, namespace: &str) -> NamespaceView<'_> {
-        const ALL_KNOWN: &Kinds = &[KindState { unknown: false, epoch: 0 }; Kind::ALL.len()];
+        const ALL_KNOWN: &Kinds = &[KindState { unknown: false, relist: 0 }; Kind::ALL.len()];
         NamespaceView::new(self.namespaces.get(namespace), ALL_KNOWN)
     }
 
@@ -97,13 +107,13 @@ impl Index {
     /// Starts a list that replaces a kind's objects in place, so that they are never held twice.
     pub fn begin_list(&mut self, kind: Kind) {
         let state = &mut self.kinds[kind as usize];
-        *state = KindState { unknown: true, epoch: state.epoch.wrapping_add(1) };
+        *state = KindState { unknown: true, relist: state.relist.wrapping_add(1) };
     }
 
     /// Ends a list in one namespace, by forgetting the objects that it did not see.
     pub fn sweep(&mut self, kind: Kind, namespace: &str) {
         if let Some(objects) = self.namespaces.get_mut(namespace) {
-            objects.sweep(kind, self.kinds[kind as usize].epoch);
+            objects.sweep(kind, self.kinds[kind as usize].relist);
             self.drop_if_empty(namespace);
         }
     }

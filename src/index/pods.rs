@@ -6,7 +6,10 @@ use super::{
     postings::{Id, Term, hash},
     table::{Row, Table},
 };
-use crate::model::{Found, LabelSet, Member, Pod, PodGroup, PodShape};
+use crate::{
+    labels::LabelSet,
+    model::{Found, Pod, PodGroup, PodShape, Selectable},
+};
 
 impl Row for PodGroup {
     type Key<'a> = &'a PodShape;
@@ -16,14 +19,16 @@ impl Row for PodGroup {
     }
 
     fn terms(&self) -> Vec<Term> {
-        terms(Member::Pods(self))
+        terms(Selectable::Pods(self))
     }
 }
 
-pub fn terms(member: Member<'_>) -> Vec<Term> {
-    member.labels().iter().chain(member.absent_labels().iter()).map(Term::of).collect()
+/// The labels that it has, and those that a mistaken selector may expect it to have.
+pub fn terms(selectable: Selectable<'_>) -> Vec<Term> {
+    selectable.labels().iter().chain(selectable.absent_labels().iter()).map(Term::of).collect()
 }
 
+/// Live pods in groups, which can be found by a pod's name or by label.
 #[derive(Debug, Default)]
 pub struct Pods {
     groups: Table<PodGroup>,
@@ -37,7 +42,7 @@ impl Pods {
         let target = self.groups.find(&shape);
         if let Some((id, position)) = current.filter(|(id, _)| Some(*id) == target) {
             let stored = &mut self.groups.get_mut(id).pods[position];
-            (stored.number, stored.epoch) = (pod.number, pod.epoch);
+            (stored.number, stored.relist) = (pod.number, pod.relist);
             return;
         }
         self.remove(&pod.name);
@@ -69,9 +74,9 @@ impl Pods {
         }
     }
 
-    pub fn sweep(&mut self, epoch: u32) {
+    pub fn sweep(&mut self, relist: u32) {
         let pods = self.groups.iter().flat_map(|group| &group.pods);
-        let gone: Vec<_> = pods.filter(|pod| pod.epoch != epoch).map(|pod| pod.name.clone()).collect();
+        let gone: Vec<_> = pods.filter(|pod| pod.relist != relist).map(|pod| pod.name.clone()).collect();
         gone.iter().for_each(|name| self.remove(name));
     }
 

@@ -10,17 +10,22 @@ use std::{
 
 use hashbrown::DefaultHashBuilder;
 
-use crate::model::numbered;
+use crate::labels::ordinals;
 
+/// The number of a row in its table.
 pub type Id = u32;
 
+/// The hash of one label, under which rows are filed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Term(u32);
 
 impl Term {
+    /// A selector that requires no particular label is filed under this, and is a candidate for every pod.
+    pub const ANY: Self = Self(0);
+
     /// A numbered label has the same term as its pattern.
     pub fn of((key, value): (&str, &str)) -> Self {
-        Self(hash((key, numbered::stem(key, value))) as u32)
+        Self(hash((key, ordinals::stem(key, value))) as u32)
     }
 }
 
@@ -29,6 +34,7 @@ pub fn hash(value: impl Hash) -> u64 {
     HASHER.hash_one(value)
 }
 
+/// For each term, the rows that are filed under it, in order.
 #[derive(Debug, Default)]
 pub struct Postings(BTreeSet<(Term, Id)>);
 

@@ -6,8 +6,9 @@ use hashbrown::HashTable;
 use slab::Slab;
 
 use super::postings::{Id, Postings, Term, hash};
-use crate::model::{Found, LabelSet};
+use crate::{labels::LabelSet, model::Found};
 
+/// Something that a [`Table`] can hold.
 pub trait Row {
     type Key<'a>: Hash + Eq
     where
@@ -19,6 +20,7 @@ pub trait Row {
     fn terms(&self) -> Vec<Term>;
 }
 
+/// A set of rows with two indexes: one by key, and one by label.
 #[derive(Debug)]
 pub struct Table<T> {
     /// Boxed, so that the room kept for growth is a pointer for each row.

@@ -1,41 +1,27 @@
-//! The objects that Ringfence reads, and the words that rules use to speak of them.
+//! The objects of a namespace as the rules see them.
 //!
-//! An [`Object`] borrows from the JSON that it was read from and lives for one review.
-//! [`Service`], [`Workload`] and [`Pod`] are reduced from it, and are what the index keeps.
+//! A [`Selecting`] object, a [`Workload`] and a [`PodGroup`] are reduced from decoded JSON, own their text, and are
+//! what the index keeps. Rules reach them through a [`View`].
 
-mod edit;
-mod finding;
-mod json;
-pub mod keys;
-mod kind;
-mod labels;
+mod identity;
+mod lineage;
 mod namespace;
-pub mod numbered;
-mod object;
-mod owner;
 pub mod owner_label;
 mod pod;
 mod release;
-mod selector;
-mod service;
-mod site;
-pub mod syntax;
-pub mod text;
+mod selectable;
+mod selecting;
 mod view;
 mod workload;
 
-pub use edit::{Edit, Place};
-pub use finding::{Action, Evidence, Finding, Rule};
-pub use json::{Map, Text};
-pub use kind::Kind;
-pub use labels::LabelSet;
-pub use namespace::{Mode, NamespaceSettings};
-pub use object::{Metadata, Object, OwnerReference};
-pub use owner::{Lineage, Owner};
-pub use pod::{Pod, PodGroup, PodShape};
-pub use release::Release;
-pub use selector::Selector;
-pub use service::Service;
-pub use site::Site;
-pub use view::{Found, Member, View};
-pub use workload::{Template, Workload};
+pub use self::{
+    identity::{ObjectId, Reference},
+    lineage::Lineage,
+    namespace::{Mode, NamespaceSettings},
+    pod::{Pod, PodGroup, PodShape},
+    release::Release,
+    selectable::Selectable,
+    selecting::Selecting,
+    view::{Found, View},
+    workload::{Template, Workload},
+};

@@ -2,24 +2,29 @@
 
 use serde::Deserialize;
 
-use super::{Object, keys};
+use crate::{decode::Object, labels::keys};
 
+/// How much Ringfence does in a namespace.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Mode {
     #[default]
+    /// Denials and patches take effect.
     Enforce,
     /// Denials become warnings.
     Warn,
     /// Record only, and patch nothing but restores.
     Audit,
+    /// No rule runs.
     Off,
 }
 
+/// The Ringfence labels and annotations of one Namespace.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct NamespaceSettings {
     /// The label's text, if it is no mode.
     pub mode: Option<Result<Mode, Box<str>>>,
+    /// The text of its `ringfence/jobset-ttl` annotation.
     pub jobset_ttl: Option<Box<str>>,
     /// A key about JobSets that was put where it means nothing, such as `ringfence/jobset-ttl` among the labels.
     pub misplaced: Option<&'static str>,

@@ -2,13 +2,18 @@
 
 use sha2::{Digest, Sha256};
 
-use super::{Kind, Owner, syntax};
+use super::ObjectId;
+use crate::{
+    kinds::{Kind, Role},
+    labels::syntax,
+};
 
 pub const PREFIX: &str = "owner.ringfence/";
 
 const KEPT_CHARS: usize = 52;
 const DIGEST_BYTES: usize = 5;
 
+/// A label such as `owner.ringfence/job.batch: train`, which says that a pod belongs to that object.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct OwnerLabel {
     pub key: String,
@@ -29,27 +34,29 @@ impl OwnerLabel {
 ///
 /// A ReplicaSet's template must stay equal to its Deployment's, and the pods of a workload get
 /// their labels from its template.
-pub fn applies_to(kind: Kind, owner: Option<&Owner>) -> bool {
-    match kind {
-        Kind::Pod => {
+pub fn applies_to(kind: Kind, owner: Option<&ObjectId>) -> bool {
+    match kind.role() {
+        Role::Namespace | Role::Selecting => false,
+        Role::Pod => {
             owner.is_some_and(|it| !it.has_kind("", "Node") && !it.known_kind().is_some_and(Kind::is_workload))
         }
-        _ => kind.is_workload() && !kind.is_replicator(),
+        Role::Workload { .. } => !kind.is_replicator(),
     }
 }
 
 /// One label for a workload that has a name, then one for its owner, whose value wins if the keys
 /// are the same.
-pub fn due(kind: Kind, name: &str, owner: Option<&Owner>) -> Vec<OwnerLabel> {
+pub fn due(kind: Kind, name: &str, owner: Option<&ObjectId>) -> Vec<OwnerLabel> {
     if !applies_to(kind, owner) {
         return Vec::new();
     }
-    let owners = owner.map(Owner::label);
+    let owners = owner.map(ObjectId::label);
     let own = (kind.is_workload() && !name.is_empty()).then(|| OwnerLabel::new(kind.group(), kind.name(), name));
     let own = own.filter(|own| owners.as_ref().is_none_or(|owners| owners.key != own.key));
     own.into_iter().chain(owners).collect()
 }
 
+/// Whether this is the key of some owner label.
 pub fn is_key(key: &str) -> bool {
     key.starts_with(PREFIX)
 }

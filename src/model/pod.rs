@@ -1,6 +1,10 @@
 //! Live pods, reduced to what a selector can see of them.
 
-use super::{Edit, Kind, LabelSet, Lineage, Map, Object, Site, numbered};
+use super::Lineage;
+use crate::{
+    decode::{Edit, Map, Object, PodTemplateRef},
+    labels::{LabelSet, Selector, ordinals},
+};
 
 /// What the replicas of one workload have in common.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -10,15 +14,17 @@ pub struct PodShape {
     pub lineage: Lineage,
 }
 
+/// What sets one live pod apart from the others of its group.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Pod {
     pub name: Box<str>,
     /// What the placeholder in its shape's labels stands for.
     pub number: u32,
-    /// The list of the cluster that last saw it.
-    pub epoch: u32,
+    /// The relist that last returned this pod. Pods from older ones are swept.
+    pub relist: u32,
 }
 
+/// Live pods that have the same labels and owner, but for their numbers.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct PodGroup {
     pub shape: PodShape,
@@ -32,19 +38,20 @@ impl PodGroup {
         if object.is_terminating() || object.is_finished_pod() {
             return None;
         }
-        let site = Site::all(Kind::Pod, object).pop()?;
-        let (labels, number) = numbered::fold(site.labels_place().after(site.labels(), edits));
+        let template = PodTemplateRef::of_pod(object);
+        let (labels, number) = ordinals::fold(template.labels_target().after(template.labels(), edits));
         let shape = PodShape { labels, lineage: Lineage::of(object, Map::EMPTY) };
-        Some(Self { shape, pods: vec![Pod { name: object.display_name().into(), number, epoch: 0 }] })
+        Some(Self { shape, pods: vec![Pod { name: object.display_name().into(), number, relist: 0 }] })
     }
 
+    /// Where the pod of this name is in `pods`, or else where it would go.
     pub fn position(&self, name: &str) -> Result<usize, usize> {
         self.pods.binary_search_by(|pod| (*pod.name).cmp(name))
     }
 
-    pub fn selected_by<'a>(&'a self, selector: &LabelSet) -> impl Iterator<Item = &'a Pod> + use<'a> {
-        let wanted = numbered::matches(selector, &self.shape.labels);
-        let pods = if wanted.is_some() { self.pods.as_slice() } else { &[] };
-        pods.iter().filter(move |pod| wanted.is_some_and(|wanted| wanted.accepts(pod.number)))
+    /// Those of its pods that the selector matches.
+    pub fn selected_by<'a>(&'a self, selector: &Selector) -> impl Iterator<Item = &'a Pod> + use<'a> {
+        let wanted = selector.select(&self.shape.labels);
+        wanted.into_iter().flat_map(|wanted| self.pods.iter().filter(move |pod| wanted.pod.has(pod.number)))
     }
 }

@@ -4,8 +4,9 @@ use std::fmt;
 
 use compact_str::CompactString;
 
-use super::{Map, Object};
+use crate::decode::{Map, Object};
 
+/// A Helm release, as an object's labels and annotations give it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Release {
     pub name: CompactString,
@@ -27,10 +28,15 @@ impl Release {
             chart.is_some() || managers.any(|key| labels.get(key).is_some_and(is_helm))
         };
         let name = annotations.get("meta.helm.sh/release-name").filter(|name| !name.is_empty());
-        let name = name.or_else(|| label(&["app.kubernetes.io/instance", "release"]).filter(|_| made_by_helm()))?;
+        let name = match name {
+            Some(name) => name,
+            None if made_by_helm() => label(&["app.kubernetes.io/instance", "release"])?,
+            None => return None,
+        };
         Some(Self { name: name.into(), chart: chart.map(|chart| without_version(chart).into()) })
     }
 
+    /// Whether it is another release of the same chart.
     pub fn is_rival_of(&self, other: &Self) -> bool {
         self.name != other.name && self.chart.is_some() && self.chart == other.chart
     }

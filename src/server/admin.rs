@@ -1,4 +1,4 @@
-//! `/healthz`, `/readyz` and `/metrics`.
+//! Serves `/healthz`, `/readyz` and `/metrics`.
 
 use std::sync::Arc;
 
@@ -6,7 +6,7 @@ use axum::{Router, extract, response::IntoResponse, routing::get};
 use http::{StatusCode, header};
 
 use super::State;
-use crate::model::text;
+use crate::text;
 
 pub fn router(state: Arc<State>) -> Router {
     Router::new()
@@ -26,11 +26,14 @@ async fn health(extract::State(state): extract::State<Arc<State>>) -> (StatusCod
 
 async fn readiness(extract::State(state): extract::State<Arc<State>>) -> (StatusCode, String) {
     let unsettled = state.reviewer.mirror.unsettled();
-    let why = match () {
-        () if state.draining.is_cancelled() => "shutting down".into(),
-        () if !state.certificate.is_loaded() => "waiting for a certificate".into(),
-        () if !unsettled.is_empty() => format!("waiting to list {}", text::listing(unsettled)),
-        () => return (StatusCode::OK, "ok\n".into()),
+    let why = if state.draining.is_cancelled() {
+        "shutting down".into()
+    } else if !state.certificate.is_loaded() {
+        "waiting for a certificate".into()
+    } else if !unsettled.is_empty() {
+        format!("waiting to list {}", text::listing(unsettled))
+    } else {
+        return (StatusCode::OK, "ok\n".into());
     };
     (StatusCode::SERVICE_UNAVAILABLE, why + "\n")
 }

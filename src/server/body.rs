@@ -23,6 +23,7 @@ const READ_TIMEOUT: Duration = Duration::from_secs(10);
 /// The longest that an API server can be told to wait for a webhook.
 const QUEUE_TIMEOUT: Duration = Duration::from_secs(30);
 
+/// Why a request's body was not read.
 #[derive(Debug, thiserror::Error)]
 pub enum Refusal {
     #[error("the body is larger than {} MiB", MAX_BODY >> 20)]
@@ -46,6 +47,7 @@ impl Refusal {
     }
 }
 
+/// How many bytes of small and of large bodies may be in memory at once.
 pub struct Budget {
     small: Semaphore,
     large: Semaphore,

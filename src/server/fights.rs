@@ -8,15 +8,13 @@ use std::{
 
 use parking_lot::Mutex;
 
-use crate::{
-    model::{Kind, Owner, keys, text::yaml_scalar},
-    rules::Subject,
-};
+use crate::{kinds::Kind, labels::keys, model::ObjectId, rules::Write, text::yaml_scalar};
 
 const PATCHES: usize = 10;
 const WINDOW: Duration = Duration::from_secs(600);
 const MAX_TRACKED: usize = 8192;
 
+/// Remembers when each workload's labels were last patched.
 #[derive(Default)]
 pub struct Fights {
     hasher: RandomState,
@@ -47,24 +45,24 @@ impl Fights {
 
 /// Whether it is normal for this write to come again and again under one name. Pods and Jobs are
 /// created anew whenever they restart, and so is whatever a pod or a workload owns.
-pub fn is_ordinary(subject: Subject<'_>) -> bool {
-    let has_built_in_owner = subject.object.owner().is_some_and(|owner| Owner::from(owner).known_kind().is_some());
-    let restarts = matches!(subject.kind, Kind::Pod | Kind::Job | Kind::JobSet) || has_built_in_owner;
-    subject.object.name().is_empty() || (subject.old.is_none() && restarts)
+pub fn is_ordinary(write: Write<'_>) -> bool {
+    let has_built_in_owner = ObjectId::owner_of(write.object).is_some_and(|owner| owner.known_kind().is_some());
+    let restarts = matches!(write.kind, Kind::Pod | Kind::Job | Kind::JobSet) || has_built_in_owner;
+    write.object.name().is_empty() || (write.old.is_none() && restarts)
 }
 
 /// Says what was seen, and gives the entry that ends it.
-pub fn describe(subject: Subject<'_>) -> String {
-    let Subject { kind, object, .. } = subject;
+pub fn describe(write: Write<'_>) -> String {
+    let Write { kind, object, .. } = write;
     let by_label = || {
-        let labels = subject.template_labels();
+        let labels = write.template_labels();
         let telling = ["app.kubernetes.io/managed-by", "app.kubernetes.io/name", "application", "app"];
         let (key, value) = telling.into_iter().find_map(|key| Some((key, labels.get(key)?)))?;
         Some(format!("{{podLabels: {{{key}: {}}}, inject: false}}", yaml_scalar(value)))
     };
     // An entry for a built-in kind would cover far more than the one operator.
-    let operator = object.owner().map(Owner::from).filter(|owner| owner.known_kind().is_none());
-    let entry = operator.map(|owner| owner.entry("inject: false")).or_else(by_label);
+    let operator = ObjectId::owner_of(object).filter(|owner| owner.known_kind().is_none());
+    let entry = operator.map(|owner| owner.owners_entry("inject: false")).or_else(by_label);
     let entry =
         entry.map(|entry| format!("add `{entry}` to `owners` in Ringfence's configuration and create it again, or "));
     format!(

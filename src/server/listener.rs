@@ -49,11 +49,13 @@ const MAX_STREAMS: u32 = 128;
 const STREAM_WINDOW: u32 = 128 << 10;
 const ACCEPT_RETRY: Duration = Duration::from_millis(20);
 
+/// A bound socket, for the webhook or for the admin pages.
 pub struct Listener {
     socket: TcpListener,
     metrics: Arc<Metrics>,
 }
 
+/// Whatever answers a listener's requests.
 pub trait Routes:
     Service<Request<Incoming>, Response = Response, Error = Infallible, Future: Send> + Clone + Send + Sync + 'static
 {

@@ -1,9 +1,13 @@
-//! `ringfence serve`.
+//! `ringfence serve`: starts the listeners and the watches, and stops them on a signal.
+//!
+//! A review goes from [`listener`] through [`routes`] and [`body`] to [`reviewer`].
 
 mod admin;
 mod body;
+mod config_file;
 mod fights;
 mod listener;
+mod live_reads;
 mod logging;
 mod options;
 mod reload;
@@ -16,7 +20,6 @@ mod tls;
 use std::{sync::Arc, time::Duration};
 
 use anyhow::Context;
-use arc_swap::ArcSwap;
 use futures::FutureExt;
 use hyper::service::service_fn;
 use hyper_util::service::TowerToHyperService;
@@ -36,7 +39,6 @@ use self::{
 };
 use crate::{
     cluster::{Events, Live, Mirror},
-    config::Config,
     metrics::Metrics,
 };
 
@@ -68,10 +70,9 @@ pub fn run(options: &Options) -> anyhow::Result<()> {
 async fn serve(options: &Options, dropped_log_lines: ErrorCounter) -> anyhow::Result<()> {
     let mut signals = Signals::new()?;
     let metrics = Arc::new(Metrics::default());
-    let config = Arc::new(ArcSwap::from_pointee(Config::blank()));
     let cluster = options.cluster().await?;
     let namespace = options.own_namespace(cluster.as_ref());
-    reload::config(options.config.clone(), namespace.clone(), config.clone(), metrics.clone())?;
+    let config = config_file::follow(options.config.clone(), namespace.clone(), metrics.clone())?;
 
     let client = cluster.clone().map(Client::try_from).transpose().context("cannot make a client for the cluster")?;
     let certificate = Certificate::provide(options, client.clone().zip(namespace), &metrics)?;

@@ -13,6 +13,7 @@ use tracing::level_filters::LevelFilter;
 
 use crate::cluster::{api, certificates::Policy};
 
+/// Where the server listens, which cluster it watches, and where its certificate comes from.
 #[derive(Debug, clap::Args)]
 pub struct Options {
     /// Where to serve /mutate and /validate, over TLS [default: :10250 in a pod, else 127.0.0.1:8443]
@@ -115,7 +116,8 @@ impl Options {
 
     pub fn own_namespace(&self, cluster: Option<&kube::Config>) -> Option<String> {
         let is_installed = self.kubeconfig.is_none() || self.tls_secret.is_some();
-        self.namespace.clone().or_else(|| cluster.filter(|_| is_installed).map(|it| it.default_namespace.clone()))
+        let default = if is_installed { cluster.map(|cluster| &cluster.default_namespace) } else { None };
+        self.namespace.as_ref().or(default).cloned()
     }
 
     pub fn certificate_policy(&self, names: Vec<String>) -> Policy {

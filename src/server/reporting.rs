@@ -1,31 +1,37 @@
-//! A decision as a log line, and as Events.
+//! Turns an outcome into a log line, and into requests for Events.
 
 use k8s_openapi::api::core::v1::ObjectReference;
 use tracing::{info, warn};
 
 use super::fights;
 use crate::{
-    admission::{Decision, Outcome, Phase, Record, Review, Target},
-    cluster::Notice,
-    model::{Kind, Rule, text::one_line},
-    rules::Subject,
+    admission::{AuditRecord, Review},
+    cluster::EventRequest,
+    engine::{
+        self, Decision, Outcome, Phase,
+        levels::{Leniency, Verdict},
+    },
+    kinds::Kind,
+    model::Reference,
+    rules::{Rule, Write},
+    text::one_line,
 };
 
 /// Names in the log are cut here. Kubernetes allows 253 characters.
 pub const MAX_LOGGED: usize = 512;
 
 /// One line for each decision that did something, and never any of the object's body.
-pub fn log(phase: Phase, subject: Subject<'_>, review: &Review<'_>, outcome: &Outcome, record: &Record) {
-    if record.rule.is_none() || (outcome.decision() == Decision::Skip && subject.kind != Kind::JobSet) {
+pub fn log(phase: Phase, write: Write<'_>, review: &Review<'_>, outcome: &Outcome, record: &AuditRecord) {
+    if record.rule.is_none() || (outcome.decision() == Decision::Skip && write.kind != Kind::JobSet) {
         return;
     }
     info!(
         uid = one_line(&review.uid, MAX_LOGGED),
         phase = phase.name(),
-        operation = if subject.old.is_some() { "UPDATE" } else { "CREATE" },
-        kind = subject.kind.name(),
+        operation = if write.old.is_some() { "UPDATE" } else { "CREATE" },
+        kind = write.kind.name(),
         namespace = one_line(&review.namespace, MAX_LOGGED),
-        name = one_line(subject.object.display_name(), MAX_LOGGED),
+        name = one_line(write.object.display_name(), MAX_LOGGED),
         dry_run = review.dry_run,
         decision = record.decision,
         would = record.would,
@@ -37,42 +43,42 @@ pub fn log(phase: Phase, subject: Subject<'_>, review: &Review<'_>, outcome: &Ou
 }
 
 /// A denial is one Event, even as a second instance changes the rule behind it.
-pub fn findings(namespace: &str, outcome: &Outcome) -> Vec<Notice> {
-    let notices = outcome.denial().map_or(outcome.told(), std::slice::from_ref).iter().map(|report| {
-        let finding = &report.finding;
-        let (verdict, topic) =
-            if finding.is_denial() { ("Denied", "denied") } else { ("Allowed", finding.rule.name()) };
-        let in_enforce_mode = if report.softened { ", but enforce mode would deny it" } else { "" };
-        Notice {
-            on: reference(&report.target, namespace),
-            topic: format!("{topic} {}", report.about),
+pub fn findings(namespace: &str, outcome: &Outcome) -> Vec<EventRequest> {
+    let requests = outcome.denial().map_or(outcome.told(), std::slice::from_ref).iter().map(|judged| {
+        let finding = &judged.finding;
+        let (verdict, topic) = if judged.is_denial() { ("Denied", "denied") } else { ("Allowed", finding.rule.name) };
+        let in_enforce_mode =
+            if judged.verdict() == Verdict::Warn(Leniency::Mode) { ", but enforce mode would deny it" } else { "" };
+        EventRequest {
+            on: reference(&judged.recipient, namespace),
+            topic: format!("{topic} {}", finding.subject.name),
             reason: camel_case(finding.rule),
             message: format!("{verdict} ({}){in_enforce_mode}: {}", finding.rule, finding.message()),
         }
     });
-    notices.collect()
+    requests.collect()
 }
 
 /// Logs a fight, and returns its Event.
-pub fn fight(subject: Subject<'_>, namespace: &str) -> Notice {
-    let (Subject { kind, object, .. }, message) = (subject, fights::describe(subject));
+pub fn fight(write: Write<'_>, namespace: &str) -> EventRequest {
+    let (Write { kind, object, .. }, message) = (write, fights::describe(write));
     warn!(namespace, advice = one_line(&message, 2 * MAX_LOGGED), "something keeps writing labels away");
     let topic = format!("fight {kind} {}", object.name());
-    Notice { on: reference(&Target::of(kind, object), namespace), topic, reason: "LabelFight".into(), message }
+    EventRequest { on: reference(&engine::recipient(write), namespace), topic, reason: "LabelFight".into(), message }
 }
 
-fn reference(target: &Target, namespace: &str) -> ObjectReference {
+fn reference(target: &Reference, namespace: &str) -> ObjectReference {
     ObjectReference {
-        api_version: Some(target.api_version.clone()),
-        kind: Some(target.kind.clone()),
+        api_version: Some(target.api_version()),
+        kind: Some(target.id.kind.to_string()),
         namespace: Some(namespace.into()),
-        name: Some(target.name.clone()),
-        uid: Some(target.uid.clone()).filter(|uid| !uid.is_empty()),
+        name: Some(target.id.name.to_string()),
+        uid: Some(target.uid.to_string()).filter(|uid| !uid.is_empty()),
         ..ObjectReference::default()
     }
 }
 
 /// An Event's reason: `CrossesOwners`.
-fn camel_case(rule: Rule) -> String {
-    rule.name().split('-').map(|word| word[..1].to_ascii_uppercase() + &word[1..]).collect()
+fn camel_case(rule: &Rule) -> String {
+    rule.name.split('-').map(|word| word[..1].to_ascii_uppercase() + &word[1..]).collect()
 }

@@ -7,132 +7,115 @@ use std::{
 };
 
 use arc_swap::ArcSwap;
-use futures::future::{join, join_all};
+use futures::future::join;
 use tracing::warn;
 
 use super::{
     fights::{self, Fights},
+    live_reads::{self, NearbySource, WitnessReads},
     reporting::{self, MAX_LOGGED},
 };
 use crate::{
-    admission::{self, Content, Decision, NotAReview, Outcome, Phase, Review},
-    cluster::{Events, Live, Mirror, Read},
+    admission::{self, AuditRecord, Content, NotAReview, Review},
+    cluster::{Events, Live, Mirror},
     config::{Config, SelectorPolicy},
-    index::{Index, Reduced},
+    engine::{self, Decision, Outcome, Phase},
+    index::Index,
+    kinds::Kind,
     metrics::{Fault, Metrics},
-    model::{Kind, Map, NamespaceSettings, Owner, Rule, View, text::one_line},
-    rules::{Context, Limits, Nearby, Subject, edits::Question},
+    model::{NamespaceSettings, View},
+    rules::{Context, Limits, Nearby, Write, edits},
+    text::one_line,
 };
 
+/// All that the server needs to answer a review.
 pub struct Reviewer {
     pub config: Arc<ArcSwap<Config>>,
+    /// The index, which the watches keep up to date.
     pub mirror: Arc<Mirror>,
-    /// Both are `None` when there is no cluster.
+    /// Reads single objects from the API server. `None` when there is no cluster.
     pub live: Option<Live>,
+    /// `None` when there is no cluster.
     pub events: Option<Events>,
     pub fights: Fights,
     pub metrics: Arc<Metrics>,
 }
 
-/// What came of asking the API server about the objects around a new workload.
-enum Answer {
-    /// There was no need to ask, or no answer, so the index decides.
-    NotAsked,
-    Current(Box<Index>),
-    /// There was no answer, and the index has nothing to go by.
-    NeverKnown,
-}
-
-impl Answer {
-    fn index(&self) -> Option<&Index> {
-        if let Self::Current(index) = self { Some(index) } else { None }
-    }
-}
-
-fn settings_of(read: Read) -> Option<NamespaceSettings> {
-    match read {
-        Read::Found(object) => {
-            let Reduced::Namespace(settings) = &*object else { return None };
-            Some(settings.clone())
-        }
-        Read::Gone => Some(NamespaceSettings::default()),
-        Read::Unknown => None,
-    }
-}
-
 impl Reviewer {
+    /// Turns the body of a request into the body of its response.
     pub async fn review(&self, phase: Phase, body: &[u8]) -> Result<Vec<u8>, NotAReview> {
         let started = Instant::now();
         let review = Review::decode(body)?;
-        let outcome = match (review.subject(), &review.content) {
-            (Some(subject), _) => self.decide(phase, subject, &review).await,
+        let outcome = match (review.write(), &review.content) {
+            (Some(write), _) => self.decide(phase, write, &review).await,
             (None, Content::Unreadable(cause)) => self.unjudged(&review, Fault::UnreadableObject, cause),
             (None, _) => Outcome::default(),
         };
-        let record = outcome.record();
+        let record = AuditRecord::of(&outcome);
         let response = admission::respond(&review.uid, &outcome, &record);
-        if let Some(subject) = review.subject() {
-            reporting::log(phase, subject, &review, &outcome, &record);
+        if let Some(write) = review.write() {
+            reporting::log(phase, write, &review, &outcome, &record);
             if !review.dry_run {
-                self.tell_owner(subject, &review.namespace, &outcome);
+                self.tell_owner(write, &review.namespace, &outcome);
             }
         }
-        let rules = outcome.rules();
-        let by_rule = rules.iter().map(|rule| (outcome.decision_of(*rule).name(), rule.name()));
-        for (decision, rule) in by_rule.chain(rules.is_empty().then_some((record.decision, "none"))) {
-            self.metrics.decisions.get_or_create(&[("decision", decision), ("rule", rule)]).inc();
-        }
+        self.count(&outcome);
         self.metrics.latency.get_or_create(&[("phase", phase.name())]).observe(started.elapsed().as_secs_f64());
         Ok(response)
     }
 
-    async fn decide(&self, phase: Phase, subject: Subject<'_>, review: &Review<'_>) -> Outcome {
+    /// Judges a write by the index. If that would deny, repair or set a TTL, confirms live and judges again.
+    async fn decide(&self, phase: Phase, write: Write<'_>, review: &Review<'_>) -> Outcome {
         let namespace = &*review.namespace;
         let config = self.config.load_full();
-        let live = self.live.as_ref().filter(|_| !config.is_exempt(namespace));
-        let (settings, is_settings_live) = self.settings(live, namespace).await;
-        let answer = match live.filter(|_| phase == Phase::Mutate) {
-            Some(live) => self.ask_about_nearby(live, subject, namespace).await,
-            None => Answer::NotAsked,
+        let live = if config.is_exempt(namespace) { None } else { self.live.as_ref() };
+        let (settings, are_settings_live) = self.settings(live, namespace).await;
+        let nearby = match live {
+            Some(live) if phase == Phase::Mutate => live_reads::nearby(live, &self.mirror, write, namespace).await,
+            Some(_) | None => NearbySource::Watches,
         };
-        let evaluate = |index: &Index, settings: Option<&NamespaceSettings>| {
-            let (view, last_known) = (index.view(namespace), index.last_known(namespace));
-            let current = answer.index().map(|index| index.view(namespace));
-            let nearby = match (&current, &answer) {
-                (Some(current), _) => Nearby::Current(current),
-                (None, Answer::NeverKnown) => Nearby::Unknown,
-                (None, _) => Nearby::LastKnown(&last_known),
+        let judge = |index: &Index, settings: Option<&NamespaceSettings>| {
+            let view = index.view(namespace);
+            let (last_known, current);
+            let nearby = match &nearby {
+                NearbySource::Watches => {
+                    last_known = index.last_known(namespace);
+                    Nearby::LastKnown(&last_known)
+                }
+                NearbySource::Live(index) => {
+                    current = index.view(namespace);
+                    Nearby::Current(&current)
+                }
+                NearbySource::Nowhere => Nearby::Unknown,
             };
-            let context = Context { config: &config, namespace: settings, view: &view, nearby, limits: Limits::REVIEW };
-            self.guarded(review, || admission::evaluate(phase, subject, namespace, context))
+            let context = Context { config: &config, namespace, settings, view: &view, nearby, limits: Limits::REVIEW };
+            self.guarded(review, || engine::judge_write(phase, write, context))
         };
-        let outcome = evaluate(&self.mirror.read(), settings.as_ref());
-        let sets_ttl = subject.old.is_none() && outcome.has_patched(Rule::Ttl);
-        let is_drastic =
-            sets_ttl || outcome.denial().is_some() || (subject.old.is_none() && outcome.has_patched(Rule::Repair));
-        let Some(live) = live.filter(|_| is_drastic) else { return outcome };
 
-        // A watch can die without a word, so the Namespace is confirmed along with the evidence.
-        let witnesses = outcome.witnesses();
-        let reads = join_all(witnesses.iter().map(|(kind, name)| Box::pin(live.read(*kind, namespace, name))));
-        let confirmed = async {
-            if is_settings_live {
+        let outcome = judge(&self.mirror.read(), settings.as_ref());
+        let sets_ttl = write.old.is_none() && outcome.has_patched(&edits::TTL);
+        let repairs = write.old.is_none() && outcome.has_patched(&edits::REPAIR);
+        let Some(live) = live else { return outcome };
+        if !sets_ttl && !repairs && outcome.denial().is_none() {
+            return outcome;
+        }
+
+        // A watch can die without a word, so the Namespace is confirmed along with the witnesses.
+        let confirmed_settings = async {
+            if are_settings_live {
                 settings.clone()
             } else if sets_ttl {
-                settings_of(live.read_afresh(Kind::Namespace, namespace, namespace).await)
+                live_reads::settings_in(live.read_afresh(Kind::Namespace, namespace, namespace).await)
             } else {
-                settings_of(live.read(Kind::Namespace, namespace, namespace).await)
+                live_reads::settings_in(live.read(Kind::Namespace, namespace, namespace).await)
             }
         };
-        let (reads, settings) = Box::pin(join(reads, confirmed)).await;
+        let reads = WitnessReads::fetch(live, namespace, outcome.witnesses());
+        let (reads, settings) = Box::pin(join(reads, confirmed_settings)).await;
         // The index may have moved on meanwhile, so judge again by the one that the reads are compared with.
         let index = self.mirror.read();
-        let view = index.view(namespace);
-        let mut outcome = evaluate(&index, settings.as_ref());
-        outcome.confirm(|kind, name| {
-            let mut reads = witnesses.iter().zip(&reads).filter(|(witness, _)| witness.0 == kind && witness.1 == name);
-            reads.any(|(_, read)| matches!(read, Read::Found(object) if view.has(object)))
-        });
+        let mut outcome = judge(&index, settings.as_ref());
+        outcome.confirm(|witness| reads.bear_out(witness, &index.view(namespace)));
         outcome
     }
 
@@ -142,32 +125,10 @@ impl Reviewer {
         if let Some(cached) = self.mirror.read().view(namespace).settings() {
             return (Some(cached.clone()), false);
         }
-        (settings_of(Box::pin(live.read(Kind::Namespace, namespace, namespace)).await), true)
+        (live_reads::settings_in(Box::pin(live.read(Kind::Namespace, namespace, namespace)).await), true)
     }
 
-    async fn ask_about_nearby(&self, live: &Live, subject: Subject<'_>, namespace: &str) -> Answer {
-        let Some(question) = Question::about(subject, &self.mirror.read().view(namespace)) else {
-            return Answer::NotAsked;
-        };
-        let index = match &question {
-            Question::Orphans(kinds, labels) => Box::pin(live.sample(kinds, namespace, labels)).await,
-            Question::Parent(kind, name) => {
-                let mut index = Index::default();
-                match Box::pin(live.read(*kind, namespace, name)).await {
-                    Read::Found(parent) => index.put(*kind, namespace, name, Some((*parent).clone())),
-                    Read::Gone => {}
-                    Read::Unknown => return Answer::NeverKnown,
-                }
-                Some(index)
-            }
-        };
-        match index {
-            Some(index) => Answer::Current(Box::new(index)),
-            None if question.kinds().iter().all(|kind| self.mirror.has_synced(*kind)) => Answer::NotAsked,
-            None => Answer::NeverKnown,
-        }
-    }
-
+    /// Runs the rules, and survives a panic in them.
     fn guarded(&self, review: &Review<'_>, rules: impl FnOnce() -> Outcome) -> Outcome {
         catch_unwind(AssertUnwindSafe(rules)).unwrap_or_else(|_| self.unjudged(review, Fault::Panic, "a rule panicked"))
     }
@@ -178,38 +139,50 @@ impl Reviewer {
         let (uid, namespace) = (one_line(&review.uid, MAX_LOGGED), one_line(&review.namespace, MAX_LOGGED));
         warn!(uid, namespace, cause, "allowed an object unchanged, without judging it");
         Outcome {
-            notices: vec![format!("request {uid} was allowed unchanged, without being judged: {cause}")],
+            warnings: vec![format!("request {uid} was allowed unchanged, without being judged: {cause}")],
             passed: Some((Decision::Warn, format!("not judged: {cause}"))),
             ..Outcome::default()
         }
     }
 
-    /// Whether this patch is the one that shows something to be writing the labels away.
-    fn is_fight(&self, subject: Subject<'_>, namespace: &str, outcome: &Outcome) -> bool {
-        let Subject { kind, object, old, .. } = subject;
-        let relabelled = outcome.would.is_none() && outcome.has_patched(Rule::OwnerLabels);
-        // A repair needs the labels whatever the operator does, so there is no entry to advise.
-        let is_repaired = || {
-            self.config.load().treatment(object.owner().map(Owner::from).as_ref(), Map::EMPTY).selector
-                == SelectorPolicy::Repair
+    /// Counts the decision once for each rule behind it.
+    fn count(&self, outcome: &Outcome) {
+        let count = |decision: Decision, rule| {
+            self.metrics.decisions.get_or_create(&[("decision", decision.name()), ("rule", rule)]).inc();
         };
+        let rules = outcome.rules();
+        if rules.is_empty() {
+            count(outcome.decision(), "none");
+        }
+        for rule in rules {
+            count(outcome.decision_of(rule), rule.name);
+        }
+    }
+
+    /// Whether this patch is the one that shows something to be writing the labels away.
+    fn is_fight(&self, write: Write<'_>, namespace: &str, outcome: &Outcome) -> bool {
+        let Write { kind, object, old, .. } = write;
+        let relabelled = outcome.would.is_none() && outcome.has_patched(&edits::OWNER_LABELS);
+        // A repair needs the labels whatever the operator does, so there is no entry to advise.
+        let is_repaired = || write.owner_settings(&self.config.load()).selector == SelectorPolicy::Repair;
         // Some operators try a CREATE on each pass, and are content that the object exists.
         let will_fail = || old.is_none() && self.mirror.read().view(namespace).workload(kind, object.name()).is_some();
         relabelled
-            && !fights::is_ordinary(subject)
+            && !fights::is_ordinary(write)
             && !is_repaired()
             && !will_fail()
             && self.fights.count((namespace, kind, object.name()), Instant::now())
     }
 
-    fn tell_owner(&self, subject: Subject<'_>, namespace: &str, outcome: &Outcome) {
-        let mut notices = reporting::findings(namespace, outcome);
-        if self.is_fight(subject, namespace, outcome) {
+    /// Queues the Events that an outcome calls for.
+    fn tell_owner(&self, write: Write<'_>, namespace: &str, outcome: &Outcome) {
+        let mut requests = reporting::findings(namespace, outcome);
+        if self.is_fight(write, namespace, outcome) {
             self.metrics.fights.inc();
-            notices.push(reporting::fight(subject, namespace));
+            requests.push(reporting::fight(write, namespace));
         }
         if let Some(events) = &self.events {
-            notices.into_iter().for_each(|notice| events.publish(notice));
+            requests.into_iter().for_each(|request| events.publish(request));
         }
     }
 }
@@ -230,7 +203,7 @@ mod tests {
         let outcome = reviewer.guarded(&review, || panic!("a bug"));
 
         let response: serde_json::Value =
-            serde_json::from_slice(&admission::respond(&review.uid, &outcome, &outcome.record())).unwrap();
+            serde_json::from_slice(&admission::respond(&review.uid, &outcome, &AuditRecord::of(&outcome))).unwrap();
         let response = &response["response"];
         assert_eq!((&response["uid"], &response["allowed"]), (&(*review.uid).into(), &true.into()));
         assert!(response["warnings"][0].as_str().unwrap().contains(&*review.uid));

@@ -1,4 +1,4 @@
-//! `POST /mutate` and `POST /validate`.
+//! Answers `POST /mutate` and `POST /validate`: reads the body, and hands it to the reviewer.
 
 use std::sync::Arc;
 
@@ -11,7 +11,7 @@ use hyper::body::Incoming;
 use tokio::{runtime::Handle, task::spawn_blocking};
 
 use super::State;
-use crate::{admission::Phase, metrics::Fault, model::text::one_line};
+use crate::{engine::Phase, metrics::Fault, text::one_line};
 
 const USAGE: &str = "POST an AdmissionReview to /mutate or /validate\n";
 

@@ -2,6 +2,7 @@
 
 use std::io;
 
+/// The signal to drain and stop, and the one to stop at once.
 #[cfg(unix)]
 pub struct Signals {
     pub terminate: tokio::signal::unix::Signal,
@@ -16,6 +17,7 @@ impl Signals {
     }
 }
 
+/// The signal to drain and stop, and the one to stop at once.
 #[cfg(windows)]
 pub struct Signals {
     pub terminate: tokio::signal::windows::CtrlShutdown,

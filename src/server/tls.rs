@@ -23,6 +23,7 @@ use crate::{
     metrics::Metrics,
 };
 
+/// The certificate and key that new connections get.
 #[derive(Debug)]
 pub struct Certificate {
     current: ArcSwapOption<CertifiedKey>,
@@ -38,7 +39,7 @@ impl Certificate {
     ) -> anyhow::Result<Arc<Self>> {
         let this = Arc::new(Self { current: ArcSwapOption::empty(), metrics: metrics.clone() });
         if let Some((certificate, key)) = options.tls_cert.clone().zip(options.tls_key.clone()) {
-            reload::certificate(certificate, key, this.clone(), metrics.clone())?;
+            this.follow_files(certificate, key)?;
         } else if let Some(secret) = options.tls_secret.clone() {
             let (client, namespace) =
                 cluster.context("--tls-secret needs a cluster: run in a pod, or give --kubeconfig")?;
@@ -76,6 +77,15 @@ impl Certificate {
         self.current.load().is_some()
     }
 
+    fn follow_files(self: &Arc<Self>, certificate: PathBuf, key: PathBuf) -> anyhow::Result<()> {
+        let files = format!("cannot use {} with {}", certificate.display(), key.display());
+        let this = self.clone();
+        let apply = move |(certificate, key): &(Vec<u8>, Vec<u8>)| this.set(certificate, key).context(files.clone());
+        let read = move || Ok((reload::read(&certificate)?, reload::read(&key)?));
+        reload::follow("certificate", read, apply, self.metrics.clone())
+    }
+
+    /// Serves the pair that the Secret now holds.
     fn adopt(&self, material: &Material) {
         let set = self.set(material.certificate.as_bytes(), material.key.as_bytes());
         reload::report("certificate", set, &self.metrics);
@@ -97,9 +107,12 @@ impl Acceptor {
         let this = Self(Arc::new(ArcSwap::from_pointee(server_config(certificate.clone(), None)?)));
         if let Some(path) = client_ca {
             let (slot, metrics) = (this.0.clone(), certificate.metrics.clone());
-            let apply =
-                move |pem: &[u8]| server_config(certificate.clone(), Some(pem)).map(|config| slot.store(config.into()));
-            reload::client_ca(path, apply, metrics)?;
+            let file = format!("cannot use the client CA {}", path.display());
+            let apply = move |pem: &Vec<u8>| {
+                slot.store(server_config(certificate.clone(), Some(pem)).context(file.clone())?.into());
+                Ok(())
+            };
+            reload::follow("client_ca", move || reload::read(&path), apply, metrics)?;
         }
         Ok(this)
     }

@@ -1,3 +1,5 @@
+//! The configuration file: its errors, its defaults and its encodings.
+
 use super::*;
 use crate::{config::Ttl, model::Mode};
 
@@ -21,9 +23,9 @@ fn an_error_names_the_file_the_line_and_the_key() {
         ("owners:\n- {group: a.io, kind: A}\n- {kind: B}\n", "3: owners[1]", "needs a `group`"),
         ("owners:\n- group: a.io\n  kind: A\n  selector: fix\n", "4: owners[0].selector", "repair"),
         ("mode: warn\nmode: audit\n", "2: ", "mode"),
-        ("mode: warn\n---\nmode: audit\n", "", "document"),
+        ("mode: warn\n---\nmode: audit\n", "3: ", "document"),
         ("mode:\u{a0}warn\n", "1: ", "line 1 has a no-break space"),
-        ("mode: [\n", "", ""),
+        ("mode: warn\nowners: [\n", "2: owners", "unclosed bracket"),
     ] {
         let error = decode(text.as_bytes()).unwrap_err();
         assert!(error.starts_with(&format!("ringfence.yaml:{beginning}")) && error.contains(cause), "{text}{error}");

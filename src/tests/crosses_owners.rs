@@ -1,3 +1,5 @@
+//! The rule `crosses-owners`.
+
 use super::*;
 
 const DENY: &str = "deny crosses-owners";

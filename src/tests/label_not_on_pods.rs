@@ -1,3 +1,5 @@
+//! The rule `label-not-on-pods`.
+
 use super::*;
 
 const WARN: &str = "warn label-not-on-pods";

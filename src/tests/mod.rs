@@ -1,9 +1,11 @@
 //! The rules, tested from an AdmissionReview to its response. One file for each rule.
 
 mod advice;
+mod chart;
 mod configuration;
 mod crosses_owners;
 mod label_not_on_pods;
+mod levels;
 mod modes;
 mod owner_labels;
 mod properties;
@@ -16,15 +18,10 @@ mod unknowns;
 mod unscoped_selector;
 mod wire;
 
-#[path = "../../tests/support/generate.rs"]
-mod generate;
-#[path = "../../tests/support/objects.rs"]
-#[allow(dead_code, reason = "the end-to-end tests use the rest")]
-mod objects;
-
 use std::path::Path;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
+use ringfence_test_support::{generate, objects};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -33,10 +30,13 @@ use self::{
     objects::{Build, pod, service},
 };
 use crate::{
-    admission::{self, Phase, Review},
+    admission::{self, AuditRecord, Review},
     config::Config,
+    decode::Object,
+    engine::{self, Phase},
     index::{Index, Reduced},
-    model::{Kind, NamespaceSettings, Object},
+    kinds::Kind,
+    model::NamespaceSettings,
     rules::{Context, Limits, Nearby},
 };
 
@@ -86,15 +86,16 @@ impl World {
         let last_known = self.index.last_known("demo");
         let context = Context {
             config: &self.config,
-            namespace: self.settings.as_ref(),
+            namespace: &decoded.namespace,
+            settings: self.settings.as_ref(),
             view: &view,
             nearby: Nearby::LastKnown(&last_known),
             limits: Limits::REVIEW,
         };
-        let outcome = decoded.subject().map(|subject| admission::evaluate(phase, subject, &decoded.namespace, context));
+        let outcome = decoded.write().map(|write| engine::judge_write(phase, write, context));
         let outcome = outcome.unwrap_or_default();
         let response: Value =
-            serde_json::from_slice(&admission::respond(&decoded.uid, &outcome, &outcome.record())).unwrap();
+            serde_json::from_slice(&admission::respond(&decoded.uid, &outcome, &AuditRecord::of(&outcome))).unwrap();
         let (response, mut object) = (response["response"].clone(), review["request"]["object"].clone());
         if let Some(patch) = response["patch"].as_str() {
             let patch: json_patch::Patch = serde_json::from_slice(&BASE64_STANDARD.decode(patch).unwrap()).unwrap();

@@ -1,3 +1,5 @@
+//! What each mode makes of the same write.
+
 use super::*;
 
 fn leaky() -> Value {

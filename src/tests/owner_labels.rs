@@ -1,3 +1,5 @@
+//! The labels that a new workload or pod gets.
+
 use super::*;
 
 const DEPLOYMENT: &str = "owner.ringfence/deployment.apps";

@@ -8,7 +8,10 @@ use super::{
     generate::{config, name, runner, template_of},
     *,
 };
-use crate::model::{LabelSet, Member, Service, View, owner_label::OwnerLabel, syntax};
+use crate::{
+    labels::{LabelSet, Requirement, Selector, syntax},
+    model::{Selecting, View, owner_label::OwnerLabel},
+};
 
 const CASES: u32 = 600;
 
@@ -124,11 +127,17 @@ fn a_service_with_its_owners_label_never_selects_a_rivals_pod() {
         }
         let world = World::new("");
         let original = world.create(&manifest.of_cache(&own)).object;
-        let copy = world.create(&original.clone().of_cache(&rival)).object;
+        let copy = world.create(&original.clone().with("/metadata/name", "copy").of_cache(&rival)).object;
         let label = |object| &template(object)["metadata"]["labels"][CACHE];
         assert!(label(&original).is_string() && label(&original) != label(&copy));
         let front = service("front", json!({CACHE: label(&original)})).of_cache(&own);
-        assert_eq!(world.holding([copy]).validate(&front).verdict(), "allow");
+        let world = world.holding([original, copy]);
+        let (view, selector) =
+            (world.index.view("demo"), Selector::from(LabelSet::from_iter(pairs(&front["spec"]["selector"]))));
+        let owners =
+            (&view as &dyn View).selected_by(&selector).map(|pods| pods.lineage().owner().unwrap().name.to_string());
+        assert_eq!(BTreeSet::from_iter(owners), BTreeSet::from([own]));
+        assert_eq!(world.validate(&front).verdict(), "allow");
     });
 }
 
@@ -251,14 +260,29 @@ fn the_index_answers_as_a_plain_scan_does_after_any_order_of_events() {
         });
 
         let (view, labels) = (world.index.view("demo"), LabelSet::from_iter(pairs(&query)));
-        let members = view.members_with(&labels).filter(|member| member.is_selected_by(&labels));
-        let services = view.services_within(&pairs(&query)).filter(|service| labels.includes(&service.selector));
-        let mut found = Vec::from_iter(members.flat_map(|member: Member<'_>| member.objects(&labels)));
-        found.extend(services.map(|service: &Service| (Kind::Service, service.name.as_str())));
+        let selector = Selector::from(labels.clone());
+        let selected = (&view as &dyn View).selected_by(&selector).flat_map(|pods| pods.objects(&selector));
+        let services = view.selecting_within(&pairs(&query)).filter(|it| it.selector.select(&labels).is_some());
+        let found = selected.chain(services.map(Selecting::id));
+        let mut found = Vec::from_iter(found.map(|id| (id.known_kind().unwrap(), id.name)));
         found.sort();
         assert_eq!(found, Vec::from_iter(scanned.map(|((kind, name), _)| (*kind, name.as_str()))));
         let live =
             plain.iter().filter(|((kind, _), object)| *kind == Kind::Pod && object["status"]["phase"] != "Failed");
         assert_eq!(world.index.count(Kind::Pod), live.map(|(key, _)| key).collect::<BTreeSet<_>>().len());
     });
+}
+
+#[test]
+fn a_selector_that_requires_no_label_is_found_for_every_pod_until_it_is_removed() {
+    let json = service("any", json!({"app": "web"})).to_string();
+    let service = Selecting::reduce(Kind::Service, &serde_json::from_str(&json).unwrap(), &[]);
+    let exists: Requirement = serde_json::from_value(json!({"key": "role", "operator": "Exists"})).unwrap();
+    for selector in [Selector::default(), Selector::new(LabelSet::default(), &[exists])] {
+        let mut index = Index::default();
+        index.put(Kind::Service, "demo", "any", Some(Reduced::Selecting(Selecting { selector, ..service.clone() })));
+        assert_eq!(index.view("demo").selecting_within(&[("role", "primary")]).count(), 1);
+        index.put(Kind::Service, "demo", "any", Some(Reduced::Selecting(service.clone())));
+        assert_eq!(index.view("demo").selecting_within(&[("role", "primary")]).count(), 0);
+    }
 }

@@ -1,3 +1,5 @@
+//! The repair of a Service whose operator the user can't change.
+
 use super::*;
 
 const REPAIR: &str = "owners: [{group: example.com, kind: Cache, selector: repair}]";

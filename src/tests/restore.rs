@@ -1,3 +1,5 @@
+//! What an UPDATE gets back.
+
 use super::*;
 
 const CONFIG: &str = "labels: {cluster: {cluster: prod}}";

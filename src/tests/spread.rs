@@ -1,3 +1,5 @@
+//! The spread constraints that a workload gets.
+
 use super::*;
 
 const CONSTRAINTS: &str = "/spec/template/spec/topologySpreadConstraints";

@@ -1,3 +1,5 @@
+//! The time to live of JobSets and Jobs.
+
 use super::*;
 
 const TTL: &str = "/spec/ttlSecondsAfterFinished";

@@ -1,3 +1,5 @@
+//! The rule `unscoped-selector`.
+
 use super::*;
 
 const DENY: &str = "deny unscoped-selector";
@@ -174,4 +176,16 @@ fn two_jobs_of_one_job_set_are_no_rivals_and_its_name_ties_their_services() {
     assert_eq!(verdict("", "train"), "allow");
     assert_eq!(verdict("", "other"), "deny crosses-owners");
     assert_eq!(verdict("selectors: {strict: true}", "train"), "deny crosses-owners");
+}
+
+#[test]
+fn leaving_a_key_out_does_not_include_a_workloads_term_against_it() {
+    let front = service("alpha", json!({"role": "master"})).under("apps/v1", "Deployment", "alpha");
+    let verdict = |terms: Value| {
+        let owner = workload(Kind::Deployment, "alpha", json!({"role": "master"}));
+        World::new("").holding([owner.with("/spec/selector/matchExpressions", terms)]).validate(&front).verdict()
+    };
+    assert_eq!(verdict(json!([{"key": "role", "operator": "Exists"}])), "allow");
+    assert_eq!(verdict(json!([{"key": "canary", "operator": "DoesNotExist"}])), "deny unscoped-selector");
+    assert_eq!(verdict(json!([{"key": "track", "operator": "NotIn", "values": ["canary"]}])), "deny unscoped-selector");
 }

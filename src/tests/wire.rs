@@ -92,7 +92,7 @@ fn depth_in_a_field_that_no_rule_reads_does_not_matter() {
     let body = review(&pod("p", json!({})).with("/metadata/managedFields", "DEEP"), None)
         .to_string()
         .replace("\"DEEP\"", &deep);
-    assert_eq!(Review::decode(body.as_bytes()).unwrap().subject().unwrap().object.name(), "p");
+    assert_eq!(Review::decode(body.as_bytes()).unwrap().write().unwrap().object.name(), "p");
 }
 
 #[test]

@@ -4,8 +4,7 @@ use std::{fs, process::Command};
 
 use crate::{
     prelude::*,
-    serve::Standalone,
-    support::{registration::documents, tools},
+    support::{registration::documents, standalone::Standalone, tools},
 };
 
 fn render(values: &Value) -> Output {
@@ -67,7 +66,7 @@ fn values_that_cannot_work_are_refused() {
 fn the_rendered_configuration_is_one_that_ringfence_reads() {
     let config = json!({"mode": "off", "labels": {"cluster": {"shared": "no"}}, "owners": [{"group": "", "kind": "Pod", "selector": "repair"}]});
     let file = rendered(&json!({"config": config}), "ConfigMap")[0]["data"]["config.yaml"].as_str().unwrap().to_owned();
-    let it = Standalone::start(|command, workspace, _| {
+    let it = Standalone::start(RINGFENCE, |command, workspace, _| {
         _ = command.arg("--config").arg(workspace.write("config.yaml", file))
     });
     assert_eq!(it.decision(), "skip");

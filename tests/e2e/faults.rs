@@ -14,6 +14,9 @@ use crate::{
     support::{Raise, registration},
 };
 
+/// How many kinds Ringfence watches.
+const KINDS: f64 = 11.0;
+
 /// Tied to its owner, so that only a rival's pod in the index can get it denied.
 fn reader(pod: &str) -> Value {
     service("alpha", json!({"app": "alpha", "pod": pod})).owned_by(&cache("alpha"))
@@ -64,7 +67,7 @@ fn after_the_api_server_is_killed_amid_writes_the_index_equals_a_fresh_list() {
         cluster.kill_api_server();
         cluster.restart_api_server();
         fence.server().signal(Signal::SIGCONT);
-        eventually(|| fence.server().metric("index_synced"), 10.0);
+        eventually(|| fence.server().metric("index_synced"), KINDS);
     });
 
     let listed = BTreeSet::from_iter(fence.names("pods"));
@@ -98,7 +101,7 @@ fn a_forbidden_kind_is_unknown_until_the_right_is_granted() {
     let leaky = service("alpha", json!({"role": "master"})).owned_by(&cache("alpha"));
     assert_eq!([decision(&fence, &reader("rival")), decision(&fence, &leaky)], ["allow", "warn"]);
     assert_eq!(fence.apply(&workload("JobSet", "train", json!({})))["spec"].get("ttlSecondsAfterFinished"), None);
-    assert_eq!(fence.server().metric("index_synced"), 8.0);
+    assert_eq!(fence.server().metric("index_synced"), KINDS - 2.0);
 
     // A Namespace that is not in the index is read live.
     limit(&fence, &["pods", "namespaces"], &["get"]);
@@ -123,7 +126,7 @@ fn the_job_set_crd_may_arrive_and_leave() {
     let cluster = ControlPlane::api_server_only(&[]);
     let mut fence = Fence::off(&cluster, "late");
     fence.switch_on("");
-    assert_eq!(fence.server().metric("index_synced"), 10.0);
+    assert_eq!(fence.server().metric("index_synced"), KINDS);
 
     cluster.kubectl_with("apply -f -", fs::read(project_file("tests/data/crds.yaml")).unwrap()).ok();
     let job_set = workload("JobSet", "train", json!({"app": "alpha", "pod": "x"})).owned_by(&cache("beta"));
@@ -134,7 +137,7 @@ fn the_job_set_crd_may_arrive_and_leave() {
     let absences =
         || fence.server().log().iter().filter(|line| line["message"] == "the cluster does not serve this kind").count();
     eventually(absences, 2);
-    assert_eq!((decision(&fence, &reader("x")), fence.server().metric("index_synced")), ("allow".into(), 10.0));
+    assert_eq!((decision(&fence, &reader("x")), fence.server().metric("index_synced")), ("allow".into(), KINDS));
 }
 
 #[test]
@@ -181,6 +184,44 @@ fn a_job_set_crd_that_cannot_be_listed_does_not_keep_a_replica_unready() {
     fence.switch_on("");
     assert_eq!(
         (fence.server().metric("index_synced"), fence.server().metric("index_synced{kind=\"JobSet\"}")),
-        (9.0, 0.0)
+        (KINDS - 1.0, 0.0)
     );
+}
+
+#[test]
+fn a_role_from_the_first_release_still_serves_and_audits() {
+    let mut fence = Fence::off(cluster(), "old-role");
+    limit(&fence, &["replicationcontrollers"], &[]);
+    fence.apply(&rival("rival"));
+    fence.switch_on("");
+    assert_eq!(decision(&fence, &reader("rival")), "deny");
+    assert_eq!(fence.server().metric("errors_total"), 0.0);
+    let (_, metrics) = fence.server().admin_page("/metrics").unwrap();
+    assert!(
+        !metrics.lines().any(|line| line.starts_with("ringfence_index_synced") && line.ends_with(" 0")),
+        "{metrics}"
+    );
+    assert_eq!(warnings_about(&fence, "ReplicationController"), 1);
+
+    let kubeconfig = fence.cluster.kubeconfig_of("old-role", "ringfence");
+    let audit = ringfence(&format!("audit -n old-role --kubeconfig {}", kubeconfig.display()), "").ok();
+    assert_eq!(audit.stderr.matches("list replicationcontrollers").count(), 1, "{}", audit.stderr);
+}
+
+#[test]
+fn the_webhook_audit_and_check_all_see_a_replication_controller() {
+    let fence = Fence::on("replication-controller", "");
+    let labels = json!({"app": "alpha", "pod": "x"});
+    let template = workload("Deployment", "beta", labels.clone())["spec"]["template"].take();
+    let spec = json!({"replicas": 1, "selector": labels, "template": template});
+    let controller = object("v1", "ReplicationController", "beta", spec).owned_by(&cache("beta"));
+    let service = fence.apply(&reader("x"));
+    fence.apply(&controller);
+
+    eventually(|| decision(&fence, &reader("x")), "deny");
+    let checked =
+        ringfence("check -o json -", format!("{controller}{}", service.with("/metadata/namespace", Value::Null)));
+    for report in [checked.json(), fence.ringfence("audit -o json").json()] {
+        assert_eq!([&report["findings"][0]["rule"], &report["findings"][0]["action"]], ["crosses-owners", "deny"]);
+    }
 }

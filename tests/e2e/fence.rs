@@ -4,16 +4,14 @@ use std::sync::LazyLock;
 
 use crate::{
     prelude::*,
-    support::{registration, server},
+    support::{self, registration, server},
 };
 
 pub const RINGFENCE: &str = env!("CARGO_BIN_EXE_ringfence");
 
 /// Runs the program in the project's folder. The arguments are split at spaces.
 pub fn ringfence(arguments: &str, input: impl AsRef<[u8]>) -> Output {
-    let mut command = std::process::Command::new(RINGFENCE);
-    command.env_remove("KUBERNETES_SERVICE_HOST");
-    Output::of(command.args(arguments.split_whitespace()).current_dir(project_file("")), input)
+    support::run(RINGFENCE, arguments, input)
 }
 
 /// The control plane of the tests that don't disturb it.

@@ -1,29 +1,23 @@
-//! The `ringfence` program, as its users meet it: most of it against a real API server.
+//! The `ringfence` program, as its users meet it, with a real API server, `kubectl` and `helm`.
 
-#[path = "../support/mod.rs"]
-mod support;
-
-mod accuracy;
 mod agreement;
 mod audit;
 mod certificates;
 mod chart;
-mod check;
 mod denials;
 mod events;
 mod faults;
 mod fence;
-mod fetching;
-mod files;
 mod install;
 mod installation;
-mod limits;
+mod large_objects;
 mod namespaces;
 mod operators;
-mod serve;
 mod stale;
 mod ttl;
 mod workloads;
+
+use ringfence_test_support as support;
 
 /// What nearly every test needs.
 mod prelude {

@@ -25,6 +25,7 @@ use super::{
 
 pub const NODES: [&str; 2] = ["node-a", "node-b"];
 
+/// A running etcd and API server, and usually the controllers and the scheduler too.
 pub struct ControlPlane {
     /// Dropped in this order, so that nothing writes to the folder once it is gone.
     processes: Vec<Process>,

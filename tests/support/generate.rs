@@ -1,11 +1,13 @@
 //! Generated workloads, Services and configurations. They draw on few words, so that they collide.
 
+use std::env;
+
 use proptest::{
     collection::{btree_map, vec},
     option,
     prelude::*,
     sample::select,
-    test_runner::{Config, RngAlgorithm, TestRng, TestRunner},
+    test_runner::{Config, RngSeed, TestRunner},
 };
 use serde_json::{Value, json};
 
@@ -17,10 +19,11 @@ const KEYS: [&str; 7] =
     ["app", "role", "cluster", "team.io/tier", CACHE, "owner.ringfence/job.batch", "owner.ringfence/deployment.apps"];
 const VALUES: [&str; 5] = ["alpha", "beta", "web", "0", ""];
 
-/// The same cases on every run.
+/// The same cases on every run, unless `RINGFENCE_TEST_SEED` gives another number.
 pub fn runner(cases: u32) -> TestRunner {
-    let config = Config { cases, failure_persistence: None, ..Config::default() };
-    TestRunner::new_with_rng(config, TestRng::deterministic_rng(RngAlgorithm::ChaCha))
+    let seed =
+        env::var("RINGFENCE_TEST_SEED").map_or(0, |seed| seed.parse().expect("RINGFENCE_TEST_SEED is a whole number"));
+    TestRunner::new(Config { cases, failure_persistence: None, rng_seed: RngSeed::Fixed(seed), ..Config::default() })
 }
 
 pub fn name() -> impl Strategy<Value = String> {

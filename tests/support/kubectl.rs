@@ -7,6 +7,7 @@ use std::{
 
 use serde_json::Value;
 
+/// What a program printed, and how it ended.
 #[derive(Debug)]
 pub struct Output {
     pub code: Option<i32>,

@@ -85,6 +85,7 @@ pub fn flux_service(mini_cluster: &Value) -> Value {
     service(&format!("{}-broker", name(mini_cluster)), selector).owned_by(mini_cluster)
 }
 
+/// Chained edits to an object's JSON.
 pub trait Build: Sized {
     /// Sets the value at a JSON pointer, making what is missing on the way.
     fn with(self, pointer: &str, value: impl Into<Value>) -> Value;

@@ -10,11 +10,19 @@ use ureq::{
 
 use super::workspace::Workspace;
 
+/// A CA for one test.
 pub struct Authority(CertifiedIssuer<'static, KeyPair>);
 
+/// A certificate and its key.
 pub struct Pair {
     pub certificate: String,
     pub key: String,
+}
+
+impl Default for Authority {
+    fn default() -> Self {
+        Self::new()
+    }
 }
 
 impl Authority {

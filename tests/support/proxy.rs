@@ -19,6 +19,7 @@ use super::{control_plane::ControlPlane, free_port, wait_until, workspace::Proce
 
 const THROTTLED: &str = r#"{"kind":"Status","status":"Failure","reason":"TooManyRequests","code":429}"#;
 
+/// Stands between Ringfence and the API server, to make watches fail in chosen ways.
 pub struct Proxy {
     /// Leads to the proxy, with the administrator's rights.
     pub kubeconfig: PathBuf,

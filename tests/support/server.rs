@@ -15,6 +15,7 @@ use super::{
     workspace::{Process, Workspace},
 };
 
+/// A Ringfence process, and its two addresses.
 pub struct Server {
     pub process: Process,
     pub address: SocketAddr,

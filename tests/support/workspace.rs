@@ -12,6 +12,7 @@ use tempfile::TempDir;
 /// Waits for its input to close, which happens however its parent ends, and then ends the group.
 const JANITOR: &str = r#"read -r _; rm -rf "$1"; kill -s KILL 0"#;
 
+/// A scratch folder and the processes started in it, all of which end with the test.
 pub struct Workspace {
     janitor: Child,
     folder: TempDir,
@@ -21,6 +22,12 @@ pub struct Workspace {
 pub struct Process {
     pub child: Child,
     log: PathBuf,
+}
+
+impl Default for Workspace {
+    fn default() -> Self {
+        Self::new()
+    }
 }
 
 impl Workspace {

@@ -13,7 +13,7 @@ use serde_json::json;
 use super::Names;
 use crate::{
     cluster::api::{Collection, Error},
-    model::Metadata,
+    decode::Metadata,
 };
 
 pub const URLS: [&str; 2] = [
@@ -21,6 +21,7 @@ pub const URLS: [&str; 2] = [
     "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations",
 ];
 
+/// The two webhook configurations of one name, whose CA bundles are kept right.
 pub struct Registration {
     client: Client,
     name: String,

@@ -16,6 +16,7 @@ const OVERLAP: Duration = Duration::from_secs(3600);
 const MAX_RETIRED: usize = 4;
 const PEM_END: &str = "-----END CERTIFICATE-----\n";
 
+/// The names and lifetimes of the certificates that Ringfence makes.
 #[derive(Clone, Debug)]
 pub struct Policy {
     /// The host names and addresses that the serving certificate carries.

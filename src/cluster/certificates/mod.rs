@@ -34,6 +34,7 @@ const RETRY_AFTER_ERROR: Duration = Duration::from_secs(3);
 const LONGEST_PAUSE: Duration = Duration::from_secs(300);
 const ROUND_TIMEOUT: Duration = Duration::from_secs(30);
 
+/// Why the certificates could not be brought up to date.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(transparent)]

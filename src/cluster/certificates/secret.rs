@@ -12,6 +12,7 @@ use super::{Error, Material, Names};
 
 const KEYS: [&str; 4] = ["ca.crt", "ca.key", "tls.crt", "tls.key"];
 
+/// The Secret that holds the certificates, shared by every replica.
 pub struct Store {
     api: Api<Secret>,
     name: String,

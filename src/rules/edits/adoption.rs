@@ -4,8 +4,10 @@
 //! restart. It works only while the template stays as it was, with the labels that it had and no others.
 
 use crate::{
-    model::{Kind, LabelSet, Member, Owner, Selector, View, Workload, keys, numbered},
-    rules::{Context, Nearby, Subject},
+    kinds::Kind,
+    labels::{LabelSet, Selector, keys, ordinals},
+    model::{ObjectId, Selectable, View, Workload},
+    rules::{Context, Nearby, Write},
 };
 
 /// What to ask the API server before labelling a new workload, because the index may be behind.
@@ -13,25 +15,27 @@ use crate::{
 pub enum Question {
     /// Which objects of these kinds have these labels?
     Orphans(&'static [Kind], LabelSet),
+    /// What is stored for this parent?
     Parent(Kind, String),
 }
 
 impl Question {
     /// `None` if the index can be trusted, as it nearly always can.
-    pub fn about(subject: Subject<'_>, view: &dyn View) -> Option<Self> {
-        if let Some((kind, name)) = parent_of(subject) {
+    pub fn about(write: Write<'_>, view: &dyn View) -> Option<Self> {
+        if let Some((kind, name)) = parent_of(write) {
             return view.workload(kind, name).is_none().then(|| Self::Parent(kind, name.into()));
         }
-        let selector = adopting_selector(subject)?;
-        let kinds: &[Kind] =
-            if subject.kind == Kind::Deployment { &[Kind::ReplicaSet, Kind::Pod] } else { &[Kind::Pod] };
+        let selector = adopting_selector(write)?;
+        let kinds: &[Kind] = if write.kind == Kind::Deployment { &[Kind::ReplicaSet, Kind::Pod] } else { &[Kind::Pod] };
         let is_unknown = kinds.iter().any(|kind| !view.is_known(*kind));
         // Some operators try a CREATE on each pass, which must not become a stream of lists.
-        let exists = view.workload(subject.kind, subject.object.name()).is_some_and(|it| !it.is_terminating);
-        let has_leftovers = || view.members_with(&selector.labels).any(|member| is_of_predecessor(subject, member));
+        let exists = view.workload(write.kind, write.object.name()).is_some_and(|it| !it.is_terminating);
+        let has_leftovers =
+            || view.selectables_with(&selector.labels).any(|selectable| is_of_predecessor(write, selectable));
         (is_unknown || (!exists && has_leftovers())).then_some(Self::Orphans(kinds, selector.labels))
     }
 
+    /// The kinds that the answer is made of.
     pub fn kinds(&self) -> &[Kind] {
         match self {
             Self::Orphans(kinds, _) => kinds,
@@ -48,78 +52,79 @@ pub enum Orphans {
     Unknown,
 }
 
-pub fn orphans(subject: Subject<'_>, context: Context<'_>) -> Orphans {
-    let Some(selector) = adopting_selector(subject) else { return Orphans::None };
+pub fn orphans(write: Write<'_>, context: Context<'_>) -> Orphans {
+    let Some(selector) = adopting_selector(write) else { return Orphans::None };
     let (view, may_be_behind) = match context.nearby {
         Nearby::Current(view) => (view, false),
         Nearby::LastKnown(view) => (view, true),
         Nearby::Unknown => return Orphans::Unknown,
     };
-    let orphans = view.members_with(&selector.labels).take(context.limits.matches).filter(|member| {
-        let is_free = member.lineage().owner().is_none() || (may_be_behind && is_of_predecessor(subject, *member));
-        is_free && can_adopt(subject, *member) && selector.matches(member.labels())
+    let orphans = view.selectables_with(&selector.labels).take(context.limits.matches).filter(|selectable| {
+        let is_free =
+            selectable.lineage().owner().is_none() || (may_be_behind && is_of_predecessor(write, *selectable));
+        is_free && can_adopt(write, *selectable) && selectable.is_selected_by(&selector)
     });
     let in_common = orphans
-        .map(|member| member.labels().clone())
+        .map(|selectable| selectable.labels().clone())
         .reduce(|common, labels| common.iter().filter(|(key, value)| labels.get(key) == Some(value)).collect());
     in_common.map_or(Orphans::None, Orphans::Having)
 }
 
 /// The selector of a new workload of a kind that adopts orphans.
-fn adopting_selector(subject: Subject<'_>) -> Option<Selector> {
-    let adopts = matches!(subject.kind, Kind::Deployment | Kind::StatefulSet | Kind::DaemonSet);
+fn adopting_selector(write: Write<'_>) -> Option<Selector> {
+    let adopts = matches!(write.kind, Kind::Deployment | Kind::StatefulSet | Kind::DaemonSet);
     // Asking for the labels is asking for the restart. Put off, it would come with some later UPDATE.
-    let asks_for_labels = subject.object.annotations().flag(keys::INJECT) == Some(true);
-    if subject.old.is_some() || !adopts || asks_for_labels {
+    let asks_for_labels = write.object.annotations().flag(keys::INJECT) == Some(true);
+    if write.old.is_some() || !adopts || asks_for_labels {
         return None;
     }
-    Some(subject.object.selector()?.reduce()).filter(|selector| !selector.is_empty())
+    Some(write.object.selector()?.reduce()).filter(|selector| !selector.has_no_terms())
 }
 
-fn can_adopt(subject: Subject<'_>, member: Member<'_>) -> bool {
-    match (subject.kind, member) {
-        (Kind::Deployment, Member::Template(workload, _)) => workload.kind == Kind::ReplicaSet,
-        (Kind::Deployment, Member::Pods(group)) => group.shape.labels.get("pod-template-hash").is_some(),
-        (Kind::StatefulSet, Member::Pods(group)) => {
-            let prefix = format!("{}-", subject.object.name());
-            group.pods.iter().any(|pod| numbered::number_after(&prefix, &pod.name).is_some())
+fn can_adopt(write: Write<'_>, selectable: Selectable<'_>) -> bool {
+    match (write.kind, selectable) {
+        (Kind::Deployment, Selectable::Template(workload, _)) => workload.kind == Kind::ReplicaSet,
+        (Kind::Deployment, Selectable::Pods(group)) => group.shape.labels.get("pod-template-hash").is_some(),
+        (Kind::StatefulSet, Selectable::Pods(group)) => {
+            let prefix = format!("{}-", write.object.name());
+            group.pods.iter().any(|pod| ordinals::number_after(&prefix, &pod.name).is_some())
         }
-        (_, member) => matches!(member, Member::Pods(_)),
+        (_, selectable) => matches!(selectable, Selectable::Pods(_)),
     }
 }
 
 /// Whether these pods belong to an earlier workload of the same name. If the CREATE is to succeed,
 /// that one is gone, and they may be orphans by now.
-fn is_of_predecessor(subject: Subject<'_>, member: Member<'_>) -> bool {
-    let Member::Pods(group) = member else { return false };
-    let name = subject.object.name();
+fn is_of_predecessor(write: Write<'_>, selectable: Selectable<'_>) -> bool {
+    let Selectable::Pods(group) = selectable else { return false };
+    let name = write.object.name();
     let Some(owner) = group.shape.lineage.owner() else { return false };
-    match (subject.kind, group.shape.labels.get("pod-template-hash")) {
+    match (write.kind, group.shape.labels.get("pod-template-hash")) {
         // A ReplicaSet is named after its Deployment and its hash.
         (Kind::Deployment, Some(hash)) => owner.name == format!("{name}-{hash}"),
-        _ => owner.known_kind() == Some(subject.kind) && owner.name == name,
+        _ => owner.known_kind() == Some(write.kind) && owner.name == name,
     }
 }
 
 /// The JobSet or CronJob that makes this new Job.
-fn parent_of<'a>(subject: Subject<'a>) -> Option<(Kind, &'a str)> {
-    if subject.kind != Kind::Job || subject.old.is_some() {
+fn parent_of<'a>(write: Write<'a>) -> Option<(Kind, &'a str)> {
+    if write.kind != Kind::Job || write.old.is_some() {
         return None;
     }
-    let owner = subject.object.owner()?;
-    let kind = Owner::from(owner).known_kind()?;
+    let owner = write.object.owner()?;
+    let kind = ObjectId::from(owner).known_kind()?;
     matches!(kind, Kind::JobSet | Kind::CronJob).then_some((kind, &owner.name))
 }
 
 /// Why a Job gets no labels on account of its parent, if that is so. Neither controller copies annotations to its Jobs.
-pub fn parents_objection(subject: Subject<'_>, context: Context<'_>) -> Option<&'static str> {
-    let (kind, name) = parent_of(subject)?;
+pub fn parents_objection(write: Write<'_>, context: Context<'_>) -> Option<&'static str> {
+    let (kind, name) = parent_of(write)?;
     let (Nearby::Current(view) | Nearby::LastKnown(view)) = context.nearby else {
         return Some("its parent is unknown, and may have opted out");
     };
     let wants_labels = |parent: &Workload| {
-        let labels = subject.template_labels();
-        parent.inject.unwrap_or_else(|| context.config.treatment(parent.lineage.owner(), labels).inject)
+        let labels = write.template_labels();
+        parent.inject.unwrap_or_else(|| context.config.owner_settings(parent.lineage.owner(), labels).inject)
     };
     (!wants_labels(view.workload(kind, name)?)).then_some("its parent has opted out")
 }

@@ -2,74 +2,102 @@
 //!
 //! Reads: the selector and the owner, and the pods that the selector matches.
 
-use super::{Mutation, Record};
+use super::{InjectedList, Mutation};
 use crate::{
     config::SelectorPolicy,
-    model::{Finding, Map, Object, Place, Rule, Service, keys, owner_label, owner_label::OwnerLabel},
+    decode::{Object, PatchTarget},
+    labels::keys,
+    model::{Selecting, owner_label, owner_label::OwnerLabel},
     rules::{
-        Context, Subject,
-        selectors::{Case, Relation, Selected, misnamed_terms},
+        Action, Context, Finding, Rule, Write, checks,
+        selection::{Selected, Selection, fix},
     },
 };
 
-pub fn add(subject: Subject<'_>, context: Context<'_>, mutation: &mut Mutation) {
-    let service = Service::reduce(subject.object, &[]);
-    let Some(owner) = &service.owner else { return };
-    if context.config.treatment(Some(owner), Map::EMPTY).selector != SelectorPolicy::Repair || opts_out(subject.object)
-    {
-        return;
+pub static RULE: Rule = Rule { name: "repair", summary: "A Service's selector can't be repaired", level: Action::Warn };
+
+/// What to do about a new Service.
+enum Plan {
+    /// No repair is configured, or none is needed.
+    Leave,
+    /// A repair could leave the Service without the pods that it was meant for, for this reason.
+    HoldBack(String),
+    Add(OwnerLabel),
+}
+
+pub fn add(write: Write<'_>, context: Context<'_>, mutation: &mut Mutation) {
+    match plan(&Selecting::reduce(write.kind, write.object, &[]), context) {
+        Plan::Leave => {}
+        Plan::HoldBack(why) => mutation.skip(&RULE, why),
+        Plan::Add(label) => {
+            mutation.edits.push(PatchTarget::selector().set(&label.key, label.value.as_str()));
+            mutation.annotate(write.object, keys::INJECTED, Some(&label.key));
+            mutation.did(&RULE, format!("added {}={} to the selector", label.key, label.value));
+        }
+    }
+}
+
+/// The Service as it would be stored if it were created now, or `None` if it would not be repaired.
+pub fn repaired(service: &Selecting, context: Context<'_>) -> Option<Selecting> {
+    let Plan::Add(label) = plan(service, context) else { return None };
+    let selector = service.selector.with_labels(service.selector.labels.with(&label.key, &label.value));
+    Some(Selecting { selector, ..service.clone() })
+}
+
+fn plan(service: &Selecting, context: Context<'_>) -> Plan {
+    let Some(owner) = service.owner_id() else { return Plan::Leave };
+    if context.config.selector_policy(Some(owner)) != SelectorPolicy::Repair || service.opts_out {
+        return Plan::Leave;
     }
     // A sign that only softens the verdict does not take back what the user asked for.
-    let needs_it = |finding: &Finding| finding.is_denial() || finding.rule == Rule::UnscopedSelector;
-    if !Case::open(&service, context).is_ok_and(|case| case.findings().iter().any(needs_it)) {
-        return;
+    let needs_it = |finding: &Finding| finding.calls_for_a_denial() || *finding.rule == checks::UNSCOPED_SELECTOR.rule;
+    if !Selection::for_judging(service, context).is_ok_and(|selection| checks::run_all(&selection).iter().any(needs_it))
+    {
+        return Plan::Leave;
     }
-    let (case, label) = (Case::whole(&service, context), owner.label());
-    // Each of these could leave the Service without the pods that it was meant for.
+    let (selection, label) = (Selection::whole(service, context), owner.label());
     if !context.view.is_complete() {
-        mutation.skip(Rule::Repair, "the namespace's pods are unknown");
-    } else if misnamed_terms(&case).is_some() {
-        mutation.skip(Rule::Repair, "its selector names another owner");
-    } else if let Some(bare) = unlabelled(&case, &label) {
-        mutation.skip(Rule::Repair, format!("{} lacks the label {}", bare, label.key));
+        Plan::HoldBack("the namespace's pods are unknown".into())
+    } else if fix::misnamed_terms(&selection).is_some() {
+        Plan::HoldBack("its selector names another owner".into())
+    } else if let Some(bare) = unlabelled(&selection, &label) {
+        Plan::HoldBack(format!("{bare} lacks the label {}", label.key))
     } else {
-        mutation.edits.push(Place::selector().set(&label.key, label.value.as_str()));
-        mutation.annotate(subject.object, keys::INJECTED, Some(&label.key));
-        mutation.did(Rule::Repair, format!("added {}={} to the selector", label.key, label.value));
+        Plan::Add(label)
     }
 }
 
 /// Names pods that the Service is meant for, and that the label would cut off.
-fn unlabelled(case: &Case<'_>, label: &OwnerLabel) -> Option<String> {
-    let lacks_it = |it: &&Selected<'_>| it.member.labels().get(&label.key) != Some(&label.value);
-    let mut meant = case.selected.iter().filter(|selected| !matches!(selected.relation, Relation::Rival(_))).peekable();
+fn unlabelled(selection: &Selection<'_>, label: &OwnerLabel) -> Option<String> {
+    let lacks_it = |it: &&Selected<'_>| it.selectable.labels().get(&label.key) != Some(&label.value);
+    let mut meant = selection.selected.iter().filter(|selected| selected.relation.rival().is_none()).peekable();
     if meant.peek().is_some() {
-        return meant.find(lacks_it).map(Selected::source);
+        return meant.find(lacks_it).map(|bare| bare.source().to_string());
     }
     // The selector may wait for a label such as `role: primary`, which any of the owner's pods could get.
-    case.owners_pods().iter().find(lacks_it).map(Selected::source)
+    selection.owners_pods().iter().find(lacks_it).map(|bare| bare.source().to_string())
 }
 
-pub fn restore(object: &Object<'_>, old: &Object<'_>, mutation: &mut Mutation) {
-    let listed = Record::of([old]);
-    if listed.is_empty() || opts_out(object) {
+/// Keeps an UPDATE from dropping the label that a repair added.
+pub fn restore(write: Write<'_>, old: &Object<'_>, mutation: &mut Mutation) {
+    let listed = InjectedList::of([old]);
+    if listed.is_empty() {
         return;
     }
-    let (sent, stored) = (Service::reduce(object, &[]), Service::reduce(old, &[]));
+    let (sent, stored) = (Selecting::reduce(write.kind, write.object, &[]), Selecting::reduce(write.kind, old, &[]));
+    if sent.opts_out {
+        return;
+    }
     // A label would give a selector to a Service that is meant to have none.
-    if sent.selector.is_empty() || sent.shared.is_some() {
-        mutation.annotate(object, keys::INJECTED, None);
+    if sent.selector.is_missing() || sent.shared.is_some() {
+        mutation.annotate(write.object, keys::INJECTED, None);
     } else {
-        let ours = stored.selector.iter().filter(|(key, _)| listed.has("", key) && owner_label::is_key(key));
+        let ours = stored.selector.labels.iter().filter(|(key, _)| listed.has("", key) && owner_label::is_key(key));
         let dropped = ours.filter(|(key, value)| sent.selector.get(key) != Some(value));
-        mutation.edits.extend(dropped.map(|(key, value)| Place::selector().set(key, value)));
-        mutation.annotate(object, keys::INJECTED, old.annotations().get(keys::INJECTED));
+        mutation.edits.extend(dropped.map(|(key, value)| PatchTarget::selector().set(key, value)));
+        mutation.annotate(write.object, keys::INJECTED, old.annotations().get(keys::INJECTED));
     }
     if !mutation.edits.is_empty() {
-        mutation.did(Rule::Repair, "kept the selector's repair up to date");
+        mutation.did(&RULE, "kept the selector's repair up to date");
     }
-}
-
-fn opts_out(object: &Object<'_>) -> bool {
-    object.annotations().flag(keys::INJECT) == Some(false)
 }

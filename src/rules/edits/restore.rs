@@ -4,11 +4,17 @@
 
 use std::collections::BTreeMap;
 
-use super::{Mutation, Record, record::SPREAD, spread};
-use crate::model::{Kind, Object, Rule, Site, keys, owner_label};
+use super::{InjectedList, Mutation, injected::SPREAD, spread};
+use crate::{
+    decode::{Object, PodTemplateRef},
+    kinds::Kind,
+    labels::keys,
+    model::owner_label,
+};
 
+/// Restores each label and constraint that the stored object lists as injected.
 pub fn templates(kind: Kind, object: &Object<'_>, old: &Object<'_>, mutation: &mut Mutation) {
-    let listed = Record::of([old]);
+    let listed = InjectedList::of([old]);
     // The API server refuses any change to these templates, so they can't opt out.
     let immutable = matches!(kind, Kind::Job | Kind::JobSet);
     let opted_out = !immutable && object.annotations().flag(keys::INJECT) == Some(false);
@@ -16,55 +22,60 @@ pub fn templates(kind: Kind, object: &Object<'_>, old: &Object<'_>, mutation: &m
     if listed.is_empty() || opted_out || kind.is_replicator() {
         return;
     }
-    let sites = Site::all(kind, object);
-    let old_sites: BTreeMap<_, _> = Site::all(kind, old).into_iter().map(|site| (site.name(), site)).collect();
-    let mut record = Record::default();
+    let templates = PodTemplateRef::all(kind, object);
+    let old_templates: BTreeMap<_, _> =
+        PodTemplateRef::all(kind, old).into_iter().map(|template| (template.name(), template)).collect();
+    let mut record = InjectedList::default();
     let mut shrunk = false;
-    for (site, old_site) in sites.iter().filter_map(|site| Some((site, old_sites.get(site.name())?))) {
-        for item in listed.items(site.name()) {
+    for (template, old_template) in
+        templates.iter().filter_map(|template| Some((template, old_templates.get(template.name())?)))
+    {
+        for item in listed.items(template.name()) {
             let still_ours = match item {
-                SPREAD => constraints(site, old_site, mutation),
-                key => label(key, site, old_site, mutation),
+                SPREAD => constraints(template, old_template, mutation),
+                key => label(key, template, old_template, mutation),
             };
             if still_ours {
-                record.insert(site.name(), item);
+                record.insert(template.name(), item);
             }
             shrunk |= !still_ours;
         }
     }
-    let shorter = shrunk.then(|| record.render(sites.len()));
+    let shorter = shrunk.then(|| record.render(templates.len()));
     let value = shorter.as_ref().map_or(old.annotations().get(keys::INJECTED), Option::as_deref);
     mutation.annotate(object, keys::INJECTED, value);
     if !mutation.edits.is_empty() {
         let restored: Vec<_> = mutation.edits.iter().map(|edit| edit.key.as_str()).collect();
-        mutation.did(Rule::OwnerLabels, format!("restored {}", restored.join(", ")));
+        mutation.did(&super::OWNER_LABELS, format!("restored {}", restored.join(", ")));
     }
 }
 
-/// An owner label goes back even if it was changed: Flagger copies one workload's labels to another.
-fn label(key: &str, site: &Site<'_>, old: &Site<'_>, mutation: &mut Mutation) -> bool {
+/// Returns whether the label is still Ringfence's. An owner label goes back
+/// even if it was changed: Flagger copies one workload's labels to another.
+fn label(key: &str, template: &PodTemplateRef<'_>, old: &PodTemplateRef<'_>, mutation: &mut Mutation) -> bool {
     let Some(stored) = old.labels().get(key) else { return false };
-    match site.labels().get(key) {
+    match template.labels().get(key) {
         Some(sent) if sent == stored => true,
         Some(_) if !owner_label::is_key(key) => false,
         _ => {
-            mutation.edits.push(site.labels_place().set(key, stored));
+            mutation.edits.push(template.labels_target().set(key, stored));
             true
         }
     }
 }
 
-fn constraints(site: &Site<'_>, old: &Site<'_>, mutation: &mut Mutation) -> bool {
-    let parsed = |site: &Site<'_>| site.constraints.and_then(spread::parse);
-    match (parsed(site), parsed(old).filter(|stored| !stored.is_empty())) {
+/// Returns whether the spread constraints are still Ringfence's.
+fn constraints(template: &PodTemplateRef<'_>, old: &PodTemplateRef<'_>, mutation: &mut Mutation) -> bool {
+    let parsed = |template: &PodTemplateRef<'_>| template.constraints.and_then(spread::parse);
+    match (parsed(template), parsed(old).filter(|stored| !stored.is_empty())) {
         (Some(sent), Some(stored)) if sent.is_empty() => {
-            mutation.edits.push(site.spec_place().set(spread::FIELD, stored));
+            mutation.edits.push(template.spec_target().set(spread::FIELD, stored));
             true
         }
         (Some(sent), Some(stored)) if sent != stored => {
             if let Some(authors) = spread::without_ours(&sent, &stored) {
-                mutation.edits.push(site.spec_place().set(spread::FIELD, authors));
-                mutation.did(Rule::Spread, "made way for the author's spread constraints");
+                mutation.edits.push(template.spec_target().set(spread::FIELD, authors));
+                mutation.did(&spread::RULE, "made way for the author's spread constraints");
             }
             false
         }

@@ -6,38 +6,49 @@ use serde_json::{Value, json, value::RawValue};
 
 use super::Mutation;
 use crate::{
-    config::Treatment,
-    model::{Finding, Object, Rule, Site, keys, owner_label, owner_label::OwnerLabel, syntax},
+    config::OwnerSettings,
+    decode::PodTemplateRef,
+    labels::{keys, syntax},
+    model::{owner_label, owner_label::OwnerLabel},
+    rules::{Action, Field, Finding, Proof, Rule, Write},
 };
+
+pub static RULE: Rule =
+    Rule { name: "spread", summary: "A workload's pods can't be spread as asked", level: Action::Warn };
 
 pub const FIELD: &str = "topologySpreadConstraints";
 const HOST: &str = "kubernetes.io/hostname";
 
 /// The node label to spread by, if anyone asked for one.
-pub fn topology<'a>(object: &'a Object<'a>, treatment: &Treatment<'a>, mutation: &mut Mutation) -> Option<&'a str> {
-    let key = object.annotations().get(keys::SPREAD_BY).or(treatment.spread_by)?;
+pub fn topology<'a>(write: Write<'a>, settings: &OwnerSettings<'a>, mutation: &mut Mutation) -> Option<&'a str> {
+    let key = write.object.annotations().get(keys::SPREAD_BY).or(settings.spread_by)?;
     if !syntax::is_key(key) {
         let summary = format!("Its pods are not spread: {} must be a node label's key, not {key:?}.", keys::SPREAD_BY);
-        mutation.findings.push(Finding::warn(Rule::Spread, summary));
+        mutation.findings.push(Finding::new(&RULE, write.id(), Field::Metadata, Proof::Request).saying(|_| summary));
         return None;
     }
     Some(key)
 }
 
 /// Returns whether the template's constraints are Ringfence's afterwards.
-pub fn add(site: &Site<'_>, wanted: Option<(&str, &OwnerLabel)>, listed: bool, mutation: &mut Mutation) -> bool {
+pub fn add(
+    template: &PodTemplateRef<'_>,
+    wanted: Option<(&str, &OwnerLabel)>,
+    listed: bool,
+    mutation: &mut Mutation,
+) -> bool {
     if wanted.is_none() && !listed {
         return false;
     }
-    let Some(present) = site.constraints.and_then(parse) else { return false };
+    let Some(present) = template.constraints.and_then(parse) else { return false };
     if !present.iter().all(|constraint| listed && is_by_owner(constraint)) {
         return false;
     }
-    let labels = site.labels_place().after(site.labels(), &mutation.edits);
+    let labels = template.labels_target().after(template.labels(), &mutation.edits);
     let Some((topology, label)) = wanted.filter(|(_, label)| labels.get(&label.key) == Some(&label.value)) else {
         if !present.is_empty() {
-            mutation.edits.push(site.spec_place().remove(FIELD));
-            mutation.did(Rule::Spread, "removed copied spread constraints");
+            mutation.edits.push(template.spec_target().remove(FIELD));
+            mutation.did(&RULE, "removed copied spread constraints");
         }
         return false;
     };
@@ -45,8 +56,8 @@ pub fn add(site: &Site<'_>, wanted: Option<(&str, &OwnerLabel)>, listed: bool, m
     let topologies = [Some(topology), (topology != HOST).then_some(HOST)];
     let constraints: Vec<_> = topologies.into_iter().flatten().map(|topology| constraint(topology, label)).collect();
     if constraints != present {
-        mutation.edits.push(site.spec_place().set(FIELD, constraints));
-        mutation.did(Rule::Spread, format!("spread by {topology}"));
+        mutation.edits.push(template.spec_target().set(FIELD, constraints));
+        mutation.did(&RULE, format!("spread by {topology}"));
     }
     true
 }

@@ -6,51 +6,65 @@
 use super::Mutation;
 use crate::{
     config::{Config, Ttl},
-    model::{Finding, Kind, Object, Owner, Place, Rule, keys},
-    rules::{Context, Subject},
+    decode::{Object, PatchTarget},
+    kinds::Kind,
+    labels::keys,
+    model::ObjectId,
+    rules::{Action, Context, Field, Finding, Proof, Rule, Write},
 };
+
+pub static RULE: Rule = Rule { name: "ttl", summary: "A JobSet can't be given a time to live", level: Action::Warn };
 
 const FIELD: &str = "ttlSecondsAfterFinished";
 const OWN_CONTROLLERS: [&str; 3] = ["", "jobset.sigs.k8s.io/jobset-controller", "kubernetes.io/job-controller"];
 
-pub fn add(subject: Subject<'_>, context: Context<'_>, mutation: &mut Mutation) {
-    let Subject { kind, object, .. } = subject;
+/// Gives a new Job or JobSet its default TTL, where that is safe.
+pub fn add(write: Write<'_>, context: Context<'_>, mutation: &mut Mutation) {
+    let Write { kind, object, .. } = write;
     if !matches!(kind, Kind::Job | Kind::JobSet) || object.spec.is_none() {
         return;
     }
     if object.ttl().is_some() {
         // A copied manifest can bring a default along.
-        if let Some(defaulted) = defaulted(object).filter(|_| is_kept(object)) {
+        if let Some(defaulted) = defaulted(object)
+            && is_kept(object)
+        {
             withdraw(object, defaulted, mutation);
         }
         return;
     }
-    let ttl = match for_operator(subject, context.config).map_or_else(|| default(kind, context), Ok) {
+    let ttl = match for_operator(write, context.config).map_or_else(|| default(kind, context), Ok) {
         Ok(ttl) => ttl,
-        Err(mistake) => return warn(&mistake, mutation),
+        Err(mistake) => return warn(write, &mistake, mutation),
     };
     let Ttl::Seconds(seconds) = ttl else { return };
     if let Some(mistake) = mistake(object) {
-        return warn(&mistake, mutation);
+        return warn(write, &mistake, mutation);
     }
-    if let Some(why) = objection(subject, context) {
-        return mutation.skip(Rule::Ttl, format!("no TTL, because {why}"));
+    if let Some(why) = objection(write, context) {
+        return mutation.skip(&RULE, format!("no TTL, because {why}"));
     }
-    mutation.edits.push(Place::spec(object).set(FIELD, seconds));
+    mutation.edits.push(PatchTarget::spec(object).set(FIELD, seconds));
     mutation.annotate(object, keys::TTL_DEFAULTED, Some(&seconds.to_string()));
-    mutation.did(Rule::Ttl, format!("set {FIELD} to {seconds}"));
-    mutation.notices.push(format!(
+    mutation.did(&RULE, format!("set {FIELD} to {seconds}"));
+    mutation.warnings.push(format!(
         "this {kind} will be deleted {ttl} after it finishes. To keep it, annotate it {}: \"true\", or set spec.{FIELD}.",
         keys::KEEP
     ));
 }
 
 /// An UPDATE never introduces a TTL, which could delete finished work at once.
-pub fn restore(kind: Kind, object: &Object<'_>, old: &Object<'_>, mutation: &mut Mutation) {
-    let Some(defaulted) = defaulted(old).filter(|_| matches!(kind, Kind::Job | Kind::JobSet)) else { return };
+pub fn restore(write: Write<'_>, old: &Object<'_>, mutation: &mut Mutation) {
+    let Write { kind, object, .. } = write;
+    if !matches!(kind, Kind::Job | Kind::JobSet) {
+        return;
+    }
+    let Some(defaulted) = defaulted(old) else { return };
     let Ok(seconds) = defaulted.parse::<i32>() else { return };
-    if let Some(mistake) = mistake(object).filter(|_| object.ttl().is_none_or(|sent| sent == defaulted)) {
-        warn(&mistake, mutation);
+    if let Some(mistake) = mistake(object)
+        && object.ttl().is_none_or(|sent| sent == defaulted)
+    {
+        warn(write, &mistake, mutation);
         return withdraw(object, defaulted, mutation);
     }
     if is_kept(object) || object.ttl().is_some_and(|sent| sent != defaulted) {
@@ -58,8 +72,8 @@ pub fn restore(kind: Kind, object: &Object<'_>, old: &Object<'_>, mutation: &mut
     }
     let dropped = object.ttl().is_none();
     if dropped {
-        mutation.edits.push(Place::spec(object).set(FIELD, seconds));
-        mutation.notices.push(format!(
+        mutation.edits.push(PatchTarget::spec(object).set(FIELD, seconds));
+        mutation.warnings.push(format!(
             "this {kind}'s default TTL was put back, so it will be deleted {} after it finishes. To keep it, annotate it \
              {}: \"true\".",
             Ttl::Seconds(seconds),
@@ -67,7 +81,7 @@ pub fn restore(kind: Kind, object: &Object<'_>, old: &Object<'_>, mutation: &mut
         ));
     }
     if mutation.annotate(object, keys::TTL_DEFAULTED, Some(defaulted)) || dropped {
-        mutation.did(Rule::Ttl, "restored the default TTL");
+        mutation.did(&RULE, "restored the default TTL");
     }
 }
 
@@ -75,10 +89,10 @@ pub fn restore(kind: Kind, object: &Object<'_>, old: &Object<'_>, mutation: &mut
 fn withdraw(object: &Object<'_>, defaulted: &str, mutation: &mut Mutation) {
     let present = object.ttl() == Some(defaulted);
     if present {
-        mutation.edits.push(Place::spec(object).remove(FIELD));
+        mutation.edits.push(PatchTarget::spec(object).remove(FIELD));
     }
     if mutation.annotate(object, keys::TTL_DEFAULTED, None) || present {
-        mutation.did(Rule::Ttl, "withdrew the default TTL");
+        mutation.did(&RULE, "withdrew the default TTL");
     }
 }
 
@@ -107,14 +121,14 @@ fn mistake(object: &Object<'_>) -> Option<String> {
     }
 }
 
-fn warn(mistake: &str, mutation: &mut Mutation) {
-    mutation.findings.push(Finding::warn(Rule::Ttl, format!("It gets no TTL, because {mistake}.")));
+fn warn(write: Write<'_>, mistake: &str, mutation: &mut Mutation) {
+    let finding = Finding::new(&RULE, write.id(), Field::Metadata, Proof::Request);
+    mutation.findings.push(finding.saying(|_| format!("It gets no TTL, because {mistake}.")));
 }
 
 /// The `jobTtl` of a Job's `owners` entry.
-fn for_operator(subject: Subject<'_>, config: &Config) -> Option<Ttl> {
-    let owner = subject.object.owner().map(Owner::from);
-    (subject.kind == Kind::Job).then(|| config.treatment(owner.as_ref(), subject.template_labels()).job_ttl)?
+fn for_operator(write: Write<'_>, config: &Config) -> Option<Ttl> {
+    if write.kind == Kind::Job { write.owner_settings(config).job_ttl } else { None }
 }
 
 /// The TTL for this kind here, or what is wrong with the Namespace's setting.
@@ -122,7 +136,7 @@ fn default(kind: Kind, context: Context<'_>) -> Result<Ttl, String> {
     if kind == Kind::Job {
         return Ok(context.config.ttl.jobs());
     }
-    let settings = context.namespace;
+    let settings = context.settings;
     if let Some(text) = settings.and_then(|namespace| namespace.jobset_ttl.as_ref()) {
         return text.parse().map_err(|cause| format!("its Namespace's {} is wrong: {cause}", keys::JOBSET_TTL));
     }
@@ -136,17 +150,17 @@ fn default(kind: Kind, context: Context<'_>) -> Result<Ttl, String> {
 }
 
 /// Why it would not be safe to delete this object once it has finished, if it would not.
-pub fn objection(subject: Subject<'_>, context: Context<'_>) -> Option<String> {
-    let Subject { kind, object, .. } = subject;
+pub fn objection(write: Write<'_>, context: Context<'_>) -> Option<String> {
+    let Write { kind, object, .. } = write;
     if let Some(why) = hazard(kind, object).or_else(|| mistake(object)) {
         return Some(why);
     }
-    if for_operator(subject, context.config).is_none()
+    if for_operator(write, context.config).is_none()
         && let Some(why) = recreator(object, context.config)
     {
         return Some(why);
     }
-    let Some(namespace) = context.namespace else { return Some("its Namespace can't be read".into()) };
+    let Some(namespace) = context.settings else { return Some("its Namespace can't be read".into()) };
     match default(kind, context) {
         Ok(Ttl::Never) if kind == Kind::JobSet && namespace.jobset_ttl.is_some() => {
             Some(format!("its Namespace has {}: never", keys::JOBSET_TTL))
@@ -159,7 +173,7 @@ pub fn objection(subject: Subject<'_>, context: Context<'_>) -> Option<String> {
 /// A reason that not even `jobTtl` overrides.
 fn hazard(kind: Kind, object: &Object<'_>) -> Option<String> {
     let spec = object.spec.as_ref()?;
-    let mut owners = object.references().iter().map(Owner::from);
+    let mut owners = object.references().iter().map(ObjectId::from);
     let mut retention = spec.volume_claim_policies.iter().map(|policy| policy.retention_policy.as_ref());
     if is_kept(object) {
         Some(format!("it is annotated {}", keys::KEEP))
@@ -179,7 +193,7 @@ fn hazard(kind: Kind, object: &Object<'_>) -> Option<String> {
 /// Something that would create the object again, and so run it again.
 fn recreator(object: &Object<'_>, config: &Config) -> Option<String> {
     if let Some(owner) = object.references().first() {
-        return Some(format!("it is owned by {}", Owner::from(owner)));
+        return Some(format!("it is owned by {}", ObjectId::from(owner)));
     }
     let mut marks = object.labels().iter().chain(object.annotations().iter());
     marks.find(|(key, _)| config.ttl.is_mark(key)).map(|(key, _)| format!("it is marked {key}"))

@@ -1,0 +1,261 @@
+//! The fields of a Kubernetes object that some rule reads. The decoder skips the others without
+//! building them, so their size, depth and type don't matter.
+//!
+//! One type serves every kind, so that a review is decoded in a single pass.
+
+use serde::{Deserialize, Deserializer, de::Error};
+use serde_json::value::RawValue;
+
+use super::{
+    Map, Text,
+    json::{List, loose},
+    selector::RawSelector,
+};
+use crate::{kinds, labels::keys};
+
+/// A JobSet's own labels can be copied to each of its templates. This bounds all those copies.
+const MAX_COPIED_BYTES: usize = 2 << 20;
+const BYTES_PER_LABEL: usize = 64;
+
+/// A Kubernetes object of any kind, with only the fields that some rule reads.
+#[derive(Debug, Default, Deserialize)]
+#[serde(remote = "Self", default, bound = "'de: 'a", expecting = "an object")]
+pub struct Object<'a> {
+    pub metadata: Option<Metadata<'a>>,
+    pub spec: Option<Spec<'a>>,
+    /// Raw, since few reviews look at it.
+    status: Option<&'a RawValue>,
+}
+
+/// The `metadata` of an object or of a pod template.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a", expecting = "a map")]
+pub struct Metadata<'a> {
+    pub name: Text<'a>,
+    pub generate_name: Text<'a>,
+    pub namespace: Text<'a>,
+    pub uid: Text<'a>,
+    #[serde(deserialize_with = "loose")]
+    pub resource_version: Text<'a>,
+    pub deletion_timestamp: Text<'a>,
+    pub labels: Option<Map<'a>>,
+    pub annotations: Option<Map<'a>>,
+    pub owner_references: List<OwnerReference<'a>>,
+}
+
+/// One of `metadata.ownerReferences`.
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase", bound = "'de: 'a", expecting = "a map")]
+pub struct OwnerReference<'a> {
+    pub api_version: Text<'a>,
+    pub kind: Text<'a>,
+    pub name: Text<'a>,
+    #[serde(default)]
+    pub uid: Text<'a>,
+    pub controller: Option<bool>,
+}
+
+/// The fields of `spec`, for every kind together. Those that a kind lacks stay empty.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a", expecting = "a map")]
+pub struct Spec<'a> {
+    pub selector: Option<RawSelector<'a>>,
+    pub r#type: Text<'a>,
+    #[serde(deserialize_with = "loose")]
+    pub replicas: Option<i64>,
+    #[serde(deserialize_with = "loose")]
+    pub ordinals: Option<Ordinals>,
+    #[serde(deserialize_with = "loose")]
+    pub completions: Option<i64>,
+    #[serde(deserialize_with = "loose")]
+    pub completion_mode: Text<'a>,
+    #[serde(deserialize_with = "loose")]
+    pub manual_selector: bool,
+    pub template: Option<Box<PodTemplate<'a>>>,
+    pub job_template: Option<Box<JobTemplate<'a>>>,
+    pub replicated_jobs: List<ReplicatedJob<'a>>,
+    /// Raw, because a mutating webhook sees values that the CRD has yet to reject.
+    pub ttl_seconds_after_finished: Option<&'a RawValue>,
+    pub managed_by: Text<'a>,
+    pub volume_claim_policies: List<VolumeClaimPolicy<'a>>,
+    pub topology_spread_constraints: List<&'a RawValue>,
+}
+
+/// A StatefulSet's `spec.ordinals`.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, expecting = "a map")]
+pub struct Ordinals {
+    pub start: Option<i64>,
+}
+
+/// A workload's `spec.template`.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, bound = "'de: 'a", expecting = "a map")]
+pub struct PodTemplate<'a> {
+    pub metadata: Option<Metadata<'a>>,
+    pub spec: Option<PodSpec<'a>>,
+}
+
+/// The `spec` of a pod template.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a", expecting = "a map")]
+pub struct PodSpec<'a> {
+    pub topology_spread_constraints: List<&'a RawValue>,
+}
+
+/// The Job that a CronJob or a JobSet makes.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, bound = "'de: 'a", expecting = "a map")]
+pub struct JobTemplate<'a> {
+    pub spec: Option<Spec<'a>>,
+}
+
+/// One of a JobSet's `spec.replicatedJobs`.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, bound = "'de: 'a", expecting = "a map")]
+pub struct ReplicatedJob<'a> {
+    pub name: Text<'a>,
+    #[serde(deserialize_with = "loose")]
+    pub replicas: Option<i64>,
+    pub template: Option<Box<JobTemplate<'a>>>,
+}
+
+/// One of a JobSet's `spec.volumeClaimPolicies`.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a", expecting = "a map")]
+pub struct VolumeClaimPolicy<'a> {
+    pub retention_policy: Option<RetentionPolicy<'a>>,
+}
+
+/// What becomes of a JobSet's volumes when it is deleted.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a", expecting = "a map")]
+pub struct RetentionPolicy<'a> {
+    pub when_deleted: Text<'a>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a", expecting = "a map")]
+struct Status<'a> {
+    phase: Text<'a>,
+    replicas: Option<i64>,
+    conditions: List<Condition<'a>>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, bound = "'de: 'a", expecting = "a map")]
+struct Condition<'a> {
+    r#type: Text<'a>,
+    status: Text<'a>,
+    #[serde(rename = "lastTransitionTime")]
+    since: Text<'a>,
+}
+
+impl<'de: 'a, 'a> Deserialize<'de> for Object<'a> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let object = Self::deserialize(deserializer)?;
+        let templates = object.spec.as_ref().map_or(0, |spec| spec.replicated_jobs.len());
+        if templates > 1 {
+            let labels: usize =
+                object.labels().iter().map(|(key, value)| key.len() + value.len() + BYTES_PER_LABEL).sum();
+            let shared = object.annotations().get(keys::INJECTED).map_or(0, str::len) + object.name().len();
+            if templates * (labels + shared) > MAX_COPIED_BYTES {
+                return Err(Error::custom("too many labels for so many replicated jobs"));
+            }
+        }
+        Ok(object)
+    }
+}
+
+impl<'a> Object<'a> {
+    pub fn name(&self) -> &str {
+        self.metadata.as_ref().map_or("", |metadata| &metadata.name)
+    }
+
+    /// The name, or the prefix of the one that the API server has yet to generate.
+    pub fn display_name(&self) -> &str {
+        match &self.metadata {
+            Some(metadata) if metadata.name.is_empty() => &metadata.generate_name,
+            _ => self.name(),
+        }
+    }
+
+    pub fn namespace(&self) -> &str {
+        self.metadata.as_ref().map_or("", |metadata| &metadata.namespace)
+    }
+
+    pub fn uid(&self) -> &str {
+        self.metadata.as_ref().map_or("", |metadata| &metadata.uid)
+    }
+
+    pub fn labels(&self) -> &Map<'a> {
+        self.metadata.as_ref().and_then(|metadata| metadata.labels.as_ref()).unwrap_or(Map::EMPTY)
+    }
+
+    pub fn annotations(&self) -> &Map<'a> {
+        self.metadata.as_ref().and_then(|metadata| metadata.annotations.as_ref()).unwrap_or(Map::EMPTY)
+    }
+
+    pub fn references(&self) -> &[OwnerReference<'a>] {
+        self.metadata.as_ref().map_or(&[], |metadata| &metadata.owner_references)
+    }
+
+    /// The controller, or else the only reference: many operators never set the controller flag.
+    pub fn owner(&self) -> Option<&OwnerReference<'a>> {
+        match self.references() {
+            [only] => Some(only),
+            several => several.iter().find(|reference| reference.controller == Some(true)),
+        }
+    }
+
+    /// Whether it has several owners and no controller among them.
+    pub fn is_co_owned(&self) -> bool {
+        self.owner().is_none() && !self.references().is_empty()
+    }
+
+    pub fn selector(&self) -> Option<&RawSelector<'a>> {
+        self.spec.as_ref()?.selector.as_ref()
+    }
+
+    pub fn ttl(&self) -> Option<&str> {
+        self.spec.as_ref()?.ttl_seconds_after_finished.map(RawValue::get)
+    }
+
+    pub fn is_terminating(&self) -> bool {
+        self.metadata.as_ref().is_some_and(|metadata| !metadata.deletion_timestamp.is_empty())
+    }
+
+    /// Whether it has Velero's label. The label stays for ever, and operators copy it to new children.
+    pub fn has_restore_label(&self) -> bool {
+        self.labels().has(keys::RESTORED)
+    }
+
+    pub fn is_finished_pod(&self) -> bool {
+        matches!(&*self.status().phase, "Succeeded" | "Failed")
+    }
+
+    pub fn is_finished_job(&self) -> bool {
+        self.finished_at().is_some()
+    }
+
+    /// When a Job or JobSet finished, as its status gives it. The text is empty if the status gives no time.
+    pub fn finished_at(&self) -> Option<Text<'a>> {
+        let is_final =
+            |it: &&Condition<'_>| &*it.status == "True" && matches!(&*it.r#type, "Complete" | "Completed" | "Failed");
+        self.status().conditions.iter().find(is_final).map(|condition| condition.since.clone())
+    }
+
+    pub fn has_replicas_running(&self) -> bool {
+        self.status().replicas.is_some_and(|count| count > 0)
+    }
+
+    fn status(&self) -> Status<'a> {
+        self.status.and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default()
+    }
+}
+
+impl OwnerReference<'_> {
+    pub fn group(&self) -> &str {
+        kinds::split_api_version(&self.api_version).0
+    }
+}

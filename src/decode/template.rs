@@ -1,0 +1,100 @@
+//! Where each kind keeps the labels of its pods.
+
+use std::borrow::Cow;
+
+use serde_json::value::RawValue;
+
+use super::{
+    Map, Object, PatchTarget,
+    object::{Metadata, ReplicatedJob, Spec},
+    selector::RawSelector,
+};
+use crate::kinds::{Kind, Role, TemplatesAt};
+
+/// One pod template within a decoded workload, or a Pod itself, and where it is in the JSON.
+#[derive(Debug)]
+pub struct PodTemplateRef<'o> {
+    /// The JSON pointer of the template.
+    prefix: Cow<'static, str>,
+    metadata: Option<&'o Metadata<'o>>,
+    /// Its spread constraints, or `None` when it has no pod spec.
+    pub constraints: Option<&'o [&'o RawValue]>,
+    /// The spec that holds the template.
+    pub parent: Option<&'o Spec<'o>>,
+    /// In a JobSet, the replicated job that holds that spec.
+    pub replicated_job: Option<&'o ReplicatedJob<'o>>,
+}
+
+impl<'o> PodTemplateRef<'o> {
+    /// Every template of an object.
+    pub fn all(kind: Kind, object: &'o Object<'o>) -> Vec<Self> {
+        match kind.role() {
+            Role::Namespace | Role::Selecting => Vec::new(),
+            Role::Pod => vec![Self::of_pod(object)],
+            Role::Workload { templates, .. } => {
+                object.spec.as_ref().map(|spec| Self::in_workload(templates, spec)).unwrap_or_default()
+            }
+        }
+    }
+
+    /// The labels of an object's first template, which stand for the workload where one set is needed.
+    pub fn first_labels(kind: Kind, object: &'o Object<'o>) -> &'o Map<'o> {
+        Self::all(kind, object).first().map_or(Map::EMPTY, Self::labels)
+    }
+
+    pub fn of_pod(pod: &'o Object<'o>) -> Self {
+        Self {
+            prefix: "".into(),
+            metadata: pod.metadata.as_ref(),
+            constraints: pod.spec.as_ref().map(|spec| &*spec.topology_spread_constraints),
+            parent: None,
+            replicated_job: None,
+        }
+    }
+
+    fn in_workload(templates: TemplatesAt, spec: &'o Spec<'o>) -> Vec<Self> {
+        match templates {
+            TemplatesAt::Spec => Vec::from_iter(Self::within(Some(spec), "/spec/template".into())),
+            TemplatesAt::JobTemplate => {
+                let job = spec.job_template.as_ref().and_then(|job| job.spec.as_ref());
+                Vec::from_iter(Self::within(job, "/spec/jobTemplate/spec/template".into()))
+            }
+            TemplatesAt::ReplicatedJobs => {
+                let templates = spec.replicated_jobs.iter().enumerate().filter_map(|(position, job)| {
+                    let prefix = format!("/spec/replicatedJobs/{position}/template/spec/template");
+                    let template = Self::within(job.template.as_ref()?.spec.as_ref(), prefix.into())?;
+                    Some(Self { replicated_job: Some(job), ..template })
+                });
+                templates.collect()
+            }
+        }
+    }
+
+    fn within(parent: Option<&'o Spec<'o>>, prefix: Cow<'static, str>) -> Option<Self> {
+        let template = parent?.template.as_ref()?;
+        let constraints = template.spec.as_ref().map(|spec| &*spec.topology_spread_constraints);
+        Some(Self { prefix, metadata: template.metadata.as_ref(), constraints, parent, replicated_job: None })
+    }
+
+    /// The replicated job's name in a JobSet, and otherwise empty.
+    pub fn name(&self) -> &'o str {
+        self.replicated_job.map_or("", |job| &job.name)
+    }
+
+    pub fn labels(&self) -> &'o Map<'o> {
+        self.metadata.and_then(|metadata| metadata.labels.as_ref()).unwrap_or(Map::EMPTY)
+    }
+
+    /// The selector that the template's labels must go on matching.
+    pub fn selector(&self) -> Option<&'o RawSelector<'o>> {
+        self.parent?.selector.as_ref()
+    }
+
+    pub fn labels_target(&self) -> PatchTarget {
+        PatchTarget::in_metadata(&self.prefix, "labels", self.metadata.map(|metadata| metadata.labels.as_ref()))
+    }
+
+    pub fn spec_target(&self) -> PatchTarget {
+        PatchTarget { pointer: [&self.prefix, "/spec"].concat(), missing: usize::from(self.constraints.is_none()) }
+    }
+}

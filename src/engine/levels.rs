@@ -1,0 +1,91 @@
+//! The one place that decides whether a finding is a denial or a warning, and why.
+
+use crate::{
+    config::SelectorPolicy,
+    model::Mode,
+    rules::{Action, Finding},
+};
+
+/// All that bears on a finding's action besides the finding itself.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Circumstances {
+    /// What the configuration's `owners` entries say about the subject's owner.
+    pub policy: SelectorPolicy,
+    pub occasion: Occasion,
+    /// The finding's witnesses were read live, and were not as the index has them.
+    pub is_unconfirmed: bool,
+    pub mode: Mode,
+}
+
+/// What brought a finding up.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Occasion {
+    /// The subject is being written, and the fault comes with this write.
+    #[default]
+    NewFault,
+    /// The subject had the fault before, is being restored from a backup, or is being deleted.
+    OldFault,
+    /// A workload or a pod is being written, and the subject selects it.
+    Arrival,
+}
+
+/// The action on a finding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    Deny,
+    Warn(Leniency),
+}
+
+/// Why a finding is no denial. Where there are several reasons, this is the first in this order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Leniency {
+    /// Its rule never denies.
+    Level,
+    /// Something speaks for the subject.
+    Doubt,
+    /// The owner's entry has `selector: warn`.
+    OwnersEntry,
+    /// What already runs is left alone.
+    OldFault,
+    /// A workload is never denied for another object's selector.
+    Arrival,
+    /// A live read did not bear the index out.
+    Unconfirmed,
+    /// `enforce` would deny it, but the namespace is in another mode.
+    Mode,
+}
+
+pub fn decide(finding: &Finding, circumstances: Circumstances) -> Verdict {
+    let leniency = if finding.rule.level == Action::Warn {
+        Leniency::Level
+    } else if finding.doubt.is_some() {
+        Leniency::Doubt
+    } else if circumstances.policy == SelectorPolicy::Warn {
+        Leniency::OwnersEntry
+    } else if circumstances.occasion == Occasion::OldFault {
+        Leniency::OldFault
+    } else if circumstances.occasion == Occasion::Arrival {
+        Leniency::Arrival
+    } else if circumstances.is_unconfirmed {
+        Leniency::Unconfirmed
+    } else if circumstances.mode != Mode::Enforce {
+        Leniency::Mode
+    } else {
+        return Verdict::Deny;
+    };
+    Verdict::Warn(leniency)
+}
+
+impl Verdict {
+    pub fn action(self) -> Action {
+        match self {
+            Self::Deny => Action::Deny,
+            Self::Warn(_) => Action::Warn,
+        }
+    }
+
+    /// Whether it is a denial, or would be one in `enforce` mode.
+    pub fn is_denied_when_enforced(self) -> bool {
+        matches!(self, Self::Deny | Self::Warn(Leniency::Mode))
+    }
+}

@@ -1,0 +1,174 @@
+//! What Ringfence makes of one object.
+
+use std::collections::BTreeSet;
+
+use super::levels::{self, Circumstances, Occasion, Verdict};
+use crate::{
+    decode::Edit,
+    model::{ObjectId, Reference},
+    rules::{
+        Finding, Involved, Rule, Witnesses,
+        edits::AuditReason,
+        selection::{Gap, Selection},
+    },
+};
+
+/// The edits and findings for one object, and all that the response and the audit log are made from.
+#[derive(Debug, Default)]
+pub struct Outcome {
+    pub edits: Vec<Edit>,
+    /// What each rule that edits did, or why it held back.
+    pub reasons: Vec<AuditReason>,
+    pub findings: Vec<Judged>,
+    /// Warnings for the client that report no fault.
+    pub warnings: Vec<String>,
+    /// What could not be seen, for the audit log.
+    pub caveats: Vec<String>,
+    /// The edits only give a new workload the labels of the running pods that it adopts.
+    pub keeps_pods: bool,
+    /// Whose object it is.
+    pub owner: Option<Involved>,
+    /// If no rule looked at the object: the decision, and why.
+    pub passed: Option<(Decision, String)>,
+    /// What `enforce` would have decided, where the mode made a difference.
+    pub would: Option<Decision>,
+    /// In `audit` mode, the client and the owner hear of no finding.
+    pub is_silent: bool,
+}
+
+/// An outcome in one word, for the audit log and the metrics.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Decision {
+    Allow,
+    Warn,
+    Deny,
+    Patch,
+    /// A rule held back, or the namespace is not covered.
+    Skip,
+}
+
+/// A finding, with what decides its action and who should hear of it.
+#[derive(Clone, Debug)]
+pub struct Judged {
+    pub finding: Finding,
+    pub circumstances: Circumstances,
+    /// The subject's owner, or the subject if it has none. The Event goes there.
+    pub recipient: Reference,
+}
+
+impl Judged {
+    pub(super) fn on(selection: &Selection<'_>, finding: Finding, occasion: Occasion) -> Self {
+        let subject = selection.subject;
+        Self {
+            finding,
+            circumstances: Circumstances { policy: selection.policy, occasion, ..Circumstances::default() },
+            recipient: subject.owner.clone().unwrap_or_else(|| Reference::to(subject.kind, &subject.name)),
+        }
+    }
+
+    pub fn verdict(&self) -> Verdict {
+        levels::decide(&self.finding, self.circumstances)
+    }
+
+    pub fn is_denial(&self) -> bool {
+        self.verdict() == Verdict::Deny
+    }
+}
+
+impl Outcome {
+    pub fn decision(&self) -> Decision {
+        if self.denial().is_some() {
+            Decision::Deny
+        } else if !self.edits.is_empty() {
+            Decision::Patch
+        } else if !self.told().is_empty() || !self.warnings.is_empty() {
+            Decision::Warn
+        } else if self.would.is_none() && self.reasons.iter().any(|reason| reason.skipped) {
+            Decision::Skip
+        } else {
+            self.passed.as_ref().map_or(Decision::Allow, |(decision, _)| *decision)
+        }
+    }
+
+    /// The rules behind the decision, each once. A denial has just one.
+    pub fn rules(&self) -> Vec<&'static Rule> {
+        if let Some(denial) = self.denial() {
+            return vec![denial.finding.rule];
+        }
+        let found = self.findings.iter().map(|judged| judged.finding.rule);
+        let rules: BTreeSet<_> = found.chain(self.reasons.iter().map(|reason| reason.rule)).collect();
+        rules.into_iter().collect()
+    }
+
+    /// What came of one rule. A TTL that is skipped beside a label that is set was not patched.
+    pub fn decision_of(&self, rule: &Rule) -> Decision {
+        let overall = self.decision();
+        if overall != Decision::Patch || self.has_patched(rule) {
+            overall
+        } else if self.told().iter().any(|judged| judged.finding.rule == rule) {
+            Decision::Warn
+        } else {
+            Decision::Skip
+        }
+    }
+
+    pub fn has_patched(&self, rule: &Rule) -> bool {
+        !self.edits.is_empty() && self.reasons.iter().any(|reason| reason.rule == rule && !reason.skipped)
+    }
+
+    /// The findings that the client and the owner hear of.
+    pub fn told(&self) -> &[Judged] {
+        if self.is_silent { &[] } else { &self.findings }
+    }
+
+    /// The denial that the client sees, if there is any.
+    pub fn denial(&self) -> Option<&Judged> {
+        self.findings.iter().find(|judged| judged.is_denial())
+    }
+
+    /// The objects to read live before denying. There are none if one of the denials needs no witness.
+    pub fn witnesses(&self) -> Vec<ObjectId> {
+        let denials = self.findings.iter().filter(|judged| judged.is_denial());
+        let needed: Vec<&[Witnesses]> = denials.map(|judged| judged.finding.proof.witnesses()).collect();
+        if needed.iter().any(|witnesses| witnesses.is_empty()) {
+            return Vec::new();
+        }
+        needed.into_iter().flatten().flat_map(|witnesses| witnesses.0.clone()).collect()
+    }
+
+    /// Marks each denial whose witnesses don't stand, which turns it into a warning.
+    pub fn confirm(&mut self, stands: impl Fn(&ObjectId) -> bool) {
+        // A write that is denied for the request alone had nothing read, and keeps its most telling denial.
+        if self.witnesses().is_empty() {
+            return;
+        }
+        for judged in self.findings.iter_mut().filter(|judged| judged.is_denial()) {
+            if !judged.finding.proof.witnesses().iter().all(|witnesses| witnesses.0.iter().any(&stands)) {
+                judged.circumstances.is_unconfirmed = true;
+                judged.finding.summary.push_str(" A live read did not confirm this.");
+            }
+        }
+    }
+
+    /// Records what the judgement could not see, and tells the client where a limit was the cause.
+    pub(super) fn admit_to(&mut self, gaps: &[Gap]) {
+        for gap in gaps {
+            self.caveats.push(gap.to_string());
+            if gap.is_a_limit() && self.denial().is_none() {
+                self.warnings.push(format!("this review stopped short: {gap}. `ringfence audit` has no such limit."));
+            }
+        }
+    }
+}
+
+impl Decision {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Allow => "allow",
+            Self::Warn => "warn",
+            Self::Deny => "deny",
+            Self::Patch => "patch",
+            Self::Skip => "skip",
+        }
+    }
+}

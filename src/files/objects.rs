@@ -1,0 +1,190 @@
+//! Finds the objects in a document, and refuses those that kubectl would refuse.
+
+use std::sync::Arc;
+
+use serde_path_to_error::Segment;
+
+use super::{
+    Fault,
+    node::{Content, MapEntry, Node},
+};
+use crate::{
+    decode::Object,
+    kinds::{self, Kind},
+    labels::syntax,
+    model::ObjectId,
+    text,
+};
+
+/// A selector longer or wider than this is not quoted in full.
+const EXCERPT_LINES: usize = 8;
+const EXCERPT_WIDTH: usize = 200;
+
+/// One object from a file.
+#[derive(Debug)]
+pub struct Manifest {
+    pub file: Arc<str>,
+    /// The line on which the object begins.
+    pub line: usize,
+    /// Where its selector is, if it is of a kind that selects.
+    pub selector: Option<Excerpt>,
+    /// `None` if Ringfence does not know it.
+    pub kind: Option<Kind>,
+    pub namespace: String,
+    /// Its name is empty if the API server is to generate it.
+    pub id: ObjectId,
+    /// For a known kind, this decodes as an [`Object`].
+    pub json: String,
+}
+
+/// A part of a file that a finding can point at.
+#[derive(Debug)]
+pub struct Excerpt {
+    pub line: usize,
+    /// The file's text from that line on, if it is worth showing.
+    pub text: Option<String>,
+}
+
+impl Manifest {
+    pub(super) fn identity(&self) -> Option<(&str, &ObjectId)> {
+        (!self.id.name.is_empty()).then_some((&self.namespace, &self.id))
+    }
+}
+
+/// The file that documents come from.
+pub struct Source<'a> {
+    pub file: Arc<str>,
+    pub lines: Vec<&'a str>,
+    pub namespace: &'a str,
+}
+
+/// Whether its author meant it as a Kubernetes object. A chart's values can have a `kind` too.
+pub fn looks_like_one(document: &Node) -> bool {
+    let marks = ["apiVersion", "kind", "metadata"].into_iter().filter(|key| document.get(key).is_some());
+    marks.count() >= 2 || document.items().iter().any(looks_like_one)
+}
+
+impl Source<'_> {
+    /// Adds the object, or each object of a List.
+    pub fn collect(&self, node: &Node, found: &mut Vec<Result<Manifest, Fault>>) {
+        let list = node.text("kind").and_then(|kind| kind.strip_suffix("List")).zip(node.get("items"));
+        match list {
+            Some((kind, items)) if items.is_list() || items.is_null() => {
+                for item in items.items() {
+                    self.collect(&typed(item, node.text("apiVersion"), kind), found);
+                }
+            }
+            Some(("", items)) => found.push(Err(Fault(items.line, "a List's `items` must be a list".into()))),
+            _ if node.is_list() => node.items().iter().for_each(|item| self.collect(item, found)),
+            _ if node.is_null() => {}
+            _ => found.push(self.manifest(node)),
+        }
+    }
+
+    fn manifest(&self, node: &Node) -> Result<Manifest, Fault> {
+        let required =
+            |key| node.text(key).ok_or_else(|| Fault(node.line, format!("not a Kubernetes object: it has no `{key}`")));
+        let (kind_name, api_version) = (required("kind")?, required("apiVersion")?);
+        let (group, _) = kinds::split_api_version(api_version);
+        let kind = Kind::find(group, kind_name);
+        check_type(api_version, group, kind_name).map_err(|cause| Fault(node.line, cause))?;
+        let json = serde_json::to_string(node).map_err(|error| Fault(node.line, error.to_string()))?;
+        let metadata = |key| node.get("metadata").and_then(|metadata| metadata.text(key));
+        let selector = node.get("spec").and_then(|spec| spec.entry("selector"));
+        if let Some(kind) = kind {
+            let title = format!("{kind} {:?}", metadata("name").or(metadata("generateName")).unwrap_or(""));
+            check(kind, node, &json, selector)
+                .map_err(|Fault(line, cause)| Fault(line, format!("{title}: {cause}")))?;
+        }
+        let selector = if kind.is_some_and(Kind::is_selecting) { selector } else { None };
+        let name = metadata("name").unwrap_or("");
+        Ok(Manifest {
+            file: self.file.clone(),
+            line: node.line,
+            selector: selector.map(|selector| Excerpt { line: selector.line, text: self.excerpt(selector) }),
+            kind,
+            namespace: if kind == Some(Kind::Namespace) {
+                name
+            } else {
+                metadata("namespace").unwrap_or(self.namespace)
+            }
+            .into(),
+            id: ObjectId { group, kind: kind_name, name }.into_owned(),
+            json,
+        })
+    }
+
+    fn excerpt(&self, selector: &MapEntry) -> Option<String> {
+        let last = selector.value.entries().iter().map(|entry| entry.line).fold(selector.line, usize::max);
+        let lines = self.lines.get(selector.line.checked_sub(1)?..last.min(selector.line + EXCERPT_LINES - 1))?;
+        lines.iter().all(|line| line.len() <= EXCERPT_WIDTH).then(|| lines.join("\n"))
+    }
+}
+
+/// The items of a typed List, such as a ServiceList, leave their type out.
+fn typed(item: &Node, api_version: Option<&str>, kind: &str) -> Node {
+    let Some(api_version) = api_version else { return item.clone() };
+    if kind.is_empty() || item.entries().is_empty() {
+        return item.clone();
+    }
+    let line = item.line;
+    let entry = |(key, text): (&str, &str)| MapEntry {
+        key: key.into(),
+        line,
+        value: Node { line, content: Content::Text(text.into()) },
+    };
+    let inherited = [("apiVersion", api_version), ("kind", kind)].map(entry);
+    Node { line, content: Content::map(inherited.into_iter().chain(item.entries().iter().cloned())) }
+}
+
+/// A mistyped kind must not pass for one that Ringfence has no rule about.
+fn check_type(api_version: &str, group: &str, kind: &str) -> Result<(), String> {
+    if !kind.chars().all(|c| c.is_ascii_alphanumeric() || c == '-') {
+        return Err(format!("{kind:?} is not a valid kind"));
+    }
+    if !api_version.split('/').all(syntax::is_subdomain) {
+        return Err(format!("{api_version:?} is not a valid apiVersion"));
+    }
+    match Kind::ALL.into_iter().find(|known| known.name() == kind) {
+        // The group of a custom resource has a dot.
+        Some(known) if known.group() != group && !group.contains('.') => {
+            Err(format!("a {kind}'s apiVersion is {}, not {api_version}", known.api_version()))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn check(kind: Kind, node: &Node, json: &str, selector: Option<&MapEntry>) -> Result<(), Fault> {
+    let decoded = serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json));
+    let object: Object<'_> = decoded.map_err(|error| locate(node, &error))?;
+    if object.display_name().is_empty() {
+        return Err(Fault(node.line, "it has no metadata.name".into()));
+    }
+    let is_plain = kind.has_plain_selector();
+    let cause = match object.selector() {
+        Some(written) if is_plain && written.nested => "takes labels directly, without matchLabels or matchExpressions",
+        Some(written) if !is_plain && !written.nested && !written.labels.is_empty() => {
+            "takes its labels under matchLabels"
+        }
+        _ => return Ok(()),
+    };
+    Err(Fault(selector.map_or(node.line, |selector| selector.line), format!("spec.selector {cause}")))
+}
+
+/// Follows the path of a decoding error to its line.
+fn locate(root: &Node, error: &serde_path_to_error::Error<serde_json::Error>) -> Fault {
+    let (mut node, mut line) = (root, root.line);
+    for segment in error.path() {
+        let step = match segment {
+            Segment::Map { key } => node.entry(key).map(|entry| (&entry.value, entry.line)),
+            Segment::Seq { index } => node.items().get(*index).map(|item| (item, item.line)),
+            Segment::Enum { .. } | Segment::Unknown => None,
+        };
+        let Some(step) = step else { break };
+        (node, line) = step;
+    }
+    let message = error.inner().to_string();
+    let cause = text::without_position(&message);
+    let needs_quotes = matches!(node.content, Content::Scalar(_)) && cause.ends_with("expected a string");
+    Fault(line, format!("{}: {cause}{}", error.path(), if needs_quotes { "; put the value in quotes" } else { "" }))
+}

@@ -1,0 +1,38 @@
+//! The labels and annotations that Ringfence defines or gives a meaning.
+
+/// Annotation: `"true"` adopts an old workload, and `"false"` opts one out.
+pub const INJECT: &str = "ringfence/inject";
+/// Annotation: what Ringfence added, and therefore restores.
+pub const INJECTED: &str = "ringfence/injected";
+/// Annotation: why a Service spans owners on purpose.
+pub const SHARED: &str = "ringfence/shared";
+/// Annotation: the topology key to spread a workload's pods by.
+pub const SPREAD_BY: &str = "ringfence/spread-by";
+/// Annotation: `"true"` refuses a default time to live.
+pub const KEEP: &str = "ringfence/keep";
+/// Annotation: the seconds to live that Ringfence set.
+pub const TTL_DEFAULTED: &str = "ringfence/ttl-defaulted";
+/// Namespace label: overrides the configured mode.
+pub const MODE: &str = "ringfence/mode";
+/// Namespace annotation: overrides `ttl.jobSets`.
+pub const JOBSET_TTL: &str = "ringfence/jobset-ttl";
+/// Label: Velero is bringing this object back from a backup.
+pub const RESTORED: &str = "velero.io/restore-name";
+
+/// Whether a controller writes this pod label, with a value that differs between pods or runs.
+pub fn is_volatile(key: &str) -> bool {
+    let name = key.rsplit('/').next().unwrap_or(key);
+    super::ordinals::is_pod_key(key)
+        || name.ends_with("-hash")
+        || matches!(name, "controller-uid" | "jobset-uid" | "pod-template-generation")
+}
+
+/// Whether this is the sort of label that a pod gets only while it runs, as when it is elected leader.
+pub fn is_set_at_run_time(key: &str) -> bool {
+    const SIGNS: [&str; 12] = [
+        "role", "leader", "active", "primary", "master", "replica", "standby", "ready", "healthy", "state", "status",
+        "hash",
+    ];
+    let name = key.rsplit('/').next().unwrap_or(key).to_ascii_lowercase();
+    is_volatile(key) || SIGNS.iter().any(|sign| name.split(['-', '_', '.']).any(|word| word.ends_with(sign)))
+}

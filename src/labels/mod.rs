@@ -1,0 +1,12 @@
+//! Sets of labels, and the one type of selector that is matched against them.
+
+pub mod keys;
+pub mod ordinals;
+mod selector;
+mod set;
+pub mod syntax;
+
+pub use self::{
+    selector::{Requirement, Selector},
+    set::LabelSet,
+};

@@ -1,0 +1,177 @@
+//! The one selector, for Services, workloads and whatever else selects.
+
+use std::fmt;
+
+use compact_str::CompactString;
+use serde::Deserialize;
+
+use super::{LabelSet, ordinals::Wanted};
+
+/// A label selector. The default has no terms, and so matches everything.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Selector {
+    /// The labels that a match must have: `matchLabels`, or the whole of a Service's selector.
+    pub labels: LabelSet,
+    expressions: Box<[Requirement]>,
+    is_missing: bool,
+}
+
+/// One of a selector's `matchExpressions`.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+pub struct Requirement {
+    pub key: CompactString,
+    operator: Operator,
+    values: Option<Vec<CompactString>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+enum Operator {
+    In,
+    NotIn,
+    Exists,
+    DoesNotExist,
+}
+
+impl Selector {
+    pub fn new(labels: LabelSet, expressions: &[Requirement]) -> Self {
+        Self { labels, expressions: expressions.into(), is_missing: false }
+    }
+
+    /// The selector of an object that has none. It matches nothing.
+    pub fn missing() -> Self {
+        Self { is_missing: true, ..Self::default() }
+    }
+
+    pub fn is_missing(&self) -> bool {
+        self.is_missing
+    }
+
+    /// Whether it has no terms, be it missing or empty.
+    pub fn has_no_terms(&self) -> bool {
+        self.labels.is_empty() && self.expressions.is_empty()
+    }
+
+    /// The value that it requires under this key.
+    pub fn get(&self, key: &str) -> Option<&str> {
+        self.labels.get(key)
+    }
+
+    /// The same expressions, beside other labels.
+    pub fn with_labels(&self, labels: LabelSet) -> Self {
+        Self { labels, ..self.clone() }
+    }
+
+    /// Matches labels that may hold the placeholders of [`super::ordinals`]. On a match, says which numbers fit.
+    pub fn select(&self, labels: &LabelSet) -> Option<Wanted> {
+        let mut wanted = Wanted::default();
+        let is_match = !self.is_missing
+            && labels.covers(&self.labels, |value, required| wanted.keep(value, [required].into_iter()))
+            && self.expressions.iter().all(|term| term.narrow(labels.get(&term.key), &mut wanted));
+        is_match.then_some(wanted)
+    }
+
+    /// Whether `other` surely matches all that this one matches.
+    ///
+    /// Leaving a key out does not rule it out: `app=web` also matches pods that `app=web,!canary` does not.
+    pub fn is_within(&self, other: &Self) -> bool {
+        let is_implied = |term: &Requirement| {
+            self.expressions.contains(term) || self.get(&term.key).is_some_and(|value| term.accepts(value))
+        };
+        !other.is_missing
+            && self.labels.covers(&other.labels, |own, required| own == required)
+            && other.expressions.iter().all(is_implied)
+    }
+}
+
+impl From<LabelSet> for Selector {
+    fn from(labels: LabelSet) -> Self {
+        Self::new(labels, &[])
+    }
+}
+
+impl Requirement {
+    /// Whether a match may have this value under the requirement's key.
+    pub fn accepts(&self, value: &str) -> bool {
+        self.narrow(Some(value), &mut Wanted::default())
+    }
+
+    fn narrow(&self, value: Option<&str>, wanted: &mut Wanted) -> bool {
+        match self.operator {
+            Operator::In => value.is_some_and(|value| wanted.keep(value, self.values())),
+            Operator::NotIn => value.is_none_or(|value| wanted.exclude(value, self.values())),
+            Operator::Exists => value.is_some(),
+            Operator::DoesNotExist => value.is_none(),
+        }
+    }
+
+    fn values(&self) -> impl Iterator<Item = &str> {
+        self.values.iter().flatten().map(CompactString::as_str)
+    }
+}
+
+/// In the syntax of `kubectl get -l`.
+impl fmt::Display for Selector {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let labels = self.labels.iter().map(|(key, value)| format!("{key}={value}"));
+        let terms: Vec<_> = labels.chain(self.expressions.iter().map(ToString::to_string)).collect();
+        f.write_str(&terms.join(","))
+    }
+}
+
+impl fmt::Display for Requirement {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (key, values) = (&self.key, Vec::from_iter(self.values()).join(","));
+        match self.operator {
+            Operator::In => write!(f, "{key} in ({values})"),
+            Operator::NotIn => write!(f, "{key} notin ({values})"),
+            Operator::Exists => write!(f, "{key}"),
+            Operator::DoesNotExist => write!(f, "!{key}"),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn expressions(yaml: &str) -> Selector {
+        Selector::new(LabelSet::default(), &serde_saphyr::from_str::<Vec<Requirement>>(yaml).unwrap())
+    }
+
+    #[test]
+    fn an_empty_selector_matches_everything_and_a_missing_one_nothing() {
+        let labels = LabelSet::from_iter([("app", "web")]);
+        assert!(Selector::default().select(&labels).is_some());
+        assert!(Selector::missing().select(&labels).is_none());
+    }
+
+    #[test]
+    fn expressions_choose_among_numbered_pods() {
+        let labels = LabelSet::from_iter([("pod", "db-#")]);
+        let chosen = |yaml| {
+            let wanted = expressions(yaml).select(&labels);
+            Vec::from_iter((0..4).filter(|number| wanted.as_ref().is_some_and(|wanted| wanted.pod.has(*number))))
+        };
+        assert_eq!(chosen("[{key: pod, operator: In, values: [db-1, db-3, db-02, web-0]}]"), [1, 3]);
+        assert_eq!(chosen("[{key: pod, operator: NotIn, values: [db-0]}]"), [1, 2, 3]);
+        assert_eq!(
+            chosen("[{key: pod, operator: In, values: [db-0]}, {key: pod, operator: NotIn, values: [db-0]}]"),
+            [0; 0]
+        );
+        assert_eq!(chosen("[{key: pod, operator: Exists}, {key: role, operator: DoesNotExist}]"), [0, 1, 2, 3]);
+    }
+
+    #[test]
+    fn a_selector_is_within_another_only_if_it_rules_out_what_that_one_does() {
+        let stable = Selector::from(LabelSet::from_iter([("track", "stable")]));
+        for (yaml, is_within) in [
+            ("[{key: track, operator: Exists}]", true),
+            ("[{key: track, operator: In, values: [stable, beta]}]", true),
+            ("[{key: track, operator: NotIn, values: [canary]}]", true),
+            ("[{key: canary, operator: DoesNotExist}]", false),
+            ("[{key: tier, operator: NotIn, values: [batch]}]", false),
+        ] {
+            assert_eq!(stable.is_within(&expressions(yaml)), is_within, "{yaml}");
+        }
+    }
+}

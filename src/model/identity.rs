@@ -1,0 +1,119 @@
+//! The one way to say which object is meant.
+
+use std::fmt;
+
+use compact_str::CompactString;
+
+use super::owner_label::OwnerLabel;
+use crate::{
+    decode::{Object, OwnerReference},
+    kinds::{self, Kind},
+    text::yaml_scalar,
+};
+
+/// An object within one namespace, of any kind. API versions play no part in its identity.
+///
+/// It owns its text by default. `ObjectId<&str>` borrows it, for a judgement that follows many chains of owners.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct ObjectId<Text = CompactString> {
+    pub group: Text,
+    pub kind: Text,
+    pub name: Text,
+}
+
+impl ObjectId {
+    /// The object's controller, or else its only owner.
+    pub fn owner_of(object: &Object<'_>) -> Option<Self> {
+        object.owner().map(Self::from)
+    }
+}
+
+impl<'a> ObjectId<&'a str> {
+    pub fn of(kind: Kind, name: &'a str) -> Self {
+        Self { group: kind.group(), kind: kind.name(), name }
+    }
+
+    pub fn into_owned(self) -> ObjectId {
+        ObjectId { group: self.group.into(), kind: self.kind.into(), name: self.name.into() }
+    }
+}
+
+impl<Text: AsRef<str>> ObjectId<Text> {
+    pub fn borrowed(&self) -> ObjectId<&str> {
+        ObjectId { group: self.group.as_ref(), kind: self.kind.as_ref(), name: self.name.as_ref() }
+    }
+
+    /// Whether both name one object. Unlike `==`, this allows for a kind that is spelt in lower case.
+    pub fn is(&self, other: &ObjectId<impl AsRef<str>>) -> bool {
+        self.name.as_ref() == other.name.as_ref() && self.has_kind_of(other)
+    }
+
+    pub fn has_kind(&self, group: &str, kind: &str) -> bool {
+        self.group.as_ref() == group && self.kind.as_ref().eq_ignore_ascii_case(kind)
+    }
+
+    pub fn has_kind_of(&self, other: &ObjectId<impl AsRef<str>>) -> bool {
+        self.has_kind(other.group.as_ref(), other.kind.as_ref())
+    }
+
+    /// Its kind, if that is in Ringfence's table.
+    pub fn known_kind(&self) -> Option<Kind> {
+        Kind::find(self.group.as_ref(), self.kind.as_ref())
+    }
+
+    /// Whether a CustomResourceDefinition defines its kind. Their groups must have a dot.
+    pub fn is_custom(&self) -> bool {
+        self.group.as_ref().contains('.')
+    }
+
+    /// The label that Ringfence gives this object's pods.
+    pub fn label(&self) -> OwnerLabel {
+        OwnerLabel::new(self.group.as_ref(), self.kind.as_ref(), self.name.as_ref())
+    }
+
+    /// An entry for `owners` in the configuration that gives this kind a setting.
+    pub fn owners_entry(&self, setting: &str) -> String {
+        let (group, kind) = (yaml_scalar(self.group.as_ref()), yaml_scalar(self.kind.as_ref()));
+        format!("{{group: {group}, kind: {kind}, {setting}}}")
+    }
+}
+
+impl From<&OwnerReference<'_>> for ObjectId {
+    fn from(reference: &OwnerReference<'_>) -> Self {
+        Self { group: reference.group().into(), kind: (*reference.kind).into(), name: (*reference.name).into() }
+    }
+}
+
+/// `Deployment/web`
+impl<Text: AsRef<str>> fmt::Display for ObjectId<Text> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.kind.as_ref(), self.name.as_ref())
+    }
+}
+
+/// An identity with the version and the UID that an Event about the object needs.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Reference {
+    pub id: ObjectId,
+    pub version: CompactString,
+    /// Empty if it is not known.
+    pub uid: CompactString,
+}
+
+impl Reference {
+    /// An object's own UID is left out, because a denied CREATE has a new one at each try.
+    pub fn to(kind: Kind, name: &str) -> Self {
+        Self { id: ObjectId::of(kind, name).into_owned(), version: kind.version().into(), uid: "".into() }
+    }
+
+    pub fn api_version(&self) -> String {
+        kinds::api_version(&self.id.group, &self.version)
+    }
+}
+
+impl From<&OwnerReference<'_>> for Reference {
+    fn from(reference: &OwnerReference<'_>) -> Self {
+        let (_, version) = kinds::split_api_version(&reference.api_version);
+        Self { id: reference.into(), version: version.into(), uid: (*reference.uid).into() }
+    }
+}

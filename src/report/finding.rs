@@ -1,0 +1,95 @@
+//! A finding as the commands report it.
+
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use crate::{
+    engine::Outcome,
+    files::Manifest,
+    kinds::Kind,
+    rules::{Action, Field, Finding, Rule},
+};
+
+/// A finding with its action and its place. The fields that are serialised are those of the JSON output.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ReportedFinding {
+    rule: &'static str,
+    pub action: Action,
+    pub(super) kind: String,
+    pub(super) namespace: String,
+    pub(super) name: String,
+    pub(super) message: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    owner: Option<String>,
+    /// True for a denial, and for a warning that only the mode has made one.
+    pub(super) denied_when_enforced: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) file: Option<Arc<str>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) line: Option<usize>,
+    /// The file's text from that line on, if it is worth showing.
+    #[serde(skip)]
+    pub(super) excerpt: Option<String>,
+    #[serde(skip)]
+    pub(super) finding: Finding,
+}
+
+/// The order of findings in a report.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Order<'a> {
+    file: Option<&'a str>,
+    line: Option<usize>,
+    namespace: &'a str,
+    kind: Option<Kind>,
+    name: &'a str,
+    rule: &'static Rule,
+}
+
+impl ReportedFinding {
+    /// The findings on an object in a cluster.
+    pub fn all(namespace: &str, outcome: &Outcome) -> Vec<Self> {
+        let reported = outcome.findings.iter().map(|judged| Self {
+            rule: judged.finding.rule.name,
+            action: judged.verdict().action(),
+            kind: judged.finding.subject.kind.to_string(),
+            namespace: namespace.into(),
+            name: judged.finding.subject.name.to_string(),
+            message: judged.finding.message(),
+            owner: outcome.owner.as_ref().map(ToString::to_string),
+            denied_when_enforced: judged.verdict().is_denied_when_enforced(),
+            file: None,
+            line: None,
+            excerpt: None,
+            finding: judged.finding.clone(),
+        });
+        reported.collect()
+    }
+
+    /// The findings on an object in a file, each with the line of its field.
+    pub fn all_in(manifest: &Manifest, outcome: &Outcome) -> Vec<Self> {
+        let mut all = Self::all(&manifest.namespace, outcome);
+        for reported in &mut all {
+            let excerpt = match reported.finding.field {
+                Field::Selector => manifest.selector.as_ref(),
+                Field::PodTemplate | Field::Metadata => None,
+            };
+            reported.file = Some(manifest.file.clone());
+            reported.line = Some(excerpt.map_or(manifest.line, |excerpt| excerpt.line));
+            reported.excerpt = excerpt.and_then(|excerpt| excerpt.text.clone());
+        }
+        all
+    }
+
+    pub(super) fn order(&self) -> Order<'_> {
+        Order {
+            file: self.file.as_deref(),
+            line: self.line,
+            namespace: &self.namespace,
+            kind: self.finding.subject.known_kind(),
+            name: &self.name,
+            rule: self.finding.rule,
+        }
+    }
+}

@@ -1,0 +1,77 @@
+//! Output for people, in the manner of a compiler's. Colour is stripped again wherever it is
+//! written to something other than a terminal, or `NO_COLOR` is set.
+
+use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+use anstyle::{AnsiColor, Style};
+
+use super::{Appendix, Report, ReportedFinding};
+use crate::{
+    rules::Action,
+    text::{counted, one_line},
+};
+
+const MAX_LINE: usize = 4096;
+const WIDTH: usize = 240;
+const BOLD: Style = Style::new().bold();
+
+pub(super) fn render(report: &Report, appendix: &impl Appendix) -> String {
+    let mut text = appendix.before();
+    for reported in &report.findings {
+        text.extend([&diagnostic(reported), "\n\n"]);
+    }
+    let count = |action| report.findings.iter().filter(|reported| reported.action == action).count();
+    let mut counts = vec![counted(count(Action::Deny), "denial"), counted(count(Action::Warn), "warning")];
+    counts.extend((!report.problems.is_empty()).then(|| counted(report.problems.len(), "error") + " in reading"));
+    let summary = format!("Read {}: {}.\n", counted(report.objects, "object"), counts.join(", "));
+    text + &appendix.after() + &summary + &appendix.last()
+}
+
+fn diagnostic(reported: &ReportedFinding) -> String {
+    let level = match reported.action {
+        Action::Deny => Level::ERROR.with_name("deny"),
+        Action::Warn => Level::WARNING.with_name("warn"),
+    };
+    let mut group =
+        Group::with_title(level.primary_title(safe(&reported.finding.summary)).id(reported.finding.rule.name));
+    let object = format!("{} {}/{}", reported.kind, reported.namespace, reported.name);
+    let excerpt = reported
+        .excerpt
+        .as_ref()
+        .map(|text| Vec::from_iter(text.lines().map(|line| safe(&line.replace('\t', " ")))).join("\n"));
+    group = match (reported.file.as_deref().zip(reported.line), excerpt) {
+        (Some((file, line)), Some(excerpt)) => {
+            let first = excerpt.lines().next().unwrap_or("").trim_end();
+            let selector = AnnotationKind::Primary.span(first.len() - first.trim_start().len()..first.len());
+            group.element(Snippet::source(excerpt).path(safe(file)).line_start(line).fold(false).annotation(selector))
+        }
+        (Some((file, line)), None) => {
+            group.element(Origin::path(safe(file)).line(line)).element(Level::NOTE.message(safe(&object)))
+        }
+        (None, _) => group.element(Origin::path(safe(&object))),
+    };
+    if reported.denied_when_enforced && reported.action == Action::Warn {
+        group = group.element(Level::NOTE.message("In enforce mode, this is denied."));
+    }
+    let advice = reported.finding.advice.iter().map(|advice| Level::HELP.message(safe(advice)));
+    Renderer::styled().term_width(WIDTH).render(&[group.elements(advice)])
+}
+
+/// Users' text, with nothing in it that a terminal would act on.
+pub fn safe(text: &str) -> String {
+    one_line(text, MAX_LINE)
+}
+
+pub(super) fn heading(title: &str) -> String {
+    format!("{BOLD}{title}:{BOLD:#}\n")
+}
+
+/// An owner, and how it is related to the Service's.
+pub(super) fn marked(owner: &str, relation: &str) -> String {
+    let style = match relation {
+        "own" => AnsiColor::Green.on_default(),
+        "rival" => AnsiColor::Red.on_default().bold(),
+        "stray" => AnsiColor::Yellow.on_default(),
+        _ => return safe(owner),
+    };
+    format!("{} {style}({relation}){style:#}", safe(owner))
+}

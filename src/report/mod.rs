@@ -1,0 +1,95 @@
+//! Findings as text for people, as JSON and as SARIF. Nothing here judges or prints.
+
+mod explanation;
+mod finding;
+pub mod human;
+mod inventory;
+mod sarif;
+
+use serde::{Serialize, Serializer};
+
+pub use self::{explanation::Explanation, finding::ReportedFinding};
+use crate::{index::Problem, text::harmless_json};
+
+/// The forms that a report can take.
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Format {
+    Human,
+    Json,
+    Sarif,
+}
+
+/// The result of one command. It owns all its text, so it can be sent between threads.
+#[derive(Serialize)]
+pub struct Report {
+    pub findings: Vec<ReportedFinding>,
+    /// How many objects were read.
+    objects: usize,
+    /// What could not be read. With any of these, the result is not clean.
+    #[serde(rename = "errors", serialize_with = "each_as_text")]
+    pub problems: Vec<Problem>,
+    /// What was left out on purpose. These go to standard error.
+    #[serde(skip)]
+    pub skipped: Vec<Problem>,
+}
+
+/// What a command has to say besides its findings. In JSON, its fields join the report's.
+pub trait Appendix: Serialize {
+    /// Text for people, ahead of the findings.
+    fn before(&self) -> String {
+        String::new()
+    }
+
+    /// Text for people, between the findings and their count.
+    fn after(&self) -> String {
+        String::new()
+    }
+
+    /// Text for people, after the count.
+    fn last(&self) -> String {
+        String::new()
+    }
+}
+
+impl Appendix for () {}
+
+impl Report {
+    pub fn new(
+        mut findings: Vec<ReportedFinding>,
+        objects: usize,
+        mut problems: Vec<Problem>,
+        skipped: Vec<Problem>,
+    ) -> Self {
+        findings.sort_by(|one, other| one.order().cmp(&other.order()));
+        problems.sort();
+        Self { findings, objects, problems, skipped }
+    }
+
+    /// The text for people has colour, which the caller strips where it is not wanted.
+    pub fn render(&self, format: Format, appendix: &impl Appendix) -> serde_json::Result<String> {
+        #[derive(Serialize)]
+        struct Whole<'a, A> {
+            #[serde(flatten)]
+            report: &'a Report,
+            #[serde(flatten)]
+            appendix: &'a A,
+        }
+
+        match format {
+            Format::Human => Ok(human::render(self, appendix)),
+            Format::Json => json(&Whole { report: self, appendix }),
+            Format::Sarif => json(&sarif::render(self)),
+        }
+    }
+}
+
+fn json(value: &impl Serialize) -> serde_json::Result<String> {
+    Ok(harmless_json(&serde_json::to_string_pretty(value)?) + "\n")
+}
+
+fn each_as_text<S: Serializer>(values: &[Problem], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(values.iter().map(ToString::to_string))
+}
+
+/// This fails to compile if a report can't be sent between threads.
+const _: fn(Report) -> Box<dyn Send> = |report| Box::new(report);

@@ -1,0 +1,76 @@
+//! `label-not-on-pods`: the selector matches nothing, because a label is in the wrong place.
+//!
+//! Reads: each workload's own labels and its templates, and the pods. Matching nothing is
+//! otherwise no finding, since Services are usually created before their pods.
+
+use super::Check;
+use crate::{
+    kinds::Kind,
+    labels::LabelSet,
+    model::{ObjectId, Selectable, Selecting, owner_label},
+    rules::{
+        Action, Finding, Proof, Rule, Witnesses,
+        selection::{Selected, Selection, SelectorOwner, advice},
+    },
+    text,
+};
+
+pub static CHECK: Check = Check {
+    rule: Rule {
+        name: "label-not-on-pods",
+        summary: "A Service selects on a label that its pods never get",
+        level: Action::Warn,
+    },
+    kinds: &[Kind::Service],
+    judge,
+    is_worsened_by: Some(|arrived| arrived.relation.rival().is_none()),
+};
+
+fn judge(selection: &Selection<'_>) -> Option<Finding> {
+    if !selection.selected.is_empty() || !selection.context.view.is_complete() {
+        return None;
+    }
+    let near = near_miss(selection)?;
+    let lacking = lacking(selection.subject, near.selectable)?;
+    let lines = text::listing(lacking.iter().map(|(key, value)| format!("`{}`", advice::line(key, value))));
+    let why = if lacking.iter().all(|(key, _)| owner_label::is_key(key)) {
+        "Ringfence labels only new workloads, with their own name and their direct owner's"
+    } else {
+        "Kubernetes does not copy a workload's own labels to its pods"
+    };
+    let finding = selection
+        .finding(&CHECK.rule, Proof::Index(vec![Witnesses(vec![near.selectable.id().into_owned()])]))
+        .involving([near.involved()])
+        .saying(|near| format!("{} selects no pod: those of {near} lack the label {lacking}.", selection.title()))
+        .advising([format!("Add {lines} to the pod template: {why}.")]);
+    Some(finding)
+}
+
+/// The first pods, other than a rival's, that only lack labels which someone had reason to expect.
+fn near_miss<'a>(selection: &Selection<'a>) -> Option<Selected<'a>> {
+    let mut labels = selection.subject.selector.labels.clone();
+    // The owner may be further up than the pods' direct owner, and then the index has not filed them under its label.
+    if let SelectorOwner::Object(_, label) = &selection.owner
+        && labels.iter().any(|(key, _)| key != label.key)
+    {
+        labels = labels.without(&label.key);
+    }
+    let candidates = selection.context.view.selectables_with(&labels).take(selection.context.limits.matches);
+    let near = candidates.filter(|candidate| lacking(selection.subject, *candidate).is_some());
+    selection.relate_all(near).into_iter().find(|near| near.relation.rival().is_none())
+}
+
+/// The labels that keep the selector from matching, if someone had reason to expect each of them.
+pub fn lacking(subject: &Selecting, selectable: Selectable<'_>) -> Option<LabelSet> {
+    let required = &subject.selector.labels;
+    let mut expected = selectable.absent_labels();
+    if let Some(label) = subject.owner_id().map(ObjectId::label)
+        && selectable.labels().get(&label.key).is_none()
+        && required.iter().any(|(key, _)| key != label.key)
+    {
+        expected = expected.with(&label.key, &label.value);
+    }
+    let lacking: LabelSet = required.iter().filter(|(key, value)| expected.get(key) == Some(value)).collect();
+    let completed = selectable.labels().iter().chain(lacking.iter()).collect();
+    (!lacking.is_empty() && selectable.would_be_selected_by(&subject.selector, &completed)).then_some(lacking)
+}

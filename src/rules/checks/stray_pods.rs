@@ -1,0 +1,40 @@
+//! `stray-pods`: the selector matches the owner's pods, and also those of something unrelated.
+//!
+//! Reads: the selected pods and templates with their chains. Strangers alone prove nothing: the
+//! owner of a Strimzi, Knative or Flagger Service is not in its own pods' chain.
+
+use super::Check;
+use crate::{
+    kinds::Kind,
+    rules::{
+        Action, Finding, Proof, Rule,
+        selection::{Relation, Selected, Selection, advice},
+    },
+};
+
+pub static CHECK: Check = Check {
+    rule: Rule {
+        name: "stray-pods",
+        summary: "A Service selects unrelated pods beside its owner's",
+        level: Action::Warn,
+    },
+    kinds: &[Kind::Service],
+    judge,
+    is_worsened_by: Some(|arrived| arrived.relation == Relation::Stray),
+};
+
+fn judge(selection: &Selection<'_>) -> Option<Finding> {
+    let own: Vec<_> = selection.with_relation(Relation::Own).collect();
+    let strays: Vec<_> = selection.with_relation(Relation::Stray).collect();
+    if own.is_empty() || strays.is_empty() {
+        return None;
+    }
+    let proof = Proof::Index(vec![selection.witnesses(own), selection.witnesses(strays.iter().copied())]);
+    let (title, selector) = (selection.title(), selection.selector_text());
+    let finding = selection
+        .finding(&CHECK.rule, proof)
+        .involving(strays.into_iter().map(Selected::involved))
+        .saying(|strays| format!("{title} also reaches the pods of {strays} with the selector {selector}."))
+        .advising(["Add a label to spec.selector that only its own pods have.", advice::SHARE]);
+    Some(finding)
+}

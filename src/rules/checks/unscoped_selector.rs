@@ -1,0 +1,112 @@
+//! `unscoped-selector`: nothing in the selector is particular to the Service's owner.
+//!
+//! Reads: the Service's name, selector and owner, and what it selects. This is the one denial short
+//! of proof, because the fault is there before the second instance that would prove it. So anything
+//! that speaks for the Service turns it into a warning.
+
+use super::Check;
+use crate::{
+    kinds::Kind,
+    model::{ObjectId, Selectable},
+    rules::{
+        Action, Finding, Proof, Rule, Witnesses,
+        selection::{Relation, Selected, Selection, SelectorOwner, advice, tie, words},
+    },
+};
+
+pub static CHECK: Check = Check {
+    rule: Rule {
+        name: "unscoped-selector",
+        summary: "Nothing in a Service's selector is particular to its owner",
+        level: Action::Deny,
+    },
+    kinds: &[Kind::Service],
+    judge,
+    is_worsened_by: None,
+};
+
+fn judge(selection: &Selection<'_>) -> Option<Finding> {
+    if selection.tie.is_some() {
+        return None;
+    }
+    let (fault, sign) = match &selection.owner {
+        SelectorOwner::Nobody => return None,
+        SelectorOwner::Release(_) => ("would also match another release of the chart".into(), None),
+        SelectorOwner::Object(owner, label) => {
+            let fault = match selection.subject.selector.get(&label.key) {
+                Some(other) => format!("names {}/{other} instead", owner.kind),
+                None => format!("would also match the pods of any other {}", owner.kind),
+            };
+            (fault, sign_in_namespace(selection, owner))
+        }
+    };
+    let finding = selection
+        .finding(&CHECK.rule, Proof::Suspicion(Vec::from_iter(owning_workload(selection))))
+        .doubted(sign.or_else(|| sign_in_request(selection)))
+        .saying(|_| {
+            format!("{} is not scoped to it: the selector {} {fault}.", selection.title(), selection.selector_text())
+        })
+        .advising(advice::ways_out(selection))
+        .advising(sign.map(|sign| format!("It is not denied, because {sign}.")));
+    Some(finding)
+}
+
+/// The owner, if it is a workload whose selector was looked up and found to be no tie.
+fn owning_workload(selection: &Selection<'_>) -> Option<Witnesses> {
+    let (kind, name) = tie::owning_workload(selection.subject)?;
+    selection.context.view.workload(kind, name)?;
+    Some(Witnesses(vec![ObjectId::of(kind, name).into_owned()]))
+}
+
+/// A sign in the Service itself that there may never be a second instance.
+fn sign_in_request(selection: &Selection<'_>) -> Option<&'static str> {
+    if selection.subject.release.is_some() {
+        Some("most charts are installed once in a namespace")
+    } else if selection.subject.owner_id().is_some_and(is_one_per_cluster) {
+        Some("its owner is named as if a cluster had only one")
+    } else {
+        None
+    }
+}
+
+/// A sign in the namespace that the selector may be right as it is.
+fn sign_in_namespace(selection: &Selection<'_>, owner: &ObjectId) -> Option<&'static str> {
+    if selection.context.config.selectors.strict || selection.subject.selector.get(&owner.label().key).is_some() {
+        return None;
+    }
+    if selection.kin.is_broken {
+        return Some("what owns its owner is unknown");
+    }
+    let mut own = selection.with_relation(Relation::Own);
+    if selection.rivals().next().is_some() || own.any(|selected| is_named_after(selected, owner)) {
+        None
+    } else if selection.points_elsewhere() {
+        Some("it already selects other pods, and may be meant for those")
+    } else if !selection.selected.is_empty() && selection.selected.iter().all(|it| it.relation == Relation::Own) {
+        Some("no workload that it selects is named after its owner, so a namespace may have room for only one")
+    } else if selection.selected.iter().any(|selected| selected.chain.is_broken) {
+        Some("the owners of some pods that it selects are unknown")
+    } else if !selection.context.view.is_known(Kind::Pod) {
+        Some("the namespace's pods are unknown")
+    } else {
+        None
+    }
+}
+
+/// Whether these pods, or something between them and the owner, have a name that was made from the owner's.
+fn is_named_after(selected: &Selected<'_>, owner: &ObjectId) -> bool {
+    let first_pod = match selected.selectable {
+        Selectable::Pods(group) => group.pods.first().map(|pod| &*pod.name),
+        Selectable::Template(..) => None,
+    };
+    let below_the_owner = selected.chain.owners.iter().take_while(|link| !link.is(owner));
+    let owner_makes_pods = owner.known_kind().is_some();
+    owner_makes_pods
+        || below_the_owner.map(|link| link.name).chain(first_pod).any(|name| tie::is_named_after(name, &owner.name))
+}
+
+/// `APIServer/default` or `MetalLB/metallb`. Denying these would take a cluster's network down.
+fn is_one_per_cluster(owner: &ObjectId) -> bool {
+    let mut words = words::split(&owner.name).into_iter();
+    words.all(|word| matches!(word, "default" | "cluster") || words::is_product_name(word, &owner.kind, &owner.group))
+}

@@ -1,0 +1,130 @@
+//! What a rule found, as data. Whether it is denied or warned about is not part of it.
+
+use std::fmt;
+
+use compact_str::CompactString;
+
+use super::{Action, Rule};
+use crate::model::ObjectId;
+
+/// One fault in one object.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Finding {
+    pub rule: &'static Rule,
+    /// The object at fault.
+    pub subject: ObjectId,
+    /// The part of the subject that is at fault.
+    pub field: Field,
+    /// Whose pods are affected, such as the rivals that a Service reaches. Sorted.
+    pub involved: Vec<Involved>,
+    pub proof: Proof,
+    /// Something that speaks for the subject, as a clause that can follow "because". With it, there is no denial.
+    pub doubt: Option<&'static str>,
+    /// One sentence on what is wrong, made from the fields above.
+    pub summary: String,
+    /// The ways out, a sentence each, the best first.
+    pub advice: Vec<String>,
+}
+
+/// A part of an object. In a file, a finding points at its line.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Field {
+    Selector,
+    PodTemplate,
+    Metadata,
+}
+
+/// An object or a Helm release that has a part in a finding.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Involved {
+    Object(ObjectId),
+    Release(CompactString),
+}
+
+/// What a finding rests on. The index may be behind, so the webhook reads any witnesses live before it denies.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Proof {
+    /// The request alone shows the fault.
+    Request,
+    /// These objects in the index show the fault.
+    Index(Vec<Witnesses>),
+    /// Nothing shows the fault yet. The suspicion rests on the request, and on these objects if there are any.
+    Suspicion(Vec<Witnesses>),
+}
+
+/// Objects of which at least one must still be as the index has it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Witnesses(pub Vec<ObjectId>);
+
+impl Finding {
+    /// A finding that involves nothing else, and has yet to be put into words.
+    pub fn new(rule: &'static Rule, subject: ObjectId<&str>, field: Field, proof: Proof) -> Self {
+        let subject = subject.into_owned();
+        Self {
+            rule,
+            subject,
+            field,
+            involved: Vec::new(),
+            proof,
+            doubt: None,
+            summary: String::new(),
+            advice: Vec::new(),
+        }
+    }
+
+    pub fn involving(mut self, involved: impl IntoIterator<Item = Involved>) -> Self {
+        self.involved.extend(involved);
+        self.involved.sort_by_cached_key(ToString::to_string);
+        self.involved.dedup();
+        self
+    }
+
+    pub fn doubted(self, doubt: Option<&'static str>) -> Self {
+        Self { doubt, ..self }
+    }
+
+    /// Puts it into words. `summary` is given a listing of what is involved, such as "Job/a and Job/b".
+    pub fn saying(self, summary: impl FnOnce(&str) -> String) -> Self {
+        Self { summary: summary(&crate::text::listing(&self.involved)), ..self }
+    }
+
+    pub fn advising(mut self, advice: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.advice.extend(advice.into_iter().map(Into::into));
+        self
+    }
+
+    /// Whether its rule denies and nothing speaks for the subject. Settings and the mode may still let it pass.
+    pub fn calls_for_a_denial(&self) -> bool {
+        self.rule.level == Action::Deny && self.doubt.is_none()
+    }
+
+    /// The summary and every way out.
+    pub fn message(&self) -> String {
+        self.advice.iter().fold(self.summary.clone(), |text, advice| text + " " + advice)
+    }
+}
+
+impl Proof {
+    /// What must be confirmed before a denial: one object of each entry.
+    pub fn witnesses(&self) -> &[Witnesses] {
+        match self {
+            Self::Request => &[],
+            Self::Index(witnesses) | Self::Suspicion(witnesses) => witnesses,
+        }
+    }
+}
+
+impl From<ObjectId<&str>> for Involved {
+    fn from(id: ObjectId<&str>) -> Self {
+        Self::Object(id.into_owned())
+    }
+}
+
+impl fmt::Display for Involved {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Object(id) => id.fmt(f),
+            Self::Release(name) => write!(f, "Helm release {name}"),
+        }
+    }
+}

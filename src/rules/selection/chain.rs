@@ -1,0 +1,78 @@
+//! A pod's owners, followed up as far as the namespace's objects go.
+
+use crate::{
+    kinds::Role,
+    model::{Lineage, ObjectId, Release, Selectable, View},
+};
+
+/// Real chains have a handful of links.
+const MAX_LINKS: usize = 32;
+
+/// The owners above some pods or above an owner, such as a ReplicaSet, its Deployment and a custom resource.
+#[derive(Clone, Debug, Default)]
+pub struct Chain<'a> {
+    /// The nearest first.
+    pub owners: Vec<ObjectId<&'a str>>,
+    /// The release of the object at the top.
+    pub release: Option<&'a Release>,
+    /// It ends at a pod or workload that is not in view, and may go on above.
+    pub is_broken: bool,
+}
+
+impl<'a> Chain<'a> {
+    pub fn of(selectable: Selectable<'a>, view: &'a dyn View) -> Self {
+        let mut chain = Self::default();
+        if matches!(selectable, Selectable::Template(..)) {
+            chain.owners.push(selectable.id());
+        }
+        let followed = chain.owners.len();
+        chain.extend(selectable.lineage());
+        chain.follow(followed, view)
+    }
+
+    /// The owner, and whatever owns it.
+    pub fn above(owner: &'a ObjectId, view: &'a dyn View) -> Self {
+        Self { owners: vec![owner.borrowed()], ..Self::default() }.follow(0, view)
+    }
+
+    pub fn has(&self, owner: ObjectId<&str>) -> bool {
+        self.owners.iter().any(|link| link.is(&owner))
+    }
+
+    /// Whether both have some owner or their release in common.
+    pub fn meets(&self, other: &Chain<'_>) -> bool {
+        self.release.zip(other.release).is_some_and(|(one, other)| one.name == other.name)
+            || self.owners.iter().any(|owner| other.has(*owner))
+    }
+
+    /// Looks up each owner from position `next` on, and adds what owns it.
+    fn follow(mut self, mut next: usize, view: &'a dyn View) -> Self {
+        while let Some(owner) = self.owners.get(next) {
+            next += 1;
+            let Some(kind) = owner.known_kind() else { continue };
+            let lineage = match kind.role() {
+                Role::Pod => view.pod(owner.name).map(|group| &group.shape.lineage),
+                Role::Workload { .. } => view.workload(kind, owner.name).map(|workload| &workload.lineage),
+                Role::Namespace | Role::Selecting => continue,
+            };
+            match lineage {
+                Some(lineage) => self.extend(lineage),
+                None => self.is_broken = true,
+            }
+        }
+        self
+    }
+
+    fn extend(&mut self, lineage: &'a Lineage) {
+        if let Lineage::Release(release) = lineage {
+            self.release.get_or_insert(release);
+        }
+        for owner in lineage.references() {
+            if self.owners.len() == MAX_LINKS {
+                self.is_broken = true;
+            } else if !self.has(owner.borrowed()) {
+                self.owners.push(owner.borrowed());
+            }
+        }
+    }
+}

@@ -1,0 +1,42 @@
+//! The objects that no check looks at.
+
+use std::fmt;
+
+use crate::{config::SelectorPolicy, model::Selecting, rules::Context};
+
+/// Why an object's selector is not judged.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Exemption {
+    NoSelector,
+    CoOwned,
+    /// It is annotated `ringfence/shared`, with this reason.
+    Shared(Box<str>),
+    Allowed,
+}
+
+impl Exemption {
+    pub fn of(subject: &Selecting, context: Context<'_>) -> Option<Self> {
+        if subject.selector.is_missing() {
+            Some(Self::NoSelector)
+        } else if let Some(reason) = &subject.shared {
+            Some(Self::Shared(reason.clone()))
+        } else if subject.is_co_owned {
+            Some(Self::CoOwned)
+        } else if context.config.selector_policy(subject.owner_id()) == SelectorPolicy::Allow {
+            Some(Self::Allowed)
+        } else {
+            None
+        }
+    }
+}
+
+impl fmt::Display for Exemption {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::NoSelector => f.write_str("it selects no pods"),
+            Self::CoOwned => f.write_str("it has several owners and no controller"),
+            Self::Shared(reason) => write!(f, "it is shared on purpose: {reason}"),
+            Self::Allowed => f.write_str("its owners entry has selector: allow"),
+        }
+    }
+}

@@ -1,0 +1,58 @@
+//! What a judgement could not see. A pass that rests on a gap says so in the audit log.
+
+use std::fmt;
+
+use super::{Relation, Selected, Selection, Tie};
+use crate::{kinds::Kind, text};
+
+/// Something that might have hidden a finding.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Gap {
+    UnknownKinds(Vec<Kind>),
+    BrokenChain,
+    UnseenOwner,
+    TooManyMatches(usize),
+    TooManySelectors(usize),
+}
+
+impl Gap {
+    /// Whether the review stopped short at a limit. The client hears of that, since it will not mend itself.
+    pub fn is_a_limit(&self) -> bool {
+        matches!(self, Self::TooManyMatches(_) | Self::TooManySelectors(_))
+    }
+}
+
+impl Selection<'_> {
+    pub fn gaps(&self) -> Vec<Gap> {
+        let mut gaps = Vec::new();
+        let is_needed = |kind: &Kind| *kind != Kind::Namespace && !kind.has_optional_rights();
+        let unknown = Kind::ALL.into_iter().filter(is_needed).filter(|kind| !self.context.view.is_known(*kind));
+        let unknown = Vec::from_iter(unknown);
+        if !unknown.is_empty() {
+            gaps.push(Gap::UnknownKinds(unknown));
+        }
+        let is_untraced = |it: &Selected<'_>| it.chain.is_broken && it.relation == Relation::Undecided;
+        if self.owner.name().is_some() && self.selected.iter().any(is_untraced) {
+            gaps.push(Gap::BrokenChain);
+        }
+        if self.tie == Some(Tie::Unknown) {
+            gaps.push(Gap::UnseenOwner);
+        }
+        if self.is_partial {
+            gaps.push(Gap::TooManyMatches(self.context.limits.matches));
+        }
+        gaps
+    }
+}
+
+impl fmt::Display for Gap {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::UnknownKinds(kinds) => write!(f, "objects of kind {} are unknown", text::listing(kinds)),
+            Self::BrokenChain => f.write_str("the owners of some selected pods are unknown"),
+            Self::UnseenOwner => f.write_str("the workload that owns it is unknown"),
+            Self::TooManyMatches(limit) => write!(f, "only the first {limit} matches of a selector were examined"),
+            Self::TooManySelectors(limit) => write!(f, "only the first {limit} Services that select it were examined"),
+        }
+    }
+}

@@ -1,0 +1,64 @@
+//! Whose selector it is.
+
+use std::fmt;
+
+use crate::{
+    model::{ObjectId, Release, Selectable, Selecting, owner_label::OwnerLabel},
+    rules::Involved,
+};
+
+/// The instance that an object that selects belongs to.
+#[derive(Debug)]
+pub enum SelectorOwner<'a> {
+    /// Its owner reference, and the label that Ringfence gives that owner's pods.
+    Object(&'a ObjectId, OwnerLabel),
+    /// It has no owner reference, and Helm installed it.
+    Release(&'a Release),
+    Nobody,
+}
+
+impl<'a> SelectorOwner<'a> {
+    pub fn of(subject: &'a Selecting) -> Self {
+        match (subject.owner_id(), &subject.release) {
+            (Some(owner), _) => Self::Object(owner, owner.label()),
+            (None, Some(release)) if !subject.is_co_owned => Self::Release(release),
+            (None, _) => Self::Nobody,
+        }
+    }
+
+    pub fn name(&self) -> Option<&'a str> {
+        match self {
+            Self::Object(owner, _) => Some(&owner.name),
+            Self::Release(release) => Some(&release.name),
+            Self::Nobody => None,
+        }
+    }
+
+    /// The owner, as a finding names it.
+    pub fn involved(&self) -> Option<Involved> {
+        self.name().map(|name| self.instance(name))
+    }
+
+    /// The instance of the owner's kind or chart that has this name.
+    pub fn instance(&self, name: &str) -> Involved {
+        match self {
+            Self::Object(owner, _) => ObjectId { name, ..owner.borrowed() }.into(),
+            Self::Release(_) | Self::Nobody => Involved::Release(name.into()),
+        }
+    }
+
+    /// Whether these pods are the owner's, and that shows without following a chain.
+    pub(super) fn plainly_owns(&self, selectable: Selectable<'_>) -> bool {
+        let Self::Object(owner, label) = self else { return false };
+        selectable.lineage().owner() == Some(owner) || selectable.labels().get(&label.key) == Some(&label.value)
+    }
+}
+
+impl fmt::Display for SelectorOwner<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.involved() {
+            Some(owner) => owner.fmt(f),
+            None => f.write_str("no owner"),
+        }
+    }
+}

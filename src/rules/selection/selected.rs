@@ -1,0 +1,124 @@
+//! One match of a selector, and how it is related to the selector's owner.
+
+use super::{Chain, Selection, SelectorOwner};
+use crate::{
+    kinds::Kind,
+    model::{ObjectId, Release, Selectable, owner_label::OwnerLabel},
+    rules::Involved,
+};
+
+/// Pods or a template, with their owners.
+#[derive(Debug)]
+pub struct Selected<'a> {
+    pub selectable: Selectable<'a>,
+    pub chain: Chain<'a>,
+    pub relation: Relation<'a>,
+}
+
+/// Whose some pods are, as seen from a selector's owner.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Relation<'a> {
+    Own,
+    /// They belong to another instance of the owner's kind or chart, which has this name.
+    Rival(&'a str),
+    /// They have nothing to do with the owner.
+    Stray,
+    /// The selector has no owner, or the chain is broken, or both have an owner in common.
+    Undecided,
+}
+
+impl<'a> Relation<'a> {
+    /// The rival's name, if they are a rival's.
+    pub fn rival(self) -> Option<&'a str> {
+        match self {
+            Self::Rival(name) => Some(name),
+            Self::Own | Self::Stray | Self::Undecided => None,
+        }
+    }
+}
+
+/// The order of matches in a selection, so that a message never depends on the order of events.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Order<'a> {
+    is_live: bool,
+    name: &'a str,
+    kind: Kind,
+}
+
+impl<'a> Selected<'a> {
+    pub(super) fn order(&self) -> Order<'a> {
+        let name = self.selectable.id().name;
+        match self.selectable {
+            Selectable::Template(workload, _) => Order { is_live: false, name, kind: workload.kind },
+            Selectable::Pods(_) => Order { is_live: true, name, kind: Kind::Pod },
+        }
+    }
+
+    /// What people know these pods by: their topmost workload, else their owner, else the first pod.
+    pub fn source(&self) -> ObjectId<&'a str> {
+        let workloads = self.chain.owners.iter().take_while(|owner| owner.known_kind().is_some_and(Kind::is_workload));
+        workloads.last().or(self.chain.owners.first()).copied().unwrap_or_else(|| self.selectable.id())
+    }
+
+    /// The source, as a finding names it.
+    pub fn involved(&self) -> Involved {
+        self.source().into()
+    }
+}
+
+impl<'a> Selection<'a> {
+    /// Works out whose these pods are.
+    pub fn relate(&self, selectable: Selectable<'a>) -> Selected<'a> {
+        let chain = Chain::of(selectable, self.context.view);
+        let relation = match &self.owner {
+            SelectorOwner::Object(owner, label) => self.relation_to_object(owner, label, selectable, &chain),
+            SelectorOwner::Release(release) => relation_to_release(release, &chain),
+            SelectorOwner::Nobody => Some(Relation::Undecided),
+        };
+        Selected { selectable, relation: relation.unwrap_or_else(|| self.relation_of_others(&chain)), chain }
+    }
+
+    /// `None` if no instance of the owner's kind is above these pods.
+    fn relation_to_object(
+        &self,
+        owner: &ObjectId,
+        label: &OwnerLabel,
+        selectable: Selectable<'a>,
+        chain: &Chain<'a>,
+    ) -> Option<Relation<'a>> {
+        let labelled = selectable.labels().get(&label.key);
+        let is_the_owner = owner.has_kind("", "Pod")
+            && matches!(selectable, Selectable::Pods(group) if group.position(&owner.name).is_ok());
+        if is_the_owner || chain.has(owner.borrowed()) || labelled == Some(&label.value) {
+            return Some(Relation::Own);
+        }
+        let instance = chain.owners.iter().find(|link| link.has_kind_of(owner));
+        let rival = instance.map(|instance| instance.name).or(labelled)?;
+        // Pods and workloads nest, so the owner may stand above the break. A custom resource ends a
+        // chain anyway, so its label tells as much as the missing links would.
+        let may_be_own = chain.is_broken && (owner.known_kind().is_some() || instance.is_some());
+        let has_an_owner = chain.release.is_some() || chain.owners.last().is_some_and(|top| !top.has_kind_of(owner));
+        let may_be_kin = self.kin.meets(chain) || (self.kin.is_broken && has_an_owner);
+        if may_be_own || (may_be_kin && !self.context.config.selectors.strict) {
+            return Some(Relation::Undecided);
+        }
+        Some(Relation::Rival(rival))
+    }
+
+    /// The relation of pods that are neither the owner's nor a rival's.
+    fn relation_of_others(&self, chain: &Chain<'a>) -> Relation<'a> {
+        let releases = self.subject.release.as_deref().zip(chain.release);
+        let is_kin = releases.is_some_and(|(own, other)| own.name == other.name) || self.kin.meets(chain);
+        if chain.is_broken || is_kin { Relation::Undecided } else { Relation::Stray }
+    }
+}
+
+/// `None` if no release of the same chart is above these pods.
+fn relation_to_release<'a>(own: &Release, chain: &Chain<'a>) -> Option<Relation<'a>> {
+    let release = chain.release?;
+    if release.name == own.name {
+        Some(Relation::Own)
+    } else {
+        release.is_rival_of(own).then_some(Relation::Rival(&release.name))
+    }
+}

@@ -1,0 +1,76 @@
+//! The reads that one review may make of the API server, because the index could be behind.
+
+use futures::future::join_all;
+
+use crate::{
+    cluster::{Live, Mirror, Read},
+    index::{Index, NamespaceView, Reduced},
+    kinds::Kind,
+    model::{NamespaceSettings, ObjectId},
+    rules::{Write, edits::Question},
+};
+
+/// Where to learn of the objects that a new workload's labels depend on: the pods that it may adopt, and its parent.
+pub enum NearbySource {
+    /// There was no need to ask the API server, or no answer, so the watches' index decides.
+    Watches,
+    /// The API server gave these.
+    Live(Box<Index>),
+    /// There was no answer, and the watches have never seen those kinds.
+    Nowhere,
+}
+
+/// Asks the API server about the objects around a new workload, in the rare case that the index can't be trusted.
+pub async fn nearby(live: &Live, mirror: &Mirror, write: Write<'_>, namespace: &str) -> NearbySource {
+    let Some(question) = Question::about(write, &mirror.read().view(namespace)) else { return NearbySource::Watches };
+    let index = match &question {
+        Question::Orphans(kinds, labels) => Box::pin(live.sample(kinds, namespace, labels)).await,
+        Question::Parent(kind, name) => {
+            let mut index = Index::default();
+            match Box::pin(live.read(*kind, namespace, name)).await {
+                Read::Found(parent) => index.put(*kind, namespace, name, Some((*parent).clone())),
+                Read::Gone => {}
+                Read::Unknown => return NearbySource::Nowhere,
+            }
+            Some(index)
+        }
+    };
+    match index {
+        Some(index) => NearbySource::Live(Box::new(index)),
+        None if question.kinds().iter().all(|kind| mirror.has_synced(*kind)) => NearbySource::Watches,
+        None => NearbySource::Nowhere,
+    }
+}
+
+/// The settings in a Namespace that was read live, or `None` if the read failed.
+pub fn settings_in(read: Read) -> Option<NamespaceSettings> {
+    match read {
+        Read::Found(object) => {
+            let Reduced::Namespace(settings) = &*object else { return None };
+            Some(settings.clone())
+        }
+        Read::Gone => Some(NamespaceSettings::default()),
+        Read::Unknown => None,
+    }
+}
+
+/// The witnesses of a denial, as the API server has them now.
+pub struct WitnessReads(Vec<(ObjectId, Read)>);
+
+impl WitnessReads {
+    pub async fn fetch(live: &Live, namespace: &str, witnesses: Vec<ObjectId>) -> Self {
+        let known = witnesses.into_iter().filter_map(|id| Some((id.known_kind()?, id)));
+        let read = |(kind, id): (Kind, ObjectId)| {
+            Box::pin(async move {
+                let read = live.read(kind, namespace, &id.name).await;
+                (id, read)
+            })
+        };
+        Self(join_all(known.map(read)).await)
+    }
+
+    /// Whether this witness was read, and is just as the index has it.
+    pub fn bear_out(&self, witness: &ObjectId, view: &NamespaceView<'_>) -> bool {
+        self.0.iter().any(|(id, read)| id == witness && matches!(read, Read::Found(object) if view.has(object)))
+    }
+}

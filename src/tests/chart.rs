@@ -1,0 +1,44 @@
+//! The shipped rights and registration, against the table of kinds. Another test holds this file equal to the chart.
+
+use ringfence_test_support::registration::shipped;
+
+use super::*;
+use crate::kinds::Role;
+
+fn only(kind: &str) -> Value {
+    shipped().into_iter().find(|object| object["kind"] == kind).unwrap()
+}
+
+/// Whether an RBAC rule or a webhook's rule is about this kind, and has this item in a list.
+fn covers(rule: &Value, kind: Kind, list: &str, item: &str) -> bool {
+    let has = |list: &str, item: &str| rule[list].as_array().is_some_and(|items| items.iter().any(|it| it == item));
+    has("apiGroups", kind.group()) && has("resources", kind.resource()) && has(list, item)
+}
+
+#[test]
+fn the_role_can_read_every_kind_in_the_table() {
+    let role = only("ClusterRole");
+    for kind in Kind::ALL {
+        for verb in ["get", "list", "watch"] {
+            let is_granted = role["rules"].as_array().unwrap().iter().any(|rule| covers(rule, kind, "verbs", verb));
+            assert!(is_granted, "manifests/chart/templates/rbac.yaml must grant {verb} on {}", kind.resource());
+        }
+    }
+}
+
+#[test]
+fn the_webhook_is_called_for_every_kind_that_it_judges_or_labels() {
+    for kind in Kind::ALL {
+        let registration = match kind.role() {
+            Role::Selecting => only("ValidatingWebhookConfiguration"),
+            Role::Workload { .. } if !kind.is_replicator() => only("MutatingWebhookConfiguration"),
+            Role::Namespace | Role::Pod | Role::Workload { .. } => continue,
+        };
+        for operation in ["CREATE", "UPDATE"] {
+            let webhooks = registration["webhooks"].as_array().unwrap().iter();
+            let mut rules = webhooks.flat_map(|webhook| webhook["rules"].as_array().unwrap());
+            let is_called = rules.any(|rule| covers(rule, kind, "operations", operation));
+            assert!(is_called, "manifests/chart/templates/webhooks.yaml must have {operation} of {}", kind.resource());
+        }
+    }
+}

@@ -1,0 +1,34 @@
+//! The largest objects that an API server stores.
+
+use crate::prelude::*;
+
+#[test]
+fn the_api_servers_largest_reviews_get_their_patch() {
+    let fence = Fence::on("huge", "");
+    // Each `<` is sent as six bytes, in the object and in the old one.
+    let web = workload("CronJob", "web", json!({}))
+        .with("/spec/jobTemplate/spec/template/spec/containers/0/args", json!(["<".repeat(1400 << 10)]));
+    let path = "/apis/batch/v1/namespaces/huge/cronjobs";
+    for (method, path) in [("POST", path.to_owned()), ("PUT", format!("{path}/web"))] {
+        let (status, stored) = fence.cluster.request(method, &path, &web.to_string()).unwrap();
+        assert!(status < 300 && stored.contains("\"owner.ringfence/cronjob.batch\":\"web\""), "{status}");
+    }
+    fence.kubectl("delete cronjob web").ok();
+}
+
+#[test]
+fn a_page_of_large_objects_is_listed_in_smaller_ones() {
+    let fence = Fence::off(cluster(), "large-objects");
+    for number in 0..12 {
+        let large = workload("CronJob", &format!("c{number}"), json!({}));
+        fence
+            .send(
+                "create",
+                &large.with("/spec/jobTemplate/spec/template/spec/containers/0/args", json!(["<".repeat(150 << 10)])),
+            )
+            .ok();
+    }
+    let report = fence.ringfence("audit -o json").ok().json();
+    assert_eq!(report["unlabelledWorkloads"].as_array().unwrap().len(), 12);
+    fence.kubectl("delete cronjobs --all").ok();
+}
