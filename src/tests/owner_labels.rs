@@ -204,3 +204,12 @@ fn the_jobs_of_a_parent_that_has_opted_out_get_no_labels() {
         assert!(!is_patched(parent.of_cache("alpha")));
     }
 }
+
+#[test]
+fn a_label_that_an_adoption_adds_stays_listed_when_the_webhook_is_called_again() {
+    let stored = workload(Kind::Deployment, "web", json!({"app": "web"}));
+    let world = World::new("labels: {cluster: {region: north}}");
+    let adopted = world.update(&stored, &stored.clone().annotated("ringfence/inject", "true"));
+    let again = world.update(&stored, &adopted.object);
+    assert_eq!(again.annotation(INJECTED), Some("owner.ringfence/deployment.apps,region"));
+}

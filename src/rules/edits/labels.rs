@@ -175,10 +175,12 @@ struct Labelling<'a> {
 impl Labelling<'_> {
     /// Returns whether the label is Ringfence's afterwards.
     fn set(&mut self, key: &str, value: &str) -> bool {
-        let listed = self.listed.has(self.template.name(), key) && !self.is_rewritten(key);
+        let is_listed = self.listed.has(self.template.name(), key);
+        let is_ours = is_listed && !self.is_rewritten(key);
         match self.template.labels().get(key) {
-            Some(present) if present == value => listed,
-            Some(_) if !listed && !owner_label::is_key(key) => false,
+            // When the API server calls again with the patched object, Ringfence's own edit looks like a rewrite.
+            Some(present) if present == value => is_listed,
+            Some(_) if !is_ours && !owner_label::is_key(key) => false,
             Some(present) if self.is_pinned(key, present) => false,
             _ if self.template.selector().is_some_and(|selector| !selector.accepts(key, value)) => false,
             _ => {
