@@ -37,10 +37,10 @@ impl AuditRecord {
             outcome.findings.iter().map(|judged| judged.finding.summary.trim_end_matches('.')).collect();
         reasons.extend(outcome.reasons.iter().map(|reason| reason.text.as_str()));
         reasons.extend(outcome.caveats.iter().map(String::as_str));
-        reasons.extend(outcome.passed.iter().map(|(_, why)| why.as_str()));
+        reasons.extend(outcome.unjudged.iter().map(|(_, why)| why.as_str()));
         Self {
             decision: outcome.decision().name(),
-            would: outcome.would.map(|decision| decision.name()),
+            would: outcome.decision_if_enforced.map(|decision| decision.name()),
             rule: (!rules.is_empty()).then(|| rules.join(",")),
             owner: outcome.owner.as_ref().map(|owner| one_line(&owner.to_string(), MAX_REASON)),
             reason: (!reasons.is_empty()).then(|| one_line(&reasons.join("; "), MAX_REASON)),

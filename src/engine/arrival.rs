@@ -9,7 +9,8 @@ use crate::{
     labels::LabelSet,
     model::{Selectable, Selecting},
     rules::{
-        Context, Finding, Limits, Write, checks,
+        Context, Finding, Limits, Write,
+        checks::{self, OnArrival},
         selection::{Exemption, Gap, Relation, Selection},
     },
 };
@@ -34,7 +35,7 @@ pub fn judge(write: Write<'_>, context: Context<'_>, outcome: &mut Outcome) {
         let findings = caused(&after, &newcomer, before).into_iter();
         outcome.findings.extend(findings.map(|finding| Judged::on(&after, finding, Occasion::Arrival)));
     }
-    outcome.admit_to(&gaps);
+    outcome.record_gaps(&gaps);
 }
 
 /// The objects that select the newcomer or were meant to, by name.
@@ -69,10 +70,10 @@ fn is_more_of_the_same(subject: &Selecting, newcomer: &Newcomer, context: Contex
 fn caused<'a>(after: &Selection<'a>, newcomer: &'a Newcomer, before: Context<'_>) -> Vec<Finding> {
     let mut findings = Vec::new();
     for check in checks::ALL {
-        let Some(is_worsened_by) = check.is_worsened_by else { continue };
+        let OnArrival::IfNewOr(adds_to_it) = check.on_arrival else { continue };
         let Some(finding) = check.run(after) else { continue };
         let was_there = || Selection::for_judging(after.subject, before).is_ok_and(|it| check.run(&it).is_some());
-        if after.relate_all(newcomer.selectables()).iter().any(is_worsened_by) || !was_there() {
+        if after.relate_all(newcomer.selectables()).iter().any(adds_to_it) || !was_there() {
             findings.push(finding);
         }
     }

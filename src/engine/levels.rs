@@ -55,7 +55,7 @@ pub enum Leniency {
     Mode,
 }
 
-pub fn decide(finding: &Finding, circumstances: Circumstances) -> Verdict {
+pub fn verdict(finding: &Finding, circumstances: Circumstances) -> Verdict {
     let leniency = if finding.rule.level == Action::Warn {
         Leniency::Level
     } else if finding.doubt.is_some() {

@@ -31,7 +31,7 @@ pub fn apply(
     if mode == Mode::Off {
         let is_exempt = context.config.is_exempt(context.namespace);
         let why = if is_exempt { "its namespace is exempt" } else { "the mode is off" };
-        return Outcome { passed: Some((Decision::Skip, why.into())), ..Outcome::default() };
+        return Outcome { unjudged: Some((Decision::Skip, why.into())), ..Outcome::default() };
     }
     // Whoever misspelt the mode may have meant `off`, so the rules treat that Namespace as one that can't be read.
     let misspelt = context.settings.and_then(|settings| settings.mode.as_ref()?.as_ref().err());
@@ -56,7 +56,7 @@ pub fn apply(
 
 fn withhold_denials(mode: Mode, outcome: &mut Outcome) {
     if outcome.denial().is_some() {
-        outcome.would = Some(Decision::Deny);
+        outcome.decision_if_enforced = Some(Decision::Deny);
     }
     for judged in &mut outcome.findings {
         judged.circumstances.mode = mode;
@@ -70,7 +70,7 @@ fn record_only(mut kept: Mutation, outcome: &mut Outcome) {
         kept.edits.clone_from(&outcome.edits);
     }
     if !outcome.findings.is_empty() || kept.edits != outcome.edits {
-        outcome.would = Some(outcome.decision());
+        outcome.decision_if_enforced = Some(outcome.decision());
     }
     withhold_denials(Mode::Audit, outcome);
     outcome.edits = kept.edits;

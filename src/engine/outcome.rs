@@ -7,8 +7,8 @@ use crate::{
     decode::Edit,
     model::{ObjectId, Reference},
     rules::{
-        Finding, Involved, Rule, Witnesses,
-        edits::AuditReason,
+        Finding, Involved, Rule, Witnesses, Write,
+        edits::{self, AuditReason},
         selection::{Gap, Selection},
     },
 };
@@ -29,9 +29,9 @@ pub struct Outcome {
     /// Whose object it is.
     pub owner: Option<Involved>,
     /// If no rule looked at the object: the decision, and why.
-    pub passed: Option<(Decision, String)>,
+    pub unjudged: Option<(Decision, String)>,
     /// What `enforce` would have decided, where the mode made a difference.
-    pub would: Option<Decision>,
+    pub decision_if_enforced: Option<Decision>,
     /// In `audit` mode, the client and the owner hear of no finding.
     pub is_silent: bool,
 }
@@ -67,7 +67,7 @@ impl Judged {
     }
 
     pub fn verdict(&self) -> Verdict {
-        levels::decide(&self.finding, self.circumstances)
+        levels::verdict(&self.finding, self.circumstances)
     }
 
     pub fn is_denial(&self) -> bool {
@@ -83,10 +83,10 @@ impl Outcome {
             Decision::Patch
         } else if !self.told().is_empty() || !self.warnings.is_empty() {
             Decision::Warn
-        } else if self.would.is_none() && self.reasons.iter().any(|reason| reason.skipped) {
+        } else if self.decision_if_enforced.is_none() && self.reasons.iter().any(|reason| reason.skipped) {
             Decision::Skip
         } else {
-            self.passed.as_ref().map_or(Decision::Allow, |(decision, _)| *decision)
+            self.unjudged.as_ref().map_or(Decision::Allow, |(decision, _)| *decision)
         }
     }
 
@@ -126,6 +126,16 @@ impl Outcome {
         self.findings.iter().find(|judged| judged.is_denial())
     }
 
+    /// Whether it denies, repairs or sets a TTL. The webhook does none of these on the index's word alone.
+    pub fn needs_confirming(&self, write: Write<'_>) -> bool {
+        self.denial().is_some() || self.sets_a_ttl(write) || (write.old.is_none() && self.has_patched(&edits::REPAIR))
+    }
+
+    /// Whether it gives a new object a TTL, as opposed to restoring one.
+    pub fn sets_a_ttl(&self, write: Write<'_>) -> bool {
+        write.old.is_none() && self.has_patched(&edits::TTL)
+    }
+
     /// The objects to read live before denying. There are none if one of the denials needs no witness.
     pub fn witnesses(&self) -> Vec<ObjectId> {
         let denials = self.findings.iter().filter(|judged| judged.is_denial());
@@ -151,7 +161,7 @@ impl Outcome {
     }
 
     /// Records what the judgement could not see, and tells the client where a limit was the cause.
-    pub(super) fn admit_to(&mut self, gaps: &[Gap]) {
+    pub(super) fn record_gaps(&mut self, gaps: &[Gap]) {
         for gap in gaps {
             self.caveats.push(gap.to_string());
             if gap.is_a_limit() && self.denial().is_none() {

@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// Judges a CREATE or an UPDATE, in the validating phase.
-pub fn judge_write(write: Write<'_>, context: Context<'_>) -> Outcome {
+pub fn validate(write: Write<'_>, context: Context<'_>) -> Outcome {
     let subject = Selecting::reduce(write.kind, write.object, &[]);
     let Some(old_object) = write.old else { return judge_new(&subject, context) };
     let old = Selecting::reduce(write.kind, old_object, &[]);
@@ -26,8 +26,8 @@ pub fn judge_write(write: Write<'_>, context: Context<'_>) -> Outcome {
 
 /// Judges an object as a CREATE.
 pub fn judge_new(subject: &Selecting, context: Context<'_>) -> Outcome {
-    let has_a_past = subject.has_restore_label || subject.is_terminating;
-    judge(subject, if has_a_past { Occasion::OldFault } else { Occasion::NewFault }, context)
+    let is_restored_or_terminating = subject.has_restore_label || subject.is_terminating;
+    judge(subject, if is_restored_or_terminating { Occasion::OldFault } else { Occasion::NewFault }, context)
 }
 
 fn judge(subject: &Selecting, occasion: Occasion, context: Context<'_>) -> Outcome {
@@ -37,10 +37,10 @@ fn judge(subject: &Selecting, occasion: Occasion, context: Context<'_>) -> Outco
             let findings = checks::run_all(&selection).into_iter();
             outcome.findings.extend(findings.map(|finding| Judged::on(&selection, finding, occasion)));
             outcome.owner = selection.owner.involved();
-            outcome.admit_to(&selection.gaps());
+            outcome.record_gaps(&selection.gaps());
         }
         Err(Exemption::NoSelector) => {}
-        Err(exemption) => outcome.passed = Some((Decision::Allow, exemption.to_string())),
+        Err(exemption) => outcome.unjudged = Some((Decision::Allow, exemption.to_string())),
     }
     outcome
 }

@@ -41,7 +41,7 @@ fn enforce(phase: Phase, write: Write<'_>, context: Context<'_>) -> Outcome {
         Phase::Validate => Outcome::default(),
     };
     match (write.kind.role(), phase) {
-        (Role::Selecting, Phase::Validate) => outcome = selecting::judge_write(write, context),
+        (Role::Selecting, Phase::Validate) => outcome = selecting::validate(write, context),
         (Role::Selecting, Phase::Mutate) | (Role::Namespace, _) => {}
         // This runs in either phase, so that a workload needs only the one call that labels it.
         (Role::Pod | Role::Workload { .. }, _) => arrival::judge(write, context, &mut outcome),

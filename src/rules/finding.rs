@@ -4,7 +4,7 @@ use std::fmt;
 
 use compact_str::CompactString;
 
-use super::{Action, Rule};
+use super::Rule;
 use crate::model::ObjectId;
 
 /// One fault in one object.
@@ -41,7 +41,8 @@ pub enum Involved {
     Release(CompactString),
 }
 
-/// What a finding rests on. The index may be behind, so the webhook reads any witnesses live before it denies.
+/// What a finding rests on. The index may be behind, so before it denies, the webhook reads the witnesses live. One
+/// object of each [`Witnesses`] must stand.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Proof {
     /// The request alone shows the fault.
@@ -83,7 +84,8 @@ impl Finding {
         Self { doubt, ..self }
     }
 
-    /// Puts it into words. `summary` is given a listing of what is involved, such as "Job/a and Job/b".
+    /// Puts it into words. `summary` is given a listing of what is involved, such as "Job/a and Job/b", so call
+    /// [`Self::involving`] first.
     pub fn saying(self, summary: impl FnOnce(&str) -> String) -> Self {
         Self { summary: summary(&crate::text::listing(&self.involved)), ..self }
     }
@@ -91,11 +93,6 @@ impl Finding {
     pub fn advising(mut self, advice: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.advice.extend(advice.into_iter().map(Into::into));
         self
-    }
-
-    /// Whether its rule denies and nothing speaks for the subject. Settings and the mode may still let it pass.
-    pub fn calls_for_a_denial(&self) -> bool {
-        self.rule.level == Action::Deny && self.doubt.is_none()
     }
 
     /// The summary and every way out.

@@ -70,7 +70,7 @@ impl WitnessReads {
     }
 
     /// Whether this witness was read, and is just as the index has it.
-    pub fn bear_out(&self, witness: &ObjectId, view: &NamespaceView<'_>) -> bool {
+    pub fn confirms(&self, witness: &ObjectId, view: &NamespaceView<'_>) -> bool {
         self.0.iter().any(|(id, read)| id == witness && matches!(read, Read::Found(object) if view.has(object)))
     }
 }

@@ -44,7 +44,7 @@ use crate::{
 
 /// After SIGTERM, how long the API servers get to learn that this replica is going.
 const DRAIN: Duration = Duration::from_secs(5);
-/// Threads that decode huge reviews.
+/// Threads that answer huge reviews.
 const BLOCKING_THREADS: usize = 8;
 
 /// What the handlers share.

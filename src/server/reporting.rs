@@ -43,17 +43,17 @@ pub fn log(phase: Phase, write: Write<'_>, review: &Review<'_>, outcome: &Outcom
 }
 
 /// A denial is one Event, even as a second instance changes the rule behind it.
-pub fn findings(namespace: &str, outcome: &Outcome) -> Vec<EventRequest> {
+pub fn event_requests(namespace: &str, outcome: &Outcome) -> Vec<EventRequest> {
     let requests = outcome.denial().map_or(outcome.told(), std::slice::from_ref).iter().map(|judged| {
         let finding = &judged.finding;
-        let (verdict, topic) = if judged.is_denial() { ("Denied", "denied") } else { ("Allowed", finding.rule.name) };
+        let (result, topic) = if judged.is_denial() { ("Denied", "denied") } else { ("Allowed", finding.rule.name) };
         let in_enforce_mode =
             if judged.verdict() == Verdict::Warn(Leniency::Mode) { ", but enforce mode would deny it" } else { "" };
         EventRequest {
             on: reference(&judged.recipient, namespace),
             topic: format!("{topic} {}", finding.subject.name),
             reason: camel_case(finding.rule),
-            message: format!("{verdict} ({}){in_enforce_mode}: {}", finding.rule, finding.message()),
+            message: format!("{result} ({}){in_enforce_mode}: {}", finding.rule, finding.message()),
         }
     });
     requests.collect()

@@ -41,13 +41,49 @@ pub struct Reviewer {
     pub metrics: Arc<Metrics>,
 }
 
+/// What has been gathered for one review, besides the index.
+struct Inputs<'a> {
+    phase: Phase,
+    write: Write<'a>,
+    namespace: &'a str,
+    config: &'a Config,
+    settings: Option<NamespaceSettings>,
+    nearby: NearbySource,
+}
+
+impl Inputs<'_> {
+    fn judge(&self, index: &Index) -> Outcome {
+        let (last_known, current);
+        let nearby = match &self.nearby {
+            NearbySource::Watches => {
+                last_known = index.last_known(self.namespace);
+                Nearby::LastKnown(&last_known)
+            }
+            NearbySource::Live(sample) => {
+                current = sample.view(self.namespace);
+                Nearby::Current(&current)
+            }
+            NearbySource::Nowhere => Nearby::Unknown,
+        };
+        let context = Context {
+            config: self.config,
+            namespace: self.namespace,
+            settings: self.settings.as_ref(),
+            view: &index.view(self.namespace),
+            nearby,
+            limits: Limits::REVIEW,
+        };
+        engine::judge_write(self.phase, self.write, context)
+    }
+}
+
 impl Reviewer {
     /// Turns the body of a request into the body of its response.
     pub async fn review(&self, phase: Phase, body: &[u8]) -> Result<Vec<u8>, NotAReview> {
         let started = Instant::now();
         let review = Review::decode(body)?;
         let outcome = match (review.write(), &review.content) {
-            (Some(write), _) => self.decide(phase, write, &review).await,
+            (Some(write), _) => self.judge_and_confirm(phase, write, &review).await,
             (None, Content::Unreadable(cause)) => self.unjudged(&review, Fault::UnreadableObject, cause),
             (None, _) => Outcome::default(),
         };
@@ -65,7 +101,7 @@ impl Reviewer {
     }
 
     /// Judges a write by the index. If that would deny, repair or set a TTL, confirms live and judges again.
-    async fn decide(&self, phase: Phase, write: Write<'_>, review: &Review<'_>) -> Outcome {
+    async fn judge_and_confirm(&self, phase: Phase, write: Write<'_>, review: &Review<'_>) -> Outcome {
         let namespace = &*review.namespace;
         let config = self.config.load_full();
         let live = if config.is_exempt(namespace) { None } else { self.live.as_ref() };
@@ -74,48 +110,31 @@ impl Reviewer {
             Some(live) if phase == Phase::Mutate => live_reads::nearby(live, &self.mirror, write, namespace).await,
             Some(_) | None => NearbySource::Watches,
         };
-        let judge = |index: &Index, settings: Option<&NamespaceSettings>| {
-            let view = index.view(namespace);
-            let (last_known, current);
-            let nearby = match &nearby {
-                NearbySource::Watches => {
-                    last_known = index.last_known(namespace);
-                    Nearby::LastKnown(&last_known)
-                }
-                NearbySource::Live(index) => {
-                    current = index.view(namespace);
-                    Nearby::Current(&current)
-                }
-                NearbySource::Nowhere => Nearby::Unknown,
-            };
-            let context = Context { config: &config, namespace, settings, view: &view, nearby, limits: Limits::REVIEW };
-            self.guarded(review, || engine::judge_write(phase, write, context))
-        };
-
-        let outcome = judge(&self.mirror.read(), settings.as_ref());
-        let sets_ttl = write.old.is_none() && outcome.has_patched(&edits::TTL);
-        let repairs = write.old.is_none() && outcome.has_patched(&edits::REPAIR);
+        let mut inputs = Inputs { phase, write, namespace, config: &config, settings, nearby };
+        let outcome = self.guarded(review, || inputs.judge(&self.mirror.read()));
         let Some(live) = live else { return outcome };
-        if !sets_ttl && !repairs && outcome.denial().is_none() {
+        if !outcome.needs_confirming(write) {
             return outcome;
         }
 
         // A watch can die without a word, so the Namespace is confirmed along with the witnesses.
-        let confirmed_settings = async {
+        let settings = async {
             if are_settings_live {
-                settings.clone()
-            } else if sets_ttl {
+                inputs.settings.clone()
+            } else if outcome.sets_a_ttl(write) {
                 live_reads::settings_in(live.read_afresh(Kind::Namespace, namespace, namespace).await)
             } else {
                 live_reads::settings_in(live.read(Kind::Namespace, namespace, namespace).await)
             }
         };
         let reads = WitnessReads::fetch(live, namespace, outcome.witnesses());
-        let (reads, settings) = Box::pin(join(reads, confirmed_settings)).await;
+        let (reads, settings) = Box::pin(join(reads, settings)).await;
+        inputs.settings = settings;
+
         // The index may have moved on meanwhile, so judge again by the one that the reads are compared with.
         let index = self.mirror.read();
-        let mut outcome = judge(&index, settings.as_ref());
-        outcome.confirm(|witness| reads.bear_out(witness, &index.view(namespace)));
+        let mut outcome = self.guarded(review, || inputs.judge(&index));
+        outcome.confirm(|witness| reads.confirms(witness, &index.view(namespace)));
         outcome
     }
 
@@ -140,7 +159,7 @@ impl Reviewer {
         warn!(uid, namespace, cause, "allowed an object unchanged, without judging it");
         Outcome {
             warnings: vec![format!("request {uid} was allowed unchanged, without being judged: {cause}")],
-            passed: Some((Decision::Warn, format!("not judged: {cause}"))),
+            unjudged: Some((Decision::Warn, format!("not judged: {cause}"))),
             ..Outcome::default()
         }
     }
@@ -162,7 +181,7 @@ impl Reviewer {
     /// Whether this patch is the one that shows something to be writing the labels away.
     fn is_fight(&self, write: Write<'_>, namespace: &str, outcome: &Outcome) -> bool {
         let Write { kind, object, old, .. } = write;
-        let relabelled = outcome.would.is_none() && outcome.has_patched(&edits::OWNER_LABELS);
+        let relabelled = outcome.decision_if_enforced.is_none() && outcome.has_patched(&edits::OWNER_LABELS);
         // A repair needs the labels whatever the operator does, so there is no entry to advise.
         let is_repaired = || write.owner_settings(&self.config.load()).selector == SelectorPolicy::Repair;
         // Some operators try a CREATE on each pass, and are content that the object exists.
@@ -176,7 +195,7 @@ impl Reviewer {
 
     /// Queues the Events that an outcome calls for.
     fn tell_owner(&self, write: Write<'_>, namespace: &str, outcome: &Outcome) {
-        let mut requests = reporting::findings(namespace, outcome);
+        let mut requests = reporting::event_requests(namespace, outcome);
         if self.is_fight(write, namespace, outcome) {
             self.metrics.fights.inc();
             requests.push(reporting::fight(write, namespace));

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::*;
 use crate::{
     config::SelectorPolicy,
-    engine::levels::{Circumstances, Leniency, Occasion, Verdict, decide},
+    engine::levels::{Circumstances, Leniency, Occasion, Verdict, verdict},
     model::{Mode, ObjectId},
     rules::{Field, Finding, Proof, Rule},
 };
@@ -18,20 +18,20 @@ fn finding(rule: &str) -> Finding {
 #[test]
 fn a_denial_needs_every_circumstance_and_a_warning_says_which_one_failed() {
     let (leak, plain) = (finding("crosses-owners"), Circumstances::default());
-    assert_eq!(decide(&leak, plain), Verdict::Deny);
-    assert_eq!(decide(&finding("job-pods"), plain), Verdict::Warn(Leniency::Level));
-    assert_eq!(decide(&leak.clone().doubted(Some("it may be right")), plain), Verdict::Warn(Leniency::Doubt));
+    assert_eq!(verdict(&leak, plain), Verdict::Deny);
+    assert_eq!(verdict(&finding("job-pods"), plain), Verdict::Warn(Leniency::Level));
+    assert_eq!(verdict(&leak.clone().doubted(Some("it may be right")), plain), Verdict::Warn(Leniency::Doubt));
     for (circumstances, leniency) in [
         (Circumstances { policy: SelectorPolicy::Warn, ..plain }, Leniency::OwnersEntry),
         (Circumstances { occasion: Occasion::OldFault, ..plain }, Leniency::OldFault),
         (Circumstances { occasion: Occasion::Arrival, ..plain }, Leniency::Arrival),
         (Circumstances { is_unconfirmed: true, ..plain }, Leniency::Unconfirmed),
     ] {
-        assert_eq!(decide(&leak, circumstances), Verdict::Warn(leniency));
+        assert_eq!(verdict(&leak, circumstances), Verdict::Warn(leniency));
         // Such a finding is not one that `enforce` would deny.
-        assert_eq!(decide(&leak, Circumstances { mode: Mode::Warn, ..circumstances }), Verdict::Warn(leniency));
+        assert_eq!(verdict(&leak, Circumstances { mode: Mode::Warn, ..circumstances }), Verdict::Warn(leniency));
     }
-    assert_eq!(decide(&leak, Circumstances { mode: Mode::Audit, ..plain }), Verdict::Warn(Leniency::Mode));
+    assert_eq!(verdict(&leak, Circumstances { mode: Mode::Audit, ..plain }), Verdict::Warn(Leniency::Mode));
 }
 
 #[test]

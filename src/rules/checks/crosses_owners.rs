@@ -4,7 +4,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Check;
+use super::{Check, OnArrival};
 use crate::{
     kinds::Kind,
     model::{ObjectId, Selecting, owner_label},
@@ -22,7 +22,7 @@ pub static CHECK: Check = Check {
     },
     kinds: &[Kind::Service],
     judge,
-    is_worsened_by: Some(|arrived| matches!(arrived.relation, Relation::Rival(_) | Relation::Undecided)),
+    on_arrival: OnArrival::IfNewOr(|arrived| matches!(arrived.relation, Relation::Rival(_) | Relation::Undecided)),
 };
 
 fn judge(selection: &Selection<'_>) -> Option<Finding> {

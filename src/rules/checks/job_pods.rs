@@ -4,7 +4,7 @@
 
 use std::collections::BTreeSet;
 
-use super::Check;
+use super::{Check, OnArrival};
 use crate::{
     kinds::Kind,
     rules::{
@@ -18,7 +18,7 @@ pub static CHECK: Check = Check {
     rule: Rule { name: "job-pods", summary: "A Service selects a Job's pods beside a server's", level: Action::Warn },
     kinds: &[Kind::Service],
     judge,
-    is_worsened_by: Some(is_batch),
+    on_arrival: OnArrival::IfNewOr(is_batch),
 };
 
 fn judge(selection: &Selection<'_>) -> Option<Finding> {

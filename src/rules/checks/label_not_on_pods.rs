@@ -3,7 +3,7 @@
 //! Reads: each workload's own labels and its templates, and the pods. Matching nothing is
 //! otherwise no finding, since Services are usually created before their pods.
 
-use super::Check;
+use super::{Check, OnArrival};
 use crate::{
     kinds::Kind,
     labels::LabelSet,
@@ -23,7 +23,7 @@ pub static CHECK: Check = Check {
     },
     kinds: &[Kind::Service],
     judge,
-    is_worsened_by: Some(|arrived| arrived.relation.rival().is_none()),
+    on_arrival: OnArrival::IfNewOr(|arrived| arrived.relation.rival().is_none()),
 };
 
 fn judge(selection: &Selection<'_>) -> Option<Finding> {

@@ -7,7 +7,7 @@ mod stray_pods;
 mod unscoped_selector;
 
 pub use self::label_not_on_pods::lacking;
-pub(super) use self::unscoped_selector::CHECK as UNSCOPED_SELECTOR;
+pub(super) use self::{crosses_owners::CHECK as CROSSES_OWNERS, unscoped_selector::CHECK as UNSCOPED_SELECTOR};
 use super::{
     Finding, Rule,
     selection::{Selected, Selection},
@@ -29,9 +29,16 @@ pub struct Check {
     /// The kinds whose selectors it judges.
     pub kinds: &'static [Kind],
     pub judge: fn(&Selection<'_>) -> Option<Finding>,
-    /// A workload is warned about a finding that its arrival causes. It is also warned about one that was already
-    /// there, if its pods pass this test. `None` if the finding is never a workload's doing.
-    pub is_worsened_by: Option<fn(&Selected<'_>) -> bool>,
+    pub on_arrival: OnArrival,
+}
+
+/// Whether a workload that arrives under a selector is warned about a check's finding on that selector.
+#[derive(Clone, Copy)]
+pub enum OnArrival {
+    /// The finding is never a workload's doing.
+    Never,
+    /// It is warned if the finding was not there before, or else if its own pods pass this test and so add to it.
+    IfNewOr(fn(&Selected<'_>) -> bool),
 }
 
 impl Check {

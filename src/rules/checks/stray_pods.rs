@@ -1,9 +1,8 @@
 //! `stray-pods`: the selector matches the owner's pods, and also those of something unrelated.
 //!
-//! Reads: the selected pods and templates with their chains. Strangers alone prove nothing: the
-//! owner of a Strimzi, Knative or Flagger Service is not in its own pods' chain.
+//! Reads: the selected pods and templates with their chains.
 
-use super::Check;
+use super::{Check, OnArrival};
 use crate::{
     kinds::Kind,
     rules::{
@@ -20,21 +19,23 @@ pub static CHECK: Check = Check {
     },
     kinds: &[Kind::Service],
     judge,
-    is_worsened_by: Some(|arrived| arrived.relation == Relation::Stray),
+    on_arrival: OnArrival::IfNewOr(|arrived| arrived.relation == Relation::Stray),
 };
 
 fn judge(selection: &Selection<'_>) -> Option<Finding> {
     let own: Vec<_> = selection.with_relation(Relation::Own).collect();
     let strays: Vec<_> = selection.with_relation(Relation::Stray).collect();
+    // Strays alone prove nothing: the owner of a Strimzi, Knative or Flagger Service is not in its own pods' chain.
     if own.is_empty() || strays.is_empty() {
         return None;
     }
+    // The finding holds for as long as one of its own and one of the strays is there.
     let proof = Proof::Index(vec![selection.witnesses(own), selection.witnesses(strays.iter().copied())]);
     let (title, selector) = (selection.title(), selection.selector_text());
     let finding = selection
         .finding(&CHECK.rule, proof)
         .involving(strays.into_iter().map(Selected::involved))
-        .saying(|strays| format!("{title} also reaches the pods of {strays} with the selector {selector}."))
+        .saying(|names| format!("{title} also reaches the pods of {names} with the selector {selector}."))
         .advising(["Add a label to spec.selector that only its own pods have.", advice::SHARE]);
     Some(finding)
 }

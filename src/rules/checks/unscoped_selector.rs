@@ -4,7 +4,7 @@
 //! of proof, because the fault is there before the second instance that would prove it. So anything
 //! that speaks for the Service turns it into a warning.
 
-use super::Check;
+use super::{Check, OnArrival};
 use crate::{
     kinds::Kind,
     model::{ObjectId, Selectable},
@@ -22,7 +22,7 @@ pub static CHECK: Check = Check {
     },
     kinds: &[Kind::Service],
     judge,
-    is_worsened_by: None,
+    on_arrival: OnArrival::Never,
 };
 
 fn judge(selection: &Selection<'_>) -> Option<Finding> {

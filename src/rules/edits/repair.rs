@@ -9,7 +9,7 @@ use crate::{
     labels::keys,
     model::{Selecting, owner_label, owner_label::OwnerLabel},
     rules::{
-        Action, Context, Finding, Rule, Write, checks,
+        Action, Context, Rule, Write, checks,
         selection::{Selected, Selection, fix},
     },
 };
@@ -49,10 +49,7 @@ fn plan(service: &Selecting, context: Context<'_>) -> Plan {
     if context.config.selector_policy(Some(owner)) != SelectorPolicy::Repair || service.opts_out {
         return Plan::Leave;
     }
-    // A sign that only softens the verdict does not take back what the user asked for.
-    let needs_it = |finding: &Finding| finding.calls_for_a_denial() || *finding.rule == checks::UNSCOPED_SELECTOR.rule;
-    if !Selection::for_judging(service, context).is_ok_and(|selection| checks::run_all(&selection).iter().any(needs_it))
-    {
+    if !Selection::for_judging(service, context).is_ok_and(|selection| is_cured_by_the_owner_label(&selection)) {
         return Plan::Leave;
     }
     let (selection, label) = (Selection::whole(service, context), owner.label());
@@ -65,6 +62,12 @@ fn plan(service: &Selecting, context: Context<'_>) -> Plan {
     } else {
         Plan::Add(label)
     }
+}
+
+/// A sign that only softens `unscoped-selector` does not take back the repair that the user asked for.
+fn is_cured_by_the_owner_label(selection: &Selection<'_>) -> bool {
+    checks::UNSCOPED_SELECTOR.run(selection).is_some()
+        || checks::CROSSES_OWNERS.run(selection).is_some_and(|finding| finding.doubt.is_none())
 }
 
 /// Names pods that the Service is meant for, and that the label would cut off.

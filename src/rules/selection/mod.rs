@@ -36,7 +36,7 @@ pub struct Selection<'a> {
     /// The object whose selector this is.
     pub subject: &'a Selecting,
     pub owner: SelectorOwner<'a>,
-    /// The owner and its own owners, whose other pods are no strangers.
+    /// The owner and its own owners, whose other pods are no strays.
     pub kin: Chain<'a>,
     /// What the configuration's `owners` entries say about this owner.
     pub policy: SelectorPolicy,
