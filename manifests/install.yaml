@@ -71,6 +71,9 @@ rules:
   - {apiGroups: [apps], resources: [deployments, replicasets, statefulsets, daemonsets], verbs: [get, list, watch]}
   - {apiGroups: [batch], resources: [jobs, cronjobs], verbs: [get, list, watch]}
   - {apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [get, list, watch]}
+  - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [get, list, watch]}
+  - {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [get, list, watch]}
+  - {apiGroups: [monitoring.coreos.com], resources: [podmonitors, servicemonitors], verbs: [get, list, watch]}
   - {apiGroups: [""], resources: [events], verbs: [create, patch]}
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
@@ -289,6 +292,10 @@ webhooks:
                 oldObject.?spec.?template.?metadata.?labels.orValue({}) ||
               object.?spec.?template.?spec.?topologySpreadConstraints.orValue([]) !=
                 oldObject.?spec.?template.?spec.?topologySpreadConstraints.orValue([]) ||
+              object.?spec.?template.?spec.?affinity.?podAntiAffinity.orValue({}) !=
+                oldObject.?spec.?template.?spec.?affinity.?podAntiAffinity.orValue({}) ||
+              object.?spec.?template.?spec.?containers.orValue([]).map(container, container.?ports.orValue([])) !=
+                oldObject.?spec.?template.?spec.?containers.orValue([]).map(container, container.?ports.orValue([])) ||
               object.?spec.?jobTemplate.orValue({}) != oldObject.?spec.?jobTemplate.orValue({}) ||
               object.?spec.?replicatedJobs.orValue([]) != oldObject.?spec.?replicatedJobs.orValue([]) ||
               object.?spec.?ttlSecondsAfterFinished.orValue(-1) != oldObject.?spec.?ttlSecondsAfterFinished.orValue(-1))
@@ -353,4 +360,34 @@ webhooks:
         expression: |-
           object.?spec.?selector.orValue({}) != {} && (oldObject == null ||
             object.spec.selector != oldObject.?spec.?selector.orValue({}) ||
+            object.spec.?ports.orValue([]).map(port, port.?targetPort.orValue(0)) !=
+              oldObject.spec.?ports.orValue([]).map(port, port.?targetPort.orValue(0)) ||
             (oldObject.spec.type == 'ExternalName' && object.spec.type != 'ExternalName'))
+  # These kinds are only ever warned about, so there is nothing to gain by failing closed.
+  - name: selectors.admission.ringfence
+    rules:
+      - {operations: [CREATE, UPDATE], apiGroups: [policy], apiVersions: [v1], resources: [poddisruptionbudgets], scope: Namespaced}
+      - {operations: [CREATE, UPDATE], apiGroups: [networking.k8s.io], apiVersions: [v1], resources: [networkpolicies], scope: Namespaced}
+      - {operations: [CREATE, UPDATE], apiGroups: [monitoring.coreos.com], apiVersions: [v1], resources: [podmonitors, servicemonitors], scope: Namespaced}
+    admissionReviewVersions: [v1]
+    sideEffects: NoneOnDryRun
+    failurePolicy: Ignore
+    timeoutSeconds: 3
+    clientConfig:
+      service:
+        namespace: "ringfence-system"
+        name: ringfence
+        port: 443
+        path: /validate
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: ["ringfence-system","kube-system","kube-public","kube-node-lease"]}
+        - {key: ringfence/mode, operator: NotIn, values: ["off"]}
+    matchConditions:
+      - name: selects-something-new
+        expression: |-
+          request.kind.kind == 'NetworkPolicy'
+            ? object.?spec.?podSelector.orValue({}) != {} &&
+              (oldObject == null || object.spec.podSelector != oldObject.?spec.?podSelector.orValue({}))
+            : oldObject == null || ['selector', 'namespaceSelector', 'minAvailable', 'maxUnavailable'].exists(field,
+                object.?spec[?field] != oldObject.?spec[?field])

@@ -36,7 +36,7 @@ macro_rules! kinds {
 // selects comes last.
 kinds! {
     Namespace => Row::new("", "v1", "namespaces", Role::Namespace),
-    Pod => Row::new("", "v1", "pods", Role::Pod),
+    Pod => Row::new("", "v1", "pods", Role::Pod).also_called(&["po"]),
     ReplicaSet => Row::new("apps", "v1", "replicasets", workload(Runs::Replicas, TemplatesAt::Spec)),
     ReplicationController => Row::new("", "v1", "replicationcontrollers", workload(Runs::Replicas, TemplatesAt::Spec))
         .with_plain_selector()
@@ -48,7 +48,23 @@ kinds! {
     CronJob => Row::new("batch", "v1", "cronjobs", workload(Runs::Batch, TemplatesAt::JobTemplate)),
     JobSet => Row::new("jobset.x-k8s.io", "v1alpha2", "jobsets", workload(Runs::Batch, TemplatesAt::ReplicatedJobs))
         .defined_by_a_crd(),
-    Service => Row::new("", "v1", "services", Role::Selecting).with_plain_selector(),
+    Service => Row::new("", "v1", "services", Role::Selecting(Purpose::Traffic))
+        .also_called(&["svc"])
+        .with_plain_selector(),
+    PodDisruptionBudget => Row::new("policy", "v1", "poddisruptionbudgets", Role::Selecting(Purpose::Budget))
+        .also_called(&["pdb"])
+        .with_optional_rights(),
+    NetworkPolicy => Row::new("networking.k8s.io", "v1", "networkpolicies", Role::Selecting(Purpose::Policy))
+        .also_called(&["netpol"])
+        .with_optional_rights(),
+    PodMonitor => Row::new("monitoring.coreos.com", "v1", "podmonitors", Role::Selecting(Purpose::ScrapePods))
+        .also_called(&["pmon"])
+        .defined_by_a_crd()
+        .with_optional_rights(),
+    ServiceMonitor => Row::new("monitoring.coreos.com", "v1", "servicemonitors", Role::Selecting(Purpose::ScrapeServices))
+        .also_called(&["smon"])
+        .defined_by_a_crd()
+        .with_optional_rights(),
 }
 
 /// All that Ringfence knows about a kind.
@@ -56,6 +72,7 @@ struct Row {
     group: &'static str,
     version: &'static str,
     resource: &'static str,
+    short_names: &'static [&'static str],
     role: Role,
     has_plain_selector: bool,
     is_custom: bool,
@@ -72,7 +89,22 @@ pub enum Role {
     /// It makes pods from templates, which can be selected before there is any pod.
     Workload { runs: Runs, templates: TemplatesAt },
     /// It points at other objects with a selector, and that selector is judged.
-    Selecting,
+    Selecting(Purpose),
+}
+
+/// What a selector is for. That decides which checks judge it, and what else is read from its object.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    /// `spec.selector` picks the pods that get traffic.
+    Traffic,
+    /// `spec.selector` picks the pods whose evictions are limited.
+    Budget,
+    /// `spec.podSelector` picks the pods whose connections are limited.
+    Policy,
+    /// `spec.selector` picks the pods to scrape, in the namespaces of `spec.namespaceSelector`.
+    ScrapePods,
+    /// The same, but it picks Services by their own labels.
+    ScrapeServices,
 }
 
 /// What sort of pods a workload runs.
@@ -103,7 +135,20 @@ const fn workload(runs: Runs, templates: TemplatesAt) -> Role {
 
 impl Row {
     const fn new(group: &'static str, version: &'static str, resource: &'static str, role: Role) -> Self {
-        Self { group, version, resource, role, has_plain_selector: false, is_custom: false, has_optional_rights: false }
+        Self {
+            group,
+            version,
+            resource,
+            short_names: &[],
+            role,
+            has_plain_selector: false,
+            is_custom: false,
+            has_optional_rights: false,
+        }
+    }
+
+    const fn also_called(self, short_names: &'static [&'static str]) -> Self {
+        Self { short_names, ..self }
     }
 
     const fn with_plain_selector(self) -> Self {
@@ -123,6 +168,15 @@ impl Kind {
     /// The kind with this group and name. Some operators spell a kind in lower case in their owner references.
     pub fn find(group: &str, kind: &str) -> Option<Self> {
         Self::ALL.into_iter().find(|known| known.group() == group && known.name().eq_ignore_ascii_case(kind))
+    }
+
+    /// The kind that a word such as `pdb`, `Service` or `podmonitors.monitoring.coreos.com` means to kubectl.
+    pub fn from_word(word: &str) -> Option<Self> {
+        let word = word.to_ascii_lowercase();
+        let (name, group) = word.split_once('.').map_or((&*word, None), |(name, group)| (name, Some(group)));
+        Self::ALL.into_iter().filter(|kind| group.is_none_or(|group| group == kind.group())).find(|kind| {
+            kind.name().eq_ignore_ascii_case(name) || kind.resource() == name || kind.row().short_names.contains(&name)
+        })
     }
 
     pub fn group(self) -> &'static str {
@@ -162,7 +216,15 @@ impl Kind {
     }
 
     pub fn is_selecting(self) -> bool {
-        matches!(self.role(), Role::Selecting)
+        self.purpose().is_some()
+    }
+
+    /// What its selector is for, if it is a kind that selects.
+    pub fn purpose(self) -> Option<Purpose> {
+        match self.role() {
+            Role::Selecting(purpose) => Some(purpose),
+            Role::Namespace | Role::Pod | Role::Workload { .. } => None,
+        }
     }
 
     pub fn is_workload(self) -> bool {
@@ -185,7 +247,7 @@ impl Kind {
     fn runs(self) -> Option<Runs> {
         match self.role() {
             Role::Workload { runs, .. } => Some(runs),
-            Role::Namespace | Role::Pod | Role::Selecting => None,
+            Role::Namespace | Role::Pod | Role::Selecting(_) => None,
         }
     }
 }

@@ -10,7 +10,7 @@ use kube::{
 
 use super::output;
 use crate::{
-    cluster::{Listing, api::check_server},
+    cluster::{Listing, Scope, api::check_server},
     decode::Object,
     index::Index,
     kinds::Kind,
@@ -31,14 +31,20 @@ pub struct Access {
 }
 
 impl Access {
-    /// Lists the chosen namespace, or all of them, and shows each object to `see` on its way into the index.
-    pub fn list(&self, everywhere: bool, see: impl FnMut(&Index, Kind, &Object<'_>)) -> Result<Listing> {
+    /// Lists the chosen namespace, or all of them, and shows each object to `see` on its way into the index. The kinds in
+    /// `everywhere` are listed in all namespaces if the rights allow it.
+    pub fn list(
+        &self,
+        all_namespaces: bool,
+        everywhere: &[Kind],
+        see: impl FnMut(&Index, Kind, &Object<'_>),
+    ) -> Result<Listing> {
         tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
             let config = self.config().await.context("cannot load a kubeconfig")?;
-            let namespace =
-                (!everywhere).then(|| self.namespace.clone().unwrap_or_else(|| config.default_namespace.clone()));
+            let namespace = self.namespace.clone().unwrap_or_else(|| config.default_namespace.clone());
+            let scope = Scope { namespace: (!all_namespaces).then_some(&namespace), everywhere };
             let url = config.cluster_url.to_string();
-            let listing = Listing::read(&Client::try_from(config)?, namespace, see, output::progress).await;
+            let listing = Listing::read(&Client::try_from(config)?, scope, see, output::progress).await;
             output::progress("");
             listing.with_context(|| format!("cannot list the cluster at {url}"))
         })

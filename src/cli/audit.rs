@@ -26,7 +26,7 @@ pub struct Options {
 pub fn run(options: &Options) -> Result<Status> {
     let config = &options.judging.config()?;
     let mut inventory = Inventory::default();
-    let listing = options.access.list(options.all_namespaces, |index, kind, object| {
+    let listing = options.access.list(options.all_namespaces, &[], |index, kind, object| {
         inventory.note(Engine { config, index }, kind, object);
     })?;
     let engine = Engine { config, index: &listing.index };

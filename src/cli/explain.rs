@@ -1,6 +1,6 @@
-//! `ringfence explain`: finds one Service in a cluster or in files, and shows what it selects.
+//! `ringfence explain`: finds one object in a cluster or in files, and shows what it selects or is selected by.
 
-use std::path::PathBuf;
+use std::{collections::BTreeSet, path::PathBuf};
 
 use anyhow::{Result, bail};
 
@@ -8,20 +8,19 @@ use super::{Judging, Status, access::Access, output};
 use crate::{
     config::Config,
     engine::{self, Engine},
-    files::{Manifest, Manifests},
-    index::Index,
-    kinds::Kind,
-    model::Selecting,
-    report::{Explanation, Format, Report, ReportedFinding},
+    files::Manifests,
+    index::{Index, Reduced},
+    kinds::{Kind, Purpose},
+    report::{Facts, Format, PodExplanation, Report, ReportedFinding, SelectorExplanation},
     text,
 };
 
 /// The flags of `ringfence explain`.
 #[derive(clap::Args)]
 pub struct Options {
-    /// The Service
-    #[arg(value_name = "service/NAME", value_parser = service_name)]
-    service: String,
+    /// A service, pdb, networkpolicy, servicemonitor, podmonitor or pod
+    #[arg(value_name = "KIND/NAME", value_parser = target)]
+    target: (Kind, String),
     /// Read these files and folders, or - for standard input, instead of a cluster
     #[arg(short, long, value_name = "PATH", conflicts_with_all = ["kubeconfig", "context"])]
     filename: Vec<PathBuf>,
@@ -34,65 +33,103 @@ pub struct Options {
     judging: Judging,
 }
 
+/// A cluster or a set of files, read in.
+struct Source {
+    index: Index,
+    facts: Facts,
+    /// Where the object was looked for, for a message.
+    place: String,
+    /// What could not be read, with no findings yet.
+    report: Report,
+    /// For files: every finding, with its line.
+    located: Option<Vec<ReportedFinding>>,
+}
+
 pub fn run(options: &Options) -> Result<Status> {
-    let config = options.judging.config()?;
-    let (report, explanation) =
-        if options.filename.is_empty() { on_cluster(options, &config)? } else { in_files(options, &config)? };
-    output::print_report(&report, options.output, &explanation)?;
+    let config = &options.judging.config()?;
+    let Source { index, facts, place, mut report, located } =
+        if options.filename.is_empty() { read_cluster(options)? } else { read_files(options, config)? };
+    let engine = Engine { config, index: &index };
+    let (kind, name) = &options.target;
+    let (namespace, object) = match &facts.found[..] {
+        [(namespace, object)] => (namespace.as_str(), object),
+        [] => {
+            output::print_problems(&report.problems, &report.skipped);
+            bail!("found no {kind} {name:?} in {place}");
+        }
+        several => {
+            let namespaces = text::listing(several.iter().map(|(namespace, _)| namespace));
+            bail!("the namespaces {namespaces} each have a {kind} {name:?}; choose one with -n");
+        }
+    };
+
+    let subjects = match object {
+        Reduced::Selecting(subject) => vec![(namespace.into(), subject)],
+        Reduced::Pod(pod) => engine.selecting_pod(namespace, pod),
+        Reduced::Namespace(_) | Reduced::Workload(_) => Vec::new(),
+    };
+    report.add(match located {
+        Some(mut all) => {
+            let subjects = BTreeSet::from_iter(subjects.iter().map(|(namespace, it)| (&**namespace, it.id())));
+            all.retain(|finding| subjects.contains(&finding.subject()));
+            all
+        }
+        None => subjects
+            .iter()
+            .flat_map(|(namespace, it)| ReportedFinding::all(namespace, &engine.judge(namespace, it)))
+            .collect(),
+    });
+    if let Reduced::Pod(pod) = object {
+        output::print_report(&report, options.output, &PodExplanation::new(namespace, pod, &subjects, &facts))?;
+    } else if let Reduced::Selecting(subject) = object {
+        output::print_report(&report, options.output, &SelectorExplanation::new(engine, namespace, subject, &facts))?;
+    }
     Ok(options.judging.status(&report))
 }
 
-fn on_cluster(options: &Options, config: &Config) -> Result<(Report, Explanation)> {
-    // The index leaves out a Service that is terminating or has no selector, and those can be explained too.
-    let mut found = None;
-    let listing = options.access.list(false, |_, kind, object| {
-        if kind == Kind::Service && object.name() == options.service {
-            found = Some(Selecting::reduce(kind, object, &[]));
-        }
+fn read_cluster(options: &Options) -> Result<Source> {
+    let mut facts = Facts::about(options.target.clone());
+    let listing = options.access.list(false, &needed_everywhere(options.target.0), |_, kind, object| {
+        facts.note(kind, object.namespace(), object, &[]);
     })?;
     let namespace = listing.namespace.unwrap_or_default();
-    let Some(subject) = found else {
-        output::print_problems(&listing.problems, &listing.skipped);
-        bail!("found no Service {:?} in namespace {namespace:?}", options.service);
-    };
-    let engine = Engine { config, index: &listing.index };
-    let findings = ReportedFinding::all(&namespace, &engine.judge(&namespace, &subject));
-    let report = Report::new(findings, listing.objects, listing.problems, listing.skipped);
-    Ok((report, Explanation::new(engine, &namespace, &subject)))
+    facts.found.retain(|(found_in, _)| *found_in == namespace);
+    let report = Report::new(Vec::new(), listing.objects, listing.problems, listing.skipped);
+    Ok(Source { index: listing.index, facts, place: format!("namespace {namespace:?}"), report, located: None })
 }
 
-fn in_files(options: &Options, config: &Config) -> Result<(Report, Explanation)> {
+/// A monitor can look into other namespaces, so it and what it selects are listed in all of them.
+fn needed_everywhere(target: Kind) -> Vec<Kind> {
+    let is_needed = |kind: &Kind| match target.purpose() {
+        None => kind.purpose() == Some(Purpose::ScrapePods),
+        Some(Purpose::ScrapePods) => *kind == target || *kind == Kind::Pod || kind.is_workload(),
+        Some(Purpose::ScrapeServices) => *kind == target || *kind == Kind::Service,
+        Some(Purpose::Traffic | Purpose::Budget | Purpose::Policy) => false,
+    };
+    Kind::ALL.into_iter().filter(is_needed).collect()
+}
+
+fn read_files(options: &Options, config: &Config) -> Result<Source> {
     let namespace = options.access.namespace.as_deref();
     let Manifests { objects, problems, skipped } = Manifests::read(&options.filename, namespace.unwrap_or("default"));
-    let mut index = Index::default();
-    let outcomes = engine::create_all(config, &mut index, &objects)?;
-    let is_it = |manifest: &Manifest| {
-        manifest.kind == Some(Kind::Service)
-            && manifest.id.name == options.service
-            && namespace.is_none_or(|wanted| wanted == manifest.namespace)
-    };
-    let found: Vec<_> = objects.iter().zip(&outcomes).filter(|(manifest, _)| is_it(manifest)).collect();
-    let (manifest, outcome) = match found[..] {
-        [only] => only,
-        [] => {
-            output::print_problems(&problems, &skipped);
-            bail!("found no Service {:?} in those files", options.service);
-        }
-        _ => {
-            let namespaces = text::listing(found.iter().map(|(manifest, _)| &manifest.namespace));
-            bail!("the namespaces {namespaces} each have a Service {:?}; choose one with -n", options.service);
-        }
-    };
-    let subject = Selecting::reduce(Kind::Service, &serde_json::from_str(&manifest.json)?, &outcome.edits);
-    let explanation = Explanation::new(Engine { config, index: &index }, &manifest.namespace, &subject);
-    Ok((Report::new(ReportedFinding::all_in(manifest, outcome), objects.len(), problems, skipped), explanation))
+    let (mut index, mut facts, mut located) = (Index::default(), Facts::about(options.target.clone()), Vec::new());
+    for (manifest, outcome) in objects.iter().zip(engine::create_all(config, &mut index, &objects)?) {
+        let Some(kind) = manifest.kind else { continue };
+        facts.note(kind, &manifest.namespace, &serde_json::from_str(&manifest.json)?, &outcome.edits);
+        located.extend(ReportedFinding::all_in(manifest, &outcome));
+    }
+    facts.found.retain(|(found_in, _)| namespace.is_none_or(|wanted| wanted == found_in));
+    let report = Report::new(Vec::new(), objects.len(), problems, skipped);
+    Ok(Source { index, facts, place: "those files".into(), report, located: Some(located) })
 }
 
-fn service_name(text: &str) -> Result<String, String> {
-    match text.split_once('/').unwrap_or(("service", text)) {
-        (kind, name) if !name.is_empty() && ["service", "services", "svc"].contains(&&*kind.to_lowercase()) => {
-            Ok(name.into())
+/// A name alone means a Service.
+fn target(text: &str) -> Result<(Kind, String), String> {
+    let (word, name) = text.split_once('/').unwrap_or(("service", text));
+    match Kind::from_word(word) {
+        Some(kind) if (kind.is_selecting() || kind == Kind::Pod) && !name.is_empty() => Ok((kind, name.into())),
+        Some(_) | None => {
+            Err("write service/NAME, or pdb, networkpolicy, servicemonitor, podmonitor or pod before the slash".into())
         }
-        _ => Err("only a Service can be explained: write service/NAME".into()),
     }
 }

@@ -40,9 +40,9 @@ enum Command {
         after_help = "Examples:\n  ringfence audit -A\n  ringfence audit -n shop --config ringfence.yaml -o json"
     )]
     Audit(audit::Options),
-    /// Show what a Service selects, by owner, and why it passes or fails
+    /// Show what a Service, budget, policy or monitor selects and why, or all that selects a pod
     #[command(
-        after_help = "Examples:\n  ringfence explain service/shop -n prod\n  ringfence explain service/shop -f deploy/"
+        after_help = "Examples:\n  ringfence explain service/shop -n prod\n  ringfence explain pdb/shop -f deploy/\n  ringfence explain pod/shop-0"
     )]
     Explain(explain::Options),
     /// Print a shell's completion script

@@ -142,9 +142,11 @@ impl Collection {
     /// `None` if the cluster does not serve the kind: a CRD need not be installed.
     pub async fn find(client: &Client, kind: Kind, namespace: Option<&str>) -> Result<Option<Self>, Error> {
         let api_version = if kind.is_custom() {
-            match preferred_version(client, kind).await {
+            match served_version(client, kind).await {
+                Ok(Some(version)) => version,
+                Ok(None) => return Ok(None),
                 Err(error) if error.code() == Some(404) => return Ok(None),
-                found => found?,
+                Err(error) => return Err(error),
             }
         } else {
             kind.api_version()
@@ -160,6 +162,11 @@ impl Collection {
             fields: (kind == Kind::Pod).then(|| UNFINISHED.into()),
             metadata_only: matches!(kind, Kind::Pod | Kind::Namespace),
         }))
+    }
+
+    /// The same objects with their spec and status, where only their metadata would be listed.
+    pub fn whole(self) -> Self {
+        Self { metadata_only: false, ..self }
     }
 
     /// Just the object of this name under a collection's URL.
@@ -266,12 +273,20 @@ async fn next_line(stream: &mut (impl AsyncBufRead + Unpin), silence: Duration) 
     Ok(line.ends_with(b"\n").then_some(line))
 }
 
-async fn preferred_version(client: &Client, kind: Kind) -> Result<String, Error> {
+/// The `apiVersion` that a custom kind is served under, the group's preferred one first. A group may be there without
+/// one of its kinds, as when only some of the Prometheus operator's CRDs are installed.
+async fn served_version(client: &Client, kind: Kind) -> Result<Option<String>, Error> {
     use k8s_openapi::apimachinery::pkg::apis::meta::v1::APIGroup;
 
     let request = Request::new("/apis").get(kind.group(), &GetParams::default())?;
     let group: APIGroup = timeout(REQUEST_TIMEOUT, client.request(request)).await??;
-    Ok(group.preferred_version.map_or_else(|| kind.api_version(), |version| version.group_version))
+    for version in group.preferred_version.into_iter().chain(group.versions) {
+        let served = timeout(REQUEST_TIMEOUT, client.list_api_group_resources(&version.group_version)).await??;
+        if served.resources.iter().any(|resource| resource.name == kind.resource()) {
+            return Ok(Some(version.group_version));
+        }
+    }
+    Ok(None)
 }
 
 /// Whether objects of this kind belong to no namespace, as the API server's discovery has it.

@@ -12,6 +12,15 @@ use crate::{
 
 const PROGRESS_EVERY: usize = 500;
 
+/// What to list.
+#[derive(Clone, Copy)]
+pub struct Scope<'a> {
+    /// `None` for all of them.
+    pub namespace: Option<&'a str>,
+    /// The kinds to list in every namespace all the same, if the rights allow it.
+    pub everywhere: &'a [Kind],
+}
+
 /// A cluster, or one namespace of it, as it was listed.
 #[derive(Default)]
 pub struct Listing {
@@ -30,40 +39,28 @@ impl Listing {
     /// Lists the kinds in the order of their table. `see` gets each object, and the index as it is by then.
     pub async fn read(
         client: &Client,
-        namespace: Option<String>,
-        mut see: impl FnMut(&Index, Kind, &Object<'_>),
-        progress: impl Fn(&str),
+        scope: Scope<'_>,
+        see: impl FnMut(&Index, Kind, &Object<'_>),
+        progress: fn(&str),
     ) -> Result<Self> {
-        let mut listing = Self { namespace: namespace.clone(), ..Self::default() };
+        let listing = Self { namespace: scope.namespace.map(String::from), ..Self::default() };
+        let mut lister = Lister { client, see, progress, listing };
         let mut forbidden = Vec::new();
         for kind in Kind::ALL {
-            progress(&format!("Listing {} ...", kind.resource()));
-            let Some(collection) = Collection::find(client, kind, namespace.as_deref()).await? else { continue };
-            let mut store = |item: Item<'_>| {
-                listing.store(kind, &item, &mut see);
-                if listing.objects.is_multiple_of(PROGRESS_EVERY) {
-                    progress(&format!("Listing {} ... {} objects so far", kind.resource(), listing.objects));
-                }
-            };
-            let listed = match &namespace {
-                // A tenant may read their own Namespace, but not list them all.
-                Some(name) if kind == Kind::Namespace => match collection.get(name).await {
-                    Ok(Some(json)) => Item::decode(&json).map(&mut store).map_err(Error::from),
-                    Ok(None) => bail!("it has no namespace {name:?}"),
-                    Err(error) => Err(error),
-                },
-                _ => collection.list(store).await.map(drop),
-            };
-            if listed.as_ref().is_err_and(|error| error.code() == Some(403)) {
-                listing.index.set_known(kind, false);
+            let is_wide = scope.namespace.is_none() || scope.everywhere.contains(&kind);
+            if is_wide && lister.list(kind, None).await? {
+                continue;
+            }
+            lister.listing.index.set_partial(kind);
+            if scope.namespace.is_none() || !lister.list(kind, scope.namespace).await? {
+                lister.listing.index.set_known(kind, false);
                 forbidden.push(kind);
-            } else {
-                listed?;
             }
         }
+        let mut listing = lister.listing;
         let (optional, needed): (Vec<_>, Vec<_>) = forbidden.into_iter().partition(|kind| kind.has_optional_rights());
-        listing.problems.extend(listing.missing_rights(&needed));
-        listing.skipped.extend(listing.missing_rights(&optional));
+        listing.problems.extend(listing.missing_rights("these rights are missing", &needed));
+        listing.skipped.extend(listing.missing_rights("some kinds can't be judged without these rights", &optional));
         Ok(listing)
     }
 
@@ -82,13 +79,51 @@ impl Listing {
     }
 
     /// Names the rights that these kinds need, if there are any.
-    fn missing_rights(&self, kinds: &[Kind]) -> Option<Problem> {
+    fn missing_rights(&self, opening: &str, kinds: &[Kind]) -> Option<Problem> {
         let right = |kind: &Kind| {
             let verb = if *kind == Kind::Namespace && self.namespace.is_some() { "get" } else { "list" };
             format!("{verb} {}.{}", kind.resource(), kind.group()).trim_end_matches('.').to_owned()
         };
         let scope = self.namespace.as_ref().map_or_else(|| "cluster".into(), |name| format!("namespace {name}"));
-        let cause = format!("these rights are missing: {}", Vec::from_iter(kinds.iter().map(right)).join(", "));
+        let cause = format!("{opening}: {}", Vec::from_iter(kinds.iter().map(right)).join(", "));
         (!kinds.is_empty()).then(|| Problem { source: scope.into(), line: None, cause })
+    }
+}
+
+struct Lister<'a, See> {
+    client: &'a Client,
+    see: See,
+    progress: fn(&str),
+    listing: Listing,
+}
+
+impl<See: FnMut(&Index, Kind, &Object<'_>)> Lister<'_, See> {
+    /// Lists one kind. Returns whether that was allowed.
+    async fn list(&mut self, kind: Kind, namespace: Option<&str>) -> Result<bool> {
+        (self.progress)(&format!("Listing {} ...", kind.resource()));
+        // Pods are listed whole, for their ports and their readiness.
+        let Some(collection) = Collection::find(self.client, kind, namespace).await?.map(Collection::whole) else {
+            return Ok(true);
+        };
+        let mut store = |item: Item<'_>| {
+            self.listing.store(kind, &item, &mut self.see);
+            if self.listing.objects.is_multiple_of(PROGRESS_EVERY) {
+                (self.progress)(&format!("Listing {} ... {} objects so far", kind.resource(), self.listing.objects));
+            }
+        };
+        let listed = match namespace {
+            // A tenant may read their own Namespace, but not list them all.
+            Some(name) if kind == Kind::Namespace => match collection.get(name).await {
+                Ok(Some(json)) => Item::decode(&json).map(&mut store).map_err(Error::from),
+                Ok(None) => bail!("it has no namespace {name:?}"),
+                Err(error) => Err(error),
+            },
+            Some(_) | None => collection.list(store).await.map(drop),
+        };
+        match listed {
+            Ok(()) => Ok(true),
+            Err(error) if error.code() == Some(403) => Ok(false),
+            Err(error) => Err(error.into()),
+        }
     }
 }

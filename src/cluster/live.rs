@@ -1,12 +1,13 @@
-//! The only API calls that a review waits for: what a denial or a TTL rests on, and what a new
-//! workload's labels depend on while the index may be behind.
+//! The only API calls that a review waits for: what a denial or a TTL rests on, the ports of a few pods, and what a
+//! new workload's labels depend on while the index may be behind.
 
 use std::{
-    collections::HashMap,
+    collections::{BTreeMap, HashMap},
     sync::Arc,
     time::{Duration, Instant},
 };
 
+use futures::future::join_all;
 use kube::Client;
 use parking_lot::Mutex;
 use tokio::time::timeout;
@@ -14,10 +15,12 @@ use tracing::debug;
 
 use super::api::{Collection, Error};
 use crate::{
+    decode::Port,
     index::{Index, Reduced},
     kinds::Kind,
     labels::LabelSet,
     metrics::{Fault, Metrics},
+    model::Pod,
 };
 
 /// A review makes two rounds of reads at most, and the webhook's timeout is 3 s.
@@ -25,6 +28,7 @@ const DEADLINE: Duration = Duration::from_millis(800);
 /// Long enough that an operator's retry loop does not become a stream of reads.
 const CACHED_FOR: Duration = Duration::from_secs(2);
 const MAX_CACHED: usize = 1024;
+const MAX_CACHED_PORTS: usize = 4096;
 
 /// What came of reading one object from the API server.
 #[derive(Clone, Debug)]
@@ -37,17 +41,21 @@ pub enum Read {
 }
 
 type Key = (Kind, String, String);
+/// A pod's namespace, its name, and the bits of its UID that the index keeps.
+type PodKey = (String, Box<str>, u16);
 
 /// Reads objects from the API server within a deadline, and remembers them briefly.
 pub struct Live {
     client: Client,
     cache: Mutex<HashMap<Key, (Instant, Read)>>,
+    /// A pod's ports never change, so these don't expire.
+    ports: Mutex<HashMap<PodKey, Arc<[Port]>>>,
     metrics: Arc<Metrics>,
 }
 
 impl Live {
     pub fn new(client: Client, metrics: Arc<Metrics>) -> Self {
-        Self { client, cache: Mutex::default(), metrics }
+        Self { client, cache: Mutex::default(), ports: Mutex::default(), metrics }
     }
 
     pub async fn read(&self, kind: Kind, namespace: &str, name: &str) -> Read {
@@ -68,6 +76,32 @@ impl Live {
             cache.insert(key, (Instant::now(), read.clone()));
         }
         read
+    }
+
+    /// The ports of each of these pods, by its name. Those that can't be read are left out.
+    pub async fn ports(&self, namespace: &str, pods: &[Pod]) -> BTreeMap<Box<str>, Arc<[Port]>> {
+        let reads =
+            pods.iter().map(|pod| Box::pin(async { Some((pod.name.clone(), self.ports_of(namespace, pod).await?)) }));
+        join_all(reads).await.into_iter().flatten().collect()
+    }
+
+    async fn ports_of(&self, namespace: &str, pod: &Pod) -> Option<Arc<[Port]>> {
+        let key = (namespace.to_owned(), pod.name.clone(), pod.uid_bits);
+        if let Some(ports) = self.ports.lock().get(&key) {
+            return Some(ports.clone());
+        }
+        let Read::Found(object) = self.read(Kind::Pod, namespace, &pod.name).await else { return None };
+        let Reduced::Pod(group) = &*object else { return None };
+        if group.pods.iter().any(|read| read.uid_bits != pod.uid_bits) {
+            return None;
+        }
+        let ports: Arc<[Port]> = group.shape.ports.as_deref()?.into();
+        let mut cache = self.ports.lock();
+        if cache.len() >= MAX_CACHED_PORTS {
+            cache.clear();
+        }
+        cache.insert(key, ports.clone());
+        Some(ports)
     }
 
     /// An index of some of the objects that have these labels, or `None` if they can't be listed.

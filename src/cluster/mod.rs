@@ -9,7 +9,7 @@ mod watch;
 
 pub use self::{
     events::{EventRequest, Events},
-    listing::Listing,
+    listing::{Listing, Scope},
     live::{Live, Read},
     watch::Mirror,
 };

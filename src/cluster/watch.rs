@@ -36,6 +36,8 @@ const BACKOFF: ExponentialBuilder = ExponentialBuilder::new()
 const CATCH_UP_SECONDS: u32 = 3;
 /// How often to look for a CRD that is not installed.
 const ABSENT_POLL: Duration = Duration::from_secs(5);
+/// How often to try a kind that the role may leave out on purpose. Each try is a refusal in the audit log.
+const OPTIONAL_RIGHTS_POLL: Duration = Duration::from_secs(20);
 /// A watch that ends sooner than this counts as a failure, when pacing retries.
 const HEALTHY_WATCH: Duration = Duration::from_secs(2);
 
@@ -184,7 +186,9 @@ impl Mirror {
                     self.report(kind, health, Some(&error));
                 }
             }
-            if version.is_some() && started.elapsed() > HEALTHY_WATCH {
+            if kind.has_optional_rights() && self.health(kind) == Some(Health::Forbidden) {
+                sleep(OPTIONAL_RIGHTS_POLL).await;
+            } else if version.is_some() && started.elapsed() > HEALTHY_WATCH {
                 delays = BACKOFF.build();
             } else {
                 sleep(delays.next().unwrap_or(LONGEST_RETRY)).await;

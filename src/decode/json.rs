@@ -12,7 +12,7 @@ use serde_json::value::RawValue;
 pub const MAX_ENTRIES: usize = 1000;
 
 /// Its value is full of escapes, and only its rough size matters, so it is left as it was sent.
-const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+pub(super) const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 /// A string that is copied only if it has escapes. Null reads as empty, as it does in Kubernetes.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -169,7 +169,12 @@ impl<'de, T: Deserialize<'de>> Visitor<'de> for ListVisitor<T> {
 
 /// For a field that matters too little to refuse an object over: a wrong type reads as absent.
 pub(super) fn loose<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(deserializer: D) -> Result<T, D::Error> {
-    <&RawValue>::deserialize(deserializer).map(|raw| serde_json::from_str(raw.get()).unwrap_or_default())
+    <&RawValue>::deserialize(deserializer).map(|raw| from_raw(raw).unwrap_or_default())
+}
+
+/// Decodes a field that was passed over at first, because few reviews need it. `None` if it has the wrong shape.
+pub(super) fn from_raw<'a, T: Deserialize<'a>>(raw: &'a RawValue) -> Option<T> {
+    serde_json::from_str(raw.get()).ok()
 }
 
 pub(super) fn collect<T, E: Error>(mut next: impl FnMut() -> Result<Option<T>, E>) -> Result<Vec<T>, E> {

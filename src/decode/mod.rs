@@ -2,15 +2,23 @@
 //!
 //! An [`Object`] borrows from the text that it was read from, and lives no longer than one review or watch event.
 
+mod authorship;
 mod edit;
 mod json;
 mod object;
+mod placement;
+mod ports;
 mod selector;
+mod status;
 mod template;
 
 pub use self::{
+    authorship::is_written_by_its_author,
     edit::{Edit, PatchTarget},
     json::{Map, Text},
     object::{Metadata, Object, OwnerReference},
+    placement::{Placement, PlacementTerm},
+    ports::{Port, TargetPort},
+    status::BudgetStatus,
     template::PodTemplateRef,
 };

@@ -3,6 +3,8 @@
 //!
 //! One type serves every kind, so that a review is decoded in a single pass.
 
+use std::time::SystemTime;
+
 use serde::{Deserialize, Deserializer, de::Error};
 use serde_json::value::RawValue;
 
@@ -19,12 +21,14 @@ const BYTES_PER_LABEL: usize = 64;
 
 /// A Kubernetes object of any kind, with only the fields that some rule reads.
 #[derive(Debug, Default, Deserialize)]
-#[serde(remote = "Self", default, bound = "'de: 'a", expecting = "an object")]
+#[serde(remote = "Self", default, rename_all = "camelCase", bound = "'de: 'a", expecting = "an object")]
 pub struct Object<'a> {
+    #[serde(deserialize_with = "loose")]
+    pub api_version: Text<'a>,
     pub metadata: Option<Metadata<'a>>,
     pub spec: Option<Spec<'a>>,
     /// Raw, since few reviews look at it.
-    status: Option<&'a RawValue>,
+    pub(super) status: Option<&'a RawValue>,
 }
 
 /// The `metadata` of an object or of a pod template.
@@ -37,10 +41,13 @@ pub struct Metadata<'a> {
     pub uid: Text<'a>,
     #[serde(deserialize_with = "loose")]
     pub resource_version: Text<'a>,
+    #[serde(deserialize_with = "loose")]
+    creation_timestamp: Text<'a>,
     pub deletion_timestamp: Text<'a>,
     pub labels: Option<Map<'a>>,
     pub annotations: Option<Map<'a>>,
     pub owner_references: List<OwnerReference<'a>>,
+    pub(super) managed_fields: Option<&'a RawValue>,
 }
 
 /// One of `metadata.ownerReferences`.
@@ -60,6 +67,14 @@ pub struct OwnerReference<'a> {
 #[serde(default, rename_all = "camelCase", bound = "'de: 'a", expecting = "a map")]
 pub struct Spec<'a> {
     pub selector: Option<RawSelector<'a>>,
+    pub pod_selector: Option<RawSelector<'a>>,
+    #[serde(deserialize_with = "loose")]
+    pub namespace_selector: NamespaceSelector<'a>,
+    pub min_available: Option<&'a RawValue>,
+    pub max_unavailable: Option<&'a RawValue>,
+    pub(super) ports: Option<&'a RawValue>,
+    #[serde(rename = "clusterIP", deserialize_with = "loose")]
+    pub cluster_ip: Text<'a>,
     pub r#type: Text<'a>,
     #[serde(deserialize_with = "loose")]
     pub replicas: Option<i64>,
@@ -78,7 +93,38 @@ pub struct Spec<'a> {
     pub ttl_seconds_after_finished: Option<&'a RawValue>,
     pub managed_by: Text<'a>,
     pub volume_claim_policies: List<VolumeClaimPolicy<'a>>,
+    #[serde(deserialize_with = "loose")]
+    pub coordinator: Option<Coordinator<'a>>,
+    #[serde(deserialize_with = "loose")]
+    pub network: Network<'a>,
+    // A Pod has the fields of a `PodSpec` here.
     pub topology_spread_constraints: List<&'a RawValue>,
+    pub(super) containers: Option<&'a RawValue>,
+    pub(super) init_containers: Option<&'a RawValue>,
+}
+
+/// A monitor's `spec.namespaceSelector`.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
+pub struct NamespaceSelector<'a> {
+    pub any: Option<bool>,
+    pub match_names: List<Text<'a>>,
+}
+
+/// A JobSet's `spec.coordinator`.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
+pub struct Coordinator<'a> {
+    pub replicated_job: Text<'a>,
+    pub job_index: u32,
+    pub pod_index: u32,
+}
+
+/// A JobSet's `spec.network`.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+pub struct Network<'a> {
+    pub subdomain: Text<'a>,
 }
 
 /// A StatefulSet's `spec.ordinals`.
@@ -96,11 +142,14 @@ pub struct PodTemplate<'a> {
     pub spec: Option<PodSpec<'a>>,
 }
 
-/// The `spec` of a pod template.
+/// The `spec` of a pod template. Its fields stay raw, since most reviews need none of them.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound = "'de: 'a", expecting = "a map")]
 pub struct PodSpec<'a> {
     pub topology_spread_constraints: List<&'a RawValue>,
+    pub(super) affinity: Option<&'a RawValue>,
+    pub(super) containers: Option<&'a RawValue>,
+    pub(super) init_containers: Option<&'a RawValue>,
 }
 
 /// The Job that a CronJob or a JobSet makes.
@@ -115,6 +164,8 @@ pub struct JobTemplate<'a> {
 #[serde(default, bound = "'de: 'a", expecting = "a map")]
 pub struct ReplicatedJob<'a> {
     pub name: Text<'a>,
+    #[serde(rename = "groupName", deserialize_with = "loose")]
+    pub group_name: Text<'a>,
     #[serde(deserialize_with = "loose")]
     pub replicas: Option<i64>,
     pub template: Option<Box<JobTemplate<'a>>>,
@@ -132,23 +183,6 @@ pub struct VolumeClaimPolicy<'a> {
 #[serde(default, rename_all = "camelCase", bound = "'de: 'a", expecting = "a map")]
 pub struct RetentionPolicy<'a> {
     pub when_deleted: Text<'a>,
-}
-
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound = "'de: 'a", expecting = "a map")]
-struct Status<'a> {
-    phase: Text<'a>,
-    replicas: Option<i64>,
-    conditions: List<Condition<'a>>,
-}
-
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, bound = "'de: 'a", expecting = "a map")]
-struct Condition<'a> {
-    r#type: Text<'a>,
-    status: Text<'a>,
-    #[serde(rename = "lastTransitionTime")]
-    since: Text<'a>,
 }
 
 impl<'de: 'a, 'a> Deserialize<'de> for Object<'a> {
@@ -221,6 +255,11 @@ impl<'a> Object<'a> {
         self.spec.as_ref()?.ttl_seconds_after_finished.map(RawValue::get)
     }
 
+    /// When the API server stored it. A manifest has no such time, and neither has a CREATE before it is validated.
+    pub fn created_at(&self) -> Option<SystemTime> {
+        humantime::parse_rfc3339(&self.metadata.as_ref()?.creation_timestamp).ok()
+    }
+
     pub fn is_terminating(&self) -> bool {
         self.metadata.as_ref().is_some_and(|metadata| !metadata.deletion_timestamp.is_empty())
     }
@@ -228,29 +267,6 @@ impl<'a> Object<'a> {
     /// Whether it has Velero's label. The label stays for ever, and operators copy it to new children.
     pub fn has_restore_label(&self) -> bool {
         self.labels().has(keys::RESTORED)
-    }
-
-    pub fn is_finished_pod(&self) -> bool {
-        matches!(&*self.status().phase, "Succeeded" | "Failed")
-    }
-
-    pub fn is_finished_job(&self) -> bool {
-        self.finished_at().is_some()
-    }
-
-    /// When a Job or JobSet finished, as its status gives it. The text is empty if the status gives no time.
-    pub fn finished_at(&self) -> Option<Text<'a>> {
-        let is_final =
-            |it: &&Condition<'_>| &*it.status == "True" && matches!(&*it.r#type, "Complete" | "Completed" | "Failed");
-        self.status().conditions.iter().find(is_final).map(|condition| condition.since.clone())
-    }
-
-    pub fn has_replicas_running(&self) -> bool {
-        self.status().replicas.is_some_and(|count| count > 0)
-    }
-
-    fn status(&self) -> Status<'a> {
-        self.status.and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default()
     }
 }
 

@@ -38,6 +38,11 @@ impl RawSelector<'_> {
     pub fn reduce(&self) -> Selector {
         Selector::new(self.labels.iter().collect(), &self.expressions)
     }
+
+    /// For a field that takes only `matchLabels` and `matchExpressions`. The API server drops labels written beside them.
+    pub fn reduce_nested(&self) -> Selector {
+        if self.nested { self.reduce() } else { Selector::default() }
+    }
 }
 
 impl<'de: 'a, 'a> Deserialize<'de> for RawSelector<'a> {

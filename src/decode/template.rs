@@ -5,8 +5,9 @@ use std::borrow::Cow;
 use serde_json::value::RawValue;
 
 use super::{
-    Map, Object, PatchTarget,
+    Map, Object, PatchTarget, PlacementTerm, Port,
     object::{Metadata, ReplicatedJob, Spec},
+    placement, ports,
     selector::RawSelector,
 };
 use crate::kinds::{Kind, Role, TemplatesAt};
@@ -19,6 +20,9 @@ pub struct PodTemplateRef<'o> {
     metadata: Option<&'o Metadata<'o>>,
     /// Its spread constraints, or `None` when it has no pod spec.
     pub constraints: Option<&'o [&'o RawValue]>,
+    affinity: Option<&'o RawValue>,
+    containers: Option<&'o RawValue>,
+    init_containers: Option<&'o RawValue>,
     /// The spec that holds the template.
     pub parent: Option<&'o Spec<'o>>,
     /// In a JobSet, the replicated job that holds that spec.
@@ -29,7 +33,7 @@ impl<'o> PodTemplateRef<'o> {
     /// Every template of an object.
     pub fn all(kind: Kind, object: &'o Object<'o>) -> Vec<Self> {
         match kind.role() {
-            Role::Namespace | Role::Selecting => Vec::new(),
+            Role::Namespace | Role::Selecting(_) => Vec::new(),
             Role::Pod => vec![Self::of_pod(object)],
             Role::Workload { templates, .. } => {
                 object.spec.as_ref().map(|spec| Self::in_workload(templates, spec)).unwrap_or_default()
@@ -47,6 +51,9 @@ impl<'o> PodTemplateRef<'o> {
             prefix: "".into(),
             metadata: pod.metadata.as_ref(),
             constraints: pod.spec.as_ref().map(|spec| &*spec.topology_spread_constraints),
+            affinity: None,
+            containers: pod.spec.as_ref().and_then(|spec| spec.containers),
+            init_containers: pod.spec.as_ref().and_then(|spec| spec.init_containers),
             parent: None,
             replicated_job: None,
         }
@@ -72,8 +79,17 @@ impl<'o> PodTemplateRef<'o> {
 
     fn within(parent: Option<&'o Spec<'o>>, prefix: Cow<'static, str>) -> Option<Self> {
         let template = parent?.template.as_ref()?;
-        let constraints = template.spec.as_ref().map(|spec| &*spec.topology_spread_constraints);
-        Some(Self { prefix, metadata: template.metadata.as_ref(), constraints, parent, replicated_job: None })
+        let spec = template.spec.as_ref();
+        Some(Self {
+            prefix,
+            metadata: template.metadata.as_ref(),
+            constraints: spec.map(|spec| &*spec.topology_spread_constraints),
+            affinity: spec.and_then(|spec| spec.affinity),
+            containers: spec.and_then(|spec| spec.containers),
+            init_containers: spec.and_then(|spec| spec.init_containers),
+            parent,
+            replicated_job: None,
+        })
     }
 
     /// The replicated job's name in a JobSet, and otherwise empty.
@@ -88,6 +104,26 @@ impl<'o> PodTemplateRef<'o> {
     /// The selector that the template's labels must go on matching.
     pub fn selector(&self) -> Option<&'o RawSelector<'o>> {
         self.parent?.selector.as_ref()
+    }
+
+    /// The ports that its containers declare, or `None` if those are unknown.
+    pub fn ports(&self) -> Option<Box<[Port]>> {
+        ports::declared(self.containers, self.init_containers)
+    }
+
+    pub fn placement_terms(&self) -> Vec<PlacementTerm> {
+        placement::terms(self.constraints.unwrap_or_default(), self.affinity)
+    }
+
+    /// Whether both have the same ports and placement terms. Most updates leave the text as it was, which is quick to see.
+    pub fn is_placed_and_reached_like(&self, other: &Self) -> bool {
+        let text = |raw: Option<&'o RawValue>| raw.map(RawValue::get);
+        let constraints = |it: &Self| it.constraints.into_iter().flatten().map(|raw| raw.get());
+        let same_containers = text(self.containers) == text(other.containers)
+            && text(self.init_containers) == text(other.init_containers);
+        let same_terms = text(self.affinity) == text(other.affinity) && constraints(self).eq(constraints(other));
+        (same_containers || self.ports() == other.ports())
+            && (same_terms || self.placement_terms() == other.placement_terms())
     }
 
     pub fn labels_target(&self) -> PatchTarget {

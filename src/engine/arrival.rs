@@ -1,4 +1,4 @@
-//! Judges the selectors that a new workload or pod falls under, as if it were there already.
+//! Judges the selectors that a write of a workload, pod or Service bears on, as if it were stored already.
 
 use super::{
     Judged, Outcome,
@@ -6,10 +6,11 @@ use super::{
     newcomer::{Including, Newcomer},
 };
 use crate::{
-    labels::LabelSet,
-    model::{Selectable, Selecting},
+    decode::TargetPort,
+    labels::{LabelSet, Selector, keys},
+    model::{PodGroup, Selectable, Selecting},
     rules::{
-        Context, Finding, Limits, Write,
+        Context, Finding, Limits,
         checks::{self, OnArrival},
         selection::{Exemption, Gap, Relation, Selection},
     },
@@ -17,65 +18,110 @@ use crate::{
 
 /// The selectors share the limit on matches, but each gets at least this share of it, to be worth judging.
 const MOST_SHARES: usize = 10;
+/// An owner's pods that lack a Service's port are judged until it has this many groups of pods behind that Service.
+const GROUPS_JUDGED_FOR_PORTS: usize = 8;
 
-/// Adds the findings that this write causes or adds to. The outcome's edits count as made.
-pub fn judge(write: Write<'_>, context: Context<'_>, outcome: &mut Outcome) {
-    let Some(newcomer) = Newcomer::reduce(write, &outcome.edits) else { return };
+/// A selector that the write bears on.
+struct Concerned<'a> {
+    subject: &'a Selecting,
+    /// It matched the workload before this UPDATE, and will not after. Otherwise it matches the newcomer, or nearly.
+    loses_its_match: bool,
+}
+
+/// Adds the findings that the newcomer causes or adds to.
+pub fn judge(newcomer: &Newcomer, context: Context<'_>, outcome: &mut Outcome) {
     let mut gaps = Vec::new();
-    let concerned = concerned(&newcomer, context, &mut gaps);
+    let all_concerned = concerned(newcomer, context, &mut gaps);
 
-    let matches = context.limits.matches / concerned.len().clamp(1, MOST_SHARES);
+    let matches = context.limits.matches / all_concerned.len().clamp(1, MOST_SHARES);
     let before = Context { limits: Limits { matches, ..context.limits }, ..context };
-    let view_after = Including { view: context.view, newcomer: &newcomer };
-    for subject in concerned {
-        let Ok(after) = Selection::for_judging(subject, Context { view: &view_after, ..before }) else { continue };
+    let view_after = Including { view: context.view, newcomer };
+    for concerned in all_concerned {
+        let Ok(mut after) = Selection::for_judging(concerned.subject, Context { view: &view_after, ..before }) else {
+            continue;
+        };
         if after.is_partial && !gaps.contains(&Gap::TooManyMatches(matches)) {
             gaps.push(Gap::TooManyMatches(matches));
         }
-        let findings = caused(&after, &newcomer, before).into_iter();
-        outcome.findings.extend(findings.map(|finding| Judged::on(&after, finding, Occasion::Arrival)));
+        if concerned.loses_its_match {
+            let misses = |pods: &Selectable<'_>| concerned.subject.selector.misses(pods.labels()).len();
+            after.lost = newcomer.selectables().into_iter().min_by_key(misses).map(|nearest| after.relate(nearest));
+        }
+        let findings = caused(&after, newcomer, before);
+        outcome.ask_for_ports(&after, &findings);
+        for finding in findings {
+            // Two budgets that overlap are one fault, which the writer needs to hear of once.
+            let is_told =
+                |told: &Judged| told.finding.rule == finding.rule && told.finding.involves(finding.subject.borrowed());
+            if !outcome.findings.iter().any(is_told) {
+                outcome.findings.push(Judged::on(&after, finding, Occasion::Arrival));
+            }
+        }
     }
     outcome.record_gaps(&gaps);
 }
 
-/// The objects that select the newcomer or were meant to, by name.
-fn concerned<'a>(newcomer: &Newcomer, context: Context<'a>, gaps: &mut Vec<Gap>) -> Vec<&'a Selecting> {
-    let arriving = newcomer.selectables();
+/// The selectors that match the newcomer, were meant to, or did before. They are sorted by name.
+fn concerned<'a>(newcomer: &Newcomer, context: Context<'a>, gaps: &mut Vec<Gap>) -> Vec<Concerned<'a>> {
+    let (arriving, leaving) = (newcomer.selectables(), newcomer.old_selectables());
     let absent: Vec<_> = arriving.iter().map(|pods| pods.absent_labels()).collect();
-    let labels: Vec<_> = arriving.iter().map(|pods| pods.labels()).chain(&absent).flat_map(LabelSet::iter).collect();
-    let mut candidates = context.view.selecting_within(&labels).filter(|subject| {
-        arriving.iter().any(|pods| pods.is_selected_by(&subject.selector) || checks::lacking(subject, *pods).is_some())
+    let sets = arriving.iter().chain(&leaving).map(|pods| pods.labels()).chain(&absent);
+    let labels: Vec<_> = sets.flat_map(LabelSet::iter).collect();
+
+    let candidates = context.view.selecting_within(&labels).filter(|subject| newcomer.is_visible_to(subject.purpose()));
+    let mut candidates = candidates.filter_map(|subject| {
+        let is_matched = |pods: &Selectable<'_>| pods.is_selected_by(&subject.selector);
+        let is_nearly_matched =
+            |pods: &Selectable<'_>| subject.as_service().is_some() && checks::lacking(subject, *pods).is_some();
+        let loses_its_match = !leaving.is_empty() && loses(&subject.selector, &leaving, &arriving);
+        let gains_a_match = arriving.iter().any(|pods| is_matched(pods) || is_nearly_matched(pods))
+            && checks::ALL.iter().any(|check| matches!(check.on_arrival(subject.purpose()), OnArrival::IfNewOr(_)));
+        let is_judged = (loses_its_match || gains_a_match)
             && Exemption::of(subject, context).is_none()
-            && !is_more_of_the_same(subject, newcomer, context)
+            && !matches!(newcomer, Newcomer::Pod(pod) if is_more_of_the_same(subject, pod, context));
+        is_judged.then_some(Concerned { subject, loses_its_match })
     });
     let mut concerned: Vec<_> = candidates.by_ref().take(context.limits.selectors).collect();
     if candidates.next().is_some() {
         gaps.push(Gap::TooManySelectors(context.limits.selectors));
     }
-    concerned.sort_by_key(|subject| (&subject.name, subject.kind));
+    concerned.sort_by_key(|concerned| (&concerned.subject.name, concerned.subject.kind));
     concerned
 }
 
-/// Whether the newcomer is one more pod of the selector's owner, beside others that it already selects.
-fn is_more_of_the_same(subject: &Selecting, newcomer: &Newcomer, context: Context<'_>) -> bool {
-    let Newcomer::Pod(group) = newcomer else { return false };
+/// Whether a selector matched the old templates and not the new ones, leaving aside labels that pods get as they run.
+fn loses(selector: &Selector, leaving: &[Selectable<'_>], arriving: &[Selectable<'_>]) -> bool {
+    let lasting = selector.only_keys(|key| !keys::is_set_at_run_time(key));
+    let any_matches = |templates: &[Selectable<'_>]| templates.iter().any(|template| template.is_selected_by(&lasting));
+    any_matches(leaving) && !any_matches(arriving)
+}
+
+/// Whether this is one more pod of the selector's owner, beside others that it already selects. Operators make
+/// thousands of those, and each would find only what the first did.
+fn is_more_of_the_same(subject: &Selecting, group: &PodGroup, context: Context<'_>) -> bool {
     let pod = Selectable::Pods(group);
-    let selected = || context.view.selected_by(&subject.selector).take(context.limits.matches);
+    let is_declared = |target: &TargetPort| group.shape.ports.iter().flatten().any(|port| target.is(port));
+    let has_every_port = subject.as_service().is_none_or(|service| service.ports.iter().all(is_declared));
+    let enough = if has_every_port { 1 } else { GROUPS_JUDGED_FOR_PORTS };
+    let selected = context.view.selected_by(&subject.selector).take(context.limits.matches);
     pod.is_selected_by(&subject.selector)
         && Selection::unexamined(subject, context).relate(pod).relation == Relation::Own
-        && selected().any(|other| other.lineage() == pod.lineage())
+        && selected.filter(|other| other.lineage() == pod.lineage()).nth(enough - 1).is_some()
 }
 
 /// The findings on a selection that were not there before the newcomer, or that it makes worse.
 fn caused<'a>(after: &Selection<'a>, newcomer: &'a Newcomer, before: Context<'_>) -> Vec<Finding> {
     let mut findings = Vec::new();
     for check in checks::ALL {
-        let OnArrival::IfNewOr(adds_to_it) = check.on_arrival else { continue };
-        let Some(finding) = check.run(after) else { continue };
         let was_there = || Selection::for_judging(after.subject, before).is_ok_and(|it| check.run(&it).is_some());
-        if after.relate_all(newcomer.selectables()).iter().any(adds_to_it) || !was_there() {
-            findings.push(finding);
-        }
+        let finding = match check.on_arrival(after.subject.purpose()) {
+            OnArrival::IfNewOr(adds_to) => check.run(after).filter(|finding| {
+                after.relate_all(newcomer.selectables()).iter().any(|arrived| adds_to(finding, arrived)) || !was_there()
+            }),
+            OnArrival::IfMatchIsLost if after.lost.is_some() => check.run(after),
+            OnArrival::IfMatchIsLost | OnArrival::Never => None,
+        };
+        findings.extend(finding);
     }
     findings
 }

@@ -6,10 +6,10 @@ use serde::Serialize;
 
 use super::{Engine, Outcome};
 use crate::{
-    decode::{Object, PodTemplateRef},
+    decode::{Object, PodTemplateRef, is_written_by_its_author},
     kinds::Kind,
     labels::keys,
-    model::{Mode, ObjectId, Selecting, owner_label},
+    model::{Mode, ObjectId, Selectable, Selecting, owner_label},
     rules::{
         Involved, Write,
         edits::{self, InjectedList},
@@ -22,11 +22,12 @@ use crate::{
 #[serde(rename_all = "camelCase")]
 pub struct Inventory {
     pub unlabelled_workloads: BTreeSet<Listed>,
+    /// Objects of every kind that selects, not only Services.
     pub dependent_services: BTreeSet<Listed>,
     pub finished_job_sets_without_ttl: BTreeSet<FinishedJobSet>,
     /// Entries for `owners` that would let each denied operator through.
     pub suggested_owners: BTreeSet<String>,
-    /// The keys that Ringfence added to each object, by its namespace and identity.
+    /// The keys that Ringfence added to each object and its author has not written since, by its namespace and identity.
     #[serde(skip)]
     injected: HashMap<(String, ObjectId), BTreeSet<String>>,
 }
@@ -63,7 +64,8 @@ impl Inventory {
         let injected = InjectedList::of([object]);
         if !injected.is_empty() {
             let key = (object.namespace().into(), ObjectId::of(kind, object.name()).into_owned());
-            self.injected.insert(key, injected.all().map(String::from).collect());
+            let keys = injected.all().filter(|key| !is_written_by_its_author(kind, object, key));
+            self.injected.insert(key, keys.map(String::from).collect());
         }
         if !kind.is_workload() || object.is_terminating() || engine.mode(object.namespace()) == Mode::Off {
             return;
@@ -99,14 +101,19 @@ impl Inventory {
     fn dependencies(&self, engine: Engine<'_>, namespace: &str, subject: &Selecting) -> BTreeSet<String> {
         engine.with_context(namespace, |context| {
             let selection = Selection::whole(subject, context);
-            let mut sources = BTreeSet::from([subject.id()]);
-            for selected in &selection.selected {
-                sources.extend(selected.selectable.objects(&subject.selector).take(1));
+            let mut sources = BTreeSet::from([(namespace, subject.id())]);
+            // A ServiceMonitor selects on a Service's own labels, to which Ringfence adds none.
+            let pods = selection.selected.iter().filter(|it| !matches!(it.selectable, Selectable::Service(..)));
+            for selected in pods {
+                let namespace = selected.elsewhere.unwrap_or(namespace);
+                sources.extend(selected.selectable.objects(&subject.selector).take(1).map(|id| (namespace, id)));
                 let known = selected.chain.owners.iter().filter_map(|it| Some(ObjectId::of(it.known_kind()?, it.name)));
-                sources.extend(known);
+                sources.extend(known.map(|id| (namespace, id)));
             }
-            let added = sources.into_iter().filter_map(|id| self.injected.get(&(namespace.into(), id.into_owned())));
-            added.flatten().filter(|key| subject.selector.get(key).is_some()).cloned().collect()
+            let added = sources
+                .into_iter()
+                .filter_map(|(namespace, id)| self.injected.get(&(namespace.into(), id.into_owned())));
+            added.flatten().filter(|key| subject.selector.uses(key)).cloned().collect()
         })
     }
 }

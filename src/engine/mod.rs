@@ -11,6 +11,7 @@ mod modes;
 mod newcomer;
 mod outcome;
 mod selecting;
+mod workload;
 mod write;
 
 pub use self::{
@@ -22,9 +23,9 @@ pub use self::{
 use crate::{
     config::Config,
     index::Index,
-    kinds::Kind,
-    model::{Mode, NamespaceSettings, Selecting},
-    rules::{Context, Limits, Nearby, edits},
+    kinds::{Kind, Purpose},
+    model::{Mode, NamespaceSettings, PodGroup, Reference, Selectable, Selecting, Workload},
+    rules::{Context, Involved, Limits, Moment, Nearby, PodPorts, edits},
 };
 
 /// Judges the objects in an index, exactly and with no limits. It needs none of their JSON.
@@ -34,17 +35,16 @@ pub struct Engine<'a> {
     pub index: &'a Index,
 }
 
-impl Engine<'_> {
-    /// Judges every object that selects, and returns each outcome that has a finding, with its namespace.
+impl<'a> Engine<'a> {
+    /// Judges every object that selects and every workload, and returns each outcome that has a finding, with its namespace.
     pub fn scan(self) -> Vec<(Box<str>, Outcome)> {
         let mut outcomes = Vec::new();
         for namespace in self.index.namespaces() {
-            for subject in self.index.view(&namespace).all_selecting() {
-                let outcome = self.judge(&namespace, subject);
-                if !outcome.findings.is_empty() {
-                    outcomes.push((namespace.clone(), outcome));
-                }
-            }
+            let view = self.index.view(&namespace);
+            let of_selecting = view.all_selecting().map(|subject| self.judge(&namespace, subject));
+            let of_workloads = view.all_workloads().map(|workload| self.judge_workload(&namespace, workload));
+            let faulty = of_selecting.chain(of_workloads).filter(|outcome| !outcome.findings.is_empty());
+            outcomes.extend(faulty.map(|outcome| (namespace.clone(), outcome)));
         }
         outcomes
     }
@@ -58,12 +58,39 @@ impl Engine<'_> {
         })
     }
 
+    /// The findings on a workload's own templates.
+    pub fn judge_workload(self, namespace: &str, workload: &Workload) -> Outcome {
+        self.with_context(namespace, |context| {
+            let judge = |context: Context<'_>| Outcome {
+                findings: workload::judge(workload, Reference::to(workload.kind, &workload.name), context),
+                owner: Involved::owner_in(&workload.lineage),
+                ..Outcome::default()
+            };
+            modes::apply(context, judge, edits::Mutation::default)
+        })
+    }
+
     /// The object as it would be stored if it were created now, or `None` if it would not be repaired.
     pub fn repaired(self, namespace: &str, subject: &Selecting) -> Option<Selecting> {
         match self.mode(namespace) {
             Mode::Enforce | Mode::Warn => self.with_context(namespace, |context| edits::repaired(subject, context)),
             Mode::Audit | Mode::Off => None,
         }
+    }
+
+    /// Every object whose selector matches this pod, with its namespace. A PodMonitor may be in any.
+    pub fn selecting_pod(self, namespace: &str, pod: &PodGroup) -> Vec<(Box<str>, &'a Selecting)> {
+        let mut all = Vec::new();
+        for home in self.index.namespaces() {
+            let matches = |subject: &&Selecting| {
+                subject.purpose() != Purpose::ScrapeServices
+                    && subject.namespaces().has(namespace, &home)
+                    && Selectable::Pods(pod).is_selected_by(&subject.selector)
+            };
+            all.extend(self.index.view(&home).all_selecting().filter(matches).map(|subject| (home.clone(), subject)));
+        }
+        all.sort_by_key(|(home, subject)| (subject.kind, home.clone(), &subject.name));
+        all
     }
 
     pub fn mode(self, namespace: &str) -> Mode {
@@ -83,6 +110,8 @@ impl Engine<'_> {
             view: &view,
             nearby: Nearby::Current(&view),
             limits: Limits::NONE,
+            moment: Moment::Settled,
+            pod_ports: &PodPorts::new(),
         })
     }
 }

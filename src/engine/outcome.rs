@@ -5,13 +5,16 @@ use std::collections::BTreeSet;
 use super::levels::{self, Circumstances, Occasion, Verdict};
 use crate::{
     decode::Edit,
-    model::{ObjectId, Reference},
+    model::{ObjectId, Pod, Reference},
     rules::{
-        Finding, Involved, Rule, Witnesses, Write,
+        Finding, Involved, Rule, Witnesses, Write, checks,
         edits::{self, AuditReason},
         selection::{Gap, Selection},
     },
 };
+
+/// One review reads this many pods at most for their ports. Those of the rest stay unknown.
+const MOST_PODS_READ: usize = 8;
 
 /// The edits and findings for one object, and all that the response and the audit log are made from.
 #[derive(Debug, Default)]
@@ -34,6 +37,8 @@ pub struct Outcome {
     pub decision_if_enforced: Option<Decision>,
     /// In `audit` mode, the client and the owner hear of no finding.
     pub is_silent: bool,
+    /// Pods whose ports could change a finding, and are not in the index. The webhook reads them and judges again.
+    pub pods_to_read: Vec<Pod>,
 }
 
 /// An outcome in one word, for the audit log and the metrics.
@@ -156,6 +161,23 @@ impl Outcome {
             if !judged.finding.proof.witnesses().iter().all(|witnesses| witnesses.0.iter().any(&stands)) {
                 judged.circumstances.is_unconfirmed = true;
                 judged.finding.summary.push_str(" A live read did not confirm this.");
+            }
+        }
+    }
+
+    /// Lists the pods behind a Service whose ports are worth a live read.
+    pub(super) fn ask_for_ports(&mut self, selection: &Selection<'_>, findings: &[Finding]) {
+        let Some(service) = selection.subject.as_service() else { return };
+        // A template tells its pods' ports well enough until there is a finding, which an injected sidecar could undo.
+        let has_finding = findings.iter().any(|finding| *finding.rule == checks::PORT_NOT_SERVED.rule);
+        let could_have_one = selection.selected.len() > 1 || service.ports.iter().all(|port| port.is_named());
+        if service.ports.is_empty() || !could_have_one {
+            return;
+        }
+        let unknown = selection.pods_with_unknown_ports().into_iter();
+        for (_, pod) in unknown.filter(|(selected, _)| has_finding || selected.selectable.maker().is_none()) {
+            if self.pods_to_read.len() < MOST_PODS_READ && !self.pods_to_read.contains(pod) {
+                self.pods_to_read.push(pod.clone());
             }
         }
     }

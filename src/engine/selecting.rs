@@ -5,7 +5,7 @@ use crate::{
     decode::Object,
     model::Selecting,
     rules::{
-        Context, Write, checks,
+        Context, Finding, Write, checks,
         selection::{Exemption, Selection},
     },
 };
@@ -16,44 +16,63 @@ pub fn validate(write: Write<'_>, context: Context<'_>) -> Outcome {
     let Some(old_object) = write.old else { return judge_new(&subject, context) };
     let old = Selecting::reduce(write.kind, old_object, &[]);
     // An old leaky Service must still be able to lose a finalizer, be orphaned and be deleted.
-    if old.selector == subject.selector {
+    if old.selector == subject.selector && old.details.selects_like(&subject.details) {
         return Outcome::default();
     }
-    let is_old_fault =
-        subject.is_terminating || has_same_terms(old_object, write.object) || may_have_been_denied(&old, context);
-    judge(&subject, if is_old_fault { Occasion::OldFault } else { Occasion::NewFault }, context)
+    let previous = Selection::for_judging(&old, context).ok();
+    let mut selection = match Selection::for_judging(&subject, context) {
+        Ok(selection) => selection,
+        Err(exemption) => return exempt(&exemption),
+    };
+    let had = previous.iter().flat_map(|previous| &previous.selected).filter(|had| had.relation.rival().is_none());
+    if selection.selected.is_empty() && old.selector != subject.selector {
+        let nearest = had.min_by_key(|had| subject.selector.misses(had.selectable.labels()).len());
+        selection.lost = nearest.filter(|had| had.elsewhere.is_none()).map(|had| selection.relate(had.selectable));
+    }
+    let earlier = previous.as_ref().map(checks::run_all).unwrap_or_default();
+    let mut findings = checks::run_all(&selection);
+    if old.selector == subject.selector {
+        findings.retain(|finding| earlier.iter().all(|earlier| earlier.rule != finding.rule));
+    }
+
+    // If the stored selector would be denied too, or is too wide to tell, then this write makes nothing worse.
+    let was_denied = previous.is_some_and(|previous| {
+        let is_denial = |finding| Judged::on(&previous, finding, Occasion::NewFault).is_denial();
+        previous.is_partial || earlier.into_iter().any(is_denial)
+    });
+    let is_old_fault = was_denied || subject.is_terminating || has_same_terms(old_object, write.object);
+    outcome(&selection, findings, if is_old_fault { Occasion::OldFault } else { Occasion::NewFault })
 }
 
 /// Judges an object as a CREATE.
 pub fn judge_new(subject: &Selecting, context: Context<'_>) -> Outcome {
     let is_restored_or_terminating = subject.has_restore_label || subject.is_terminating;
-    judge(subject, if is_restored_or_terminating { Occasion::OldFault } else { Occasion::NewFault }, context)
+    let occasion = if is_restored_or_terminating { Occasion::OldFault } else { Occasion::NewFault };
+    match Selection::for_judging(subject, context) {
+        Ok(selection) => outcome(&selection, checks::run_all(&selection), occasion),
+        Err(exemption) => exempt(&exemption),
+    }
 }
 
-fn judge(subject: &Selecting, occasion: Occasion, context: Context<'_>) -> Outcome {
-    let mut outcome = Outcome::default();
-    match Selection::for_judging(subject, context) {
-        Ok(selection) => {
-            let findings = checks::run_all(&selection).into_iter();
-            outcome.findings.extend(findings.map(|finding| Judged::on(&selection, finding, occasion)));
-            outcome.owner = selection.owner.involved();
-            outcome.record_gaps(&selection.gaps());
-        }
-        Err(Exemption::NoSelector) => {}
-        Err(exemption) => outcome.unjudged = Some((Decision::Allow, exemption.to_string())),
-    }
+fn outcome(selection: &Selection<'_>, findings: Vec<Finding>, occasion: Occasion) -> Outcome {
+    let mut outcome = Outcome { owner: selection.owner.involved(), ..Outcome::default() };
+    outcome.ask_for_ports(selection, &findings);
+    outcome.findings.extend(findings.into_iter().map(|finding| Judged::on(selection, finding, occasion)));
+    outcome.record_gaps(&selection.gaps());
     outcome
+}
+
+fn exempt(exemption: &Exemption) -> Outcome {
+    match exemption {
+        // These are ordinary, and nobody has opted out of anything.
+        Exemption::NoSelector | Exemption::WholeNamespace => Outcome::default(),
+        Exemption::CoOwned | Exemption::Shared(_) | Exemption::Allowed => {
+            Outcome { unjudged: Some((Decision::Allow, exemption.to_string())), ..Outcome::default() }
+        }
+    }
 }
 
 /// Whether the selector is written as before, as when a Service only ceases to be an ExternalName.
 fn has_same_terms(old: &Object<'_>, new: &Object<'_>) -> bool {
     old.selector().map(|selector| selector.reduce()) == new.selector().map(|selector| selector.reduce())
-}
-
-/// Whether the stored selector would be denied too, or is too wide to tell. Then this write makes nothing worse.
-fn may_have_been_denied(old: &Selecting, context: Context<'_>) -> bool {
-    Selection::for_judging(old, context).is_ok_and(|selection| {
-        let mut findings = checks::run_all(&selection).into_iter();
-        selection.is_partial || findings.any(|finding| Judged::on(&selection, finding, Occasion::NewFault).is_denial())
-    })
 }

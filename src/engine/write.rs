@@ -1,11 +1,18 @@
 //! Judges one CREATE or UPDATE.
 
-use super::{Judged, Outcome, arrival, levels::Circumstances, modes, selecting};
+use super::{
+    Judged, Outcome, arrival,
+    levels::Circumstances,
+    modes,
+    newcomer::{Including, Newcomer},
+    selecting, workload,
+};
 use crate::{
-    kinds::Role,
+    decode::{Map, PodTemplateRef},
+    labels::keys,
     model::{ObjectId, Reference, Release},
     rules::{
-        Context, Involved, Write,
+        Context, Involved, Moment, Write,
         edits::{self, Mutation},
     },
 };
@@ -30,26 +37,50 @@ impl Phase {
 
 /// All that Ringfence makes of one write, in the mode of its namespace.
 pub fn judge_write(phase: Phase, write: Write<'_>, context: Context<'_>) -> Outcome {
+    let context = if is_upgrade(write) { Context { moment: Moment::Upgrade, ..context } } else { context };
     let restore = || if phase == Phase::Mutate { edits::restore(write) } else { Mutation::default() };
     modes::apply(context, |context| enforce(phase, write, context), restore)
+}
+
+/// Only the edits of a CREATE, for a caller that judges the selectors later.
+pub fn edit(write: Write<'_>, context: Context<'_>) -> Outcome {
+    modes::apply(context, |context| with_owner(mutate(write, context), write), Mutation::default)
 }
 
 /// The outcome in `enforce` mode.
 fn enforce(phase: Phase, write: Write<'_>, context: Context<'_>) -> Outcome {
     let mut outcome = match phase {
         Phase::Mutate => mutate(write, context),
+        Phase::Validate if write.kind.is_selecting() => selecting::validate(write, context),
         Phase::Validate => Outcome::default(),
     };
-    match (write.kind.role(), phase) {
-        (Role::Selecting, Phase::Validate) => outcome = selecting::validate(write, context),
-        (Role::Selecting, Phase::Mutate) | (Role::Namespace, _) => {}
-        // This runs in either phase, so that a workload needs only the one call that labels it.
-        (Role::Pod | Role::Workload { .. }, _) => arrival::judge(write, context, &mut outcome),
+    // Pods and workloads are judged in either phase, so that they need only the one call that labels them.
+    let will_arrive = !write.kind.is_selecting() || (phase == Phase::Validate && outcome.denial().is_none());
+    if will_arrive && let Some(newcomer) = Newcomer::reduce(write, &outcome.edits, context) {
+        if let Newcomer::Workload { workload, .. } = &newcomer {
+            let after = Including { view: context.view, newcomer: &newcomer };
+            outcome.findings.extend(workload::judge(workload, recipient(write), Context { view: &after, ..context }));
+        }
+        arrival::judge(&newcomer, context, &mut outcome);
     }
+    with_owner(outcome, write)
+}
+
+/// Whether an UPDATE changes a chart or version label, on the object or on its pods.
+fn is_upgrade(write: Write<'_>) -> bool {
+    let Some(old) = write.old else { return false };
+    let differs = |new: &Map<'_>, old: &Map<'_>| {
+        new.iter().any(|(key, value)| keys::is_version(key) && old.get(key) != Some(value))
+    };
+    differs(write.object.labels(), old.labels())
+        || differs(write.template_labels(), PodTemplateRef::first_labels(write.kind, old))
+}
+
+fn with_owner(mut outcome: Outcome, write: Write<'_>) -> Outcome {
     if let Some(owner) = ObjectId::owner_of(write.object) {
         outcome.owner = Some(Involved::Object(owner));
     } else if write.kind.is_selecting() {
-        outcome.owner = Release::of(write.object).map(|release| Involved::Release(release.name));
+        outcome.owner = Release::of(write.object).map(|release| Involved::from(&release));
     }
     outcome
 }

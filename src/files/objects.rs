@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     decode::Object,
-    kinds::{self, Kind},
+    kinds::{self, Kind, Purpose},
     labels::syntax,
     model::ObjectId,
     text,
@@ -90,7 +90,9 @@ impl Source<'_> {
         check_type(api_version, group, kind_name).map_err(|cause| Fault(node.line, cause))?;
         let json = serde_json::to_string(node).map_err(|error| Fault(node.line, error.to_string()))?;
         let metadata = |key| node.get("metadata").and_then(|metadata| metadata.text(key));
-        let selector = node.get("spec").and_then(|spec| spec.entry("selector"));
+        let selector_field =
+            if kind.and_then(Kind::purpose) == Some(Purpose::Policy) { "podSelector" } else { "selector" };
+        let selector = node.get("spec").and_then(|spec| spec.entry(selector_field));
         if let Some(kind) = kind {
             let title = format!("{kind} {:?}", metadata("name").or(metadata("generateName")).unwrap_or(""));
             check(kind, node, &json, selector)
@@ -115,10 +117,15 @@ impl Source<'_> {
     }
 
     fn excerpt(&self, selector: &MapEntry) -> Option<String> {
-        let last = selector.value.entries().iter().map(|entry| entry.line).fold(selector.line, usize::max);
+        let last = last_line(&selector.value).max(selector.line);
         let lines = self.lines.get(selector.line.checked_sub(1)?..last.min(selector.line + EXCERPT_LINES - 1))?;
         lines.iter().all(|line| line.len() <= EXCERPT_WIDTH).then(|| lines.join("\n"))
     }
+}
+
+fn last_line(node: &Node) -> usize {
+    let entries = node.entries().iter().map(|entry| entry.line.max(last_line(&entry.value)));
+    entries.chain(node.items().iter().map(last_line)).fold(node.line, usize::max)
 }
 
 /// The items of a typed List, such as a ServiceList, leave their type out.
@@ -163,7 +170,7 @@ fn check(kind: Kind, node: &Node, json: &str, selector: Option<&MapEntry>) -> Re
     let is_plain = kind.has_plain_selector();
     let cause = match object.selector() {
         Some(written) if is_plain && written.nested => "takes labels directly, without matchLabels or matchExpressions",
-        Some(written) if !is_plain && !written.nested && !written.labels.is_empty() => {
+        Some(written) if kind.is_workload() && !is_plain && !written.nested && !written.labels.is_empty() => {
             "takes its labels under matchLabels"
         }
         _ => return Ok(()),

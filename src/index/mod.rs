@@ -5,11 +5,12 @@ mod pods;
 mod postings;
 mod problem;
 mod table;
+mod view;
 
 use std::collections::BTreeMap;
 
 use self::namespace::Namespace;
-pub use self::{namespace::NamespaceView, problem::Problem};
+pub use self::{problem::Problem, view::NamespaceView};
 use crate::{
     decode::{Edit, Object},
     kinds::{Kind, Role},
@@ -32,9 +33,9 @@ impl Reduced {
             Role::Namespace => Some(Self::Namespace(NamespaceSettings::reduce(object))),
             Role::Pod => PodGroup::reduce(object, edits).map(Self::Pod),
             Role::Workload { .. } => Workload::reduce(kind, object, edits).map(Self::Workload),
-            Role::Selecting => {
+            Role::Selecting(_) => {
                 let selecting = Selecting::reduce(kind, object, edits);
-                (!selecting.selector.is_missing() && !selecting.is_terminating).then_some(Self::Selecting(selecting))
+                (!selecting.is_terminating).then_some(Self::Selecting(selecting))
             }
         }
     }
@@ -56,6 +57,8 @@ impl Reduced {
 pub struct Index {
     namespaces: BTreeMap<Box<str>, Namespace>,
     kinds: Kinds,
+    /// The namespace given to manifests that name none, if there were any.
+    assumed_namespace: Option<Box<str>>,
 }
 
 /// The state of each kind, in the order of the table.
@@ -65,8 +68,10 @@ type Kinds = [KindState; Kind::ALL.len()];
 struct KindState {
     /// Its objects may be out of date, so views leave them out.
     unknown: bool,
+    /// Only one namespace of it was listed.
+    is_partial: bool,
     /// How often this kind has been listed. An object that the newest list did not return has a lower count.
-    relist: u32,
+    relist: u16,
 }
 
 impl Index {
@@ -87,13 +92,13 @@ impl Index {
 
     /// The objects of one namespace, less the kinds that are out of date.
     pub fn view(&self, namespace: &str) -> NamespaceView<'_> {
-        NamespaceView::new(self.namespaces.get(namespace), &self.kinds)
+        NamespaceView::new(self, namespace, &self.kinds)
     }
 
     /// A view that also shows the kinds that are out of date, as they were last seen.
     pub fn last_known(&self, namespace: &str) -> NamespaceView<'_> {
-        const ALL_KNOWN: &Kinds = &[KindState { unknown: false, relist: 0 }; Kind::ALL.len()];
-        NamespaceView::new(self.namespaces.get(namespace), ALL_KNOWN)
+        const ALL_KNOWN: &Kinds = &[KindState { unknown: false, is_partial: false, relist: 0 }; Kind::ALL.len()];
+        NamespaceView::new(self, namespace, ALL_KNOWN)
     }
 
     pub fn is_known(&self, kind: Kind) -> bool {
@@ -104,10 +109,20 @@ impl Index {
         self.kinds[kind as usize].unknown = !known;
     }
 
+    /// Records that a kind was listed in one namespace only.
+    pub fn set_partial(&mut self, kind: Kind) {
+        self.kinds[kind as usize].is_partial = true;
+    }
+
+    /// Records that some objects were put into this namespace for want of one of their own.
+    pub fn assume_namespace(&mut self, namespace: &str) {
+        self.assumed_namespace = Some(namespace.into());
+    }
+
     /// Starts a list that replaces a kind's objects in place, so that they are never held twice.
     pub fn begin_list(&mut self, kind: Kind) {
         let state = &mut self.kinds[kind as usize];
-        *state = KindState { unknown: true, relist: state.relist.wrapping_add(1) };
+        *state = KindState { unknown: true, is_partial: false, relist: state.relist.wrapping_add(1) };
     }
 
     /// Ends a list in one namespace, by forgetting the objects that it did not see.

@@ -42,7 +42,7 @@ impl Pods {
         let target = self.groups.find(&shape);
         if let Some((id, position)) = current.filter(|(id, _)| Some(*id) == target) {
             let stored = &mut self.groups.get_mut(id).pods[position];
-            (stored.number, stored.relist) = (pod.number, pod.relist);
+            *stored = pod;
             return;
         }
         self.remove(&pod.name);
@@ -74,7 +74,7 @@ impl Pods {
         }
     }
 
-    pub fn sweep(&mut self, relist: u32) {
+    pub fn sweep(&mut self, relist: u16) {
         let pods = self.groups.iter().flat_map(|group| &group.pods);
         let gone: Vec<_> = pods.filter(|pod| pod.relist != relist).map(|pod| pod.name.clone()).collect();
         gone.iter().for_each(|name| self.remove(name));
@@ -85,7 +85,7 @@ impl Pods {
     }
 
     pub fn with_all(&self, labels: &LabelSet) -> Found<'_, &PodGroup> {
-        self.groups.with_all(labels)
+        self.groups.with_all(labels.iter().map(Term::of))
     }
 
     pub fn len(&self) -> usize {

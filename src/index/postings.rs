@@ -27,6 +27,11 @@ impl Term {
     pub fn of((key, value): (&str, &str)) -> Self {
         Self(hash((key, ordinals::stem(key, value))) as u32)
     }
+
+    /// For a Service's own label, which must not be taken for the same label in a selector.
+    pub fn of_own(label: (&str, &str)) -> Self {
+        Self(!Self::of(label).0)
+    }
 }
 
 pub fn hash(value: impl Hash) -> u64 {

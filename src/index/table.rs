@@ -6,7 +6,7 @@ use hashbrown::HashTable;
 use slab::Slab;
 
 use super::postings::{Id, Postings, Term, hash};
-use crate::{labels::LabelSet, model::Found};
+use crate::model::Found;
 
 /// Something that a [`Table`] can hold.
 pub trait Row {
@@ -82,11 +82,12 @@ impl<T: Row> Table<T> {
         &self.by_label
     }
 
-    /// The rows that may have all of these labels.
-    pub fn with_all(&self, labels: &LabelSet) -> Found<'_, &T> {
-        if labels.is_empty() {
+    /// The rows that are filed under all of these terms.
+    pub fn with_all(&self, terms: impl Iterator<Item = Term>) -> Found<'_, &T> {
+        let terms: Vec<_> = terms.collect();
+        if terms.is_empty() {
             return Box::new(self.iter());
         }
-        Box::new(self.by_label.with_all(labels.iter().map(Term::of).collect()).map(|id| self.get(id)))
+        Box::new(self.by_label.with_all(terms).map(|id| self.get(id)))
     }
 }

@@ -24,7 +24,7 @@ pub fn is_volatile(key: &str) -> bool {
     let name = key.rsplit('/').next().unwrap_or(key);
     super::ordinals::is_pod_key(key)
         || name.ends_with("-hash")
-        || matches!(name, "controller-uid" | "jobset-uid" | "pod-template-generation")
+        || matches!(name, "controller-uid" | "jobset-uid" | "job-key" | "restart-attempt" | "pod-template-generation")
 }
 
 /// Whether this is the sort of label that a pod gets only while it runs, as when it is elected leader.
@@ -34,5 +34,13 @@ pub fn is_set_at_run_time(key: &str) -> bool {
         "hash",
     ];
     let name = key.rsplit('/').next().unwrap_or(key).to_ascii_lowercase();
-    is_volatile(key) || SIGNS.iter().any(|sign| name.split(['-', '_', '.']).any(|word| word.ends_with(sign)))
+    // From Kubernetes 1.35, a pod gets the zone and the region of its node.
+    is_volatile(key)
+        || key.starts_with("topology.")
+        || SIGNS.iter().any(|sign| name.split(['-', '_', '.']).any(|word| word.ends_with(sign)))
+}
+
+/// Whether this label's value changes with an upgrade.
+pub fn is_version(key: &str) -> bool {
+    matches!(key, "helm.sh/chart" | "chart" | "app.kubernetes.io/version" | "version")
 }

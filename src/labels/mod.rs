@@ -7,6 +7,6 @@ mod set;
 pub mod syntax;
 
 pub use self::{
-    selector::{Requirement, Selector},
+    selector::{Miss, Requirement, Selector},
     set::LabelSet,
 };

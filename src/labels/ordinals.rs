@@ -10,7 +10,7 @@ use super::LabelSet;
 
 /// Stands for a pod's ordinal or completion index.
 pub const POD: char = '#';
-/// Stands for a Job's index in its JobSet.
+/// Stands for a Job's index in its replicated job. A number after it is added to that index.
 pub const JOB: char = '@';
 
 pub const POD_NAME: &str = "statefulset.kubernetes.io/pod-name";
@@ -18,6 +18,8 @@ pub const POD_INDEX: &str = "apps.kubernetes.io/pod-index";
 pub const COMPLETION_INDEX: &str = "batch.kubernetes.io/job-completion-index";
 pub const JOB_NAMES: [&str; 2] = ["job-name", "batch.kubernetes.io/job-name"];
 pub const JOB_INDEX: &str = "jobset.sigs.k8s.io/job-index";
+pub const JOB_GLOBAL_INDEX: &str = "jobset.sigs.k8s.io/job-global-index";
+pub const JOB_GROUP_INDEX: &str = "jobset.sigs.k8s.io/job-group-index";
 
 /// Whether a label with this key holds the number of its pod.
 pub fn is_pod_key(key: &str) -> bool {
@@ -26,7 +28,7 @@ pub fn is_pod_key(key: &str) -> bool {
 
 /// The part of a value that a numbered label has in common with its pattern.
 pub fn stem<'a>(key: &str, value: &'a str) -> &'a str {
-    if is_pod_key(key) || key == JOB_INDEX || JOB_NAMES.contains(&key) {
+    if is_pod_key(key) || [JOB_INDEX, JOB_GLOBAL_INDEX, JOB_GROUP_INDEX].contains(&key) || JOB_NAMES.contains(&key) {
         value.trim_end_matches(|c: char| c.is_ascii_digit() || c == POD || c == JOB)
     } else {
         value
@@ -59,8 +61,8 @@ pub struct Wanted {
 impl Wanted {
     /// Wants only the pods whose label has one of the `listed` values. Returns whether there can be any.
     pub(super) fn keep<'a>(&mut self, value: &str, mut listed: impl Iterator<Item = &'a str>) -> bool {
-        let Some((prefix, numbers)) = self.behind(value) else { return listed.any(|listed| listed == value) };
-        let kept = listed.filter_map(|listed| number_after(prefix, listed)).filter(|number| numbers.has(*number));
+        let Some((pattern, numbers)) = self.behind(value) else { return listed.any(|listed| listed == value) };
+        let kept = listed.filter_map(|listed| pattern.number_in(listed)).filter(|number| numbers.has(*number));
         let kept: Vec<_> = kept.collect();
         let is_any = !kept.is_empty();
         *numbers = Numbers::Only(kept);
@@ -69,8 +71,8 @@ impl Wanted {
 
     /// Wants only the pods whose label has none of the `listed` values. Returns whether there can be any.
     pub(super) fn exclude<'a>(&mut self, value: &str, mut listed: impl Iterator<Item = &'a str>) -> bool {
-        let Some((prefix, numbers)) = self.behind(value) else { return listed.all(|listed| listed != value) };
-        let excluded: Vec<_> = listed.filter_map(|listed| number_after(prefix, listed)).collect();
+        let Some((pattern, numbers)) = self.behind(value) else { return listed.all(|listed| listed != value) };
+        let excluded: Vec<_> = listed.filter_map(|listed| pattern.number_in(listed)).collect();
         match numbers {
             Numbers::AllBut(others) => {
                 others.extend(excluded);
@@ -83,13 +85,26 @@ impl Wanted {
         }
     }
 
-    /// For a value that ends in a placeholder: the text before it, and the numbers that it may stand for.
-    fn behind<'v>(&mut self, value: &'v str) -> Option<(&'v str, &mut Numbers)> {
+    /// For a value that has a placeholder: its pattern, and the numbers that it may stand for.
+    fn behind<'v>(&mut self, value: &'v str) -> Option<(Pattern<'v>, &mut Numbers)> {
         if let Some(prefix) = value.strip_suffix(POD) {
-            Some((prefix, &mut self.pod))
-        } else {
-            value.strip_suffix(JOB).map(|prefix| (prefix, &mut self.job))
+            return Some((Pattern { prefix, offset: 0 }, &mut self.pod));
         }
+        let (prefix, offset) = value.split_once(JOB)?;
+        let offset = if offset.is_empty() { 0 } else { offset.parse().ok()? };
+        Some((Pattern { prefix, offset }, &mut self.job))
+    }
+}
+
+/// How a label's value is made from a number.
+struct Pattern<'a> {
+    prefix: &'a str,
+    offset: u32,
+}
+
+impl Pattern<'_> {
+    fn number_in(&self, value: &str) -> Option<u32> {
+        number_after(self.prefix, value)?.checked_sub(self.offset)
     }
 }
 

@@ -61,13 +61,51 @@ impl Selector {
         Self { labels, ..self.clone() }
     }
 
+    /// The same selector, less its terms on the keys that fail the test.
+    pub fn only_keys(&self, keeps: impl Fn(&str) -> bool) -> Self {
+        Self {
+            labels: self.labels.iter().filter(|(key, _)| keeps(key)).collect(),
+            expressions: self.expressions.iter().filter(|term| keeps(&term.key)).cloned().collect(),
+            is_missing: self.is_missing,
+        }
+    }
+
+    pub fn expressions(&self) -> &[Requirement] {
+        &self.expressions
+    }
+
+    /// Whether any of its terms is about this key.
+    pub fn uses(&self, key: &str) -> bool {
+        self.get(key).is_some() || self.expressions.iter().any(|term| term.key == key)
+    }
+
     /// Matches labels that may hold the placeholders of [`super::ordinals`]. On a match, says which numbers fit.
     pub fn select(&self, labels: &LabelSet) -> Option<Wanted> {
-        let mut wanted = Wanted::default();
+        self.select_among(labels, Wanted::default())
+    }
+
+    /// As [`Self::select`], among the numbers that another selector has already chosen.
+    pub fn select_among(&self, labels: &LabelSet, mut wanted: Wanted) -> Option<Wanted> {
         let is_match = !self.is_missing
             && labels.covers(&self.labels, |value, required| wanted.keep(value, [required].into_iter()))
             && self.expressions.iter().all(|term| term.narrow(labels.get(&term.key), &mut wanted));
         is_match.then_some(wanted)
+    }
+
+    /// Every term, with each of its labels as a requirement for that one value.
+    pub fn terms(&self) -> impl Iterator<Item = Requirement> {
+        let equal = |(key, value): (&str, &str)| Requirement {
+            key: key.into(),
+            operator: Operator::In,
+            values: Some(vec![value.into()]),
+        };
+        self.labels.iter().map(equal).chain(self.expressions.iter().cloned())
+    }
+
+    /// The terms that these labels fail.
+    pub fn misses(&self, labels: &LabelSet) -> Vec<Miss> {
+        let failed = self.terms().filter(|term| !term.narrow(labels.get(&term.key), &mut Wanted::default()));
+        failed.map(|term| Miss { found: labels.get(&term.key).map(Into::into), term }).collect()
     }
 
     /// Whether `other` surely matches all that this one matches.
@@ -104,7 +142,18 @@ impl Requirement {
         }
     }
 
-    fn values(&self) -> impl Iterator<Item = &str> {
+    /// Whether it rules pods out, as `NotIn` and `DoesNotExist` do.
+    pub fn is_negative(&self) -> bool {
+        matches!(self.operator, Operator::NotIn | Operator::DoesNotExist)
+    }
+
+    /// The value that it requires, if there is just one.
+    pub fn only_value(&self) -> Option<&str> {
+        let [value] = self.values.as_deref()? else { return None };
+        (self.operator == Operator::In).then_some(value)
+    }
+
+    pub fn values(&self) -> impl Iterator<Item = &str> {
         self.values.iter().flatten().map(CompactString::as_str)
     }
 }
@@ -112,8 +161,7 @@ impl Requirement {
 /// In the syntax of `kubectl get -l`.
 impl fmt::Display for Selector {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let labels = self.labels.iter().map(|(key, value)| format!("{key}={value}"));
-        let terms: Vec<_> = labels.chain(self.expressions.iter().map(ToString::to_string)).collect();
+        let terms: Vec<_> = self.terms().map(|term| term.to_string()).collect();
         f.write_str(&terms.join(","))
     }
 }
@@ -122,10 +170,29 @@ impl fmt::Display for Requirement {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (key, values) = (&self.key, Vec::from_iter(self.values()).join(","));
         match self.operator {
+            Operator::In if self.only_value().is_some() => write!(f, "{key}={values}"),
             Operator::In => write!(f, "{key} in ({values})"),
             Operator::NotIn => write!(f, "{key} notin ({values})"),
             Operator::Exists => write!(f, "{key}"),
             Operator::DoesNotExist => write!(f, "!{key}"),
+        }
+    }
+}
+
+/// A term of a selector that some labels fail.
+#[derive(Debug)]
+pub struct Miss {
+    pub term: Requirement,
+    /// The value that they have under its key.
+    pub found: Option<CompactString>,
+}
+
+/// "no tier=web", or "app=pilot instead of app=mesh-pilot".
+impl fmt::Display for Miss {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.found {
+            Some(found) => write!(f, "{}={found} instead of {}", self.term.key, self.term),
+            None => write!(f, "no {}", self.term),
         }
     }
 }

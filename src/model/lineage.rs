@@ -11,7 +11,7 @@ pub enum Lineage {
     None,
     /// Every owner reference, the controller first.
     References { owners: Box<[ObjectId]>, co_owned: bool },
-    /// It has no owner reference, and Helm installed it.
+    /// It has no owner reference, and Helm, Argo CD or Flux installed it.
     Release(Box<Release>),
 }
 
@@ -22,6 +22,7 @@ impl Lineage {
             let marked =
                 [object.labels(), template_labels].map(|labels| Release::from_marks(labels, object.annotations()));
             let release = marked.into_iter().flatten().min_by_key(|release| release.chart.is_none());
+            let release = release.or_else(|| Release::tracking(object));
             return release.map_or(Self::None, |release| Self::Release(Box::new(release)));
         }
         let mut references: Vec<_> = object.references().iter().collect();

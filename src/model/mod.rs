@@ -3,6 +3,7 @@
 //! A [`Selecting`] object, a [`Workload`] and a [`PodGroup`] are reduced from decoded JSON, own their text, and are
 //! what the index keeps. Rules reach them through a [`View`].
 
+mod controller_labels;
 mod identity;
 mod lineage;
 mod namespace;
@@ -19,9 +20,9 @@ pub use self::{
     lineage::Lineage,
     namespace::{Mode, NamespaceSettings},
     pod::{Pod, PodGroup, PodShape},
-    release::Release,
+    release::{Installer, Release},
     selectable::Selectable,
-    selecting::Selecting,
+    selecting::{Details, Namespaces, Selecting, ServiceDetails},
     view::{Found, View},
     workload::{Template, Workload},
 };

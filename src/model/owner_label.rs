@@ -36,7 +36,7 @@ impl OwnerLabel {
 /// their labels from its template.
 pub fn applies_to(kind: Kind, owner: Option<&ObjectId>) -> bool {
     match kind.role() {
-        Role::Namespace | Role::Selecting => false,
+        Role::Namespace | Role::Selecting(_) => false,
         Role::Pod => {
             owner.is_some_and(|it| !it.has_kind("", "Node") && !it.known_kind().is_some_and(Kind::is_workload))
         }

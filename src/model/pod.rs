@@ -2,7 +2,7 @@
 
 use super::Lineage;
 use crate::{
-    decode::{Edit, Map, Object, PodTemplateRef},
+    decode::{Edit, Map, Object, PodTemplateRef, Port},
     labels::{LabelSet, Selector, ordinals},
 };
 
@@ -12,6 +12,10 @@ pub struct PodShape {
     /// With a placeholder for the pod's number.
     pub labels: LabelSet,
     pub lineage: Lineage,
+    /// `None` if only the pods' metadata was read, as the server's watch does.
+    pub ports: Option<Box<[Port]>>,
+    /// They are a chart's tests, which run only during `helm test`.
+    pub is_test: bool,
 }
 
 /// What sets one live pod apart from the others of its group.
@@ -21,7 +25,9 @@ pub struct Pod {
     /// What the placeholder in its shape's labels stands for.
     pub number: u32,
     /// The relist that last returned this pod. Pods from older ones are swept.
-    pub relist: u32,
+    pub relist: u16,
+    /// A few bits of its UID, to tell it from an earlier pod of the same name. The whole would double its size.
+    pub uid_bits: u16,
 }
 
 /// Live pods that have the same labels and owner, but for their numbers.
@@ -40,8 +46,15 @@ impl PodGroup {
         }
         let template = PodTemplateRef::of_pod(object);
         let (labels, number) = ordinals::fold(template.labels_target().after(template.labels(), edits));
-        let shape = PodShape { labels, lineage: Lineage::of(object, Map::EMPTY) };
-        Some(Self { shape, pods: vec![Pod { name: object.display_name().into(), number, relist: 0 }] })
+        let is_test = object.annotations().get("helm.sh/hook").is_some_and(|hooks| hooks.contains("test"));
+        let shape = PodShape { labels, lineage: Lineage::of(object, Map::EMPTY), ports: template.ports(), is_test };
+        // A UID is random, and ends in hex digits.
+        let uid_bits =
+            object.uid().get(object.uid().len().saturating_sub(4)..).and_then(|hex| u16::from_str_radix(hex, 16).ok());
+        Some(Self {
+            shape,
+            pods: vec![Pod { name: object.display_name().into(), number, relist: 0, uid_bits: uid_bits.unwrap_or(0) }],
+        })
     }
 
     /// Where the pod of this name is in `pods`, or else where it would go.

@@ -1,9 +1,11 @@
-//! Live pods and pod templates, as the one thing that a selector can match.
+//! Live pods, pod templates and Services, as the one thing that a selector can match.
 
-use super::{Found, Lineage, ObjectId, PodGroup, Template, Workload, owner_label};
+use std::time::SystemTime;
+
+use super::{Found, Lineage, ObjectId, PodGroup, Selecting, ServiceDetails, Template, Workload, owner_label};
 use crate::{
     kinds::Kind,
-    labels::{LabelSet, Selector},
+    labels::{LabelSet, Selector, ordinals::Wanted},
 };
 
 /// Something that a selector can match.
@@ -13,6 +15,8 @@ pub enum Selectable<'a> {
     Pods(&'a PodGroup),
     /// The pods that a workload will make from one of its templates.
     Template(&'a Workload, &'a Template),
+    /// A Service, which only a ServiceMonitor selects.
+    Service(&'a Selecting, &'a ServiceDetails),
 }
 
 impl<'a> Selectable<'a> {
@@ -20,26 +24,34 @@ impl<'a> Selectable<'a> {
         workload.templates.iter().map(move |template| Self::Template(workload, template))
     }
 
+    /// The object as something to select, if it is a Service.
+    pub fn service(object: &'a Selecting) -> Option<Self> {
+        object.as_service().map(|details| Self::Service(object, details))
+    }
+
     pub fn labels(self) -> &'a LabelSet {
         match self {
             Self::Pods(group) => &group.shape.labels,
             Self::Template(_, template) => &template.labels,
+            Self::Service(_, service) => &service.labels,
         }
     }
 
-    /// What owns the pods, or the template's workload.
+    /// What owns the pods, or the template's workload. A Service keeps its owner itself.
     pub fn lineage(self) -> &'a Lineage {
         match self {
             Self::Pods(group) => &group.shape.lineage,
             Self::Template(workload, _) => &workload.lineage,
+            Self::Service(..) => &Lineage::None,
         }
     }
 
-    /// The template's workload, or the first of the pods.
+    /// The template's workload, the first of the pods, or the Service.
     pub fn id(self) -> ObjectId<&'a str> {
         match self {
             Self::Pods(group) => ObjectId::of(Kind::Pod, group.pods.first().map_or("", |pod| &pod.name)),
             Self::Template(workload, _) => ObjectId::of(workload.kind, &workload.name),
+            Self::Service(service, _) => service.id(),
         }
     }
 
@@ -49,10 +61,21 @@ impl<'a> Selectable<'a> {
 
     /// Whether the selector would match one of these pods, if they had these labels.
     pub fn would_be_selected_by(self, selector: &Selector, labels: &LabelSet) -> bool {
-        selector.select(labels).is_some_and(|wanted| match self {
+        selector.select(labels).is_some_and(|wanted| self.has_any(&wanted))
+    }
+
+    /// Whether one and the same pod is matched by both selectors.
+    pub fn is_selected_by_both(self, one: &Selector, other: &Selector) -> bool {
+        let wanted = one.select(self.labels()).and_then(|wanted| other.select_among(self.labels(), wanted));
+        wanted.is_some_and(|wanted| self.has_any(&wanted))
+    }
+
+    fn has_any(self, wanted: &Wanted) -> bool {
+        match self {
             Self::Pods(group) => group.pods.iter().any(|pod| wanted.pod.has(pod.number)),
-            Self::Template(_, template) => template.makes(&wanted),
-        })
+            Self::Template(_, template) => template.makes(wanted),
+            Self::Service(..) => true,
+        }
     }
 
     /// Labels that someone may expect here in vain: the workload's own, and the owner labels that are due.
@@ -60,6 +83,7 @@ impl<'a> Selectable<'a> {
         let (kind, name, own) = match self {
             Self::Pods(_) => (Kind::Pod, "", None),
             Self::Template(workload, _) => (workload.kind, workload.name.as_str(), Some(&workload.unpropagated)),
+            Self::Service(..) => return LabelSet::default(),
         };
         let due = owner_label::due(kind, name, self.lineage().owner());
         let due = due.iter().map(|label| (label.key.as_str(), label.value.as_str()));
@@ -72,6 +96,16 @@ impl<'a> Selectable<'a> {
         match self {
             Self::Pods(group) => group.shape.lineage.owner()?.known_kind().filter(|kind| kind.is_workload()),
             Self::Template(workload, _) => Some(workload.kind),
+            Self::Service(..) => None,
+        }
+    }
+
+    /// When the workload or the Service was stored, if that is known. The index does not keep the age of pods.
+    pub fn created_at(self) -> Option<SystemTime> {
+        match self {
+            Self::Pods(_) => None,
+            Self::Template(workload, _) => workload.created_at,
+            Self::Service(_, service) => service.created_at,
         }
     }
 
@@ -79,7 +113,7 @@ impl<'a> Selectable<'a> {
     pub fn objects(self, selector: &Selector) -> Found<'a, ObjectId<&'a str>> {
         match self {
             Self::Pods(group) => Box::new(group.selected_by(selector).map(|pod| ObjectId::of(Kind::Pod, &pod.name))),
-            Self::Template(..) => Box::new(std::iter::once(self.id())),
+            Self::Template(..) | Self::Service(..) => Box::new(std::iter::once(self.id())),
         }
     }
 }

@@ -1,12 +1,14 @@
-//! Objects that point at others with a selector, such as a Service.
+//! Objects that point at others with a selector: Services, budgets, network policies and monitors.
+
+use std::time::SystemTime;
 
 use compact_str::CompactString;
 
 use super::{ObjectId, Reference, Release};
 use crate::{
-    decode::{Edit, Object, PatchTarget},
-    kinds::Kind,
-    labels::{Selector, keys},
+    decode::{Edit, Object, PatchTarget, Port, TargetPort},
+    kinds::{Kind, Purpose},
+    labels::{LabelSet, Selector, keys},
 };
 
 /// An object that selects, reduced to its selector and whose it is.
@@ -15,6 +17,7 @@ pub struct Selecting {
     pub kind: Kind,
     pub name: CompactString,
     pub selector: Selector,
+    pub details: Details,
     /// Its controller, or else its only owner.
     pub owner: Option<Reference>,
     /// It has several owners and no controller.
@@ -29,14 +32,49 @@ pub struct Selecting {
     pub is_terminating: bool,
 }
 
+/// What an object does with the things that it selects.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Details {
+    Service(ServiceDetails),
+    Budget {
+        /// It has `maxUnavailable` or a percentage, so each pod's controller must say how many pods it wants.
+        needs_scale: bool,
+        /// It is meant to allow no eviction at all.
+        forbids_evictions: bool,
+    },
+    Policy,
+    Monitor(Namespaces),
+}
+
+/// What the rules read of a Service, besides its selector.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ServiceDetails {
+    /// Its own labels, which a ServiceMonitor selects it by.
+    pub labels: LabelSet,
+    pub ports: Box<[TargetPort]>,
+    /// It has no cluster IP, so DNS gives clients the address of every selected pod.
+    pub is_headless: bool,
+    pub created_at: Option<SystemTime>,
+}
+
+/// The namespaces that a selector looks in.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Namespaces {
+    Own,
+    Named(Box<[CompactString]>),
+    All,
+}
+
 impl Selecting {
-    /// The object as it is once the edits are made.
+    /// An object of a kind that selects, as it is once the edits are made.
     pub fn reduce(kind: Kind, object: &Object<'_>, edits: &[Edit]) -> Self {
+        let purpose = kind.purpose().unwrap_or(Purpose::Traffic);
         let shared = object.annotations().get(keys::SHARED).map(str::trim);
         Self {
             kind,
             name: object.display_name().into(),
-            selector: selector_of(kind, object, edits),
+            selector: selector_of(purpose, object, edits),
+            details: Details::of(purpose, object),
             owner: object.owner().map(Reference::from),
             is_co_owned: object.is_co_owned(),
             release: Release::of(object).map(Box::new),
@@ -52,6 +90,18 @@ impl Selecting {
         ObjectId::of(self.kind, &self.name)
     }
 
+    pub fn purpose(&self) -> Purpose {
+        self.kind.purpose().unwrap_or(Purpose::Traffic)
+    }
+
+    pub fn as_service(&self) -> Option<&ServiceDetails> {
+        if let Details::Service(service) = &self.details { Some(service) } else { None }
+    }
+
+    pub fn namespaces(&self) -> &Namespaces {
+        if let Details::Monitor(namespaces) = &self.details { namespaces } else { &Namespaces::Own }
+    }
+
     pub fn owner_id(&self) -> Option<&ObjectId> {
         self.owner.as_ref().map(|owner| &owner.id)
     }
@@ -62,13 +112,85 @@ impl Selecting {
     }
 }
 
-fn selector_of(kind: Kind, object: &Object<'_>, edits: &[Edit]) -> Selector {
-    let Some(written) = object.selector() else { return Selector::missing() };
-    if !kind.has_plain_selector() {
-        return written.reduce();
+impl Details {
+    /// Whether both do the same with what they select. A Service's own labels play no part in that.
+    pub fn selects_like(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Service(one), Self::Service(other)) => {
+                one.ports == other.ports && one.is_headless == other.is_headless
+            }
+            (Self::Service(_) | Self::Budget { .. } | Self::Policy | Self::Monitor(_), _) => self == other,
+        }
     }
-    // A Service with an empty selector selects no pods, and neither does one of type ExternalName.
-    let labels = PatchTarget::selector().after(&written.labels, edits);
-    let is_external = object.spec.as_ref().is_some_and(|spec| &*spec.r#type == "ExternalName");
-    if labels.is_empty() || is_external { Selector::missing() } else { labels.into() }
+
+    fn of(purpose: Purpose, object: &Object<'_>) -> Self {
+        let spec = object.spec.as_ref();
+        match purpose {
+            Purpose::Traffic => Self::Service(ServiceDetails {
+                labels: object.labels().iter().collect(),
+                ports: spec.map(TargetPort::all).unwrap_or_default(),
+                is_headless: spec.is_some_and(|spec| &*spec.cluster_ip == "None"),
+                created_at: object.created_at(),
+            }),
+            Purpose::Budget => {
+                let least = spec.and_then(|spec| spec.min_available).map(|raw| raw.get());
+                let most = spec.and_then(|spec| spec.max_unavailable).map(|raw| raw.get());
+                Self::Budget {
+                    needs_scale: most.is_some() || least.is_some_and(|least| least.contains('%')),
+                    forbids_evictions: matches!(most, Some("0" | "\"0%\"")) || least == Some("\"100%\""),
+                }
+            }
+            Purpose::Policy => Self::Policy,
+            Purpose::ScrapePods | Purpose::ScrapeServices => {
+                Self::Monitor(match spec.map(|it| &it.namespace_selector) {
+                    Some(written) if written.any == Some(true) => Namespaces::All,
+                    Some(written) if !written.match_names.is_empty() => {
+                        Namespaces::Named(written.match_names.iter().map(|name| (**name).into()).collect())
+                    }
+                    Some(_) | None => Namespaces::Own,
+                })
+            }
+        }
+    }
+}
+
+impl Namespaces {
+    /// Whether a selector whose own namespace is `home` looks in this one.
+    pub fn has(&self, namespace: &str, home: &str) -> bool {
+        match self {
+            Self::Own => namespace == home,
+            Self::Named(names) => names.iter().any(|name| name == namespace),
+            Self::All => true,
+        }
+    }
+}
+
+impl ServiceDetails {
+    /// Whether clients are sent to a selected pod that declares these ports. A named port leaves out those that lack it.
+    pub fn sends_clients_to(&self, ports: &[&Port]) -> bool {
+        let is_reached = |target: &TargetPort| !target.is_named() || ports.iter().any(|port| target.is(port));
+        self.is_headless || self.ports.is_empty() || self.ports.iter().any(is_reached)
+    }
+}
+
+/// Each kind has its own meaning for a selector that is missing or empty.
+fn selector_of(purpose: Purpose, object: &Object<'_>, edits: &[Edit]) -> Selector {
+    let spec = object.spec.as_ref();
+    match (purpose, object.selector()) {
+        (Purpose::Policy, _) => {
+            spec.and_then(|spec| spec.pod_selector.as_ref()).map(|written| written.reduce_nested()).unwrap_or_default()
+        }
+        (_, None) => Selector::missing(),
+        (Purpose::Traffic, Some(written)) => {
+            let labels = PatchTarget::selector().after(&written.labels, edits);
+            let is_external = spec.is_some_and(|spec| &*spec.r#type == "ExternalName");
+            if labels.is_empty() || is_external { Selector::missing() } else { labels.into() }
+        }
+        (Purpose::Budget | Purpose::ScrapePods | Purpose::ScrapeServices, Some(written)) => {
+            let selector = written.reduce_nested();
+            // Charts still render this version when they see no cluster. In it, an empty selector matches nothing.
+            let is_old_budget = &*object.api_version == "policy/v1beta1";
+            if is_old_budget && selector.has_no_terms() { Selector::missing() } else { selector }
+        }
+    }
 }

@@ -2,7 +2,7 @@
 
 use super::{PodGroup, Selectable, Selecting, Workload};
 use crate::{
-    kinds::Kind,
+    kinds::{Kind, Purpose},
     labels::{LabelSet, Selector},
 };
 
@@ -26,10 +26,24 @@ pub trait View {
     /// The objects whose selector matches these labels, or would without its owner labels. Others may be among them.
     fn selecting_within(&self, labels: &[(&str, &str)]) -> Found<'_, &Selecting>;
 
+    /// The Services that have these labels of their own. A few that don't may be among them.
+    fn services_with(&self, labels: &LabelSet) -> Found<'_, Selectable<'_>>;
+
+    fn selecting(&self, kind: Kind, name: &str) -> Option<&Selecting>;
+
     fn workload(&self, kind: Kind, name: &str) -> Option<&Workload>;
 
     /// The group that holds this live pod.
     fn pod(&self, name: &str) -> Option<&PodGroup>;
+
+    /// Every other namespace that has objects, with its name.
+    fn other_namespaces(&self) -> Found<'_, (&str, &dyn View)>;
+
+    /// Whether those hold all the objects of this kind. A command may have listed just one namespace.
+    fn is_known_everywhere(&self, kind: Kind) -> bool;
+
+    /// Whether some of its objects are here only because their manifests name no namespace.
+    fn is_assumed(&self) -> bool;
 }
 
 impl<'v> dyn View + 'v {
@@ -38,7 +52,21 @@ impl<'v> dyn View + 'v {
         &'a self,
         selector: &'s Selector,
     ) -> impl Iterator<Item = Selectable<'a>> + use<'a, 's, 'v> {
-        let candidates = (!selector.is_missing()).then(|| self.selectables_with(&selector.labels));
+        self.selected_for(Purpose::Traffic, selector)
+    }
+
+    /// Exactly what a selector with this purpose matches: pods and templates, or else Services.
+    pub fn selected_for<'a, 's>(
+        &'a self,
+        purpose: Purpose,
+        selector: &'s Selector,
+    ) -> impl Iterator<Item = Selectable<'a>> + use<'a, 's, 'v> {
+        let candidates = (!selector.is_missing()).then(|| match purpose {
+            Purpose::Traffic | Purpose::Budget | Purpose::Policy | Purpose::ScrapePods => {
+                self.selectables_with(&selector.labels)
+            }
+            Purpose::ScrapeServices => self.services_with(&selector.labels),
+        });
         candidates.into_iter().flatten().filter(|candidate| candidate.is_selected_by(selector))
     }
 }

@@ -8,6 +8,7 @@ use crate::{
     engine::Outcome,
     files::Manifest,
     kinds::Kind,
+    model::ObjectId,
     rules::{Action, Field, Finding, Rule},
 };
 
@@ -23,6 +24,8 @@ pub struct ReportedFinding {
     pub(super) message: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     owner: Option<String>,
+    /// The other objects and releases that have a part in it.
+    involved: Vec<String>,
     /// True for a denial, and for a warning that only the mode has made one.
     pub(super) denied_when_enforced: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -58,6 +61,7 @@ impl ReportedFinding {
             name: judged.finding.subject.name.to_string(),
             message: judged.finding.message(),
             owner: outcome.owner.as_ref().map(ToString::to_string),
+            involved: judged.finding.involved.iter().map(ToString::to_string).collect(),
             denied_when_enforced: judged.verdict().is_denied_when_enforced(),
             file: None,
             line: None,
@@ -80,6 +84,11 @@ impl ReportedFinding {
             reported.excerpt = excerpt.and_then(|excerpt| excerpt.text.clone());
         }
         all
+    }
+
+    /// The namespace and identity of the object at fault.
+    pub fn subject(&self) -> (&str, ObjectId<&str>) {
+        (&self.namespace, self.finding.subject.borrowed())
     }
 
     pub(super) fn order(&self) -> Order<'_> {

@@ -7,7 +7,7 @@ use anstyle::{AnsiColor, Style};
 use super::{Appendix, Report, ReportedFinding};
 use crate::{
     rules::Action,
-    text::{counted, one_line},
+    text::{counted, listing, one_line},
 };
 
 const MAX_LINE: usize = 4096;
@@ -16,17 +16,49 @@ const BOLD: Style = Style::new().bold();
 
 pub(super) fn render(report: &Report, appendix: &impl Appendix) -> String {
     let mut text = appendix.before();
-    for reported in &report.findings {
-        text.extend([&diagnostic(reported), "\n\n"]);
+    let faults = fold(&report.findings);
+    for fault in &faults {
+        text.extend([&diagnostic(fault), "\n\n"]);
     }
-    let count = |action| report.findings.iter().filter(|reported| reported.action == action).count();
+    let count = |action| faults.iter().filter(|fault| fault.main.action == action).count();
     let mut counts = vec![counted(count(Action::Deny), "denial"), counted(count(Action::Warn), "warning")];
     counts.extend((!report.problems.is_empty()).then(|| counted(report.problems.len(), "error") + " in reading"));
     let summary = format!("Read {}: {}.\n", counted(report.objects, "object"), counts.join(", "));
     text + &appendix.after() + &summary + &appendix.last()
 }
 
-fn diagnostic(reported: &ReportedFinding) -> String {
+/// The findings on one object that one change mends.
+struct Fault<'a> {
+    /// The first of the most severe.
+    main: &'a ReportedFinding,
+    others: Vec<&'a ReportedFinding>,
+}
+
+/// A leak is found by two rules, and is one thing to mend. The findings on an object are next to each other.
+fn fold(findings: &[ReportedFinding]) -> Vec<Fault<'_>> {
+    let mut all = Vec::new();
+    for on_one_object in findings.chunk_by(|one, other| one.subject() == other.subject() && one.line == other.line) {
+        let mut faults: Vec<Fault<'_>> = Vec::new();
+        for reported in on_one_object {
+            let fix = reported.finding.advice.first();
+            match faults.iter_mut().find(|fault| fix.is_some() && fault.main.finding.advice.first() == fix) {
+                Some(fault) if severity(reported) > severity(fault.main) => {
+                    fault.others.push(std::mem::replace(&mut fault.main, reported))
+                }
+                Some(fault) => fault.others.push(reported),
+                None => faults.push(Fault { main: reported, others: Vec::new() }),
+            }
+        }
+        all.extend(faults);
+    }
+    all
+}
+
+fn severity(reported: &ReportedFinding) -> (Action, bool) {
+    (reported.action, reported.denied_when_enforced)
+}
+
+fn diagnostic(Fault { main: reported, others }: &Fault<'_>) -> String {
     let level = match reported.action {
         Action::Deny => Level::ERROR.with_name("deny"),
         Action::Warn => Level::WARNING.with_name("warn"),
@@ -51,6 +83,10 @@ fn diagnostic(reported: &ReportedFinding) -> String {
     };
     if reported.denied_when_enforced && reported.action == Action::Warn {
         group = group.element(Level::NOTE.message("In enforce mode, this is denied."));
+    }
+    if !others.is_empty() {
+        let rules = listing(others.iter().map(|other| other.finding.rule));
+        group = group.element(Level::NOTE.message(format!("The same fault also breaks {rules}.")));
     }
     let advice = reported.finding.advice.iter().map(|advice| Level::HELP.message(safe(advice)));
     Renderer::styled().term_width(WIDTH).render(&[group.elements(advice)])

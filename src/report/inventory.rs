@@ -8,9 +8,12 @@ use crate::engine::{FinishedJobSet, Inventory, Listed};
 
 impl Appendix for Inventory {
     fn after(&self) -> String {
+        let (services, others): (Vec<_>, Vec<_>) =
+            self.dependent_services.iter().partition(|listed| listed.kind == "Service");
         [
             section("Workloads that lack their owner labels", self.unlabelled_workloads.iter().map(line)),
-            section("Services that depend on an injected label", self.dependent_services.iter().map(line)),
+            section("Services that depend on an injected label", services.into_iter().map(line)),
+            section("Other selectors that depend on an injected label", others.into_iter().map(line)),
             section("Finished JobSets that have no TTL", self.finished_job_sets_without_ttl.iter().map(job_set_line)),
         ]
         .concat()

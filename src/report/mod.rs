@@ -8,7 +8,10 @@ mod sarif;
 
 use serde::{Serialize, Serializer};
 
-pub use self::{explanation::Explanation, finding::ReportedFinding};
+pub use self::{
+    explanation::{Facts, PodExplanation, SelectorExplanation},
+    finding::ReportedFinding,
+};
 use crate::{index::Problem, text::harmless_json};
 
 /// The forms that a report can take.
@@ -55,14 +58,20 @@ impl Appendix for () {}
 
 impl Report {
     pub fn new(
-        mut findings: Vec<ReportedFinding>,
+        findings: Vec<ReportedFinding>,
         objects: usize,
         mut problems: Vec<Problem>,
         skipped: Vec<Problem>,
     ) -> Self {
-        findings.sort_by(|one, other| one.order().cmp(&other.order()));
         problems.sort();
-        Self { findings, objects, problems, skipped }
+        let mut report = Self { findings: Vec::new(), objects, problems, skipped };
+        report.add(findings);
+        report
+    }
+
+    pub fn add(&mut self, findings: Vec<ReportedFinding>) {
+        self.findings.extend(findings);
+        self.findings.sort_by(|one, other| one.order().cmp(&other.order()));
     }
 
     /// The text for people has colour, which the caller strips where it is not wanted.

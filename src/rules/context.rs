@@ -1,7 +1,14 @@
 //! What a rule may know besides the object that it judges.
 
+use std::{
+    collections::BTreeMap,
+    sync::Arc,
+    time::{Duration, SystemTime},
+};
+
 use crate::{
     config::Config,
+    decode::Port,
     model::{NamespaceSettings, View},
 };
 
@@ -17,6 +24,38 @@ pub struct Context<'a> {
     pub view: &'a dyn View,
     pub nearby: Nearby<'a>,
     pub limits: Limits,
+    pub moment: Moment,
+    pub pod_ports: &'a PodPorts,
+}
+
+/// The ports of the pods that were read for this review, by name. The server's index has only the pods' metadata.
+pub type PodPorts = BTreeMap<Box<str>, Arc<[Port]>>;
+
+/// When a judgement is made. The objects of one install arrive in any order, so some findings must wait.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Moment {
+    /// All the objects are there, as in a set of files or an audit.
+    Settled,
+    /// One object is being written at this time, and others may follow.
+    Admission(SystemTime),
+    /// The same, and the write changes a chart or version label, so the objects around it are about to change too.
+    Upgrade,
+}
+
+impl Moment {
+    /// How long an install is given to bring the rest of its objects.
+    const INSTALL_TIME: Duration = Duration::from_secs(60);
+
+    /// Whether the install that made an object at this time is over. One of unknown age is taken to be old.
+    pub fn has_settled(self, created_at: Option<SystemTime>) -> bool {
+        match self {
+            Self::Settled => true,
+            Self::Admission(now) => {
+                created_at.is_none_or(|at| now.duration_since(at).is_ok_and(|age| age >= Self::INSTALL_TIME))
+            }
+            Self::Upgrade => false,
+        }
+    }
 }
 
 /// What is known of the objects that a new workload's labels depend on: the pods that it may adopt, and its parent.

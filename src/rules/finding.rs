@@ -5,7 +5,7 @@ use std::fmt;
 use compact_str::CompactString;
 
 use super::Rule;
-use crate::model::ObjectId;
+use crate::model::{Installer, Lineage, ObjectId, Release};
 
 /// One fault in one object.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -15,7 +15,7 @@ pub struct Finding {
     pub subject: ObjectId,
     /// The part of the subject that is at fault.
     pub field: Field,
-    /// Whose pods are affected, such as the rivals that a Service reaches. Sorted.
+    /// What else has a part in it, such as the rivals that a Service reaches or a second budget. Sorted.
     pub involved: Vec<Involved>,
     pub proof: Proof,
     /// Something that speaks for the subject, as a clause that can follow "because". With it, there is no denial.
@@ -34,11 +34,11 @@ pub enum Field {
     Metadata,
 }
 
-/// An object or a Helm release that has a part in a finding.
+/// An object or a release that has a part in a finding.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Involved {
     Object(ObjectId),
-    Release(CompactString),
+    Release(Installer, CompactString),
 }
 
 /// What a finding rests on. The index may be behind, so before it denies, the webhook reads the witnesses live. One
@@ -80,6 +80,10 @@ impl Finding {
         self
     }
 
+    pub fn involves(&self, object: ObjectId<&str>) -> bool {
+        self.involved.iter().any(|involved| matches!(involved, Involved::Object(id) if id.is(&object)))
+    }
+
     pub fn doubted(self, doubt: Option<&'static str>) -> Self {
         Self { doubt, ..self }
     }
@@ -101,6 +105,15 @@ impl Finding {
     }
 }
 
+impl Witnesses {
+    /// How many objects a live read looks at, to confirm one thing that a denial rests on.
+    const MOST: usize = 4;
+
+    pub fn first_of<'a>(objects: impl Iterator<Item = ObjectId<&'a str>>) -> Self {
+        Self(objects.take(Self::MOST).map(ObjectId::into_owned).collect())
+    }
+}
+
 impl Proof {
     /// What must be confirmed before a denial: one object of each entry.
     pub fn witnesses(&self) -> &[Witnesses] {
@@ -111,9 +124,25 @@ impl Proof {
     }
 }
 
+impl Involved {
+    /// The one owner or the release, if there is either.
+    pub fn owner_in(lineage: &Lineage) -> Option<Self> {
+        match lineage {
+            Lineage::Release(release) => Some(release.as_ref().into()),
+            Lineage::None | Lineage::References { .. } => lineage.owner().cloned().map(Self::Object),
+        }
+    }
+}
+
 impl From<ObjectId<&str>> for Involved {
     fn from(id: ObjectId<&str>) -> Self {
         Self::Object(id.into_owned())
+    }
+}
+
+impl From<&Release> for Involved {
+    fn from(release: &Release) -> Self {
+        Self::Release(release.installer, release.name.clone())
     }
 }
 
@@ -121,7 +150,7 @@ impl fmt::Display for Involved {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Object(id) => id.fmt(f),
-            Self::Release(name) => write!(f, "Helm release {name}"),
+            Self::Release(installer, name) => write!(f, "{installer} {name}"),
         }
     }
 }

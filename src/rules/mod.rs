@@ -12,7 +12,7 @@ pub mod selection;
 mod write;
 
 pub use self::{
-    context::{Context, Limits, Nearby},
+    context::{Context, Limits, Moment, Nearby, PodPorts},
     finding::{Field, Finding, Involved, Proof, Witnesses},
     rule::{Action, Rule},
     write::Write,

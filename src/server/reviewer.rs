@@ -3,11 +3,11 @@
 use std::{
     panic::{AssertUnwindSafe, catch_unwind},
     sync::Arc,
-    time::Instant,
+    time::{Instant, SystemTime},
 };
 
 use arc_swap::ArcSwap;
-use futures::future::join;
+use futures::future::join3;
 use tracing::warn;
 
 use super::{
@@ -24,7 +24,7 @@ use crate::{
     kinds::Kind,
     metrics::{Fault, Metrics},
     model::{NamespaceSettings, View},
-    rules::{Context, Limits, Nearby, Write, edits},
+    rules::{Context, Limits, Moment, Nearby, PodPorts, Write, edits},
     text::one_line,
 };
 
@@ -49,6 +49,7 @@ struct Inputs<'a> {
     config: &'a Config,
     settings: Option<NamespaceSettings>,
     nearby: NearbySource,
+    pod_ports: PodPorts,
 }
 
 impl Inputs<'_> {
@@ -72,6 +73,8 @@ impl Inputs<'_> {
             view: &index.view(self.namespace),
             nearby,
             limits: Limits::REVIEW,
+            moment: Moment::Admission(SystemTime::now()),
+            pod_ports: &self.pod_ports,
         };
         engine::judge_write(self.phase, self.write, context)
     }
@@ -100,7 +103,8 @@ impl Reviewer {
         Ok(response)
     }
 
-    /// Judges a write by the index. If that would deny, repair or set a TTL, confirms live and judges again.
+    /// Judges a write by the index. If that would deny, repair or set a TTL, or needs some pods' ports, reads live and
+    /// judges again.
     async fn judge_and_confirm(&self, phase: Phase, write: Write<'_>, review: &Review<'_>) -> Outcome {
         let namespace = &*review.namespace;
         let config = self.config.load_full();
@@ -110,16 +114,17 @@ impl Reviewer {
             Some(live) if phase == Phase::Mutate => live_reads::nearby(live, &self.mirror, write, namespace).await,
             Some(_) | None => NearbySource::Watches,
         };
-        let mut inputs = Inputs { phase, write, namespace, config: &config, settings, nearby };
+        let mut inputs =
+            Inputs { phase, write, namespace, config: &config, settings, nearby, pod_ports: PodPorts::new() };
         let outcome = self.guarded(review, || inputs.judge(&self.mirror.read()));
         let Some(live) = live else { return outcome };
-        if !outcome.needs_confirming(write) {
+        if !outcome.needs_confirming(write) && outcome.pods_to_read.is_empty() {
             return outcome;
         }
 
         // A watch can die without a word, so the Namespace is confirmed along with the witnesses.
         let settings = async {
-            if are_settings_live {
+            if are_settings_live || !outcome.needs_confirming(write) {
                 inputs.settings.clone()
             } else if outcome.sets_a_ttl(write) {
                 live_reads::settings_in(live.read_afresh(Kind::Namespace, namespace, namespace).await)
@@ -128,8 +133,9 @@ impl Reviewer {
             }
         };
         let reads = WitnessReads::fetch(live, namespace, outcome.witnesses());
-        let (reads, settings) = Box::pin(join(reads, settings)).await;
-        inputs.settings = settings;
+        let pod_ports = live.ports(namespace, &outcome.pods_to_read);
+        let (reads, settings, pod_ports) = Box::pin(join3(reads, settings, pod_ports)).await;
+        (inputs.settings, inputs.pod_ports) = (settings, pod_ports);
 
         // The index may have moved on meanwhile, so judge again by the one that the reads are compared with.
         let index = self.mirror.read();

@@ -19,7 +19,7 @@ mod unknowns;
 mod unscoped_selector;
 mod wire;
 
-use std::path::Path;
+use std::{path::Path, time::SystemTime};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use ringfence_test_support::{generate, objects};
@@ -38,7 +38,7 @@ use crate::{
     index::{Index, Reduced},
     kinds::Kind,
     model::NamespaceSettings,
-    rules::{Context, Limits, Nearby},
+    rules::{Context, Limits, Moment, Nearby, PodPorts},
 };
 
 const INJECTED: &str = "ringfence/injected";
@@ -92,6 +92,8 @@ impl World {
             view: &view,
             nearby: Nearby::LastKnown(&last_known),
             limits: Limits::REVIEW,
+            moment: Moment::Admission(SystemTime::now()),
+            pod_ports: &PodPorts::new(),
         };
         let outcome = decoded.write().map(|write| engine::judge_write(phase, write, context));
         let outcome = outcome.unwrap_or_default();

@@ -118,7 +118,7 @@ fn a_workloads_service_is_denied_only_once_the_workload_is_in_view() {
     let world =
         World::new("").holding([workload(Kind::Deployment, "router", json!({"ingress": "public", "tier": "edge"}))]);
     assert_eq!(world.validate(&service(json!({"tier": "edge"}))).verdict(), DENY);
-    assert_eq!(world.validate(&service(json!({"ingress": "public", "tier": "edge", "x": "y"}))).verdict(), "allow");
+    assert_eq!(world.validate(&service(json!({"ingress": "public", "tier": "edge", "role": "y"}))).verdict(), "allow");
 }
 
 #[test]

@@ -82,6 +82,10 @@ oldObject == null ||
       oldObject.?spec.?template.?metadata.?labels.orValue({}) ||
     object.?spec.?template.?spec.?topologySpreadConstraints.orValue([]) !=
       oldObject.?spec.?template.?spec.?topologySpreadConstraints.orValue([]) ||
+    object.?spec.?template.?spec.?affinity.?podAntiAffinity.orValue({}) !=
+      oldObject.?spec.?template.?spec.?affinity.?podAntiAffinity.orValue({}) ||
+    object.?spec.?template.?spec.?containers.orValue([]).map(container, container.?ports.orValue([])) !=
+      oldObject.?spec.?template.?spec.?containers.orValue([]).map(container, container.?ports.orValue([])) ||
     object.?spec.?jobTemplate.orValue({}) != oldObject.?spec.?jobTemplate.orValue({}) ||
     object.?spec.?replicatedJobs.orValue([]) != oldObject.?spec.?replicatedJobs.orValue([]) ||
     object.?spec.?ttlSecondsAfterFinished.orValue(-1) != oldObject.?spec.?ttlSecondsAfterFinished.orValue(-1))
@@ -104,7 +108,18 @@ request.kind.kind == 'Service' || !(kind in ['/node', '/replicationcontroller', 
 {{- define "ringfence.selectorIsNew" -}}
 object.?spec.?selector.orValue({}) != {} && (oldObject == null ||
   object.spec.selector != oldObject.?spec.?selector.orValue({}) ||
+  object.spec.?ports.orValue([]).map(port, port.?targetPort.orValue(0)) !=
+    oldObject.spec.?ports.orValue([]).map(port, port.?targetPort.orValue(0)) ||
   (oldObject.spec.type == 'ExternalName' && object.spec.type != 'ExternalName'))
+{{- end -}}
+
+{{/* A policy for a whole namespace, a policy's rules and a monitor's endpoints need no call. */}}
+{{- define "ringfence.selectionIsNew" -}}
+request.kind.kind == 'NetworkPolicy'
+  ? object.?spec.?podSelector.orValue({}) != {} &&
+    (oldObject == null || object.spec.podSelector != oldObject.?spec.?podSelector.orValue({}))
+  : oldObject == null || ['selector', 'namespaceSelector', 'minAvailable', 'maxUnavailable'].exists(field,
+      object.?spec[?field] != oldObject.?spec[?field])
 {{- end -}}
 
 {{- define "ringfence.registrationMetadata" -}}

@@ -55,3 +55,11 @@ webhooks:
       - {operations: [CREATE, UPDATE], apiGroups: [""], apiVersions: [v1], resources: [services], scope: Namespaced}
     {{- $selects := dict "selector-is-new" (include "ringfence.selectorIsNew" .) }}
     {{- include "ringfence.webhook" (merge (dict "conditions" $selects "path" "/validate") $mutate) | nindent 4 }}
+  # These kinds are only ever warned about, so there is nothing to gain by failing closed.
+  - name: selectors.admission.ringfence
+    rules:
+      - {operations: [CREATE, UPDATE], apiGroups: [policy], apiVersions: [v1], resources: [poddisruptionbudgets], scope: Namespaced}
+      - {operations: [CREATE, UPDATE], apiGroups: [networking.k8s.io], apiVersions: [v1], resources: [networkpolicies], scope: Namespaced}
+      - {operations: [CREATE, UPDATE], apiGroups: [monitoring.coreos.com], apiVersions: [v1], resources: [podmonitors, servicemonitors], scope: Namespaced}
+    {{- $matters := dict "selects-something-new" (include "ringfence.selectionIsNew" .) }}
+    {{- include "ringfence.webhook" (merge (dict "conditions" $matters "path" "/validate" "failurePolicy" "Ignore") $mutate) | nindent 4 }}

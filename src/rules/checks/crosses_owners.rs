@@ -1,12 +1,12 @@
-//! `crosses-owners`: the selector matches a pod of another instance of the owner's kind or chart.
+//! `crosses-owners`: the selector matches a pod or a Service of another instance of the owner's kind or chart.
 //!
 //! Reads: the selected pods and templates with their chains, and the Services of rival releases.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Check, OnArrival};
+use super::{Check, Judges, OnArrival};
 use crate::{
-    kinds::Kind,
+    kinds::Purpose,
     model::{ObjectId, Selecting, owner_label},
     rules::{
         Action, Finding, Involved, Proof, Rule, Witnesses,
@@ -17,26 +17,39 @@ use crate::{
 pub static CHECK: Check = Check {
     rule: Rule {
         name: "crosses-owners",
-        summary: "A Service selects the pods of another instance",
+        summary: "A selector matches the pods or Services of another instance",
         level: Action::Deny,
     },
-    kinds: &[Kind::Service],
-    judge,
-    on_arrival: OnArrival::IfNewOr(|arrived| matches!(arrived.relation, Relation::Rival(_) | Relation::Undecided)),
+    judges: Judges::Selections {
+        purposes: &[Purpose::Traffic, Purpose::Budget, Purpose::ScrapePods, Purpose::ScrapeServices],
+        judge,
+        on_arrival: OnArrival::IfNewOr(|_, arrived| {
+            matches!(arrived.relation, Relation::Rival(_) | Relation::Undecided)
+        }),
+    },
 };
 
 fn judge(selection: &Selection<'_>) -> Option<Finding> {
-    if matches!(selection.owner, SelectorOwner::Nobody) {
-        return spans_instances(selection);
+    let is_a_service = selection.subject.purpose() == Purpose::Traffic;
+    if selection.owner.name().is_none() {
+        // Someone who writes one budget or monitor by hand for several instances means to.
+        return if is_a_service { spans_instances(selection) } else { None };
     }
     let rivals: BTreeSet<_> = selection.rivals().map(|(name, _)| name).collect();
-    if rivals.is_empty() {
+    // An operator that makes one monitor of a fixed name for all its instances means to as well.
+    if rivals.is_empty()
+        || (!is_a_service
+            && matches!(selection.owner, SelectorOwner::Object(..))
+            && selection.tie == Some(Tie::FixedName))
+    {
         return None;
     }
     let mut advice = advice::ways_out(selection);
     let mut witnesses = vec![selection.witnesses(selection.rivals().map(|(_, selected)| selected))];
     let mut doubt = None;
-    if selection.tie == Some(Tie::FixedName) {
+    if !is_a_service {
+        doubt = Some("only a Service sends traffic to what it selects");
+    } else if selection.tie == Some(Tie::FixedName) {
         doubt = Some("it has a fixed name, and may span instances on purpose");
     } else if matches!(selection.owner, SelectorOwner::Release(_)) {
         match twin(selection, &rivals) {
@@ -59,7 +72,21 @@ fn judge(selection: &Selection<'_>) -> Option<Finding> {
 }
 
 fn summary(selection: &Selection<'_>, instances: &str) -> String {
-    format!("{} reaches the pods of {instances} with the selector {}.", selection.title(), selection.selector_text())
+    let (title, selector) = (selection.title(), selection.selector_text());
+    match selection.subject.purpose() {
+        Purpose::Traffic | Purpose::Policy => {
+            format!("{title} reaches the pods of {instances} with the selector {selector}.")
+        }
+        Purpose::Budget => {
+            format!(
+                "{title} counts the pods of {instances} with the selector {selector}, so it allows or blocks the wrong evictions."
+            )
+        }
+        Purpose::ScrapePods | Purpose::ScrapeServices => format!(
+            "{title} also scrapes the {}s of {instances} with the selector {selector}, so their series are doubled or mixed up.",
+            selection.noun()
+        ),
+    }
 }
 
 /// A rival release that has a Service with the same selector, and that Service.
@@ -67,7 +94,8 @@ fn twin<'a>(selection: &Selection<'a>, rivals: &BTreeSet<&str>) -> Option<(&'a s
     let Selecting { kind, name, selector, .. } = selection.subject;
     let candidates = selection.context.view.selecting_within(&Vec::from_iter(selector.labels.iter()));
     let twins = candidates.filter(|other| other.kind == *kind && other.selector == *selector && other.name != *name);
-    let mut twins = twins.filter_map(|twin| Some((twin.release.as_ref()?.name.as_str(), twin)));
+    let mut twins =
+        twins.filter_map(|twin| Some((twin.release.as_ref().filter(|it| it.is_helms())?.name.as_str(), twin)));
     twins.find(|(release, _)| rivals.contains(release))
 }
 
@@ -107,9 +135,9 @@ struct Instance {
 
 /// What stands at the top of a chain.
 fn instance(selected: &Selected<'_>) -> Option<Instance> {
-    if let Some(release) = selected.chain.release {
+    if let Some(release) = selected.chain.release.filter(|release| release.is_helms()) {
         let (product, name) = (release.chart.as_ref()?.to_string(), release.name.to_string());
-        return Some(Instance { product, name, involved: Involved::Release(release.name.clone()) });
+        return Some(Instance { product, name, involved: release.into() });
     }
     if let Some(top) = selected.chain.owners.last().filter(|top| top.is_custom()) {
         let label = top.label();

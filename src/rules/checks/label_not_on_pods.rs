@@ -3,9 +3,9 @@
 //! Reads: each workload's own labels and its templates, and the pods. Matching nothing is
 //! otherwise no finding, since Services are usually created before their pods.
 
-use super::{Check, OnArrival};
+use super::{Check, Judges, OnArrival};
 use crate::{
-    kinds::Kind,
+    kinds::Purpose,
     labels::LabelSet,
     model::{ObjectId, Selectable, Selecting, owner_label},
     rules::{
@@ -21,9 +21,11 @@ pub static CHECK: Check = Check {
         summary: "A Service selects on a label that its pods never get",
         level: Action::Warn,
     },
-    kinds: &[Kind::Service],
-    judge,
-    on_arrival: OnArrival::IfNewOr(|arrived| arrived.relation.rival().is_none()),
+    judges: Judges::Selections {
+        purposes: &[Purpose::Traffic],
+        judge,
+        on_arrival: OnArrival::IfNewOr(|_, arrived| arrived.relation.rival().is_none()),
+    },
 };
 
 fn judge(selection: &Selection<'_>) -> Option<Finding> {

@@ -1,18 +1,23 @@
 //! The rules that find faults in a selector. Each file has one, and begins with the fields that it reads.
 
 mod crosses_owners;
+mod crosses_workloads;
 mod job_pods;
 mod label_not_on_pods;
+mod misses_own_pods;
+mod overlapping_budgets;
+mod port_not_served;
+mod selects_nothing;
 mod stray_pods;
 mod unscoped_selector;
 
-pub use self::label_not_on_pods::lacking;
 pub(super) use self::{crosses_owners::CHECK as CROSSES_OWNERS, unscoped_selector::CHECK as UNSCOPED_SELECTOR};
+pub use self::{label_not_on_pods::lacking, port_not_served::CHECK as PORT_NOT_SERVED};
 use super::{
-    Finding, Rule,
+    Context, Finding, Rule,
     selection::{Selected, Selection},
 };
-use crate::kinds::Kind;
+use crate::{kinds::Purpose, model::Workload};
 
 /// Every check. Of several denials, the first in this order is the one that the client sees.
 pub static ALL: &[&Check] = &[
@@ -21,33 +26,66 @@ pub static ALL: &[&Check] = &[
     &stray_pods::CHECK,
     &job_pods::CHECK,
     &label_not_on_pods::CHECK,
+    &crosses_workloads::CHECK,
+    &port_not_served::CHECK,
+    &overlapping_budgets::CHECK,
+    &selects_nothing::CHECK,
+    &misses_own_pods::CHECK,
 ];
 
-/// A rule that judges a selector, and when to run it.
+/// A rule that finds faults.
 pub struct Check {
     pub rule: Rule,
-    /// The kinds whose selectors it judges.
-    pub kinds: &'static [Kind],
-    pub judge: fn(&Selection<'_>) -> Option<Finding>,
-    pub on_arrival: OnArrival,
+    pub judges: Judges,
 }
 
-/// Whether a workload that arrives under a selector is warned about a check's finding on that selector.
+/// What a check looks at.
+pub enum Judges {
+    /// The selector of each object that has one of these purposes.
+    Selections { purposes: &'static [Purpose], judge: fn(&Selection<'_>) -> Option<Finding>, on_arrival: OnArrival },
+    /// The selectors within a workload's pod templates.
+    Workloads(fn(&Workload, Context<'_>) -> Option<Finding>),
+}
+
+/// Whether the writer of a workload hears of a check's finding on a selector that the write bears on.
 #[derive(Clone, Copy)]
 pub enum OnArrival {
     /// The finding is never a workload's doing.
     Never,
-    /// It is warned if the finding was not there before, or else if its own pods pass this test and so add to it.
-    IfNewOr(fn(&Selected<'_>) -> bool),
+    /// They do if the selector matches the workload and the finding is new, or else if this says that the pods add to it.
+    IfNewOr(fn(&Finding, &Selected<'_>) -> bool),
+    /// They do if the selector matched the workload before this UPDATE, and no longer does.
+    IfMatchIsLost,
 }
 
 impl Check {
     pub fn run(&self, selection: &Selection<'_>) -> Option<Finding> {
-        if self.kinds.contains(&selection.subject.kind) { (self.judge)(selection) } else { None }
+        match self.judges {
+            Judges::Selections { purposes, judge, .. } if purposes.contains(&selection.subject.purpose()) => {
+                judge(selection)
+            }
+            Judges::Selections { .. } | Judges::Workloads(_) => None,
+        }
+    }
+
+    pub fn on_arrival(&self, purpose: Purpose) -> OnArrival {
+        match self.judges {
+            Judges::Selections { purposes, on_arrival, .. } if purposes.contains(&purpose) => on_arrival,
+            Judges::Selections { .. } | Judges::Workloads(_) => OnArrival::Never,
+        }
     }
 }
 
 /// What every check finds in a selection.
 pub fn run_all(selection: &Selection<'_>) -> Vec<Finding> {
     ALL.iter().filter_map(|check| check.run(selection)).collect()
+}
+
+/// What every check finds in a workload's templates.
+pub fn run_all_on_workload(workload: &Workload, context: Context<'_>) -> Vec<Finding> {
+    let findings = ALL.iter().filter_map(|check| match check.judges {
+        Judges::Workloads(judge) => judge(workload, context),
+        Judges::Selections { .. } => None,
+    });
+    findings.collect()
 }

@@ -2,9 +2,9 @@
 //!
 //! Reads: the selected pods and templates with their chains.
 
-use super::{Check, OnArrival};
+use super::{Check, Judges, OnArrival};
 use crate::{
-    kinds::Kind,
+    kinds::Purpose,
     rules::{
         Action, Finding, Proof, Rule,
         selection::{Relation, Selected, Selection, advice},
@@ -17,9 +17,11 @@ pub static CHECK: Check = Check {
         summary: "A Service selects unrelated pods beside its owner's",
         level: Action::Warn,
     },
-    kinds: &[Kind::Service],
-    judge,
-    on_arrival: OnArrival::IfNewOr(|arrived| arrived.relation == Relation::Stray),
+    judges: Judges::Selections {
+        purposes: &[Purpose::Traffic],
+        judge,
+        on_arrival: OnArrival::IfNewOr(|_, arrived| arrived.relation == Relation::Stray),
+    },
 };
 
 fn judge(selection: &Selection<'_>) -> Option<Finding> {
@@ -36,6 +38,6 @@ fn judge(selection: &Selection<'_>) -> Option<Finding> {
         .finding(&CHECK.rule, proof)
         .involving(strays.into_iter().map(Selected::involved))
         .saying(|names| format!("{title} also reaches the pods of {names} with the selector {selector}."))
-        .advising(["Add a label to spec.selector that only its own pods have.", advice::SHARE]);
+        .advising(["Add a label to spec.selector that only its own pods have.", &advice::share(selection)]);
     Some(finding)
 }

@@ -4,10 +4,10 @@
 //! of proof, because the fault is there before the second instance that would prove it. So anything
 //! that speaks for the Service turns it into a warning.
 
-use super::{Check, OnArrival};
+use super::{Check, Judges, OnArrival};
 use crate::{
-    kinds::Kind,
-    model::{ObjectId, Selectable},
+    kinds::{Kind, Purpose},
+    model::{ObjectId, Release, Selectable},
     rules::{
         Action, Finding, Proof, Rule, Witnesses,
         selection::{Relation, Selected, Selection, SelectorOwner, advice, tie, words},
@@ -20,9 +20,7 @@ pub static CHECK: Check = Check {
         summary: "Nothing in a Service's selector is particular to its owner",
         level: Action::Deny,
     },
-    kinds: &[Kind::Service],
-    judge,
-    on_arrival: OnArrival::Never,
+    judges: Judges::Selections { purposes: &[Purpose::Traffic], judge, on_arrival: OnArrival::Never },
 };
 
 fn judge(selection: &Selection<'_>) -> Option<Finding> {
@@ -30,7 +28,7 @@ fn judge(selection: &Selection<'_>) -> Option<Finding> {
         return None;
     }
     let (fault, sign) = match &selection.owner {
-        SelectorOwner::Nobody => return None,
+        SelectorOwner::Application(_) | SelectorOwner::Nobody => return None,
         SelectorOwner::Release(_) => ("would also match another release of the chart".into(), None),
         SelectorOwner::Object(owner, label) => {
             let fault = match selection.subject.selector.get(&label.key) {
@@ -60,7 +58,7 @@ fn owning_workload(selection: &Selection<'_>) -> Option<Witnesses> {
 
 /// A sign in the Service itself that there may never be a second instance.
 fn sign_in_request(selection: &Selection<'_>) -> Option<&'static str> {
-    if selection.subject.release.is_some() {
+    if selection.subject.release.as_deref().is_some_and(Release::is_helms) {
         Some("most charts are installed once in a namespace")
     } else if selection.subject.owner_id().is_some_and(is_one_per_cluster) {
         Some("its owner is named as if a cluster had only one")
@@ -97,7 +95,7 @@ fn sign_in_namespace(selection: &Selection<'_>, owner: &ObjectId) -> Option<&'st
 fn is_named_after(selected: &Selected<'_>, owner: &ObjectId) -> bool {
     let first_pod = match selected.selectable {
         Selectable::Pods(group) => group.pods.first().map(|pod| &*pod.name),
-        Selectable::Template(..) => None,
+        Selectable::Template(..) | Selectable::Service(..) => None,
     };
     let below_the_owner = selected.chain.owners.iter().take_while(|link| !link.is(owner));
     let owner_makes_pods = owner.known_kind().is_some();

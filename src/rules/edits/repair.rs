@@ -6,6 +6,7 @@ use super::{InjectedList, Mutation};
 use crate::{
     config::SelectorPolicy,
     decode::{Object, PatchTarget},
+    kinds::Purpose,
     labels::keys,
     model::{Selecting, owner_label, owner_label::OwnerLabel},
     rules::{
@@ -46,7 +47,10 @@ pub fn repaired(service: &Selecting, context: Context<'_>) -> Option<Selecting> 
 
 fn plan(service: &Selecting, context: Context<'_>) -> Plan {
     let Some(owner) = service.owner_id() else { return Plan::Leave };
-    if context.config.selector_policy(Some(owner)) != SelectorPolicy::Repair || service.opts_out {
+    if context.config.selector_policy(Some(owner)) != SelectorPolicy::Repair
+        || service.opts_out
+        || service.as_service().is_none()
+    {
         return Plan::Leave;
     }
     if !Selection::for_judging(service, context).is_ok_and(|selection| is_cured_by_the_owner_label(&selection)) {
@@ -84,7 +88,7 @@ fn unlabelled(selection: &Selection<'_>, label: &OwnerLabel) -> Option<String> {
 /// Keeps an UPDATE from dropping the label that a repair added.
 pub fn restore(write: Write<'_>, old: &Object<'_>, mutation: &mut Mutation) {
     let listed = InjectedList::of([old]);
-    if listed.is_empty() {
+    if listed.is_empty() || write.kind.purpose() != Some(Purpose::Traffic) {
         return;
     }
     let (sent, stored) = (Selecting::reduce(write.kind, write.object, &[]), Selecting::reduce(write.kind, old, &[]));

@@ -1,23 +1,29 @@
-//! The ways out of a selector that is not scoped, as sentences.
+//! The ways out of a finding, as sentences.
 
-use super::{Selection, SelectorOwner, fix::Fix};
+use super::{
+    Selected, Selection, SelectorOwner,
+    fix::{self, Fix},
+};
 use crate::{
     config::SelectorPolicy,
     text::{listing, yaml_scalar},
 };
 
 /// The way out that every finding about a selector that matches too much has.
-pub const SHARE: &str = "If it is shared on purpose, annotate the Service `ringfence/shared: \"<reason>\"`.";
+pub fn share(selection: &Selection<'_>) -> String {
+    format!("If it is shared on purpose, annotate the {} `ringfence/shared: \"<reason>\"`.", selection.subject.kind)
+}
 
-/// The fix if one is known, and then the ways to have the selector admitted as it is.
+/// For a selector that is not scoped to its owner: the fix if one is known, and then the ways to keep it as it is.
 pub fn ways_out(selection: &Selection<'_>) -> Vec<String> {
     let fix = Fix::find(selection);
-    let mut ways = Vec::from_iter(fix.as_ref().map(|fix| sentence(fix, &selection.owner)));
-    if matches!(selection.owner, SelectorOwner::Nobody) {
-        ways.push("Add a label to spec.selector that only one of them has.".into());
+    let mut ways = Vec::from_iter(fix.as_ref().map(|fix| sentence(fix, selection)));
+    if selection.owner.name().is_none() {
+        ways.push(format!("Add a label to {} that only one of them has.", selection.selector_field()));
     }
-    ways.push(SHARE.into());
+    ways.push(share(selection));
     if let SelectorOwner::Object(owner, _) = selection.owner
+        && selection.subject.as_service().is_some()
         && selection.policy != SelectorPolicy::Warn
     {
         let can_be_repaired = matches!(fix, Some(Fix::Add { .. } | Fix::AddToBoth { .. }));
@@ -39,25 +45,44 @@ pub fn ways_out(selection: &Selection<'_>) -> Vec<String> {
     ways
 }
 
-fn sentence(fix: &Fix, owner: &SelectorOwner<'_>) -> String {
-    // A chart must work for every release, so it gets the template and not this release's name.
-    let written = |key: &str, value: &str| match owner {
-        SelectorOwner::Release(release) => {
-            format!("`{key}: {}`", value.replacen(&*release.name, "{{ .Release.Name }}", 1))
-        }
-        SelectorOwner::Object(..) | SelectorOwner::Nobody => format!("`{}`", line(key, value)),
-    };
+/// For a selector that matches too much: the label that would keep just the `wanted` matches, if there is one.
+pub fn narrowing<'a>(
+    selection: &Selection<'a>,
+    wanted: &[&Selected<'a>],
+    unwanted: &[&Selected<'a>],
+) -> Option<String> {
+    let (key, value) = fix::separating_label(selection, wanted, unwanted)?;
+    Some(format!("Add {} to {}.", written(selection, key, value), selection.selector_field()))
+}
+
+fn sentence(fix: &Fix, selection: &Selection<'_>) -> String {
+    let (field, noun) = (selection.selector_field(), selection.noun());
     match fix {
         Fix::Change(terms) => {
-            let lines = Vec::from_iter(terms.iter().map(|(key, value)| written(key, value)));
+            let lines = Vec::from_iter(terms.iter().map(|(key, value)| written(selection, key, value)));
             let what = if lines.len() == 1 { "that value" } else { "those values" };
-            format!("Change {what} to {} in spec.selector.", listing(lines))
+            format!("Change {what} to {} in {field}.", listing(lines))
         }
         Fix::Add { key, value } => {
-            format!("Add {} to spec.selector; its own pods already carry that label.", written(key, value))
+            format!("Add {} to {field}; its own {noun}s already carry that label.", written(selection, key, value))
         }
         Fix::AddToBoth { key, value } => {
-            format!("Add {} to both spec.selector and the pod template's labels.", written(key, value))
+            format!("Add {} to both {field} and {}.", written(selection, key, value), selection.labels_field())
+        }
+    }
+}
+
+/// A label as its author should write it. A chart must work for every release, so it gets a template for the name.
+pub fn written(selection: &Selection<'_>, key: &str, value: &str) -> String {
+    match selection.owner {
+        SelectorOwner::Release(release) if fix::holds_the_name(selection, &release.name, key, value) => {
+            format!("`{key}: {}`", value.replacen(&*release.name, "{{ .Release.Name }}", 1))
+        }
+        SelectorOwner::Object(..)
+        | SelectorOwner::Release(_)
+        | SelectorOwner::Application(_)
+        | SelectorOwner::Nobody => {
+            format!("`{}`", line(key, value))
         }
     }
 }

@@ -21,6 +21,12 @@ pub struct Chain<'a> {
 
 impl<'a> Chain<'a> {
     pub fn of(selectable: Selectable<'a>, view: &'a dyn View) -> Self {
+        if let Selectable::Service(service, _) = selectable {
+            return match service.owner_id() {
+                Some(owner) => Self::above(owner, view),
+                None => Self { release: service.release.as_deref(), ..Self::default() },
+            };
+        }
         let mut chain = Self::default();
         if matches!(selectable, Selectable::Template(..)) {
             chain.owners.push(selectable.id());
@@ -39,9 +45,9 @@ impl<'a> Chain<'a> {
         self.owners.iter().any(|link| link.is(&owner))
     }
 
-    /// Whether both have some owner or their release in common.
+    /// Whether both have some owner or their Helm release in common.
     pub fn meets(&self, other: &Chain<'_>) -> bool {
-        self.release.zip(other.release).is_some_and(|(one, other)| one.name == other.name)
+        self.release.zip(other.release).is_some_and(|(one, other)| one.is_helms() && one.is(other))
             || self.owners.iter().any(|owner| other.has(*owner))
     }
 
@@ -53,7 +59,7 @@ impl<'a> Chain<'a> {
             let lineage = match kind.role() {
                 Role::Pod => view.pod(owner.name).map(|group| &group.shape.lineage),
                 Role::Workload { .. } => view.workload(kind, owner.name).map(|workload| &workload.lineage),
-                Role::Namespace | Role::Selecting => continue,
+                Role::Namespace | Role::Selecting(_) => continue,
             };
             match lineage {
                 Some(lineage) => self.extend(lineage),

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Relation, Selection, SelectorOwner, words};
+use super::{Relation, Selected, Selection, SelectorOwner, words};
 use crate::{
     labels::{LabelSet, keys, syntax},
     model::owner_label,
@@ -56,7 +56,7 @@ impl Fix {
                     .find(is_free)
                     .map(|key| Self::AddToBoth { key: key.into(), value: name.into() })
             }
-            SelectorOwner::Nobody => None,
+            SelectorOwner::Application(_) | SelectorOwner::Nobody => None,
         }
     }
 }
@@ -171,14 +171,40 @@ struct Drawbacks {
     key_length: usize,
 }
 
-fn is_lasting(key: &str) -> bool {
+/// A label that all the `wanted` matches have and none of the `unwanted`, and that an upgrade will not change.
+pub fn separating_label<'a>(
+    selection: &Selection<'a>,
+    wanted: &[&Selected<'a>],
+    unwanted: &[&Selected<'a>],
+) -> Option<(&'a str, &'a str)> {
+    if selection.is_partial || selection.has_more_own {
+        return None;
+    }
+    let candidates = wanted.first()?.selectable.labels().iter().filter(|(key, value)| {
+        let has_it = |selected: &&Selected<'_>| selected.selectable.labels().get(key) == Some(value);
+        is_lasting(key) && syntax::is_value(value) && wanted.iter().all(has_it) && !unwanted.iter().any(has_it)
+    });
+    candidates.min_by_key(|(key, _)| (!key.ends_with("component"), key.len()))
+}
+
+/// Whether a label's value was made from this name of the owner's, and does not just happen to hold it.
+pub fn holds_the_name(selection: &Selection<'_>, name: &str, key: &str, value: &str) -> bool {
+    words::holds(value, name)
+        && (is_about_instances(key) || (!is_product_name(selection, name) && !key.ends_with("component")))
+}
+
+fn is_about_instances(key: &str) -> bool {
+    ["instance", "release", "cluster", "job-name"].iter().any(|word| key.ends_with(word))
+}
+
+/// Whether a label with this key is written by its author, and keeps its value through upgrades and moves.
+pub fn is_lasting(key: &str) -> bool {
     !CHANGING.iter().any(|word| key.contains(word)) && !keys::is_volatile(key) && !owner_label::is_key(key)
 }
 
 /// Whether another instance's pods would have that instance's name in this label, and nothing that changes.
 fn names_the_owner(selection: &Selection<'_>, name: &str, key: &str, value: &str) -> bool {
-    let is_about_instances = ["instance", "release", "cluster", "job-name"].iter().any(|word| key.ends_with(word));
-    if !syntax::is_value(value) || (is_product_name(selection, name) && !is_about_instances) {
+    if !syntax::is_value(value) || (is_product_name(selection, name) && !is_about_instances(key)) {
         return false;
     }
     if value == name || (!value.is_empty() && value == selection.subject.owner_uid()) {

@@ -25,7 +25,8 @@ impl Gap {
 impl Selection<'_> {
     pub fn gaps(&self) -> Vec<Gap> {
         let mut gaps = Vec::new();
-        let is_needed = |kind: &Kind| *kind != Kind::Namespace && !kind.has_optional_rights();
+        let is_needed =
+            |kind: &Kind| *kind != Kind::Namespace && (!kind.has_optional_rights() || *kind == self.subject.kind);
         let unknown = Kind::ALL.into_iter().filter(is_needed).filter(|kind| !self.context.view.is_known(*kind));
         let unknown = Vec::from_iter(unknown);
         if !unknown.is_empty() {
@@ -52,7 +53,9 @@ impl fmt::Display for Gap {
             Self::BrokenChain => f.write_str("the owners of some selected pods are unknown"),
             Self::UnseenOwner => f.write_str("the workload that owns it is unknown"),
             Self::TooManyMatches(limit) => write!(f, "only the first {limit} matches of a selector were examined"),
-            Self::TooManySelectors(limit) => write!(f, "only the first {limit} Services that select it were examined"),
+            Self::TooManySelectors(limit) => {
+                write!(f, "only the first {limit} Services and other selectors that match it were examined")
+            }
         }
     }
 }

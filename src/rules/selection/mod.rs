@@ -5,31 +5,34 @@ mod chain;
 mod exemption;
 pub(super) mod fix;
 mod gap;
+mod namesake;
 mod owner;
+mod ports;
+mod scope;
 mod selected;
 pub(super) mod tie;
 pub(super) mod words;
 
-use self::chain::Chain;
+use self::{chain::Chain, scope::Place};
 pub use self::{
     exemption::Exemption,
     gap::Gap,
     owner::SelectorOwner,
+    ports::Endpoint,
     selected::{Relation, Selected},
     tie::Tie,
 };
 use super::{Context, Field, Finding, Proof, Rule, Witnesses};
 use crate::{
     config::SelectorPolicy,
+    kinds::Purpose,
     labels::{LabelSet, Selector},
-    model::{ObjectId, Selectable, Selecting},
+    model::{Selectable, Selecting},
     text,
 };
 
 /// Keeps a long selector from crowding the rest out of a warning.
 const SELECTOR_SHOWN: usize = 200;
-/// How many objects a live read looks at, to confirm one thing that a denial rests on.
-const WITNESSES: usize = 4;
 
 /// An object that selects, with its owner and all that it matches.
 pub struct Selection<'a> {
@@ -48,6 +51,8 @@ pub struct Selection<'a> {
     pub is_partial: bool,
     /// It matches more of its owner's pods than `selected` has room for.
     pub has_more_own: bool,
+    /// On an UPDATE that leaves the selector with no match: one that it had before, as that is afterwards.
+    pub lost: Option<Selected<'a>>,
     pub context: Context<'a>,
 }
 
@@ -56,7 +61,8 @@ impl<'a> Selection<'a> {
     pub fn for_judging(subject: &'a Selecting, context: Context<'a>) -> Result<Self, Exemption> {
         match Exemption::of(subject, context) {
             Some(exemption) => Err(exemption),
-            None => Ok(Self::examine(subject, context, context.limits.matches)),
+            None if needs_every_match(subject) => Ok(Self::examine(subject, context, context.limits.matches)),
+            None => Ok(Self { is_partial: false, has_more_own: false, ..Self::examine(subject, context, 1) }),
         }
     }
 
@@ -71,18 +77,29 @@ impl<'a> Selection<'a> {
         let owner = SelectorOwner::of(subject);
         let kin = subject.owner_id().map(|owner| Chain::above(owner, context.view)).unwrap_or_default();
         let tie = Tie::find(subject, &owner, &kin, context);
-        Self { subject, owner, kin, policy, tie, selected: Vec::new(), is_partial: false, has_more_own: false, context }
+        Self {
+            subject,
+            owner,
+            kin,
+            policy,
+            tie,
+            selected: Vec::new(),
+            is_partial: false,
+            has_more_own: false,
+            lost: None,
+            context,
+        }
     }
 
     fn examine(subject: &'a Selecting, context: Context<'a>, limit: usize) -> Self {
         let mut selection = Self::unexamined(subject, context);
         // The owner's pods are counted apart, so that a crowd of them can't hide a rival's.
         let (mut own, mut others) = (0, 0);
-        for selectable in context.view.selected_by(&subject.selector) {
+        for (place, selectable) in scope::matches(subject, &subject.selector, context) {
             if selection.has_more_own && selection.owner.plainly_owns(selectable) {
                 continue;
             }
-            let selected = selection.relate(selectable);
+            let selected = selection.relate_in(place, selectable);
             if selected.relation == Relation::Own {
                 own += 1;
                 selection.has_more_own = own > limit;
@@ -111,13 +128,16 @@ impl<'a> Selection<'a> {
 
     /// What another selector would match, if the subject had it.
     pub fn selected_by<'s>(&'s self, selector: &'s Selector) -> impl Iterator<Item = Selected<'a>> + 's {
-        let matches = self.context.view.selected_by(selector).take(self.context.limits.matches);
-        matches.map(|selectable| self.relate(selectable))
+        let matches = scope::matches(self.subject, selector, self.context).take(self.context.limits.matches);
+        matches.map(|(place, selectable)| self.relate_in(place, selectable))
     }
 
     /// The owner's pods and templates, selected or not. A release's can't be looked up, so it has none.
     pub fn owners_pods(&self) -> Vec<Selected<'a>> {
         let SelectorOwner::Object(_, label) = &self.owner else { return Vec::new() };
+        if self.subject.purpose() == Purpose::ScrapeServices {
+            return Vec::new();
+        }
         let due = self.context.view.selectables_with(&LabelSet::from_iter([(&*label.key, &*label.value)]));
         let mut pods = self.relate_all(due);
         pods.retain(|selected| selected.relation == Relation::Own);
@@ -150,7 +170,7 @@ impl<'a> Selection<'a> {
         'a: 's,
     {
         let objects = matches.into_iter().flat_map(|selected| selected.selectable.objects(&self.subject.selector));
-        Witnesses(objects.take(WITNESSES).map(ObjectId::into_owned).collect())
+        Witnesses::first_of(objects)
     }
 
     /// `Service "web" of Cache/alpha`, to begin a summary with.
@@ -162,8 +182,40 @@ impl<'a> Selection<'a> {
         }
     }
 
+    /// What the subject selects, in the singular.
+    pub fn noun(&self) -> &'static str {
+        if self.subject.purpose() == Purpose::ScrapeServices { "Service" } else { "pod" }
+    }
+
+    /// Where the subject's labels are written, for advice.
+    pub fn selector_field(&self) -> &'static str {
+        match self.subject.purpose() {
+            Purpose::Traffic => "spec.selector",
+            Purpose::Policy => "spec.podSelector.matchLabels",
+            Purpose::Budget | Purpose::ScrapePods | Purpose::ScrapeServices => "spec.selector.matchLabels",
+        }
+    }
+
+    /// Where the labels of what it selects are written, for advice.
+    pub fn labels_field(&self) -> &'static str {
+        if self.subject.purpose() == Purpose::ScrapeServices {
+            "the Service's labels"
+        } else {
+            "the pod template's labels"
+        }
+    }
+
     /// `{app=web}`, for a sentence.
     pub fn selector_text(&self) -> String {
         format!("{{{}}}", text::one_line(&self.subject.selector.to_string(), SELECTOR_SHOWN))
+    }
+}
+
+/// Some selectors may match as much as they like, so one match is all that their checks need to see.
+fn needs_every_match(subject: &Selecting) -> bool {
+    match subject.purpose() {
+        Purpose::Traffic | Purpose::Budget => true,
+        Purpose::Policy => false,
+        Purpose::ScrapePods | Purpose::ScrapeServices => SelectorOwner::of(subject).name().is_some(),
     }
 }

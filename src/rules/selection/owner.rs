@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::{
-    model::{ObjectId, Release, Selectable, Selecting, owner_label::OwnerLabel},
+    model::{Installer, ObjectId, Release, Selectable, Selecting, owner_label::OwnerLabel},
     rules::Involved,
 };
 
@@ -14,6 +14,8 @@ pub enum SelectorOwner<'a> {
     Object(&'a ObjectId, OwnerLabel),
     /// It has no owner reference, and Helm installed it.
     Release(&'a Release),
+    /// It has no other owner, and Argo CD or Flux tracks it. An application is no instance of anything, so it has no rivals.
+    Application(&'a Release),
     Nobody,
 }
 
@@ -21,29 +23,36 @@ impl<'a> SelectorOwner<'a> {
     pub fn of(subject: &'a Selecting) -> Self {
         match (subject.owner_id(), &subject.release) {
             (Some(owner), _) => Self::Object(owner, owner.label()),
-            (None, Some(release)) if !subject.is_co_owned => Self::Release(release),
-            (None, _) => Self::Nobody,
+            (None, _) if subject.is_co_owned => Self::Nobody,
+            (None, Some(release)) if release.is_helms() => Self::Release(release),
+            (None, Some(application)) => Self::Application(application),
+            (None, None) => Self::Nobody,
         }
     }
 
+    /// The instance's name, which a scoped selector is expected to hold.
     pub fn name(&self) -> Option<&'a str> {
         match self {
             Self::Object(owner, _) => Some(&owner.name),
             Self::Release(release) => Some(&release.name),
-            Self::Nobody => None,
+            Self::Application(_) | Self::Nobody => None,
         }
     }
 
     /// The owner, as a finding names it.
     pub fn involved(&self) -> Option<Involved> {
-        self.name().map(|name| self.instance(name))
+        match self {
+            Self::Object(owner, _) => Some(owner.borrowed().into()),
+            Self::Release(release) | Self::Application(release) => Some((*release).into()),
+            Self::Nobody => None,
+        }
     }
 
     /// The instance of the owner's kind or chart that has this name.
     pub fn instance(&self, name: &str) -> Involved {
         match self {
             Self::Object(owner, _) => ObjectId { name, ..owner.borrowed() }.into(),
-            Self::Release(_) | Self::Nobody => Involved::Release(name.into()),
+            Self::Release(_) | Self::Application(_) | Self::Nobody => Involved::Release(Installer::Helm, name.into()),
         }
     }
 

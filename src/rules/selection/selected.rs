@@ -1,18 +1,20 @@
 //! One match of a selector, and how it is related to the selector's owner.
 
-use super::{Chain, Selection, SelectorOwner};
+use super::{Chain, Place, Selection, SelectorOwner};
 use crate::{
     kinds::Kind,
     model::{ObjectId, Release, Selectable, owner_label::OwnerLabel},
     rules::Involved,
 };
 
-/// Pods or a template, with their owners.
+/// Pods, a template or a Service, with their owners.
 #[derive(Debug)]
 pub struct Selected<'a> {
     pub selectable: Selectable<'a>,
     pub chain: Chain<'a>,
     pub relation: Relation<'a>,
+    /// Its namespace, if that is not the selector's own.
+    pub elsewhere: Option<&'a str>,
 }
 
 /// Whose some pods are, as seen from a selector's owner.
@@ -43,19 +45,24 @@ pub(super) struct Order<'a> {
     is_live: bool,
     name: &'a str,
     kind: Kind,
+    elsewhere: Option<&'a str>,
 }
 
 impl<'a> Selected<'a> {
     pub(super) fn order(&self) -> Order<'a> {
-        let name = self.selectable.id().name;
+        let (name, elsewhere) = (self.selectable.id().name, self.elsewhere);
         match self.selectable {
-            Selectable::Template(workload, _) => Order { is_live: false, name, kind: workload.kind },
-            Selectable::Pods(_) => Order { is_live: true, name, kind: Kind::Pod },
+            Selectable::Template(workload, _) => Order { is_live: false, name, kind: workload.kind, elsewhere },
+            Selectable::Pods(_) => Order { is_live: true, name, kind: Kind::Pod, elsewhere },
+            Selectable::Service(service, _) => Order { is_live: true, name, kind: service.kind, elsewhere },
         }
     }
 
     /// What people know these pods by: their topmost workload, else their owner, else the first pod.
     pub fn source(&self) -> ObjectId<&'a str> {
+        if let Selectable::Service(service, _) = self.selectable {
+            return service.id();
+        }
         let workloads = self.chain.owners.iter().take_while(|owner| owner.known_kind().is_some_and(Kind::is_workload));
         workloads.last().or(self.chain.owners.first()).copied().unwrap_or_else(|| self.selectable.id())
     }
@@ -69,13 +76,23 @@ impl<'a> Selected<'a> {
 impl<'a> Selection<'a> {
     /// Works out whose these pods are.
     pub fn relate(&self, selectable: Selectable<'a>) -> Selected<'a> {
-        let chain = Chain::of(selectable, self.context.view);
+        self.relate_in(Place::own(self.context), selectable)
+    }
+
+    pub(super) fn relate_in(&self, place: Place<'a>, selectable: Selectable<'a>) -> Selected<'a> {
+        let chain = Chain::of(selectable, place.view);
         let relation = match &self.owner {
             SelectorOwner::Object(owner, label) => self.relation_to_object(owner, label, selectable, &chain),
             SelectorOwner::Release(release) => relation_to_release(release, &chain),
+            SelectorOwner::Application(application) => relation_to_application(application, &chain),
             SelectorOwner::Nobody => Some(Relation::Undecided),
         };
-        Selected { selectable, relation: relation.unwrap_or_else(|| self.relation_of_others(&chain)), chain }
+        Selected {
+            selectable,
+            relation: relation.unwrap_or_else(|| self.relation_of_others(&chain)),
+            chain,
+            elsewhere: place.elsewhere,
+        }
     }
 
     /// `None` if no instance of the owner's kind is above these pods.
@@ -97,7 +114,8 @@ impl<'a> Selection<'a> {
         // Pods and workloads nest, so the owner may stand above the break. A custom resource ends a
         // chain anyway, so its label tells as much as the missing links would.
         let may_be_own = chain.is_broken && (owner.known_kind().is_some() || instance.is_some());
-        let has_an_owner = chain.release.is_some() || chain.owners.last().is_some_and(|top| !top.has_kind_of(owner));
+        let has_an_owner = chain.release.is_some_and(Release::is_helms)
+            || chain.owners.last().is_some_and(|top| !top.has_kind_of(owner));
         let may_be_kin = self.kin.meets(chain) || (self.kin.is_broken && has_an_owner);
         if may_be_own || (may_be_kin && !self.context.config.selectors.strict) {
             return Some(Relation::Undecided);
@@ -108,7 +126,7 @@ impl<'a> Selection<'a> {
     /// The relation of pods that are neither the owner's nor a rival's.
     fn relation_of_others(&self, chain: &Chain<'a>) -> Relation<'a> {
         let releases = self.subject.release.as_deref().zip(chain.release);
-        let is_kin = releases.is_some_and(|(own, other)| own.name == other.name) || self.kin.meets(chain);
+        let is_kin = releases.is_some_and(|(own, other)| own.is(other)) || self.kin.meets(chain);
         if chain.is_broken || is_kin { Relation::Undecided } else { Relation::Stray }
     }
 }
@@ -116,9 +134,20 @@ impl<'a> Selection<'a> {
 /// `None` if no release of the same chart is above these pods.
 fn relation_to_release<'a>(own: &Release, chain: &Chain<'a>) -> Option<Relation<'a>> {
     let release = chain.release?;
-    if release.name == own.name {
+    if release.is(own) {
         Some(Relation::Own)
     } else {
         release.is_rival_of(own).then_some(Relation::Rival(&release.name))
+    }
+}
+
+/// `None` if these pods are plainly not the application's.
+fn relation_to_application<'a>(own: &Release, chain: &Chain<'a>) -> Option<Relation<'a>> {
+    match chain.release {
+        Some(release) if release.is(own) => Some(Relation::Own),
+        // The application may have installed that chart, or the custom resource at the top of the chain.
+        Some(release) if release.is_helms() => Some(Relation::Undecided),
+        None if chain.owners.last().is_some_and(ObjectId::is_custom) => Some(Relation::Undecided),
+        Some(_) | None => None,
     }
 }

@@ -1,0 +1,40 @@
+//! Whether a label that Ringfence once added is by now in its author's own manifest.
+//!
+//! The stored label looks the same either way. But `kubectl apply` keeps a copy of the manifest, and a server-side
+//! apply records its fields; a webhook's patch is in neither.
+
+use serde_json::Value;
+
+use super::{
+    Object, PodTemplateRef,
+    json::{LAST_APPLIED, from_raw},
+};
+use crate::kinds::Kind;
+
+/// Whether the author writes this key in every pod template of the object, or in its selector if it selects.
+pub fn is_written_by_its_author(kind: Kind, object: &Object<'_>, key: &str) -> bool {
+    is_in_last_applied(kind, object, key).unwrap_or(false) || is_a_managed_field(kind, object, key).unwrap_or(false)
+}
+
+fn is_in_last_applied(kind: Kind, object: &Object<'_>, key: &str) -> Option<bool> {
+    let manifest: String = serde_json::from_str(object.annotations().get(LAST_APPLIED)?).ok()?;
+    let applied: Object<'_> = serde_json::from_str(&manifest).ok()?;
+    if kind.is_selecting() {
+        return Some(applied.selector()?.labels.get(key)? == object.selector()?.labels.get(key)?);
+    }
+    let (written, stored) = (PodTemplateRef::all(kind, &applied), PodTemplateRef::all(kind, object));
+    let mut pairs = written.iter().zip(&stored);
+    Some(
+        written.len() == stored.len()
+            && pairs.all(|(written, stored)| written.labels().get(key) == stored.labels().get(key)),
+    )
+}
+
+/// A Service's selector and a JobSet's list of Jobs are managed as a whole, so this tells nothing about those.
+fn is_a_managed_field(kind: Kind, object: &Object<'_>, key: &str) -> Option<bool> {
+    let [template] = &PodTemplateRef::all(kind, object)[..] else { return None };
+    let field =
+        format!("/fieldsV1{}/f:{}", template.labels_target().pointer.replace('/', "/f:"), key.replace('/', "~1"));
+    let managers: Vec<Value> = from_raw(object.metadata.as_ref()?.managed_fields?)?;
+    Some(managers.iter().any(|manager| manager.pointer(&field).is_some()))
+}

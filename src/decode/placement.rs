@@ -1,0 +1,106 @@
+//! The selectors with which a pod template keeps its pods apart: spread constraints and anti-affinity terms.
+
+use std::fmt;
+
+use compact_str::CompactString;
+use serde::{Deserialize, de::IgnoredAny};
+use serde_json::value::RawValue;
+
+use super::{
+    Text,
+    json::{List, from_raw},
+    selector::RawSelector,
+};
+use crate::labels::Selector;
+
+/// One spread constraint or anti-affinity term.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct PlacementTerm {
+    pub placement: Placement,
+    pub selector: Selector,
+    /// The namespaces that it looks in, if it names any.
+    pub namespaces: Box<[CompactString]>,
+    /// It has a `namespaceSelector`, so the labels of Namespaces decide where it looks.
+    pub selects_namespaces: bool,
+    /// It has `matchLabelKeys`, which add the pod's own labels to the selector.
+    pub adds_own_labels: bool,
+    /// It has `mismatchLabelKeys`, which rule the pod's own labels out.
+    pub excludes_own_labels: bool,
+}
+
+/// Which of the two it is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Placement {
+    Spread,
+    AntiAffinity,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
+struct Term<'a> {
+    label_selector: Option<RawSelector<'a>>,
+    namespaces: List<Text<'a>>,
+    namespace_selector: Option<IgnoredAny>,
+    match_label_keys: List<IgnoredAny>,
+    mismatch_label_keys: List<IgnoredAny>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
+struct Affinity<'a> {
+    pod_anti_affinity: AntiAffinity<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
+struct AntiAffinity<'a> {
+    required_during_scheduling_ignored_during_execution: List<Term<'a>>,
+    preferred_during_scheduling_ignored_during_execution: List<Weighted<'a>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", bound = "'de: 'a")]
+struct Weighted<'a> {
+    pod_affinity_term: Term<'a>,
+}
+
+/// The terms of one pod spec. Those that can't be read are left out, since the API server will refuse them.
+pub(super) fn terms(constraints: &[&RawValue], affinity: Option<&RawValue>) -> Vec<PlacementTerm> {
+    let spread = constraints.iter().filter_map(|raw| from_raw::<Term<'_>>(raw));
+    let mut terms: Vec<_> = spread.map(|term| term.reduce(Placement::Spread)).collect();
+    let written = affinity.and_then(from_raw::<Affinity<'_>>).unwrap_or_default().pod_anti_affinity;
+    let required = written.required_during_scheduling_ignored_during_execution.iter();
+    let preferred = written.preferred_during_scheduling_ignored_during_execution.iter();
+    let anti_affinity = required.chain(preferred.map(|weighted| &weighted.pod_affinity_term));
+    terms.extend(anti_affinity.map(|term| term.reduce(Placement::AntiAffinity)));
+    terms
+}
+
+impl Term<'_> {
+    fn reduce(&self, placement: Placement) -> PlacementTerm {
+        PlacementTerm {
+            placement,
+            selector: self.label_selector.as_ref().map_or_else(Selector::missing, RawSelector::reduce_nested),
+            namespaces: self.namespaces.iter().map(|name| (**name).into()).collect(),
+            selects_namespaces: self.namespace_selector.is_some(),
+            adds_own_labels: !self.match_label_keys.is_empty(),
+            excludes_own_labels: !self.mismatch_label_keys.is_empty(),
+        }
+    }
+}
+
+impl PlacementTerm {
+    /// Whether it looks at the pods of this namespace, which is its own, and at no others.
+    pub fn looks_only_in(&self, namespace: &str) -> bool {
+        !self.selects_namespaces && self.namespaces.iter().all(|name| name == namespace)
+    }
+}
+
+impl fmt::Display for Placement {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Spread => "spread constraint",
+            Self::AntiAffinity => "anti-affinity term",
+        })
+    }
+}

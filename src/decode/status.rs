@@ -1,0 +1,84 @@
+//! What an object's `status` says. It is decoded only when it is asked for.
+
+use serde::Deserialize;
+
+use super::{
+    Object, Text,
+    json::{List, from_raw},
+};
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a", expecting = "a map")]
+struct Status<'a> {
+    phase: Text<'a>,
+    replicas: Option<i64>,
+    disruptions_allowed: Option<i64>,
+    current_healthy: i64,
+    desired_healthy: i64,
+    conditions: List<Condition<'a>>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, bound = "'de: 'a", expecting = "a map")]
+struct Condition<'a> {
+    r#type: Text<'a>,
+    status: Text<'a>,
+    reason: Text<'a>,
+    message: Text<'a>,
+    #[serde(rename = "lastTransitionTime")]
+    since: Text<'a>,
+}
+
+/// What the disruption controller last made of a budget.
+#[derive(Debug)]
+pub enum BudgetStatus {
+    /// It could not count the budget's pods, for this reason, and so allows no eviction.
+    SyncFailed(String),
+    Counted {
+        allowed: i64,
+        healthy: i64,
+        needed: i64,
+    },
+}
+
+impl<'a> Object<'a> {
+    /// Whether a pod's status says that it is Ready, or `None` if it does not say.
+    pub fn is_ready_pod(&self) -> Option<bool> {
+        let status = self.status();
+        let condition = status.conditions.iter().find(|condition| &*condition.r#type == "Ready");
+        // A pod that no node has taken has no such condition yet.
+        condition.map(|condition| &*condition.status == "True").or((&*status.phase == "Pending").then_some(false))
+    }
+
+    pub fn budget_status(&self) -> Option<BudgetStatus> {
+        let status = self.status();
+        if let Some(failure) = status.conditions.iter().find(|condition| &*condition.reason == "SyncFailed") {
+            return Some(BudgetStatus::SyncFailed(failure.message.to_string()));
+        }
+        let allowed = status.disruptions_allowed?;
+        Some(BudgetStatus::Counted { allowed, healthy: status.current_healthy, needed: status.desired_healthy })
+    }
+
+    pub fn is_finished_pod(&self) -> bool {
+        matches!(&*self.status().phase, "Succeeded" | "Failed")
+    }
+
+    pub fn is_finished_job(&self) -> bool {
+        self.finished_at().is_some()
+    }
+
+    /// When a Job or JobSet finished, as its status gives it. The text is empty if the status gives no time.
+    pub fn finished_at(&self) -> Option<Text<'a>> {
+        let is_final =
+            |it: &&Condition<'_>| &*it.status == "True" && matches!(&*it.r#type, "Complete" | "Completed" | "Failed");
+        self.status().conditions.iter().find(is_final).map(|condition| condition.since.clone())
+    }
+
+    pub fn has_replicas_running(&self) -> bool {
+        self.status().replicas.is_some_and(|count| count > 0)
+    }
+
+    fn status(&self) -> Status<'a> {
+        self.status.and_then(from_raw).unwrap_or_default()
+    }
+}

@@ -1,0 +1,127 @@
+//! Answers the rules' questions about one namespace from the index.
+
+use std::{cell::OnceCell, collections::BTreeSet};
+
+use super::{Index, Kinds, Reduced, namespace::Namespace, postings::Term};
+use crate::{
+    kinds::Kind,
+    labels::LabelSet,
+    model::{Found, NamespaceSettings, PodGroup, Selectable, Selecting, View, Workload},
+};
+
+/// The index's [`View`] of one namespace.
+pub struct NamespaceView<'a> {
+    index: &'a Index,
+    /// The namespace's name and objects, if it has any.
+    entry: Option<(&'a str, &'a Namespace)>,
+    kinds: &'a Kinds,
+    /// Views of the other namespaces. Only a monitor needs them, so they are made when first asked for.
+    others: OnceCell<Vec<NamespaceView<'a>>>,
+}
+
+impl<'a> NamespaceView<'a> {
+    pub(super) fn new(index: &'a Index, namespace: &str, kinds: &'a Kinds) -> Self {
+        let entry = index.namespaces.get_key_value(namespace).map(|(name, objects)| (&**name, objects));
+        Self { index, entry, kinds, others: OnceCell::new() }
+    }
+
+    pub fn settings(&self) -> Option<&'a NamespaceSettings> {
+        self.known(Kind::Namespace)?.settings.as_ref().map(|seen| &seen.object)
+    }
+
+    /// Every object that selects, in no particular order.
+    pub fn all_selecting(&self) -> impl Iterator<Item = &'a Selecting> {
+        let all = self.objects().into_iter().flat_map(|objects| objects.selecting.iter());
+        all.map(|seen| &seen.object).filter(|object| self.is_known(object.kind))
+    }
+
+    /// Every workload, in no particular order.
+    pub fn all_workloads(&self) -> impl Iterator<Item = &'a Workload> {
+        let all = self.objects().into_iter().flat_map(|objects| objects.workloads.iter());
+        all.map(|seen| &seen.object).filter(|workload| self.is_known(workload.kind))
+    }
+
+    /// Whether the index has this object just as it is given. It may lack a pod's ports.
+    pub fn has(&self, object: &Reduced) -> bool {
+        match object {
+            Reduced::Namespace(settings) => self.settings() == Some(settings),
+            Reduced::Pod(PodGroup { shape, pods }) => pods.iter().all(|pod| {
+                let stored = self.pod(&pod.name).map(|group| &group.shape);
+                stored.is_some_and(|stored| stored.labels == shape.labels && stored.lineage == shape.lineage)
+            }),
+            Reduced::Workload(workload) => self.workload(workload.kind, &workload.name) == Some(workload),
+            Reduced::Selecting(object) => self.selecting(object.kind, &object.name) == Some(object),
+        }
+    }
+
+    fn name(&self) -> Option<&'a str> {
+        self.entry.map(|(name, _)| name)
+    }
+
+    fn objects(&self) -> Option<&'a Namespace> {
+        self.entry.map(|(_, objects)| objects)
+    }
+
+    /// The namespace's objects, if those of this kind are up to date.
+    fn known(&self, kind: Kind) -> Option<&'a Namespace> {
+        if self.is_known(kind) { self.objects() } else { None }
+    }
+}
+
+impl View for NamespaceView<'_> {
+    fn is_known(&self, kind: Kind) -> bool {
+        !self.kinds[kind as usize].unknown
+    }
+
+    fn selectables_with(&self, labels: &LabelSet) -> Found<'_, Selectable<'_>> {
+        let workloads = self.objects().map(|objects| objects.workloads.with_all(labels.iter().map(Term::of)));
+        let workloads = workloads.into_iter().flatten().map(|seen| &seen.object).filter(|it| self.is_known(it.kind));
+        let pods = self.known(Kind::Pod).map(|objects| objects.pods.with_all(labels)).into_iter().flatten();
+        Box::new(workloads.flat_map(Selectable::templates_of).chain(pods.map(Selectable::Pods)))
+    }
+
+    fn selecting_within(&self, labels: &[(&str, &str)]) -> Found<'_, &Selecting> {
+        let Some(Namespace { selecting, .. }) = self.objects() else { return Box::new(std::iter::empty()) };
+        let terms: BTreeSet<_> = labels.iter().copied().map(Term::of).chain([Term::ANY]).collect();
+        let ids = terms.into_iter().flat_map(|term| selecting.postings().with(term));
+        Box::new(ids.map(|id| &selecting.get(id).object).filter(|object| self.is_known(object.kind)))
+    }
+
+    fn services_with(&self, labels: &LabelSet) -> Found<'_, Selectable<'_>> {
+        let found =
+            self.known(Kind::Service).map(|objects| objects.selecting.with_all(labels.iter().map(Term::of_own)));
+        Box::new(found.into_iter().flatten().filter_map(|seen| Selectable::service(&seen.object)))
+    }
+
+    fn selecting(&self, kind: Kind, name: &str) -> Option<&Selecting> {
+        let table = &self.known(kind)?.selecting;
+        table.find((kind, name)).map(|id| &table.get(id).object)
+    }
+
+    fn workload(&self, kind: Kind, name: &str) -> Option<&Workload> {
+        let table = &self.known(kind)?.workloads;
+        table.find((kind, name)).map(|id| &table.get(id).object)
+    }
+
+    fn pod(&self, name: &str) -> Option<&PodGroup> {
+        self.known(Kind::Pod)?.pods.group_of(name)
+    }
+
+    fn other_namespaces(&self) -> Found<'_, (&str, &dyn View)> {
+        let others = self.others.get_or_init(|| {
+            let entries = self.index.namespaces.iter().map(|(name, objects)| (&**name, objects));
+            let view =
+                |entry| Self { index: self.index, entry: Some(entry), kinds: self.kinds, others: OnceCell::new() };
+            entries.filter(|(name, _)| Some(*name) != self.name()).map(view).collect()
+        });
+        Box::new(others.iter().filter_map(|view| Some((view.name()?, view as &dyn View))))
+    }
+
+    fn is_known_everywhere(&self, kind: Kind) -> bool {
+        self.is_known(kind) && !self.kinds[kind as usize].is_partial
+    }
+
+    fn is_assumed(&self) -> bool {
+        self.name().is_some() && self.index.assumed_namespace.as_deref() == self.name()
+    }
+}

@@ -1,0 +1,262 @@
+//! What `explain` says about one selector.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use termtree::Tree;
+
+use super::Facts;
+use crate::{
+    engine::Engine,
+    kinds::Purpose,
+    model::{Mode, Selectable, Selecting},
+    report::{
+        Appendix,
+        human::{marked, safe},
+    },
+    rules::selection::{Endpoint, Exemption, Relation, Selected, Selection},
+    text,
+};
+
+/// The tree shows this many pods of a workload. JSON has them all.
+const PODS_SHOWN: usize = 10;
+
+/// What an object selects, by owner, and why it passes or fails.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct SelectorExplanation {
+    kind: &'static str,
+    namespace: String,
+    name: String,
+    owner: String,
+    /// The labels that it requires.
+    selector: BTreeMap<String, String>,
+    /// Its other terms, as `kubectl get -l` takes them.
+    expressions: Vec<String>,
+    selected: Vec<Branch>,
+    /// If it has no match: what comes closest.
+    nearest_misses: Vec<NearMiss>,
+    /// For a Service: who declares each port that it targets.
+    ports: Vec<PortRow>,
+    /// For a budget on a cluster: what its status says.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    evictions: Option<String>,
+    /// The tie that it has or lacks, or why no rule applies.
+    basis: String,
+    #[serde(skip)]
+    selector_text: String,
+    #[serde(skip)]
+    selects_services: bool,
+}
+
+/// The selected pods of one workload, or one selected Service.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Branch {
+    owner: String,
+    relation: &'static str,
+    workload: String,
+    /// The workload's template is selected too.
+    template: bool,
+    pods: Vec<String>,
+    /// Those of the pods whose status says that they are not Ready.
+    not_ready: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct NearMiss {
+    workload: String,
+    /// What it has in place of each term that it fails.
+    differences: Vec<String>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct PortRow {
+    target: String,
+    declared_by: Vec<String>,
+    not_declared_by: Vec<String>,
+}
+
+impl SelectorExplanation {
+    /// It shows what the selector reaches as it stands, even where a new one would be repaired.
+    pub fn new(engine: Engine<'_>, namespace: &str, subject: &Selecting, facts: &Facts) -> Self {
+        engine.with_context(namespace, |context| {
+            let selection = Selection::whole(subject, context);
+            let mut basis = basis(&selection, engine.mode(namespace));
+            if engine.repaired(namespace, subject).is_some() {
+                basis += " If it were created now, Ringfence would repair it.";
+            }
+            let evictions =
+                if subject.purpose() == Purpose::Budget { facts.evictions(namespace, &subject.name) } else { None };
+            Self {
+                kind: subject.kind.name(),
+                namespace: namespace.into(),
+                name: subject.name.to_string(),
+                owner: if subject.is_co_owned { "several owners".into() } else { selection.owner.to_string() },
+                selector: subject.selector.labels.iter().map(|(key, value)| (key.into(), value.into())).collect(),
+                expressions: subject.selector.expressions().iter().map(ToString::to_string).collect(),
+                selected: branches(&selection, facts),
+                nearest_misses: nearest_misses(&selection),
+                ports: ports(&selection),
+                evictions: evictions.map(|evictions| format!("It {evictions}.")),
+                basis,
+                selector_text: subject.selector.to_string(),
+                selects_services: subject.purpose() == Purpose::ScrapeServices,
+            }
+        })
+    }
+}
+
+fn basis(selection: &Selection<'_>, mode: Mode) -> String {
+    if mode == Mode::Off {
+        "No rule applies: its namespace is exempt or off.".into()
+    } else if let Some(exemption) = Exemption::of(selection.subject, selection.context) {
+        format!("No rule applies: {exemption}.")
+    } else if selection.owner.involved().is_none() {
+        "It has no owner, so its selector needs no tie.".into()
+    } else if selection.owner.name().is_none() {
+        "An application has no rivals, so its selector needs no tie.".into()
+    } else if let Some(tie) = selection.tie {
+        format!("The selector is tied to its owner: {tie}.")
+    } else {
+        "Nothing ties the selector to its owner.".into()
+    }
+}
+
+/// The owner's own come first, then rivals, strays and the rest.
+fn branches(selection: &Selection<'_>, facts: &Facts) -> Vec<Branch> {
+    let mut branches = BTreeMap::new();
+    for selected in &selection.selected {
+        let (order, relation, owner) = match selected.relation {
+            Relation::Own => (0, "own", selection.owner.to_string()),
+            Relation::Rival(name) => (1, "rival", selection.owner.instance(name).to_string()),
+            Relation::Stray => (2, "stray", top(selected)),
+            Relation::Undecided => (3, "other", top(selected)),
+        };
+        let workload = title(selected);
+        let key = (order, owner.clone(), workload.clone());
+        let empty = Branch { owner, relation, workload, template: false, pods: Vec::new(), not_ready: Vec::new() };
+        let branch = branches.entry(key).or_insert(empty);
+        match selected.selectable {
+            Selectable::Template(..) => branch.template = true,
+            Selectable::Service(..) => {}
+            Selectable::Pods(group) => {
+                for pod in group.selected_by(&selection.subject.selector) {
+                    branch.pods.push(pod.name.to_string());
+                    if facts.is_unready(selected.elsewhere.unwrap_or(selection.context.namespace), &pod.name) {
+                        branch.not_ready.push(pod.name.to_string());
+                    }
+                }
+            }
+        }
+    }
+    for branch in branches.values_mut() {
+        branch.pods.sort();
+        branch.not_ready.sort();
+    }
+    branches.into_values().collect()
+}
+
+fn nearest_misses(selection: &Selection<'_>) -> Vec<NearMiss> {
+    if !selection.selected.is_empty() {
+        return Vec::new();
+    }
+    let misses = selection.nearest_misses().into_iter();
+    misses
+        .map(|(near, misses)| NearMiss {
+            workload: title(&near),
+            differences: misses.iter().map(ToString::to_string).collect(),
+        })
+        .collect()
+}
+
+fn ports(selection: &Selection<'_>) -> Vec<PortRow> {
+    let mut endpoints = selection.endpoints();
+    endpoints.retain(|endpoint| endpoint.ports.is_some());
+    let Some(service) = selection.subject.as_service() else { return Vec::new() };
+    let names = |endpoints: Vec<&Endpoint<'_, '_>>| endpoints.iter().map(|endpoint| endpoint.id.to_string()).collect();
+    let rows = service.ports.iter().map(|target| {
+        let (declaring, others) = endpoints.iter().partition(|endpoint| endpoint.declares(target));
+        PortRow { target: target.to_string(), declared_by: names(declaring), not_declared_by: names(others) }
+    });
+    rows.collect()
+}
+
+/// The workload or Service, and its namespace if that is another.
+fn title(selected: &Selected<'_>) -> String {
+    match selected.elsewhere {
+        Some(namespace) => format!("{} in namespace {namespace}", selected.source()),
+        None => selected.source().to_string(),
+    }
+}
+
+/// The release or the object at the top of a chain.
+fn top(selected: &Selected<'_>) -> String {
+    match selected.chain.release {
+        Some(release) => release.to_string(),
+        None => selected.chain.owners.last().copied().unwrap_or_else(|| selected.source()).to_string(),
+    }
+}
+
+impl Appendix for SelectorExplanation {
+    fn before(&self) -> String {
+        let mut lines = Vec::new();
+        for NearMiss { workload, differences } in &self.nearest_misses {
+            lines.push(format!("Near miss: {workload} has {}.", text::listing(differences)));
+        }
+        lines.extend(self.ports.iter().filter_map(PortRow::sentence));
+        lines.extend(self.evictions.clone());
+        lines.push(self.basis.clone());
+        format!("{}\n{}\n", self.tree(), String::from_iter(lines.iter().map(|line| safe(line) + "\n")))
+    }
+}
+
+impl SelectorExplanation {
+    fn tree(&self) -> Tree<String> {
+        let Self { kind, namespace, name, owner, selector_text, .. } = self;
+        let mut tree = Tree::new(safe(&format!("{kind} {namespace}/{name} of {owner} selects {{{selector_text}}}")));
+        for branches in self.selected.chunk_by(|a, b| (&a.owner, a.relation) == (&b.owner, b.relation)) {
+            let mut owner = Tree::new(marked(&branches[0].owner, branches[0].relation));
+            for branch in branches {
+                if branch.workload == branch.owner {
+                    owner.extend(branch.leaves());
+                } else {
+                    owner.push(Tree::new(safe(&branch.workload)).with_leaves(branch.leaves()));
+                }
+            }
+            tree.push(owner);
+        }
+        if self.selected.is_empty() {
+            tree.push(if self.selects_services { "no Service" } else { "no pod or template" }.to_owned());
+        }
+        tree
+    }
+}
+
+impl Branch {
+    /// Pods that are not Ready come first, since those are what the reader is looking for.
+    fn leaves(&self) -> Vec<String> {
+        let mut leaves = Vec::from_iter(self.template.then(|| "its pod template".to_owned()));
+        let not_ready = self.not_ready.iter().map(|pod| format!("pod {pod} (not Ready)"));
+        let others =
+            self.pods.iter().filter(|pod| self.not_ready.binary_search(pod).is_err()).map(|pod| format!("pod {pod}"));
+        leaves.extend(not_ready.chain(others).take(PODS_SHOWN).map(|line| safe(&line)));
+        if self.pods.len() > PODS_SHOWN {
+            leaves.push(format!("and {} more", self.pods.len() - PODS_SHOWN));
+        }
+        leaves
+    }
+}
+
+impl PortRow {
+    fn sentence(&self) -> Option<String> {
+        let (with, without) = (text::listing(&self.declared_by), text::listing(&self.not_declared_by));
+        match (self.declared_by.is_empty(), self.not_declared_by.is_empty()) {
+            (true, true) => None,
+            (true, false) => Some(format!("Port {} is declared by no selected pod.", self.target)),
+            (false, true) => Some(format!("Port {} is declared by {with}.", self.target)),
+            (false, false) => Some(format!("Port {} is declared by {with}, and not by {without}.", self.target)),
+        }
+    }
+}

@@ -1,0 +1,85 @@
+//! `overlapping-budgets`: a pod is under two budgets. The API server then refuses to evict it, whatever they allow.
+//!
+//! Reads: the selected pods and templates, and the selectors of the namespace's other budgets.
+
+use std::collections::BTreeSet;
+
+use super::{CROSSES_OWNERS, Check, Judges, OnArrival};
+use crate::{
+    kinds::Purpose,
+    model::Selecting,
+    rules::{
+        Action, Finding, Proof, Rule, Witnesses,
+        selection::{Selected, Selection, advice},
+    },
+    text,
+};
+
+pub static CHECK: Check = Check {
+    rule: Rule {
+        name: "overlapping-budgets",
+        summary: "A pod is under two budgets, and so can't be evicted",
+        level: Action::Warn,
+    },
+    judges: Judges::Selections {
+        purposes: &[Purpose::Budget],
+        judge,
+        on_arrival: OnArrival::IfNewOr(|finding, arrived| finding.involves(arrived.source())),
+    },
+};
+
+fn judge(selection: &Selection<'_>) -> Option<Finding> {
+    let subject = selection.subject;
+    let is_under = |selected: &Selected<'_>, other: &Selecting| {
+        selected.selectable.is_selected_by_both(&subject.selector, &other.selector)
+    };
+    let labels = Vec::from_iter(selection.selected.iter().flat_map(|selected| selected.selectable.labels().iter()));
+    let others = selection.context.view.selecting_within(&labels).filter(|other| {
+        other.kind == subject.kind
+            && other.name != subject.name
+            && selection.selected.iter().any(|it| is_under(it, other))
+    });
+    let mut others: Vec<_> = others.take(selection.context.limits.selectors).collect();
+    others.sort_by_key(|other| &other.name);
+    let (shared, alone): (Vec<_>, Vec<_>) =
+        selection.selected.iter().partition(|selected| others.iter().any(|other| is_under(selected, other)));
+    if shared.is_empty() {
+        return None;
+    }
+
+    let budgets = Witnesses::first_of(others.iter().map(|other| other.id()));
+    let pods = text::listing(BTreeSet::from_iter(shared.iter().map(|selected| selected.source().to_string())));
+    let names = text::listing(others.iter().map(|other| format!("\"{}\"", other.name)));
+    let finding = selection
+        .finding(&CHECK.rule, Proof::Index(vec![selection.witnesses(shared.iter().copied()), budgets]))
+        .involving(others.iter().map(|other| other.id().into()).chain(shared.iter().map(|selected| selected.involved())))
+        .saying(|_| format!("{} overlaps {names} on the pods of {pods}, so those can't be evicted and their nodes can't be drained.", selection.title()))
+        .advising(fix(selection, &others, &alone, &shared));
+    Some(finding)
+}
+
+fn fix<'a>(
+    selection: &Selection<'a>,
+    others: &[&Selecting],
+    alone: &[&Selected<'a>],
+    shared: &[&Selected<'a>],
+) -> Vec<String> {
+    if let Some(leak) = CROSSES_OWNERS.run(selection) {
+        return leak.advice;
+    }
+    // Each budget should keep the workload that it is named after, unless another is named after that too.
+    let namesake_of = |budget| selection.selected_namesake_of(budget).map(Selected::source);
+    let namesake =
+        namesake_of(selection.subject).filter(|own| others.iter().all(|other| namesake_of(other) != Some(*own)));
+    let narrowing = match namesake {
+        Some(namesake) => {
+            let (own, rest): (Vec<_>, Vec<_>) = selection.selected.iter().partition(|it| it.source() == namesake);
+            if rest.is_empty() {
+                return vec![format!("Narrow the other budget, so that it leaves out the pods of {namesake}.")];
+            }
+            advice::narrowing(selection, &own, &rest)
+        }
+        None => advice::narrowing(selection, alone, shared),
+    };
+    vec![narrowing.unwrap_or_else(|| "Narrow or delete one of them, so that each pod is under one budget.".into())]
+}

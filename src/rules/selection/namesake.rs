@@ -1,0 +1,130 @@
+//! Finds what a selector was meant to match. The best sign of that is what its object is named after.
+
+use std::collections::BTreeSet;
+
+use super::{Place, Relation, Selected, Selection, scope};
+use crate::{
+    kinds::{Kind, Purpose},
+    labels::{Miss, Selector},
+    model::{Selectable, Selecting, View},
+};
+
+/// What people add to a workload's name to name its Service, budget, policy or monitor. Longer endings come first.
+const ENDINGS: &[&str] = &[
+    "-pod-disruption-budget",
+    "-poddisruptionbudget",
+    "-disruption-budget",
+    "-network-policy",
+    "-networkpolicy",
+    "-service-monitor",
+    "-servicemonitor",
+    "-pod-monitor",
+    "-podmonitor",
+    "-headless",
+    "-hl",
+    "-metrics",
+    "-monitoring",
+    "-monitor",
+    "-service",
+    "-svc",
+    "-budget",
+    "-pdb",
+    "-policy",
+    "-netpol",
+    "-internal",
+    "-external",
+    "-clusterip",
+    "-nodeport",
+    "-loadbalancer",
+    "-lb",
+];
+/// `web-metrics-service` has two.
+const MOST_ENDINGS: usize = 2;
+const MISSES_SHOWN: usize = 3;
+
+/// The names that the namesake of this object could have, the closest first.
+fn names(subject: &Selecting) -> Vec<String> {
+    let stems = std::iter::successors(Some(subject.name.as_str()), |name| {
+        ENDINGS.iter().find_map(|ending| name.strip_suffix(ending))
+    });
+    let own_endings: &[&str] = if subject.purpose() == Purpose::ScrapeServices {
+        &["", "-metrics", "-service", "-svc"]
+    } else {
+        &["", "-deployment"]
+    };
+    stems
+        .take(1 + MOST_ENDINGS)
+        .flat_map(|stem| own_endings.iter().map(move |ending| [stem, ending].concat()))
+        .collect()
+}
+
+/// The templates of the workloads of this name, or the Service of this name.
+fn named<'a>(view: &'a dyn View, purpose: Purpose, name: &str) -> Vec<Selectable<'a>> {
+    if purpose == Purpose::ScrapeServices {
+        return Vec::from_iter(view.selecting(Kind::Service, name).and_then(Selectable::service));
+    }
+    let workloads =
+        Kind::ALL.into_iter().filter(|kind| kind.is_workload()).filter_map(|kind| view.workload(kind, name));
+    workloads.flat_map(Selectable::templates_of).collect()
+}
+
+impl<'a> Selection<'a> {
+    /// What the subject is named after, the closest name first. Another owner's object shares a name only by chance.
+    pub fn namesakes(&self) -> Vec<Selected<'a>> {
+        let mut places: Vec<_> = scope::places(self.subject, self.context).collect();
+        if places.iter().all(|place| place.elsewhere.is_some()) {
+            places.push(Place::own(self.context));
+        }
+        let mut namesakes = Vec::new();
+        for name in names(self.subject) {
+            for place in &places {
+                let found = named(place.view, self.subject.purpose(), &name);
+                namesakes.extend(found.into_iter().map(|selectable| self.relate_in(*place, selectable)));
+            }
+        }
+        namesakes.retain(|namesake| matches!(namesake.relation, Relation::Own | Relation::Undecided));
+        namesakes
+    }
+
+    /// The few things that come closest to being selected and are not, each with the terms that it fails.
+    ///
+    /// This looks at the whole namespace, so it is for `explain` and not for a review.
+    pub fn nearest_misses(&self) -> Vec<(Selected<'a>, Vec<Miss>)> {
+        let (selector, everything) = (&self.subject.selector, Selector::default());
+        let mut near = Vec::new();
+        for candidate in self.selected_by(&everything) {
+            let misses = selector.misses(candidate.selectable.labels());
+            let has_something_in_common =
+                misses.len() < selector.terms().count() || misses.iter().any(|miss| miss.found.is_some());
+            if !misses.is_empty() && (has_something_in_common || self.is_named_after(&candidate)) {
+                near.push((candidate, misses));
+            }
+        }
+        near.sort_by_cached_key(|(candidate, misses)| {
+            (misses.len(), !self.is_named_after(candidate), candidate.order())
+        });
+        let mut seen: BTreeSet<_> =
+            self.selected.iter().map(|selected| (selected.elsewhere, selected.source())).collect();
+        near.retain(|(candidate, _)| seen.insert((candidate.elsewhere, candidate.source())));
+        near.truncate(MISSES_SHOWN);
+        near
+    }
+
+    /// The match that this object is named after, if there is one. The object need not be the subject.
+    pub fn selected_namesake_of(&self, object: &Selecting) -> Option<&Selected<'a>> {
+        names(object).iter().find_map(|name| self.selected.iter().find(|selected| selected.is_called(name)))
+    }
+
+    /// Whether the subject is named after this, wherever that is.
+    pub fn is_named_after(&self, selected: &Selected<'_>) -> bool {
+        names(self.subject).iter().any(|name| selected.is_called(name))
+    }
+}
+
+impl Selected<'_> {
+    /// Whether the workload or the Service behind it has this name. The name of a pod's custom owner does not count.
+    pub fn is_called(&self, name: &str) -> bool {
+        let source = self.source();
+        source.name == name && source.known_kind().is_some()
+    }
+}

@@ -1,0 +1,103 @@
+//! The ports that a Service's matches declare.
+
+use std::collections::BTreeMap;
+
+use super::{Selected, Selection};
+use crate::{
+    decode::{Port, TargetPort},
+    kinds::Kind,
+    model::{ObjectId, Pod, Selectable},
+};
+
+/// The selected pods of one workload, or one group of pods that have no template.
+pub struct Endpoint<'s, 'a> {
+    /// The workload, or the first of the pods.
+    pub id: ObjectId<&'a str>,
+    /// Its template and its pods, as far as they are selected. There is at least one.
+    pub matches: Vec<&'s Selected<'a>>,
+    /// `None` if they are unknown.
+    pub ports: Option<Vec<&'a Port>>,
+}
+
+impl<'a> Endpoint<'_, 'a> {
+    pub fn declares(&self, target: &TargetPort) -> bool {
+        self.ports.iter().flatten().any(|port| target.is(port))
+    }
+
+    /// Whether its pods are there to stay, unlike a Job's or a chart's tests.
+    pub fn is_a_server(&self) -> bool {
+        self.matches.iter().all(|selected| match selected.selectable {
+            Selectable::Pods(group) if group.shape.is_test => false,
+            selectable => !selectable.maker().is_some_and(Kind::is_batch),
+        })
+    }
+}
+
+impl<'a> Selection<'a> {
+    /// The matches by workload, each with the ports of its template and its pods together. A webhook may have added a
+    /// sidecar to the pods, and a rollout may have changed the template.
+    pub fn endpoints(&self) -> Vec<Endpoint<'_, 'a>> {
+        let mut endpoints = BTreeMap::new();
+        for selected in &self.selected {
+            let id = selected.endpoint_id();
+            let endpoint = endpoints.entry(id).or_insert(Endpoint { id, matches: Vec::new(), ports: None });
+            endpoint.matches.push(selected);
+            for ports in self.ports_of(selected) {
+                endpoint.ports.get_or_insert_default().extend(ports);
+            }
+        }
+        endpoints.into_values().collect()
+    }
+
+    /// Whether the subject sends clients to these pods. Only a Service's named ports can keep them away.
+    pub fn sends_clients_to(&self, selected: &Selected<'a>) -> bool {
+        let Some(service) = self.subject.as_service() else { return true };
+        let ports = self.ports_of(selected);
+        ports.is_empty() || service.sends_clients_to(&Vec::from_iter(ports.into_iter().flatten()))
+    }
+
+    /// The first selected pod of each group whose own ports are unknown. Those that have no template come first.
+    pub fn pods_with_unknown_ports(&self) -> Vec<(&Selected<'a>, &'a Pod)> {
+        let mut unknown = Vec::new();
+        for selected in &self.selected {
+            if let Selectable::Pods(group) = selected.selectable
+                && self.own_ports(selected).is_none()
+            {
+                unknown.extend(group.pods.first().map(|pod| (selected, pod)));
+            }
+        }
+        unknown.sort_by_key(|(selected, _)| selected.selectable.maker().is_some());
+        unknown
+    }
+
+    /// The lists of ports that are known for a match: its own, and for live pods their template's.
+    fn ports_of(&self, selected: &Selected<'a>) -> Vec<&'a [Port]> {
+        self.own_ports(selected).into_iter().chain(self.template_ports(selected)).collect()
+    }
+
+    fn own_ports(&self, selected: &Selected<'a>) -> Option<&'a [Port]> {
+        match selected.selectable {
+            Selectable::Template(_, template) => template.ports.as_deref(),
+            Selectable::Pods(group) => {
+                let read = || self.context.pod_ports.get(selected.selectable.id().name).map(|ports| &**ports);
+                group.shape.ports.as_deref().or_else(read)
+            }
+            Selectable::Service(..) => None,
+        }
+    }
+
+    /// The ports of the nearest template above live pods. A Deployment's ReplicaSet has none of its own in the index.
+    fn template_ports(&self, selected: &Selected<'a>) -> Option<&'a [Port]> {
+        let Selectable::Pods(_) = selected.selectable else { return None };
+        let makers =
+            selected.chain.owners.iter().map_while(|owner| self.context.view.workload(owner.known_kind()?, owner.name));
+        makers.flat_map(|workload| &workload.templates).next()?.ports.as_deref()
+    }
+}
+
+impl<'a> Selected<'a> {
+    /// What its ports are told under. An operator's pods share an owner but not their ports, so each group stands alone.
+    pub fn endpoint_id(&self) -> ObjectId<&'a str> {
+        if self.selectable.maker().is_some() { self.source() } else { self.selectable.id() }
+    }
+}

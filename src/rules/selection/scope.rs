@@ -1,0 +1,88 @@
+//! The namespaces that a selector looks in. Only a monitor can look beyond its own.
+
+use super::{Selected, Selection};
+use crate::{
+    kinds::{Kind, Purpose},
+    labels::Selector,
+    model::{Found, Namespaces, Selectable, Selecting, View},
+    rules::Context,
+};
+
+/// One namespace, as seen from a selector.
+#[derive(Clone, Copy)]
+pub struct Place<'a> {
+    /// Its name, or `None` if it is the selector's own.
+    pub elsewhere: Option<&'a str>,
+    pub view: &'a dyn View,
+}
+
+impl<'a> Place<'a> {
+    pub fn own(context: Context<'a>) -> Self {
+        Self { elsewhere: None, view: context.view }
+    }
+
+    /// The selector's own namespace, and then all the others.
+    pub fn all(context: Context<'a>) -> impl Iterator<Item = Self> {
+        let others = std::iter::once_with(move || context.view.other_namespaces()).flatten();
+        std::iter::once(Self::own(context)).chain(others.map(|(name, view)| Self { elsewhere: Some(name), view }))
+    }
+
+    pub fn is_looked_at_by(self, subject: &Selecting, context: Context<'_>) -> bool {
+        // Manifests that name no namespace may well be applied in one of those that the monitor names.
+        let is_assumed = self.elsewhere.is_none() && self.view.is_assumed();
+        is_assumed || subject.namespaces().has(self.elsewhere.unwrap_or(context.namespace), context.namespace)
+    }
+}
+
+/// The namespaces that an object looks in.
+pub fn places<'a>(subject: &'a Selecting, context: Context<'a>) -> Found<'a, Place<'a>> {
+    if stays_at_home(subject, context) {
+        Box::new(std::iter::once(Place::own(context)))
+    } else {
+        Box::new(Place::all(context).filter(move |place| place.is_looked_at_by(subject, context)))
+    }
+}
+
+/// What a selector would match for this object, and where.
+pub fn matches<'a, 's>(
+    subject: &'a Selecting,
+    selector: &'s Selector,
+    context: Context<'a>,
+) -> impl Iterator<Item = (Place<'a>, Selectable<'a>)> + use<'a, 's> {
+    places(subject, context)
+        .flat_map(move |place| place.view.selected_for(subject.purpose(), selector).map(move |found| (place, found)))
+}
+
+fn stays_at_home(subject: &Selecting, context: Context<'_>) -> bool {
+    match subject.namespaces() {
+        Namespaces::Own => true,
+        Namespaces::Named(names) => names.iter().all(|name| name == context.namespace),
+        Namespaces::All => false,
+    }
+}
+
+impl<'a> Selection<'a> {
+    /// Whether all that the selector could match is in view, so that no match means none.
+    pub fn sees_all(&self) -> bool {
+        let view = self.context.view;
+        let kind = if self.subject.purpose() == Purpose::ScrapeServices { Kind::Service } else { Kind::Pod };
+        view.is_complete() && (stays_at_home(self.subject, self.context) || view.is_known_everywhere(kind))
+    }
+
+    /// What the selector matches in the namespaces that the subject does not look in.
+    pub fn matches_out_of_sight(&self) -> impl Iterator<Item = Selected<'a>> {
+        let Self { subject, context, .. } = *self;
+        // Where a namespace is only assumed, so is the mistake.
+        let is_out_of_sight = move |place: &Place<'_>| {
+            !place.is_looked_at_by(subject, context)
+                && !place.view.is_assumed()
+                && !context.view.is_assumed()
+                // A copy of the whole application, with a monitor of its own, is not what this one was meant for.
+                && (place.elsewhere.is_none() || place.view.selecting(subject.kind, &subject.name).is_none())
+        };
+        Place::all(context).filter(is_out_of_sight).flat_map(move |place| {
+            let found = place.view.selected_for(subject.purpose(), &subject.selector).take(context.limits.matches);
+            found.map(move |selectable| self.relate_in(place, selectable))
+        })
+    }
+}
