@@ -20,3 +20,32 @@ fn a_jobs_pods_count_only_beside_a_servers() {
     let world = World::new("").holding([front, shop(Kind::Deployment, "web")]);
     assert!(world.create(&shop(Kind::Job, "migrate")).warnings()[0].contains("job-pods"));
 }
+
+#[test]
+fn a_job_behind_a_named_port_that_it_lacks_counts_only_if_the_service_is_headless() {
+    let pods = || [shop(Kind::Job, "migrate"), shop(Kind::Deployment, "web").listening("http", 80)];
+    let front = service("shop", json!({"app": "shop"})).targeting("http");
+    assert_eq!(verdict(&front, pods()), "allow");
+    assert_eq!(verdict(&front.with("/spec/clusterIP", "None"), pods()), "warn job-pods");
+}
+
+#[test]
+fn a_budget_over_a_job_is_warned_unless_it_needs_no_scale() {
+    let pods = || [shop(Kind::CronJob, "backup"), shop(Kind::Deployment, "web")];
+    let at_least = |amount: Value| {
+        budget("shop", json!({"app": "shop"}))
+            .with("/spec/maxUnavailable", Value::Null)
+            .with("/spec/minAvailable", amount)
+    };
+    assert_eq!(verdict(&budget("shop", json!({"app": "shop"})), pods()), "warn job-pods");
+    assert_eq!(verdict(&at_least("50%".into()), pods()), "warn job-pods");
+    assert_eq!(verdict(&at_least(1.into()), pods()), "allow");
+}
+
+#[test]
+fn a_job_that_arrives_under_a_budget_is_warned_unless_the_budget_is_there_to_pin_it() {
+    let arriving = |budget: Value| World::new("").holding([budget]).validate(&shop(Kind::Job, "train"));
+    let budget = budget("shop", json!({"app": "shop"}));
+    assert!(arriving(budget.clone()).warning().contains("blocks every eviction"));
+    assert_eq!(arriving(budget.with("/spec/maxUnavailable", 0)).verdict(), "allow");
+}

@@ -1,17 +1,26 @@
 //! The rules, tested from an AdmissionReview to its response. One file for each rule.
 
 mod advice;
+mod applications;
+mod arrival_order;
 mod chart;
 mod configuration;
 mod crosses_owners;
+mod crosses_workloads;
 mod job_pods;
+mod job_set_labels;
 mod label_not_on_pods;
 mod levels;
+mod misses_own_pods;
 mod modes;
+mod monitors;
+mod overlapping_budgets;
 mod owner_labels;
+mod port_not_served;
 mod properties;
 mod repair;
 mod restore;
+mod selects_nothing;
 mod spread;
 mod stray_pods;
 mod ttl;
@@ -28,7 +37,7 @@ use serde_json::{Value, json};
 
 use self::{
     generate::CACHE,
-    objects::{Build, pod, service},
+    objects::{Build, budget, monitor, network_policy, pod, service},
 };
 use crate::{
     admission::{self, AuditRecord, Review},
@@ -77,7 +86,8 @@ impl World {
     fn store(&mut self, value: &Value) {
         let (kind, json) = (kind_of(value), value.to_string());
         let object: Object<'_> = serde_json::from_str(&json).unwrap();
-        self.index.put(kind, "demo", object.name(), Reduced::new(kind, &object, &[]));
+        let namespace = if object.namespace().is_empty() { "demo" } else { object.namespace() };
+        self.index.put(kind, namespace, object.name(), Reduced::new(kind, &object, &[]));
     }
 
     fn send(&self, phase: Phase, review: &Value) -> Answer {
@@ -164,6 +174,13 @@ impl Answer {
         self.response["status"]["message"].as_str().unwrap()
     }
 
+    /// Its one warning.
+    #[track_caller]
+    fn warning(&self) -> String {
+        let [warning] = <[String; 1]>::try_from(self.warnings()).unwrap();
+        warning
+    }
+
     fn warnings(&self) -> Vec<String> {
         Option::deserialize(&self.response["warnings"]).unwrap().unwrap_or_default()
     }
@@ -188,6 +205,11 @@ fn workload(kind: Kind, name: &str, labels: Value) -> Value {
 trait Belonging: Build {
     fn under(self, api_version: &str, kind: &str, name: &str) -> Value {
         self.owned_by(&objects::imaginary(api_version, kind, name).with("/metadata/uid", "owner-uid"))
+    }
+
+    /// As if the API server had stored it a moment ago. Without this, an object counts as old.
+    fn just_created(self) -> Value {
+        self.with("/metadata/creationTimestamp", humantime::format_rfc3339_seconds(SystemTime::now()).to_string())
     }
 
     fn of_cache(self, name: &str) -> Value {

@@ -3,7 +3,8 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    fs,
+    fs, thread,
+    time::Duration,
 };
 
 use crate::{prelude::*, support::registration::documents};
@@ -15,18 +16,18 @@ struct Scenario {
     text: String,
 }
 
-/// A Service's worst action, and the rules that have it.
+/// An object's worst action, and the rules that have it.
 type Verdict = (String, BTreeSet<String>);
 
 impl Scenario {
-    fn all() -> Vec<Self> {
-        let paths = fs::read_dir(project_file("tests/data/scenarios")).unwrap().map(|entry| entry.unwrap().path());
+    fn all(folder: &str, count: usize) -> Vec<Self> {
+        let paths = fs::read_dir(project_file(folder)).unwrap().map(|entry| entry.unwrap().path());
         let all = paths.map(|path| Self {
             name: path.file_stem().unwrap().to_str().unwrap().into(),
             text: fs::read_to_string(path).unwrap(),
         });
         let all: Vec<_> = all.collect();
-        assert_eq!(all.len(), 30);
+        assert_eq!(all.len(), count);
         all
     }
 
@@ -57,9 +58,10 @@ impl Scenario {
     }
 }
 
-fn verdict(report: &Value, service: &Value) -> Verdict {
-    let about =
-        |it: &&Value| it["kind"] == "Service" && it["name"] == name(service) && it["namespace"] == namespace(service);
+fn verdict(report: &Value, object: &Value) -> Verdict {
+    let about = |it: &&Value| {
+        it["kind"] == object["kind"] && it["name"] == name(object) && it["namespace"] == namespace(object)
+    };
     let findings: Vec<_> = report["findings"].as_array().unwrap().iter().filter(about).collect();
     let worst =
         ["deny", "warn"].into_iter().find(|action| findings.iter().any(|it| it["action"] == *action)).unwrap_or("pass");
@@ -115,11 +117,27 @@ fn load(cluster: &ControlPlane, mut objects: Vec<Value>) {
     }
 }
 
-/// The webhook's verdict on creating the Service again. Admission comes before the name's check.
-fn webhook_verdict(cluster: &ControlPlane, service: &Value) -> Verdict {
-    let said = cluster.kubectl_with("create --dry-run=server -f -", service.to_string()).refused();
-    let rules =
-        |marker| BTreeSet::from_iter(said.split(marker).skip(1).map(|rest| rest.split(':').next().unwrap().to_owned()));
+/// Loads the objects into namespaces that the fence covers, and then switches those to `enforce`.
+fn load_and_enforce(fence: &Fence<'_>, objects: &[Value]) {
+    let namespaces: BTreeSet<_> = objects.iter().map(namespace).collect();
+    let covered =
+        |name: &&str| object("v1", "Namespace", name, json!({})).labelled("fence", &fence.namespace).to_string();
+    fence.cluster.kubectl_with("create -f -", namespaces.iter().map(covered).collect::<String>()).ok();
+    load(fence.cluster, objects.to_vec());
+    fence.cluster.kubectl(&format!("label namespaces -l fence={} ringfence/mode=enforce", fence.namespace)).ok();
+}
+
+/// The webhook's verdict on creating the object again. Admission comes before the name's check.
+fn webhook_verdict(cluster: &ControlPlane, object: &Value) -> Verdict {
+    let said = cluster.kubectl_with("create --dry-run=server -f -", object.to_string()).refused();
+    // An object is also warned about the selectors that it falls under. Those are not its own findings.
+    let (kind, name) = (object["kind"].as_str().unwrap(), name(object));
+    let openings = [format!("{kind} \"{name}\""), format!("The pods of {kind}/{name} ")];
+    let rules = |marker| {
+        let findings = said.split(marker).skip(1).filter_map(|rest| rest.split_once(": "));
+        let own = findings.filter(|(_, summary)| openings.iter().any(|opening| summary.starts_with(opening)));
+        BTreeSet::from_iter(own.map(|(rule, _)| rule.to_owned()))
+    };
     match (rules("denied the request: "), rules("Warning: ringfence: ")) {
         (denials, _) if !denials.is_empty() => ("deny".into(), denials),
         (_, warnings) => {
@@ -132,15 +150,9 @@ fn webhook_verdict(cluster: &ControlPlane, service: &Value) -> Verdict {
 #[test]
 fn the_webhook_audit_check_and_the_endpoint_controller_agree_on_every_scenario() {
     let fence = Fence::on("scenarios", "mode: warn");
-    let (cluster, scenarios) = (fence.cluster, Scenario::all());
+    let (cluster, scenarios) = (fence.cluster, Scenario::all("tests/data/scenarios", 30));
     let objects: Vec<_> = scenarios.iter().flat_map(Scenario::objects).collect();
-    let namespaces: BTreeSet<_> = objects.iter().map(namespace).collect();
-    let create = namespaces
-        .iter()
-        .map(|name| object("v1", "Namespace", name, json!({})).labelled("fence", "scenarios").to_string());
-    cluster.kubectl_with("create -f -", create.collect::<String>()).ok();
-    load(cluster, objects.clone());
-    cluster.kubectl("label namespaces -l fence=scenarios ringfence/mode=enforce").ok();
+    load_and_enforce(&fence, &objects);
 
     let on_cluster = |arguments: &str| {
         ringfence(&format!("{arguments} -o json --kubeconfig {}", cluster.kubeconfig.display()), "").json()
@@ -168,4 +180,26 @@ fn the_webhook_audit_check_and_the_endpoint_controller_agree_on_every_scenario()
         }
     }
     assert!(pods_compared >= 30, "only {pods_compared} pods were behind a Service");
+}
+
+#[test]
+fn the_webhook_audit_and_check_agree_on_every_report() {
+    let fence = Fence::on("reports", "mode: warn");
+    let objects: Vec<_> = Scenario::all("tests/data/reports", 49).iter().flat_map(Scenario::objects).collect();
+    load_and_enforce(&fence, &objects);
+    // Some findings wait until a namesake is a minute old.
+    thread::sleep(Duration::from_secs(60));
+
+    let checked = ringfence("check -o json -", objects.iter().map(Value::to_string).collect::<String>()).json();
+    let audited =
+        ringfence(&format!("audit -A -o json --kubeconfig {}", fence.cluster.kubeconfig.display()), "").json();
+    let mut faulty = 0;
+    for object in objects.iter().filter(|object| object["kind"] != "Pod") {
+        let (action, rules) = verdict(&checked, object);
+        assert_eq!(verdict(&audited, object), (action.clone(), rules.clone()), "{object}");
+        faulty += usize::from(action != "pass");
+        let rules = rules.into_iter().take(if action == "deny" { 1 } else { usize::MAX }).collect();
+        assert_eq!(webhook_verdict(fence.cluster, object), (action, rules), "{object}");
+    }
+    assert!(faulty >= 36, "{faulty}");
 }

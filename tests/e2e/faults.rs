@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// How many kinds Ringfence watches.
-const KINDS: f64 = 11.0;
+const KINDS: f64 = 15.0;
 
 /// Tied to its owner, so that only a rival's pod in the index can get it denied.
 fn reader(pod: &str) -> Value {
@@ -134,8 +134,9 @@ fn the_job_set_crd_may_arrive_and_leave() {
     eventually(|| decision(&fence, &reader("x")), "deny");
 
     cluster.kubectl("delete crd jobsets.jobset.x-k8s.io").ok();
-    let absences =
-        || fence.server().log().iter().filter(|line| line["message"] == "the cluster does not serve this kind").count();
+    let is_absence =
+        |line: &&Value| line["kind"] == "JobSet" && line["message"] == "the cluster does not serve this kind";
+    let absences = || fence.server().log().iter().filter(is_absence).count();
     eventually(absences, 2);
     assert_eq!((decision(&fence, &reader("x")), fence.server().metric("index_synced")), ("allow".into(), KINDS));
 }
@@ -191,7 +192,13 @@ fn a_job_set_crd_that_cannot_be_listed_does_not_keep_a_replica_unready() {
 #[test]
 fn a_role_from_the_first_release_still_serves_and_audits() {
     let mut fence = Fence::off(cluster(), "old-role");
-    limit(&fence, &["replicationcontrollers"], &[]);
+    let rules = json!([
+        {"apiGroups": [""], "resources": ["namespaces", "pods", "services"], "verbs": ["get", "list", "watch"]},
+        {"apiGroups": ["apps", "batch", "jobset.x-k8s.io"], "resources": ["*"], "verbs": ["get", "list", "watch"]},
+    ]);
+    let role =
+        json!({"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRole", "metadata": {"name": "old-role"}});
+    fence.send("replace", &role.with("/rules", rules)).ok();
     fence.apply(&rival("rival"));
     fence.switch_on("");
     assert_eq!(decision(&fence, &reader("rival")), "deny");
@@ -201,11 +208,16 @@ fn a_role_from_the_first_release_still_serves_and_audits() {
         !metrics.lines().any(|line| line.starts_with("ringfence_index_synced") && line.ends_with(" 0")),
         "{metrics}"
     );
-    assert_eq!(warnings_about(&fence, "ReplicationController"), 1);
+    let unjudged = ["ReplicationController", "PodDisruptionBudget", "NetworkPolicy", "PodMonitor", "ServiceMonitor"];
+    assert_eq!(unjudged.map(|kind| warnings_about(&fence, kind)), [1; 5]);
 
     let kubeconfig = fence.cluster.kubeconfig_of("old-role", "ringfence");
     let audit = ringfence(&format!("audit -n old-role --kubeconfig {}", kubeconfig.display()), "").ok();
-    assert_eq!(audit.stderr.matches("list replicationcontrollers").count(), 1, "{}", audit.stderr);
+    let [note] = Vec::from_iter(audit.stderr.lines())[..] else { panic!("{}", audit.stderr) };
+    assert!(
+        note.starts_with("note") && note.contains("list replicationcontrollers, list poddisruptionbudgets.policy"),
+        "{note}"
+    );
 }
 
 #[test]

@@ -100,3 +100,26 @@ fn real_operators_are_rarely_denied_and_their_leaks_are_caught() {
         assert!(instances < 2 || missed.is_empty());
     }
 }
+
+#[test]
+fn every_reported_fault_is_caught_and_no_deliberate_look_alike_is_flagged() {
+    let (mut faults, mut deliberate) = (0, 0);
+    for path in fs::read_dir(project_file("tests/data/reports")).unwrap().map(|entry| entry.unwrap().path()) {
+        let text = fs::read_to_string(&path).unwrap();
+        let report = ringfence("check -o json -", &text).json();
+        let findings = report["findings"].as_array().unwrap();
+        let expected: Vec<_> = text.lines().filter_map(|line| line.strip_prefix("# expect: ")).collect();
+        for line in &expected {
+            let [action, object, rules] = Vec::from_iter(line.split(' '))[..] else { panic!("{line}") };
+            let (kind, name) = object.split_once('/').unwrap_or(("Service", object));
+            let is_it = |it: &Value| it["action"] == action && it["kind"] == kind && it["name"] == name;
+            let is_found = findings.iter().any(|it| is_it(it) && rules.split('|').any(|rule| it["rule"] == rule));
+            assert!(is_found, "{}: {line}", path.display());
+        }
+        assert_eq!(expected.is_empty(), findings.is_empty(), "{}: {report:#}", path.display());
+        let expects_a_denial = expected.iter().any(|line| line.starts_with("deny"));
+        assert!(expects_a_denial || findings.iter().all(|it| it["action"] == "warn"), "{}", path.display());
+        *(if expected.is_empty() { &mut deliberate } else { &mut faults }) += 1;
+    }
+    assert_eq!((faults, deliberate), (36, 13));
+}

@@ -164,3 +164,20 @@ fn it_works_as_a_kubectl_plugin_and_has_completions() {
     assert_eq!(plugin(&["--version"]).ok().stdout, format!("ringfence {}\n", env!("CARGO_PKG_VERSION")));
     assert!(ringfence("completions bash", "").ok().stdout.contains("--fail-on"));
 }
+
+#[test]
+fn a_monitor_is_not_faulted_for_a_namespace_that_its_manifests_leave_out() {
+    let exposed = service("web", json!({"app": "web"})).labelled("app", "web");
+    let scraper = monitor("ServiceMonitor", "web", json!({"app": "web"}))
+        .with("/spec/namespaceSelector/matchNames", json!(["shop"]));
+    let findings = |objects: [Value; 2]| {
+        ringfence("check -o json -", objects.map(|object| object.to_string()).concat()).json()["findings"]
+            .as_array()
+            .unwrap()
+            .len()
+    };
+    let placed = |object: &Value, namespace| object.clone().with("/metadata/namespace", namespace);
+    assert_eq!(findings([exposed.clone(), scraper.clone()]), 0);
+    assert_eq!(findings([exposed.clone(), placed(&scraper, "watching")]), 0);
+    assert_eq!(findings([placed(&exposed, "store"), placed(&scraper, "watching")]), 1);
+}

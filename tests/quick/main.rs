@@ -2,6 +2,7 @@
 
 mod accuracy;
 mod check;
+mod explain;
 mod fetching;
 mod files;
 mod limits;

@@ -60,6 +60,20 @@ pub fn service(name: &str, selector: Value) -> Value {
     object("v1", "Service", name, json!({"selector": selector, "ports": [{"port": 80}]}))
 }
 
+/// A budget that allows one pod to be away.
+pub fn budget(name: &str, labels: Value) -> Value {
+    object("policy/v1", "PodDisruptionBudget", name, json!({"maxUnavailable": 1, "selector": {"matchLabels": labels}}))
+}
+
+pub fn network_policy(name: &str, labels: Value) -> Value {
+    object("networking.k8s.io/v1", "NetworkPolicy", name, json!({"podSelector": {"matchLabels": labels}}))
+}
+
+/// A PodMonitor or a ServiceMonitor.
+pub fn monitor(kind: &str, name: &str, labels: Value) -> Value {
+    object("monitoring.coreos.com/v1", kind, name, json!({"selector": {"matchLabels": labels}}))
+}
+
 pub fn mini_cluster(name: &str) -> Value {
     object("flux-framework.org/v1alpha2", "MiniCluster", name, json!({}))
 }
@@ -106,6 +120,14 @@ pub trait Build: Sized {
         self.keyed("/spec/selector", key, value)
     }
 
+    /// Declares one port in a Pod, or in a workload that has `spec.template`.
+    fn listening(self, name: &str, number: u16) -> Value;
+
+    /// Sets the target of a Service's first port.
+    fn targeting(self, port: impl Into<Value>) -> Value {
+        self.with("/spec/ports/0/targetPort", port)
+    }
+
     fn owned_by(self, owner: &Value) -> Value {
         let reference = json!({
             "apiVersion": owner["apiVersion"], "kind": owner["kind"],
@@ -116,6 +138,11 @@ pub trait Build: Sized {
 }
 
 impl Build for Value {
+    fn listening(self, name: &str, number: u16) -> Value {
+        let spec = if self["kind"] == "Pod" { "/spec" } else { "/spec/template/spec" };
+        self.with(&format!("{spec}/containers/0/ports"), json!([{"name": name, "containerPort": number}]))
+    }
+
     fn with(mut self, pointer: &str, value: impl Into<Value>) -> Value {
         let target = pointer.split('/').skip(1).fold(&mut self, |at, key| match key.parse::<usize>() {
             Ok(position) if at.is_array() => &mut at[position],
