@@ -292,13 +292,13 @@ webhooks:
                 oldObject.?spec.?template.?metadata.?labels.orValue({}) ||
               object.?spec.?template.?spec.?topologySpreadConstraints.orValue([]) !=
                 oldObject.?spec.?template.?spec.?topologySpreadConstraints.orValue([]) ||
-              object.?spec.?template.?spec.?affinity.?podAntiAffinity.orValue({}) !=
-                oldObject.?spec.?template.?spec.?affinity.?podAntiAffinity.orValue({}) ||
-              object.?spec.?template.?spec.?containers.orValue([]).map(container, container.?ports.orValue([])) !=
-                oldObject.?spec.?template.?spec.?containers.orValue([]).map(container, container.?ports.orValue([])) ||
               object.?spec.?jobTemplate.orValue({}) != oldObject.?spec.?jobTemplate.orValue({}) ||
               object.?spec.?replicatedJobs.orValue([]) != oldObject.?spec.?replicatedJobs.orValue([]) ||
-              object.?spec.?ttlSecondsAfterFinished.orValue(-1) != oldObject.?spec.?ttlSecondsAfterFinished.orValue(-1))
+              object.?spec.?ttlSecondsAfterFinished.orValue(-1) != oldObject.?spec.?ttlSecondsAfterFinished.orValue(-1)) ||
+          object.?spec.?template.?spec.?affinity.?podAntiAffinity.orValue({}) !=
+            oldObject.?spec.?template.?spec.?affinity.?podAntiAffinity.orValue({}) ||
+          object.?spec.?template.?spec.?containers.orValue([]).map(container, container.?ports.orValue([])) !=
+            oldObject.?spec.?template.?spec.?containers.orValue([]).map(container, container.?ports.orValue([]))
   - name: owned.admission.ringfence
     rules:
       - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods, services], scope: Namespaced}

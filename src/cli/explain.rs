@@ -55,7 +55,8 @@ pub fn run(options: &Options) -> Result<Status> {
         [(namespace, object)] => (namespace.as_str(), object),
         [] => {
             output::print_problems(&report.problems, &report.skipped);
-            bail!("found no {kind} {name:?} in {place}");
+            let hint = if *kind == Kind::Pod { "; one that has finished or is terminating does not count" } else { "" };
+            bail!("found no {kind} {name:?} in {place}{hint}");
         }
         several => {
             let namespaces = text::listing(several.iter().map(|(namespace, _)| namespace));

@@ -95,6 +95,11 @@ impl TargetPort {
         targets.collect()
     }
 
+    /// The same port of the Service, with this name as its target.
+    pub fn by_name(&self, name: &str) -> Self {
+        Self { target: Target::Name(name.into()), protocol: self.protocol }
+    }
+
     pub fn is_named(&self) -> bool {
         matches!(self.target, Target::Name(_))
     }

@@ -47,7 +47,11 @@ impl<'a> Object<'a> {
         let status = self.status();
         let condition = status.conditions.iter().find(|condition| &*condition.r#type == "Ready");
         // A pod that no node has taken has no such condition yet.
-        condition.map(|condition| &*condition.status == "True").or((&*status.phase == "Pending").then_some(false))
+        condition.map(|condition| &*condition.status == "True").or(self.is_pending_pod().then_some(false))
+    }
+
+    pub fn is_pending_pod(&self) -> bool {
+        &*self.status().phase == "Pending"
     }
 
     pub fn budget_status(&self) -> Option<BudgetStatus> {

@@ -158,16 +158,16 @@ impl Including<'_> {
         Box::new(arriving.into_iter().chain(kept))
     }
 
-    /// Whether these are live pods of the updated workload and the UPDATE replaces them with pods of other labels.
+    /// Whether these are live pods of the updated workload and the UPDATE replaces them with pods of other labels or ports.
     fn is_rolled_away(&self, stored: Selectable<'_>) -> bool {
         let Newcomer::Workload { workload, old: Some(old) } = self.newcomer else { return false };
         let (Selectable::Pods(_), Some(owner)) = (stored, stored.lineage().owner()) else { return false };
         let parent = owner.known_kind().and_then(|kind| self.view.workload(kind, owner.name.as_str())?.lineage.owner());
         let id = ObjectId::of(workload.kind, &workload.name);
-        let is_relabelled =
-            !workload.templates.iter().map(|it| &it.labels).eq(old.templates.iter().map(|it| &it.labels));
-        is_relabelled
-            && (owner.is(&id)
-                || (owner.known_kind().is_some_and(Kind::is_replicator) && parent.is_some_and(|it| it.is(&id))))
+        let is_of_its_replica_set =
+            owner.known_kind().is_some_and(Kind::is_replicator) && parent.is_some_and(|it| it.is(&id));
+        let mut templates = workload.templates.iter().zip(&old.templates);
+        (owner.is(&id) || is_of_its_replica_set)
+            && templates.any(|(new, old)| new.labels != old.labels || new.ports != old.ports)
     }
 }

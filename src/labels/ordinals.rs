@@ -139,6 +139,11 @@ impl Numbers {
     }
 }
 
+/// A value for people to read, with a word in place of any placeholder.
+pub fn shown(value: &str) -> String {
+    value.split_once([POD, JOB]).map_or(value.into(), |(prefix, _)| format!("{prefix}<number>"))
+}
+
 /// Only a number as controllers print it counts: `db-01` is not `db-1`.
 pub fn number_after(prefix: &str, value: &str) -> Option<u32> {
     let digits = value.strip_prefix(prefix)?;

@@ -5,7 +5,10 @@ use std::fmt;
 use compact_str::CompactString;
 use serde::Deserialize;
 
-use super::{LabelSet, ordinals::Wanted};
+use super::{
+    LabelSet,
+    ordinals::{self, Wanted},
+};
 
 /// A label selector. The default has no terms, and so matches everything.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -191,7 +194,7 @@ pub struct Miss {
 impl fmt::Display for Miss {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.found {
-            Some(found) => write!(f, "{}={found} instead of {}", self.term.key, self.term),
+            Some(found) => write!(f, "{}={} instead of {}", self.term.key, ordinals::shown(found), self.term),
             None => write!(f, "no {}", self.term),
         }
     }

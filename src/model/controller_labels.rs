@@ -11,6 +11,11 @@ use crate::{
     },
 };
 
+/// Stands for a value that is not known yet. It equals nothing in a valid selector, but a term such as
+/// `job-name DoesNotExist` needs to know that the key will be there.
+const GENERATED: &str = "<generated>";
+const CONTROLLER_UIDS: [&str; 2] = ["controller-uid", "batch.kubernetes.io/controller-uid"];
+
 /// Labels, with placeholders for numbers.
 pub type Added = Vec<(&'static str, String)>;
 
@@ -43,9 +48,11 @@ fn of_built_in(kind: Kind, object: &Object<'_>, template: &PodTemplateRef<'_>) -
     let is_manual = template.parent.is_some_and(|spec| spec.manual_selector);
     if kind == Kind::StatefulSet {
         vec![(ordinals::POD_NAME, format!("{name}-{POD}")), (ordinals::POD_INDEX, POD.into())]
-    } else if kind == Kind::Job && !is_manual {
-        let names = ordinals::JOB_NAMES.map(|key| (key, name.to_owned()));
-        let uids = ["controller-uid", "batch.kubernetes.io/controller-uid"].map(|key| (key, uid.to_owned()));
+    } else if kind.is_batch() && !is_manual {
+        let or_generated =
+            |value: &str| if kind == Kind::CronJob || value.is_empty() { GENERATED } else { value }.to_owned();
+        let names = ordinals::JOB_NAMES.map(|key| (key, or_generated(name)));
+        let uids = CONTROLLER_UIDS.map(|key| (key, or_generated(uid)));
         [names, uids].concat()
     } else {
         Vec::new()
@@ -70,6 +77,7 @@ fn of_job_set(object: &Object<'_>, templates: &[PodTemplateRef<'_>]) -> Vec<Adde
         let group = group_of(template);
         let earlier_in_group = earlier_in_group.entry(group).or_default();
         let mut added = Vec::from(ordinals::JOB_NAMES.map(|key| (key, format!("{name}-{}-{JOB}", template.name()))));
+        added.extend(CONTROLLER_UIDS.map(|key| (key, GENERATED.to_owned())));
         added.extend([
             ("jobset.sigs.k8s.io/jobset-name", name.to_owned()),
             ("jobset.sigs.k8s.io/jobset-uid", object.uid().to_owned()),

@@ -84,10 +84,13 @@ impl From<&OwnerReference<'_>> for ObjectId {
     }
 }
 
-/// `Deployment/web`
+/// `Deployment/web`, or "a new Job" while the API server has yet to generate its name.
 impl<Text: AsRef<str>> fmt::Display for ObjectId<Text> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}/{}", self.kind.as_ref(), self.name.as_ref())
+        match (self.kind.as_ref(), self.name.as_ref()) {
+            (kind, "") => write!(f, "a new {kind}"),
+            (kind, name) => write!(f, "{kind}/{name}"),
+        }
     }
 }
 

@@ -9,7 +9,7 @@ use super::{
     controller_labels::{self, Added, count},
 };
 use crate::{
-    decode::{Edit, Object, PlacementTerm, PodTemplateRef, Port},
+    decode::{Edit, Object, Placement, PlacementTerm, PodTemplateRef, Port},
     kinds::Kind,
     labels::{LabelSet, Selector, keys, ordinals},
 };
@@ -41,6 +41,8 @@ pub struct Template {
     pub ports: Option<Box<[Port]>>,
     /// Its spread constraints and anti-affinity terms that don't match its own labels. The others are not kept.
     pub foreign_terms: Box<[PlacementTerm]>,
+    /// One of its anti-affinity terms does match its own labels.
+    pub avoids_its_own_pods: bool,
     /// The ordinals or completion indexes of its pods.
     pods: Range<u32>,
     /// In a JobSet, the indexes of its Jobs.
@@ -60,7 +62,10 @@ impl Workload {
             kind.is_replicator() && lineage.owner().and_then(ObjectId::known_kind) == Some(Kind::Deployment);
         let idle =
             scaled_away || follows_parent || object.is_terminating() || (kind.is_batch() && object.is_finished_job());
-        let templates = if idle { &[] } else { templates.as_slice() };
+        // No API server takes this. In a file, it is a patch for a workload that is defined elsewhere.
+        let is_a_fragment =
+            kind.is_long_running() && object.selector().is_none() && templates.iter().all(|it| it.labels().is_empty());
+        let templates = if idle || is_a_fragment { &[] } else { templates.as_slice() };
         let unpropagated = object
             .labels()
             .iter()
@@ -96,11 +101,13 @@ impl Template {
                 0..count(spec.completions, u32::MAX)
             }
         });
-        let mut foreign_terms = template.placement_terms();
-        foreign_terms.retain(|term| term.selector.select(&labels).is_none());
+        let terms = template.placement_terms().into_iter();
+        let (own_terms, foreign_terms): (Vec<_>, Vec<_>) =
+            terms.partition(|term| term.selector.select(&labels).is_some());
         Self {
             labels,
             ports: template.ports(),
+            avoids_its_own_pods: own_terms.iter().any(|term| term.placement == Placement::AntiAffinity),
             foreign_terms: foreign_terms.into(),
             pods,
             jobs: 0..count(template.replicated_job.and_then(|job| job.replicas), 1),

@@ -4,10 +4,13 @@
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use anstyle::{AnsiColor, Style};
 
-use super::{Appendix, Report, ReportedFinding};
+use super::{
+    Appendix, Report, ReportedFinding,
+    fold::{Fault, fold},
+};
 use crate::{
     rules::Action,
-    text::{counted, listing, one_line},
+    text::{counted, one_line},
 };
 
 const MAX_LINE: usize = 4096;
@@ -25,37 +28,6 @@ pub(super) fn render(report: &Report, appendix: &impl Appendix) -> String {
     counts.extend((!report.problems.is_empty()).then(|| counted(report.problems.len(), "error") + " in reading"));
     let summary = format!("Read {}: {}.\n", counted(report.objects, "object"), counts.join(", "));
     text + &appendix.after() + &summary + &appendix.last()
-}
-
-/// The findings on one object that one change mends.
-struct Fault<'a> {
-    /// The first of the most severe.
-    main: &'a ReportedFinding,
-    others: Vec<&'a ReportedFinding>,
-}
-
-/// A leak is found by two rules, and is one thing to mend. The findings on an object are next to each other.
-fn fold(findings: &[ReportedFinding]) -> Vec<Fault<'_>> {
-    let mut all = Vec::new();
-    for on_one_object in findings.chunk_by(|one, other| one.subject() == other.subject() && one.line == other.line) {
-        let mut faults: Vec<Fault<'_>> = Vec::new();
-        for reported in on_one_object {
-            let fix = reported.finding.advice.first();
-            match faults.iter_mut().find(|fault| fix.is_some() && fault.main.finding.advice.first() == fix) {
-                Some(fault) if severity(reported) > severity(fault.main) => {
-                    fault.others.push(std::mem::replace(&mut fault.main, reported))
-                }
-                Some(fault) => fault.others.push(reported),
-                None => faults.push(Fault { main: reported, others: Vec::new() }),
-            }
-        }
-        all.extend(faults);
-    }
-    all
-}
-
-fn severity(reported: &ReportedFinding) -> (Action, bool) {
-    (reported.action, reported.denied_when_enforced)
 }
 
 fn diagnostic(Fault { main: reported, others }: &Fault<'_>) -> String {
@@ -84,12 +56,23 @@ fn diagnostic(Fault { main: reported, others }: &Fault<'_>) -> String {
     if reported.denied_when_enforced && reported.action == Action::Warn {
         group = group.element(Level::NOTE.message("In enforce mode, this is denied."));
     }
-    if !others.is_empty() {
-        let rules = listing(others.iter().map(|other| other.finding.rule));
-        group = group.element(Level::NOTE.message(format!("The same fault also breaks {rules}.")));
+    for other in others {
+        group = group.element(Level::NOTE.message(safe(&folded_note(reported, other))));
     }
     let advice = reported.finding.advice.iter().map(|advice| Level::HELP.message(safe(advice)));
     Renderer::styled().term_width(WIDTH).render(&[group.elements(advice)])
+}
+
+/// What a folded finding adds to the main one.
+fn folded_note(main: &ReportedFinding, other: &ReportedFinding) -> String {
+    let (rule, fix) = (other.finding.rule, other.finding.advice.first().map_or("", String::as_str));
+    if other.subject() != main.subject() {
+        format!("{} \"{}\" is its other side: {fix}", other.kind, other.name)
+    } else if other.finding.advice.first() == main.finding.advice.first() {
+        format!("The same fault also breaks {rule}.")
+    } else {
+        format!("The same fault also breaks {rule}: {} {fix}", other.finding.summary)
+    }
 }
 
 /// Users' text, with nothing in it that a terminal would act on.

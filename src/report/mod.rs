@@ -2,6 +2,7 @@
 
 mod explanation;
 mod finding;
+mod fold;
 pub mod human;
 mod inventory;
 mod sarif;

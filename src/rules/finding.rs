@@ -5,7 +5,13 @@ use std::fmt;
 use compact_str::CompactString;
 
 use super::Rule;
-use crate::model::{Installer, Lineage, ObjectId, Release};
+use crate::{
+    model::{Installer, Lineage, ObjectId, Release},
+    text,
+};
+
+/// If every selector in a namespace reached every workload, whole lists would take memory by the square.
+const MOST_INVOLVED: usize = 32;
 
 /// One fault in one object.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -17,6 +23,8 @@ pub struct Finding {
     pub field: Field,
     /// What else has a part in it, such as the rivals that a Service reaches or a second budget. Sorted.
     pub involved: Vec<Involved>,
+    /// How many more are involved than that list has room for.
+    more_involved: usize,
     pub proof: Proof,
     /// Something that speaks for the subject, as a clause that can follow "because". With it, there is no denial.
     pub doubt: Option<&'static str>,
@@ -66,6 +74,7 @@ impl Finding {
             subject,
             field,
             involved: Vec::new(),
+            more_involved: 0,
             proof,
             doubt: None,
             summary: String::new(),
@@ -74,9 +83,12 @@ impl Finding {
     }
 
     pub fn involving(mut self, involved: impl IntoIterator<Item = Involved>) -> Self {
-        self.involved.extend(involved);
-        self.involved.sort_by_cached_key(ToString::to_string);
-        self.involved.dedup();
+        let mut involved = Vec::from_iter(involved);
+        involved.sort_by(|one, other| one.sort_key().cmp(&other.sort_key()));
+        involved.dedup();
+        self.more_involved = involved.len().saturating_sub(MOST_INVOLVED);
+        self.involved = involved.into_iter().take(MOST_INVOLVED).collect();
+        self.involved.shrink_to_fit();
         self
     }
 
@@ -91,7 +103,9 @@ impl Finding {
     /// Puts it into words. `summary` is given a listing of what is involved, such as "Job/a and Job/b", so call
     /// [`Self::involving`] first.
     pub fn saying(self, summary: impl FnOnce(&str) -> String) -> Self {
-        Self { summary: summary(&crate::text::listing(&self.involved)), ..self }
+        // A listing names the first few and only counts the rest, so any item can stand for those that were not kept.
+        let all = self.involved.iter().cycle().take(self.involved.len() + self.more_involved);
+        Self { summary: summary(&text::listing(all)), ..self }
     }
 
     pub fn advising(mut self, advice: impl IntoIterator<Item = impl Into<String>>) -> Self {
@@ -125,6 +139,13 @@ impl Proof {
 }
 
 impl Involved {
+    fn sort_key(&self) -> (&str, &str) {
+        match self {
+            Self::Object(id) => (&id.kind, &id.name),
+            Self::Release(_, name) => ("", name),
+        }
+    }
+
     /// The one owner or the release, if there is either.
     pub fn owner_in(lineage: &Lineage) -> Option<Self> {
         match lineage {

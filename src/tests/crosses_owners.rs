@@ -197,3 +197,10 @@ fn a_governing_service_is_not_denied_because_its_owner_is_named_after_the_produc
         WARN
     );
 }
+
+#[test]
+fn rivals_beyond_those_that_a_finding_keeps_are_still_counted() {
+    let rivals = (10..60).map(|number| matching(&format!("p{number}")).of_cache(&format!("c{number}")));
+    let answer = World::new("").holding(rivals).validate(&reader());
+    assert!(answer.message().contains("Cache/c10, Cache/c11, Cache/c12 and 47 more"), "{}", answer.message());
+}

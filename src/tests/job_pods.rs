@@ -49,3 +49,18 @@ fn a_job_that_arrives_under_a_budget_is_warned_unless_the_budget_is_there_to_pin
     assert!(arriving(budget.clone()).warning().contains("blocks every eviction"));
     assert_eq!(arriving(budget.with("/spec/maxUnavailable", 0)).verdict(), "allow");
 }
+
+#[test]
+fn a_budget_can_leave_out_jobs_whose_names_are_not_known_yet() {
+    let nameless = shop(Kind::Job, "").with("/metadata/generateName", "migrate-");
+    for key in ["job-name", "batch.kubernetes.io/controller-uid"] {
+        let no_jobs = json!([{"key": key, "operator": "DoesNotExist"}]);
+        let world = World::new("")
+            .holding([budget("shop", json!({"app": "shop"})).with("/spec/selector/matchExpressions", no_jobs)]);
+        for job in [shop(Kind::CronJob, "backup"), shop(Kind::JobSet, "train"), nameless.clone()] {
+            assert_eq!(world.validate(&job).verdict(), "allow", "{job}");
+        }
+    }
+    let warning = World::new("").holding([budget("shop", json!({"app": "shop"}))]).validate(&nameless).warning();
+    assert!(warning.contains("the pods of a new Job,"), "{warning}");
+}

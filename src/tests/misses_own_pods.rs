@@ -69,3 +69,11 @@ fn a_term_that_is_aimed_elsewhere_passes() {
         assert_eq!(updated(&apart(term.clone()), &[]), "allow", "{term}");
     }
 }
+
+#[test]
+fn a_second_term_beside_one_that_keeps_the_pods_apart_is_meant_for_others() {
+    let own = json!([matching(json!({"app": "web"}))]);
+    let both = apart(matching(json!({"part-of": "shop"})))
+        .with("/spec/template/spec/affinity/podAntiAffinity/requiredDuringSchedulingIgnoredDuringExecution", own);
+    assert_eq!(updated(&both, &[]), "allow");
+}

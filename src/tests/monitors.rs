@@ -75,3 +75,10 @@ fn a_repair_is_for_services_alone() {
     let world = World::new("owners: [{group: example.com, kind: Cache, selector: repair}]");
     assert!(!world.create(&budget("alpha", json!({"role": "master"})).of_cache("alpha")).is_patched());
 }
+
+#[test]
+fn a_slip_in_its_own_namespace_is_named_before_a_match_in_another() {
+    let world = World::new("")
+        .holding([exposed("a").labelled("app", "psuh"), exposed("a").with("/metadata/namespace", "staging")]);
+    assert!(world.validate(&scraper("a")).warning().contains("app=psuh instead of app=push"));
+}

@@ -54,3 +54,9 @@ fn an_empty_selector_covers_every_pod_unless_it_is_missing_or_of_the_old_version
     assert_eq!(world.validate(&empty.clone().with("/spec/selector", Value::Null)).verdict(), "allow");
     assert_eq!(world.validate(&empty.with("/apiVersion", "policy/v1beta1")).verdict(), "allow");
 }
+
+#[test]
+fn a_budget_gives_way_where_keeping_to_its_namesake_would_leave_the_overlap() {
+    let world = World::new("").holding([role("voter"), role("data"), budget("quorum", json!({"role": "voter"}))]);
+    assert!(world.validate(&budget("voter-pdb", json!({"app": "db"}))).warning().contains("Add `role: data`"));
+}

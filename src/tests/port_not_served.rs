@@ -108,3 +108,27 @@ fn an_update_of_either_sides_port_is_warned_unless_it_is_part_of_an_upgrade() {
     assert_eq!(world.validate_update(&web(), &renamed.labelled("helm.sh/chart", "shop-2.0.0")).verdict(), "allow");
     assert_eq!(world.validate_update(&front("http"), &retargeted.labelled("version", "2")).verdict(), "allow");
 }
+
+#[test]
+fn a_name_is_advised_only_if_it_would_reach_the_servers_and_not_the_sibling() {
+    let web = workload(Kind::Deployment, "shop", json!({"app": "shop"})).listening("http", 8080);
+    let over_udp = front(8080).with("/spec/ports/0/protocol", "UDP");
+    assert!(!judged(&over_udp, [web.clone(), worker()]).warning().contains("targetPort: http"));
+    assert!(!judged(&front(8080), [web, worker().listening("http", 9000)]).warning().contains("targetPort: http"));
+}
+
+#[test]
+fn a_label_that_a_pod_got_in_an_election_is_not_advised() {
+    let leader = pod("db-0", json!({"app": "shop", "role": "primary"})).listening("sql", 5432);
+    let warning = judged(&front(5432), [leader, pod("agent", json!({"app": "shop"}))]).warning();
+    assert!(warning.contains("`targetPort: sql`"), "{warning}");
+}
+
+#[test]
+fn an_upgrade_that_moves_a_port_is_not_warned_halfway() {
+    let canary = web().with("/metadata/name", "shop-canary");
+    let world = World::new("").holding([front(9090), web(), canary]);
+    let moved = web().listening("http", 9090);
+    assert_eq!(world.validate_update(&web(), &moved).verdict(), WARN);
+    assert_eq!(world.validate_update(&web(), &moved.labelled("chart", "shop-2")).verdict(), "allow");
+}

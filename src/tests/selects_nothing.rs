@@ -99,3 +99,17 @@ fn what_label_not_on_pods_reports_is_not_said_twice() {
     let world = World::new("").holding([shop().labelled("team", "a")]);
     assert_eq!(world.validate(&service("shop", json!({"team": "a"}))).verdict(), "warn label-not-on-pods");
 }
+
+#[test]
+fn an_ending_is_part_of_the_name_where_the_shorter_name_has_a_service_of_its_own() {
+    let other = service("shop-service", json!({"app": "shop-service"}));
+    assert_eq!(judged(&other).verdict(), WARN);
+    let world = World::new("").holding([shop(), service("shop", json!({"app": "shop"}))]);
+    assert_eq!(world.validate(&other).verdict(), "allow");
+}
+
+#[test]
+fn a_patch_for_a_workload_is_no_namesake() {
+    let patch = object(Kind::Deployment, "shop", json!({"template": {"spec": {"containers": [{"name": "web"}]}}}));
+    assert_eq!(World::new("").holding([patch]).validate(&service("shop", json!({"app": "shop"}))).verdict(), "allow");
+}

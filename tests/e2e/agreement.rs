@@ -132,7 +132,11 @@ fn webhook_verdict(cluster: &ControlPlane, object: &Value) -> Verdict {
     let said = cluster.kubectl_with("create --dry-run=server -f -", object.to_string()).refused();
     // An object is also warned about the selectors that it falls under. Those are not its own findings.
     let (kind, name) = (object["kind"].as_str().unwrap(), name(object));
-    let openings = [format!("{kind} \"{name}\""), format!("The pods of {kind}/{name} ")];
+    let openings = [
+        format!("{kind} \"{name}\""),
+        format!("The spread constraint of {kind}/{name} "),
+        format!("The anti-affinity term of {kind}/{name} "),
+    ];
     let rules = |marker| {
         let findings = said.split(marker).skip(1).filter_map(|rest| rest.split_once(": "));
         let own = findings.filter(|(_, summary)| openings.iter().any(|opening| summary.starts_with(opening)));

@@ -117,3 +117,16 @@ fn empty_and_overlapping_values_render() {
     );
     assert_eq!(rendered(&values, "Deployment")[0]["spec"]["strategy"]["rollingUpdate"]["maxUnavailable"], 0);
 }
+
+#[test]
+fn no_webhook_that_fails_closed_is_called_for_what_can_only_earn_a_warning() {
+    let values = json!({"config": {"owners": [{"group": "example.com", "kind": "Cache", "selector": "repair"}]}});
+    let webhooks = rendered(&values, "MutatingWebhookConfiguration").remove(0)["webhooks"].take();
+    let reads_ports = |policy: &str| {
+        let mut webhooks = webhooks.as_array().unwrap().iter().filter(|webhook| webhook["failurePolicy"] == policy);
+        webhooks.any(|webhook| webhook["matchConditions"].to_string().contains("container.?ports"))
+    };
+    assert_eq!([reads_ports("Ignore"), reads_ports("Fail")], [true, false]);
+    let strict = rendered(&json!({"webhook": {"failurePolicy": "Fail"}}), "ValidatingWebhookConfiguration").remove(0);
+    assert_eq!([&strict["webhooks"][0]["failurePolicy"], &strict["webhooks"][1]["failurePolicy"]], ["Fail", "Ignore"]);
+}

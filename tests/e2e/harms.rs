@@ -48,6 +48,9 @@ fn a_numeric_port_reaches_the_sibling_and_the_advised_name_does_not() {
     assert_eq!(fence.send("replace", &front.clone().targeting("http")).ok().stderr, "");
     eventually(|| traffic(&fence, "web"), ["8080 web", "no port worker"]);
 
+    // The running pod still has the old name, but the rollout would take it away.
+    let renamed = server("web", json!({"app": "shop"})).listening("web", 8080);
+    wait_until("the warning", || fence.dry_run(&renamed).stderr.contains("refuses every connection"));
     let warned = fence.send("replace", &front.targeting("https")).ok().stderr;
     assert!(warned.contains("refuses every connection"), "{warned}");
     eventually(|| traffic(&fence, "web"), ["no port web", "no port worker"]);
@@ -113,6 +116,10 @@ fn a_pod_under_two_budgets_cannot_be_evicted() {
         explained.contains("can't be evicted, because it is under more than one budget: everything and web."),
         "{explained}"
     );
+
+    fence.apply(&pod("waiting", json!({"app": "web", "state": "new"})));
+    assert_eq!(eviction(&fence, "state=new").0, 201);
+    assert!(fence.ringfence("explain pod/waiting").stdout.contains("It is Pending, so no budget holds it back yet."));
 }
 
 #[test]

@@ -181,3 +181,17 @@ fn a_monitor_is_not_faulted_for_a_namespace_that_its_manifests_leave_out() {
     assert_eq!(findings([exposed.clone(), placed(&scraper, "watching")]), 0);
     assert_eq!(findings([placed(&exposed, "store"), placed(&scraper, "watching")]), 1);
 }
+
+#[test]
+fn people_hear_of_each_fault_once_and_json_has_every_finding() {
+    for (case, findings, said) in [
+        ("budget-two-gateways-chart", 2, "0 denials, 1 warning"),
+        ("service-two-services-one-selector", 2, "0 denials, 1 warning"),
+        ("service-role-only", 4, "2 denials, 0 warnings"),
+        ("service-cron-and-exporter", 3, "0 denials, 3 warnings"),
+    ] {
+        let check = |format| ringfence(&format!("check -o {format} tests/data/reports/{case}.yaml"), "");
+        assert_eq!(check("json").json()["findings"].as_array().unwrap().len(), findings, "{case}");
+        assert!(check("human").stdout.contains(said), "{}", check("human").stdout);
+    }
+}

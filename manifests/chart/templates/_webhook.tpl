@@ -82,13 +82,18 @@ oldObject == null ||
       oldObject.?spec.?template.?metadata.?labels.orValue({}) ||
     object.?spec.?template.?spec.?topologySpreadConstraints.orValue([]) !=
       oldObject.?spec.?template.?spec.?topologySpreadConstraints.orValue([]) ||
-    object.?spec.?template.?spec.?affinity.?podAntiAffinity.orValue({}) !=
-      oldObject.?spec.?template.?spec.?affinity.?podAntiAffinity.orValue({}) ||
-    object.?spec.?template.?spec.?containers.orValue([]).map(container, container.?ports.orValue([])) !=
-      oldObject.?spec.?template.?spec.?containers.orValue([]).map(container, container.?ports.orValue([])) ||
     object.?spec.?jobTemplate.orValue({}) != oldObject.?spec.?jobTemplate.orValue({}) ||
     object.?spec.?replicatedJobs.orValue([]) != oldObject.?spec.?replicatedJobs.orValue([]) ||
     object.?spec.?ttlSecondsAfterFinished.orValue(-1) != oldObject.?spec.?ttlSecondsAfterFinished.orValue(-1))
+{{- end -}}
+
+{{/* These changes can only earn a warning, so a webhook that fails closed must not wait for them. */}}
+{{- define "ringfence.updateIsJudged" -}}
+{{ include "ringfence.updateMatters" . }} ||
+object.?spec.?template.?spec.?affinity.?podAntiAffinity.orValue({}) !=
+  oldObject.?spec.?template.?spec.?affinity.?podAntiAffinity.orValue({}) ||
+object.?spec.?template.?spec.?containers.orValue([]).map(container, container.?ports.orValue([])) !=
+  oldObject.?spec.?template.?spec.?containers.orValue([]).map(container, container.?ports.orValue([]))
 {{- end -}}
 
 {{/* Whether the owner's "group/kind", in lower case, passes the test given as CEL. */}}

@@ -20,7 +20,8 @@ webhooks:
     rules:
       {{- include "ringfence.workloadRules" (list "UPDATE") | nindent 6 }}
       - {operations: [UPDATE], apiGroups: [""], apiVersions: [v1], resources: [services], scope: Namespaced}
-    {{- include "ringfence.webhook" (merge (dict "conditions" $updateMatters) $mutate) | nindent 4 }}
+    {{- $updateIsJudged := dict "changes-what-ringfence-keeps" (include "ringfence.updateIsJudged" .) }}
+    {{- include "ringfence.webhook" (merge (dict "conditions" $updateIsJudged) $mutate) | nindent 4 }}
   - name: owned.admission.ringfence
     rules:
       - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods, services], scope: Namespaced}

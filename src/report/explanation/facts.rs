@@ -16,6 +16,7 @@ pub struct Facts {
     /// Each object of the target's kind and name, with its namespace.
     pub found: Vec<(String, Reduced)>,
     unready_pods: BTreeSet<(String, String)>,
+    pending_pods: BTreeSet<(String, String)>,
     budgets: BTreeMap<(String, String), BudgetStatus>,
     /// Every workload's spread constraints and anti-affinity terms, with its namespace.
     pub(super) terms: Vec<(String, ObjectId, PlacementTerm)>,
@@ -23,7 +24,14 @@ pub struct Facts {
 
 impl Facts {
     pub fn about(target: (Kind, String)) -> Self {
-        Self { target, found: Vec::new(), unready_pods: BTreeSet::new(), budgets: BTreeMap::new(), terms: Vec::new() }
+        Self {
+            target,
+            found: Vec::new(),
+            unready_pods: BTreeSet::new(),
+            pending_pods: BTreeSet::new(),
+            budgets: BTreeMap::new(),
+            terms: Vec::new(),
+        }
     }
 
     pub fn note(&mut self, kind: Kind, namespace: &str, object: &Object<'_>, edits: &[Edit]) {
@@ -35,6 +43,9 @@ impl Facts {
         }
         if kind == Kind::Pod && object.is_ready_pod() == Some(false) {
             self.unready_pods.insert(key());
+        }
+        if kind == Kind::Pod && object.is_pending_pod() {
+            self.pending_pods.insert(key());
         }
         if kind.purpose() == Some(Purpose::Budget) {
             self.budgets.extend(object.budget_status().map(|status| (key(), status)));
@@ -51,6 +62,10 @@ impl Facts {
 
     pub(super) fn is_unready(&self, namespace: &str, pod: &str) -> bool {
         self.unready_pods.contains(&(namespace.into(), pod.into()))
+    }
+
+    pub(super) fn is_pending(&self, namespace: &str, pod: &str) -> bool {
+        self.pending_pods.contains(&(namespace.into(), pod.into()))
     }
 
     /// What a budget's status says about evictions, as a clause that can follow its name.

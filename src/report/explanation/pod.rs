@@ -68,14 +68,20 @@ impl PodExplanation {
             name: name.into(),
             not_ready: facts.is_unready(namespace, name),
             selected_by: objects.chain(BTreeSet::from_iter(terms)).collect(),
-            evictions: evictions(namespace, &Vec::from_iter(budgets.map(|(_, budget)| budget.name.as_str())), facts),
+            evictions: evictions(
+                namespace,
+                name,
+                &Vec::from_iter(budgets.map(|(_, budget)| budget.name.as_str())),
+                facts,
+            ),
         }
     }
 }
 
-fn evictions(namespace: &str, budgets: &[&str], facts: &Facts) -> String {
+fn evictions(namespace: &str, pod: &str, budgets: &[&str], facts: &Facts) -> String {
     match budgets {
         [] => "It is under no budget.".into(),
+        _ if facts.is_pending(namespace, pod) => "It is Pending, so no budget holds it back yet.".into(),
         [only] => {
             format!("Its budget, {only}, {}.", facts.evictions(namespace, only).unwrap_or("has no status".into()))
         }

@@ -32,11 +32,12 @@ fn judge(selection: &Selection<'_>) -> Option<Finding> {
     if selection.selected.iter().all(|selected| selected.source() == first) {
         return None;
     }
-    let own = selection.selected_namesake_of(subject)?;
+    let matches = selection.by_name();
+    let own = matches.namesake_of(subject)?;
     let candidates = selection.context.view.selecting_within(&Vec::from_iter(subject.selector.labels.iter()));
     let twins = candidates.filter(|other| other.kind == subject.kind && other.selector == subject.selector);
     let crossings = twins.take(selection.context.limits.selectors).filter_map(|twin| {
-        let theirs = selection.selected_namesake_of(twin)?;
+        let theirs = matches.namesake_of(twin)?;
         (theirs.source() != own.source() && selection.sends_clients_to(theirs)).then_some((twin, theirs))
     });
     let (twin, theirs) = crossings.min_by_key(|(twin, _)| &twin.name)?;
@@ -51,11 +52,17 @@ fn judge(selection: &Selection<'_>) -> Option<Finding> {
     });
     let witnesses =
         vec![selection.witnesses([own]), selection.witnesses([theirs]), Witnesses(vec![twin.id().into_owned()])];
-    let (title, selector) = (selection.title(), selection.selector_text());
+    let summary = format!(
+        "{} sends part of its traffic to {}. Service \"{}\" is for those pods, and has the same selector {}.",
+        selection.title(),
+        theirs.source(),
+        twin.name,
+        selection.selector_text()
+    );
     let finding = selection
         .finding(&CHECK.rule, Proof::Index(witnesses))
         .involving([theirs.involved(), twin.id().into()])
-        .saying(|_| format!("{title} sends part of its traffic to {}, which Service \"{}\" is for; both have the selector {selector}.", theirs.source(), twin.name))
+        .saying(|_| summary)
         .advising([fix, advice::share(selection)]);
     Some(finding)
 }

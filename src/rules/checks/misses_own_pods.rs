@@ -27,45 +27,44 @@ fn judge(workload: &Workload, context: Context<'_>) -> Option<Finding> {
     if workload.lineage.owner().and_then(ObjectId::known_kind).is_some_and(|kind| kind.is_batch()) {
         return None;
     }
-    let mut terms =
+    let terms =
         workload.templates.iter().flat_map(|template| template.foreign_terms.iter().map(move |term| (template, term)));
-    terms.find_map(|(template, term)| judge_term(workload, template, term, context))
+    // Each term may cost a search of the namespace.
+    terms.take(context.limits.selectors).find_map(|(template, term)| judge_term(workload, template, term, context))
 }
 
 fn judge_term(workload: &Workload, template: &Template, term: &PlacementTerm, context: Context<'_>) -> Option<Finding> {
     let lasting = term.selector.only_keys(|key| !keys::is_set_at_run_time(key));
     let misses = lasting.misses(&template.labels);
     let is_not_me = term.excludes_own_labels || misses.iter().any(|miss| miss.term.is_negative());
-    if is_not_me || !term.looks_only_in(context.namespace) {
+    let may_match = if lasting.is_missing() { term.adds_own_labels } else { misses.is_empty() };
+    if is_not_me || may_match || !term.looks_only_in(context.namespace) {
         return None;
     }
-    let id = ObjectId::of(workload.kind, &workload.name);
-    let opening = format!("The pods of {id} are not kept apart: its {}", term.placement);
-    let (proof, summary) = if lasting.is_missing() {
-        if term.adds_own_labels {
+    let proof = if lasting.is_missing() || term.placement == Placement::Spread {
+        Proof::Request
+    } else {
+        // Beside a term that does keep its pods apart, this one was meant for other pods, which may be yet to come.
+        let is_aimed_elsewhere =
+            template.avoids_its_own_pods || misses.iter().any(|miss| names_another_release(workload, template, miss));
+        let may_yet_match =
+            is_aimed_elsewhere || !context.moment.has_settled(workload.created_at) || !context.view.is_complete();
+        if may_yet_match || context.view.selected_by(&lasting).next().is_some() {
             return None;
         }
-        (Proof::Request, format!("{opening} has no labelSelector, and so matches no pod."))
-    } else if misses.is_empty() {
-        return None;
+        Proof::Suspicion(Vec::new())
+    };
+
+    let (id, placement) = (ObjectId::of(workload.kind, &workload.name), term.placement);
+    let summary = if lasting.is_missing() {
+        format!("The {placement} of {id} has no labelSelector, so it keeps no pods apart.")
     } else {
-        let summary = format!("{opening} does not match them, since they have {}.", text::listing(&misses));
-        match term.placement {
-            Placement::Spread => (Proof::Request, summary),
-            Placement::AntiAffinity => {
-                let matches_nothing = context.view.is_complete() && context.view.selected_by(&lasting).next().is_none();
-                let is_aimed_elsewhere = misses.iter().any(|miss| names_another_release(workload, template, miss));
-                if !matches_nothing || is_aimed_elsewhere || !context.moment.has_settled(workload.created_at) {
-                    return None;
-                }
-                (Proof::Suspicion(Vec::new()), summary)
-            }
-        }
+        format!("The {placement} of {id} does not keep its pods apart: they have {}.", text::listing(&misses))
     };
     let fix = if workload.selector.has_no_terms() || workload.kind.is_batch() {
-        "Write labels of the pod template in that labelSelector."
+        "If it is meant for them, write labels of the pod template as its labelSelector."
     } else {
-        "Write the workload's own spec.selector as that labelSelector."
+        "If it is meant for them, write the workload's own spec.selector as its labelSelector."
     };
     Some(Finding::new(&CHECK.rule, id, Field::PodTemplate, proof).saying(|_| summary).advising([fix]))
 }

@@ -50,10 +50,15 @@ fn judge(selection: &Selection<'_>) -> Option<Finding> {
     let budgets = Witnesses::first_of(others.iter().map(|other| other.id()));
     let pods = text::listing(BTreeSet::from_iter(shared.iter().map(|selected| selected.source().to_string())));
     let names = text::listing(others.iter().map(|other| format!("\"{}\"", other.name)));
+    let summary = format!(
+        "{} overlaps {names} on the pods of {pods}, so those can't be evicted and their nodes can't be drained.",
+        selection.title()
+    );
+    let involved = others.iter().map(|other| other.id().into()).chain(shared.iter().map(|pods| pods.involved()));
     let finding = selection
         .finding(&CHECK.rule, Proof::Index(vec![selection.witnesses(shared.iter().copied()), budgets]))
-        .involving(others.iter().map(|other| other.id().into()).chain(shared.iter().map(|selected| selected.involved())))
-        .saying(|_| format!("{} overlaps {names} on the pods of {pods}, so those can't be evicted and their nodes can't be drained.", selection.title()))
+        .involving(involved)
+        .saying(|_| summary)
         .advising(fix(selection, &others, &alone, &shared));
     Some(finding)
 }
@@ -67,19 +72,16 @@ fn fix<'a>(
     if let Some(leak) = CROSSES_OWNERS.run(selection) {
         return leak.advice;
     }
-    // Each budget should keep the workload that it is named after, unless another is named after that too.
-    let namesake_of = |budget| selection.selected_namesake_of(budget).map(Selected::source);
-    let namesake =
-        namesake_of(selection.subject).filter(|own| others.iter().all(|other| namesake_of(other) != Some(*own)));
-    let narrowing = match namesake {
-        Some(namesake) => {
+    // Where each budget is named after a workload of its own, each should keep to that. Otherwise this one gives way.
+    let matches = selection.by_name();
+    let namesake_of = |budget: &Selecting| matches.namesake_of(budget).map(Selected::source);
+    let has_another = |other: &&Selecting, own| namesake_of(other).is_some_and(|theirs| theirs != own);
+    let narrowing = match namesake_of(selection.subject) {
+        Some(namesake) if others.iter().all(|other| has_another(other, namesake)) => {
             let (own, rest): (Vec<_>, Vec<_>) = selection.selected.iter().partition(|it| it.source() == namesake);
-            if rest.is_empty() {
-                return vec![format!("Narrow the other budget, so that it leaves out the pods of {namesake}.")];
-            }
             advice::narrowing(selection, &own, &rest)
         }
-        None => advice::narrowing(selection, alone, shared),
+        Some(_) | None => advice::narrowing(selection, alone, shared),
     };
     vec![narrowing.unwrap_or_else(|| "Narrow or delete one of them, so that each pod is under one budget.".into())]
 }

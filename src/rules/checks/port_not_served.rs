@@ -13,7 +13,7 @@ use crate::{
     kinds::Purpose,
     model::ServiceDetails,
     rules::{
-        Action, Finding, Proof, Rule,
+        Action, Finding, Moment, Proof, Rule,
         selection::{Endpoint, Selected, Selection, advice},
     },
     text,
@@ -58,7 +58,7 @@ fn reaches_a_sibling<'a>(
         let (serving, lacking): (Vec<_>, Vec<_>) = servers.iter().copied().partition(|server| server.declares(target));
         let finding = sibling_finding(selection, &serving, &lacking)?.saying(|names| {
             format!(
-                "{} also sends port {target} to {names}, with no such port, so some connections are refused.",
+                "{} also sends port {target} to {names}, where it is not declared, so expect refused connections.",
                 selection.title()
             )
         });
@@ -70,7 +70,7 @@ fn reaches_a_sibling<'a>(
             advice::narrowing(selection, &matches_of(&serving), &matches_of(&lacking))
         };
         let undeclared = format!("If those pods do listen on {target}, declare it as a containerPort.");
-        Some(finding.advising([narrowing.unwrap_or_else(|| by_name(target, &serving)), undeclared]))
+        Some(finding.advising([narrowing.unwrap_or_else(|| by_name(target, &serving, &lacking)), undeclared]))
     })
 }
 
@@ -108,7 +108,10 @@ fn sibling_finding<'a>(
     serving: &[&Endpoint<'_, 'a>],
     lacking: &[&Endpoint<'_, 'a>],
 ) -> Option<Finding> {
-    if serving.is_empty() || lacking.is_empty() {
+    // An upgrade that moves a port changes one workload before the other.
+    let may_be_moving = selection.context.moment == Moment::Upgrade
+        && lacking.iter().all(|server| server.ports.iter().flatten().next().is_some());
+    if serving.is_empty() || lacking.is_empty() || may_be_moving {
         return None;
     }
     let proof = Proof::Index(vec![selection.witnesses(matches_of(serving)), selection.witnesses(matches_of(lacking))]);
@@ -116,13 +119,19 @@ fn sibling_finding<'a>(
 }
 
 /// The advice to target a port by name, which sends traffic only to the pods that declare it.
-fn by_name(target: &TargetPort, serving: &[&Endpoint<'_, '_>]) -> String {
-    let ports = serving.iter().flat_map(|server| server.ports.iter().flatten()).filter(|port| target.is(port));
-    match Vec::from_iter(BTreeSet::from_iter(ports.map(|port| port.name.as_str())))[..] {
-        [name] if !name.is_empty() => {
+fn by_name(target: &TargetPort, serving: &[&Endpoint<'_, '_>], lacking: &[&Endpoint<'_, '_>]) -> String {
+    let declared = serving.iter().flat_map(|server| server.ports.iter().flatten()).filter(|port| target.is(port));
+    let named = declared.filter(|port| !port.name.is_empty()).map(|port| (&port.name, target.by_name(&port.name)));
+    let mut telling = named.filter(|(_, named)| {
+        serving.iter().all(|server| server.declares(named)) && !lacking.iter().any(|server| server.declares(named))
+    });
+    match telling.next() {
+        Some((name, _)) => {
             format!("Write `{}`, so that only the pods that declare it get traffic.", advice::line("targetPort", name))
         }
-        _ => "Name that port in the pods that serve it, and use the name as the targetPort.".into(),
+        None => {
+            "Give that port a name that only the pods that serve it have, and use the name as the targetPort.".into()
+        }
     }
 }
 

@@ -8,7 +8,7 @@
 use super::{Check, Judges, OnArrival, label_not_on_pods};
 use crate::{
     kinds::Purpose,
-    labels::{Miss, Selector, keys},
+    labels::{Miss, Selector, keys, syntax},
     model::{Details, Selectable, Selecting},
     rules::{
         Action, Finding, Proof, Rule, Witnesses,
@@ -44,13 +44,28 @@ fn judge(selection: &Selection<'_>) -> Option<Finding> {
     if let Some(lost) = &selection.lost {
         return moment.has_settled(None).then(|| near_miss(selection, &lasting, lost));
     }
-    if let Some(found) = match_out_of_sight(selection) {
-        return moment.has_settled(found.selectable.created_at()).then(|| wrong_namespace(selection, &found));
+    let differences = |namesake: &Selected<'_>| lasting.misses(namesake.selectable.labels()).len();
+    let nearest = selection.namesakes().into_iter().min_by_key(differences);
+    match nearest {
+        Some(nearest) if lasting.is_missing() || differences(&nearest) > 0 => {
+            let is_meant = moment.has_settled(nearest.selectable.created_at()) && !is_for_another(selection, &nearest);
+            is_meant.then(|| near_miss(selection, &lasting, &nearest))
+        }
+        // A namesake that has the right labels is one that a monitor does not look at.
+        Some(_) | None => {
+            let found = match_out_of_sight(selection)?;
+            moment.has_settled(found.selectable.created_at()).then(|| wrong_namespace(selection, &found))
+        }
     }
-    let namesakes = selection.namesakes();
-    let nearest = namesakes.iter().min_by_key(|namesake| lasting.misses(namesake.selectable.labels()).len())?;
-    let differs = lasting.is_missing() || !lasting.misses(nearest.selectable.labels()).is_empty();
-    (differs && moment.has_settled(nearest.selectable.created_at())).then(|| near_miss(selection, &lasting, nearest))
+}
+
+/// Whether Service `payment-service` selects `app: payment-service`, while Deployment `payment` has a Service of its own.
+/// Then the ending is part of another application's name.
+fn is_for_another(selection: &Selection<'_>, namesake: &Selected<'_>) -> bool {
+    let (subject, theirs) = (selection.subject, namesake.source().name);
+    subject.name != theirs
+        && subject.selector.labels.values().any(|value| value == subject.name)
+        && selection.context.view.selecting(subject.kind, theirs).is_some()
 }
 
 /// A monitor's match in a namespace that it does not look at, if it is of the same owner or name.
@@ -117,7 +132,7 @@ fn fix<'a>(selection: &Selection<'a>, lasting: &Selector, near: &Selected<'a>, m
         // An expression has no one line that would mend it.
         let required = lasting.get(&term.key)?;
         match found {
-            Some(found) if fix::is_lasting(&term.key) => {
+            Some(found) if fix::is_lasting(&term.key) && syntax::is_value(found) => {
                 changed = changed.with(&term.key, found);
                 to_change.push(advice::written(selection, &term.key, found));
             }

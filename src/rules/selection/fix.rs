@@ -8,13 +8,15 @@ use std::collections::BTreeSet;
 use super::{Relation, Selected, Selection, SelectorOwner, words};
 use crate::{
     labels::{LabelSet, keys, syntax},
-    model::owner_label,
+    model::{Selectable, owner_label},
 };
 
 /// A selector on a key with one of these in it would go empty after an upgrade, or when a pod moves.
 const CHANGING: [&str; 5] = ["version", "revision", "chart", "generation", "topology."];
 /// The keys that a chart could give its release's name under, the most usual first.
 const RELEASE_KEYS: [&str; 3] = ["app.kubernetes.io/instance", "release", "helm.sh/release"];
+/// The endings of the keys that usually tell the parts of an application apart, the most usual first.
+const PART_KEYS: [&str; 5] = ["component", "role", "tier", "name", "app"];
 
 /// A change to a selector.
 #[derive(Debug)]
@@ -180,11 +182,15 @@ pub fn separating_label<'a>(
     if selection.is_partial || selection.has_more_own {
         return None;
     }
+    // A label such as `role: primary` lasts only if a template has it. On a pod it may move at the next election.
+    let has_a_template = wanted.iter().any(|selected| matches!(selected.selectable, Selectable::Template(..)));
     let candidates = wanted.first()?.selectable.labels().iter().filter(|(key, value)| {
         let has_it = |selected: &&Selected<'_>| selected.selectable.labels().get(key) == Some(value);
-        is_lasting(key) && syntax::is_value(value) && wanted.iter().all(has_it) && !unwanted.iter().any(has_it)
+        let will_stay = is_lasting(key) && (has_a_template || !keys::is_set_at_run_time(key));
+        will_stay && syntax::is_value(value) && wanted.iter().all(has_it) && !unwanted.iter().any(has_it)
     });
-    candidates.min_by_key(|(key, _)| (!key.ends_with("component"), key.len()))
+    let rank = |key: &str| PART_KEYS.iter().position(|usual| key.ends_with(usual)).unwrap_or(PART_KEYS.len());
+    candidates.min_by_key(|(key, _)| (rank(key), key.len()))
 }
 
 /// Whether a label's value was made from this name of the owner's, and does not just happen to hold it.

@@ -1,6 +1,6 @@
 //! Finds what a selector was meant to match. The best sign of that is what its object is named after.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Place, Relation, Selected, Selection, scope};
 use crate::{
@@ -110,14 +110,27 @@ impl<'a> Selection<'a> {
         near
     }
 
-    /// The match that this object is named after, if there is one. The object need not be the subject.
-    pub fn selected_namesake_of(&self, object: &Selecting) -> Option<&Selected<'a>> {
-        names(object).iter().find_map(|name| self.selected.iter().find(|selected| selected.is_called(name)))
+    /// The matches by name, to look up the namesakes of several objects among them.
+    pub fn by_name(&self) -> MatchesByName<'_, 'a> {
+        let named = self.selected.iter().rev().map(|selected| (selected.source(), selected));
+        MatchesByName(
+            named.filter(|(source, _)| source.known_kind().is_some()).map(|(source, it)| (source.name, it)).collect(),
+        )
     }
 
     /// Whether the subject is named after this, wherever that is.
     pub fn is_named_after(&self, selected: &Selected<'_>) -> bool {
         names(self.subject).iter().any(|name| selected.is_called(name))
+    }
+}
+
+/// The first match of each workload or Service, by its name.
+pub struct MatchesByName<'s, 'a>(BTreeMap<&'a str, &'s Selected<'a>>);
+
+impl<'s, 'a> MatchesByName<'s, 'a> {
+    /// The match that this object is named after, if there is one.
+    pub fn namesake_of(&self, object: &Selecting) -> Option<&'s Selected<'a>> {
+        names(object).iter().find_map(|name| self.0.get(name.as_str()).copied())
     }
 }
 

@@ -1,0 +1,64 @@
+//! Says each fault once to people, although several rules or both of its sides may have found it.
+
+use std::collections::BTreeMap;
+
+use super::ReportedFinding;
+use crate::{
+    model::ObjectId,
+    rules::{Finding, Involved},
+};
+
+/// The findings that are about one and the same mistake.
+pub(super) struct Fault<'a> {
+    /// The first of the most severe.
+    pub main: &'a ReportedFinding,
+    pub others: Vec<&'a ReportedFinding>,
+}
+
+/// The faults, in the order of their first findings.
+pub(super) fn fold(findings: &[ReportedFinding]) -> Vec<Fault<'_>> {
+    let mut faults: Vec<Fault<'_>> = Vec::new();
+    let mut positions: BTreeMap<(&str, ObjectId<&str>), Vec<usize>> = BTreeMap::new();
+    for reported in findings {
+        let (namespace, subject) = reported.subject();
+        let involved = reported.finding.involved.iter().filter_map(|involved| match involved {
+            Involved::Object(id) => Some(id.borrowed()),
+            Involved::Release(..) => None,
+        });
+        let nearby = [subject].into_iter().chain(involved).filter_map(|id| positions.get(&(namespace, id))).flatten();
+        match nearby.copied().find(|position| is_one_fault(faults[*position].main, reported)) {
+            Some(position) => faults[position].add(reported),
+            None => {
+                positions.entry((namespace, subject)).or_default().push(faults.len());
+                faults.push(Fault { main: reported, others: Vec::new() });
+            }
+        }
+    }
+    faults
+}
+
+fn is_one_fault(earlier: &ReportedFinding, later: &ReportedFinding) -> bool {
+    let (one, other) = (&earlier.finding, &later.finding);
+    if one.subject != other.subject {
+        return one.rule == other.rule
+            && one.involves(other.subject.borrowed())
+            && other.involves(one.subject.borrowed());
+    }
+    let has_the_same_fix = !one.advice.is_empty() && one.advice.first() == other.advice.first();
+    // Objects with only a `generateName` can share a name, but not a line.
+    earlier.line == later.line && (has_the_same_fix || is_about_part_of(one, other) || is_about_part_of(other, one))
+}
+
+fn is_about_part_of(one: &Finding, other: &Finding) -> bool {
+    !one.involved.is_empty() && one.involved.iter().all(|involved| other.involved.contains(involved))
+}
+
+impl<'a> Fault<'a> {
+    fn add(&mut self, mut reported: &'a ReportedFinding) {
+        let severity = |it: &ReportedFinding| (it.action, it.denied_when_enforced);
+        if severity(reported) > severity(self.main) {
+            std::mem::swap(&mut self.main, &mut reported);
+        }
+        self.others.push(reported);
+    }
+}
