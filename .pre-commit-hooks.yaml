@@ -1,7 +1,7 @@
 # It reads whole folders, since a Service is judged beside the workloads in other files.
 - id: ringfence
   name: ringfence check
-  description: Checks that each Kubernetes Service selects only its own owner's pods
+  description: Checks whether each Kubernetes label selector selects what its author meant
   language: rust
   entry: ringfence check
   args: [.]

@@ -15,7 +15,11 @@ use crate::{
 
 pub fn scaling() {
     let workspace = Workspace::new();
-    for (title, leaks) in [("every Service scoped", false), ("every Service reaching every workload", true)] {
+    // Where every Service reaches every workload, the matches to examine grow by the square.
+    for (title, leaks, sizes) in [
+        ("every Service scoped", false, [2_000, 20_000]),
+        ("every Service reaching every workload", true, [200, 2_000]),
+    ] {
         let instance = |number: usize| -> [Value; 2] {
             let name = format!("cache-{number}");
             let labels = json!({"app": "cache", "instance": name});
@@ -23,7 +27,7 @@ pub fn scaling() {
             [workload("StatefulSet", &name, labels), service(&name, selector)]
                 .map(|object| object.owned_by(&cache(&name)))
         };
-        let files = [2_000, 20_000].map(|count| {
+        let files = sizes.map(|count| {
             let objects: Vec<_> = (0..count / 2).flat_map(instance).collect();
             workspace.write(&format!("{count}.yaml"), serde_saphyr::to_string_multiple(&objects).expect("YAML"))
         });
@@ -35,8 +39,10 @@ pub fn scaling() {
             started.elapsed().as_secs_f64()
         });
         println!(
-            "  {title}: 2,000 objects {} s, 20,000 {} s, ratio {}",
+            "  {title}: {} objects {} s, {} objects {} s, ratio {}",
+            sizes[0],
             spread(&few),
+            sizes[1],
             spread(&many),
             ratio(&many, &few)
         );

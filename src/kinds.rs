@@ -61,10 +61,11 @@ kinds! {
         .also_called(&["pmon"])
         .defined_by_a_crd()
         .with_optional_rights(),
-    ServiceMonitor => Row::new("monitoring.coreos.com", "v1", "servicemonitors", Role::Selecting(Purpose::ScrapeServices))
-        .also_called(&["smon"])
-        .defined_by_a_crd()
-        .with_optional_rights(),
+    ServiceMonitor =>
+        Row::new("monitoring.coreos.com", "v1", "servicemonitors", Role::Selecting(Purpose::ScrapeServices))
+            .also_called(&["smon"])
+            .defined_by_a_crd()
+            .with_optional_rights(),
 }
 
 /// All that Ringfence knows about a kind.

@@ -1,4 +1,4 @@
-//! Ringfence keeps each Kubernetes Service on its own owner's pods.
+//! Ringfence checks whether each Kubernetes label selector selects what its author meant.
 //!
 //! The product is the `ringfence` program. This library holds all of it, and exposes only [`run`].
 //! `docs/architecture.md` has the order of the modules, a glossary, and the path of one review.

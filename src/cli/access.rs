@@ -31,8 +31,8 @@ pub struct Access {
 }
 
 impl Access {
-    /// Lists the chosen namespace, or all of them, and shows each object to `see` on its way into the index. The kinds in
-    /// `everywhere` are listed in all namespaces if the rights allow it.
+    /// Lists the chosen namespace, or all of them, and shows each object to `see` on its way into the index. The kinds
+    /// in `everywhere` are listed in all namespaces if the rights allow it.
     pub fn list(
         &self,
         all_namespaces: bool,

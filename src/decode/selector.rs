@@ -39,7 +39,8 @@ impl RawSelector<'_> {
         Selector::new(self.labels.iter().collect(), &self.expressions)
     }
 
-    /// For a field that takes only `matchLabels` and `matchExpressions`. The API server drops labels written beside them.
+    /// For a field that takes only `matchLabels` and `matchExpressions`. The API server drops labels written beside
+    /// them.
     pub fn reduce_nested(&self) -> Selector {
         if self.nested { self.reduce() } else { Selector::default() }
     }

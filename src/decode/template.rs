@@ -115,7 +115,8 @@ impl<'o> PodTemplateRef<'o> {
         placement::terms(self.constraints.unwrap_or_default(), self.affinity)
     }
 
-    /// Whether both have the same ports and placement terms. Most updates leave the text as it was, which is quick to see.
+    /// Whether both have the same ports and placement terms. Most updates leave the text as it was, which is quick to
+    /// see.
     pub fn is_placed_and_reached_like(&self, other: &Self) -> bool {
         let text = |raw: Option<&'o RawValue>| raw.map(RawValue::get);
         let constraints = |it: &Self| it.constraints.into_iter().flatten().map(|raw| raw.get());

@@ -27,7 +27,8 @@ pub struct Inventory {
     pub finished_job_sets_without_ttl: BTreeSet<FinishedJobSet>,
     /// Entries for `owners` that would let each denied operator through.
     pub suggested_owners: BTreeSet<String>,
-    /// The keys that Ringfence added to each object and its author has not written since, by its namespace and identity.
+    /// The keys that Ringfence added to each object and its author has not written since, by its namespace and
+    /// identity.
     #[serde(skip)]
     injected: HashMap<(String, ObjectId), BTreeSet<String>>,
 }

@@ -36,7 +36,8 @@ pub struct Engine<'a> {
 }
 
 impl<'a> Engine<'a> {
-    /// Judges every object that selects and every workload, and returns each outcome that has a finding, with its namespace.
+    /// Judges every object that selects and every workload, and returns each outcome that has a finding, with its
+    /// namespace.
     pub fn scan(self) -> Vec<(Box<str>, Outcome)> {
         let mut outcomes = Vec::new();
         for namespace in self.index.namespaces() {

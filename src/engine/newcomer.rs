@@ -158,7 +158,8 @@ impl Including<'_> {
         Box::new(arriving.into_iter().chain(kept))
     }
 
-    /// Whether these are live pods of the updated workload and the UPDATE replaces them with pods of other labels or ports.
+    /// Whether these are live pods of the updated workload and the UPDATE replaces them with pods of other labels or
+    /// ports.
     fn is_rolled_away(&self, stored: Selectable<'_>) -> bool {
         let Newcomer::Workload { workload, old: Some(old) } = self.newcomer else { return false };
         let (Selectable::Pods(_), Some(owner)) = (stored, stored.lineage().owner()) else { return false };

@@ -166,7 +166,8 @@ impl Namespaces {
 }
 
 impl ServiceDetails {
-    /// Whether clients are sent to a selected pod that declares these ports. A named port leaves out those that lack it.
+    /// Whether clients are sent to a selected pod that declares these ports. A named port leaves out those that lack
+    /// it.
     pub fn sends_clients_to(&self, ports: &[&Port]) -> bool {
         let is_reached = |target: &TargetPort| !target.is_named() || ports.iter().any(|port| target.is(port));
         self.is_headless || self.ports.is_empty() || self.ports.iter().any(is_reached)

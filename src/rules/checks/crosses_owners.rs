@@ -79,11 +79,13 @@ fn summary(selection: &Selection<'_>, instances: &str) -> String {
         }
         Purpose::Budget => {
             format!(
-                "{title} counts the pods of {instances} with the selector {selector}, so it allows or blocks the wrong evictions."
+                "{title} counts the pods of {instances} with the selector {selector}, so it allows or blocks \
+                 the wrong evictions."
             )
         }
         Purpose::ScrapePods | Purpose::ScrapeServices => format!(
-            "{title} also scrapes the {}s of {instances} with the selector {selector}, so their series are doubled or mixed up.",
+            "{title} also scrapes the {}s of {instances} with the selector {selector}, so their series are \
+             doubled or mixed up.",
             selection.noun()
         ),
     }

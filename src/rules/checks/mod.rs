@@ -52,7 +52,8 @@ pub enum Judges {
 pub enum OnArrival {
     /// The finding is never a workload's doing.
     Never,
-    /// They do if the selector matches the workload and the finding is new, or else if this says that the pods add to it.
+    /// They do if the selector matches the workload and the finding is new, or else if this says that the pods add to
+    /// it.
     IfNewOr(fn(&Finding, &Selected<'_>) -> bool),
     /// They do if the selector matched the workload before this UPDATE, and no longer does.
     IfMatchIsLost,

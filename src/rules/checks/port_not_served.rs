@@ -176,7 +176,8 @@ fn no_named_port_exists<'a>(
     Some(finding)
 }
 
-/// Whether the pods that have the port may be yet to come. They are not, if the workload of the very same name is there.
+/// Whether the pods that have the port may be yet to come. They are not, if the workload of the very same name is
+/// there.
 fn may_be_served_later(selection: &Selection<'_>) -> bool {
     let moment = selection.context.moment;
     let is_namesake = |selected: &Selected<'_>| selected.is_called(&selection.subject.name);

@@ -59,8 +59,8 @@ fn judge(selection: &Selection<'_>) -> Option<Finding> {
     }
 }
 
-/// Whether Service `payment-service` selects `app: payment-service`, while Deployment `payment` has a Service of its own.
-/// Then the ending is part of another application's name.
+/// Whether Service `payment-service` selects `app: payment-service`, while Deployment `payment` has a Service of its
+/// own. Then the ending is part of another application's name.
 fn is_for_another(selection: &Selection<'_>, namesake: &Selected<'_>) -> bool {
     let (subject, theirs) = (selection.subject, namesake.source().name);
     subject.name != theirs

@@ -28,7 +28,8 @@ pub fn ways_out(selection: &Selection<'_>) -> Vec<String> {
     {
         let can_be_repaired = matches!(fix, Some(Fix::Add { .. } | Fix::AddToBoth { .. }));
         ways.push(if !can_be_repaired {
-            format!("To admit it as it is, set `{}` in `owners` in Ringfence's configuration.", owner.owners_entry("selector: warn"))
+            let entry = owner.owners_entry("selector: warn");
+            format!("To admit it as it is, set `{entry}` in `owners` in Ringfence's configuration.")
         } else if selection.policy == SelectorPolicy::Repair {
             format!(
                 "Ringfence repairs only a new Service whose pods are known to carry the owner label; to admit this one \
@@ -37,7 +38,8 @@ pub fn ways_out(selection: &Selection<'_>) -> Vec<String> {
             )
         } else {
             format!(
-                "If you can't change the operator, add `{}` (or `selector: warn`) to `owners` in Ringfence's configuration.",
+                "If you can't change the operator, add `{}` (or `selector: warn`) to `owners` in Ringfence's \
+                 configuration.",
                 owner.owners_entry("selector: repair")
             )
         });

@@ -14,7 +14,8 @@ pub enum SelectorOwner<'a> {
     Object(&'a ObjectId, OwnerLabel),
     /// It has no owner reference, and Helm installed it.
     Release(&'a Release),
-    /// It has no other owner, and Argo CD or Flux tracks it. An application is no instance of anything, so it has no rivals.
+    /// It has no other owner, and Argo CD or Flux tracks it. An application is no instance of anything, so it has no
+    /// rivals.
     Application(&'a Release),
     Nobody,
 }

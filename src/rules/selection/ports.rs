@@ -96,7 +96,8 @@ impl<'a> Selection<'a> {
 }
 
 impl<'a> Selected<'a> {
-    /// What its ports are told under. An operator's pods share an owner but not their ports, so each group stands alone.
+    /// What its ports are told under. An operator's pods share an owner but not their ports, so each group stands
+    /// alone.
     pub fn endpoint_id(&self) -> ObjectId<&'a str> {
         if self.selectable.maker().is_some() { self.source() } else { self.selectable.id() }
     }
