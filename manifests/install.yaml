@@ -75,6 +75,8 @@ rules:
   - {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [get, list, watch]}
   - {apiGroups: [monitoring.coreos.com], resources: [podmonitors, servicemonitors], verbs: [get, list, watch]}
   - {apiGroups: [""], resources: [events], verbs: [create, patch]}
+  # A server-side apply of a new Report needs create as well as patch.
+  - {apiGroups: [openreports.io], resources: [reports], verbs: [list, create, patch, delete]}
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
     resourceNames: [ringfence]
@@ -102,7 +104,8 @@ metadata:
     app.kubernetes.io/instance: "ringfence"
     app.kubernetes.io/version: "0.1.0"
 rules:
-  # With resourceNames, create allows only a server-side apply of this one Secret.
+  # With resourceNames, create allows only a server-side apply of the one object that is named.
+  - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [ringfence], verbs: [get, create, update, patch]}
   - {apiGroups: [""], resources: [secrets], resourceNames: [ringfence-tls], verbs: [get, watch, create, update, patch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -188,10 +191,10 @@ spec:
             - --admin-listen=:8080
             - --config=/etc/ringfence/config/config.yaml
             - --namespace=ringfence-system
+            - --webhook-configuration=ringfence
             - --log-level=info
             - --tls-secret=ringfence-tls
             - --service=ringfence
-            - --webhook-configuration=ringfence
           ports:
             - {name: webhook, containerPort: 10250}
             - {name: admin, containerPort: 8080}
@@ -295,6 +298,7 @@ webhooks:
               object.?spec.?jobTemplate.orValue({}) != oldObject.?spec.?jobTemplate.orValue({}) ||
               object.?spec.?replicatedJobs.orValue([]) != oldObject.?spec.?replicatedJobs.orValue([]) ||
               object.?spec.?ttlSecondsAfterFinished.orValue(-1) != oldObject.?spec.?ttlSecondsAfterFinished.orValue(-1)) ||
+          (request.kind.kind != 'Service' && object.metadata.?annotations[?'ringfence/ignore'] != oldObject.metadata.?annotations[?'ringfence/ignore']) ||
           object.?spec.?template.?spec.?affinity.?podAntiAffinity.orValue({}) !=
             oldObject.?spec.?template.?spec.?affinity.?podAntiAffinity.orValue({}) ||
           object.?spec.?template.?spec.?containers.orValue([]).map(container, container.?ports.orValue([])) !=
@@ -360,10 +364,11 @@ webhooks:
         expression: |-
           object.?spec.?selector.orValue({}) != {} && (oldObject == null ||
             object.spec.selector != oldObject.?spec.?selector.orValue({}) ||
+            object.metadata.?annotations[?'ringfence/ignore'] != oldObject.metadata.?annotations[?'ringfence/ignore'] ||
             object.spec.?ports.orValue([]).map(port, port.?targetPort.orValue(0)) !=
               oldObject.spec.?ports.orValue([]).map(port, port.?targetPort.orValue(0)) ||
             (oldObject.spec.type == 'ExternalName' && object.spec.type != 'ExternalName'))
-  # These kinds are only ever warned about, so there is nothing to gain by failing closed.
+  # By default these kinds are only warned about, and the scan finds what an outage lets through.
   - name: selectors.admission.ringfence
     rules:
       - {operations: [CREATE, UPDATE], apiGroups: [policy], apiVersions: [v1], resources: [poddisruptionbudgets], scope: Namespaced}
@@ -388,6 +393,8 @@ webhooks:
         expression: |-
           request.kind.kind == 'NetworkPolicy'
             ? object.?spec.?podSelector.orValue({}) != {} &&
-              (oldObject == null || object.spec.podSelector != oldObject.?spec.?podSelector.orValue({}))
-            : oldObject == null || ['selector', 'namespaceSelector', 'minAvailable', 'maxUnavailable'].exists(field,
+              (oldObject == null || object.spec.podSelector != oldObject.?spec.?podSelector.orValue({}) ||
+                object.metadata.?annotations[?'ringfence/ignore'] != oldObject.metadata.?annotations[?'ringfence/ignore'])
+            : oldObject == null || object.metadata.?annotations[?'ringfence/ignore'] != oldObject.metadata.?annotations[?'ringfence/ignore'] ||
+              ['selector', 'namespaceSelector', 'minAvailable', 'maxUnavailable'].exists(field,
                 object.?spec[?field] != oldObject.?spec[?field])

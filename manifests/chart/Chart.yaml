@@ -1,6 +1,6 @@
 apiVersion: v2
 name: ringfence
-description: An admission webhook that keeps each Service on its own owner's pods
+description: An admission webhook that checks whether each label selector selects what its author meant
 type: application
 version: 0.1.0
 appVersion: 0.1.0

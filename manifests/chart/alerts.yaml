@@ -29,6 +29,21 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: No replica of Ringfence reports metrics.
+      - alert: RingfenceNotRegistered
+        expr: max(ringfence_registered) == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The API server does not call Ringfence, or does not trust its certificate.
+          description: "`ringfence status` says which webhook configuration is missing or wrong."
+      - alert: RingfenceStandingDenials
+        # Every replica reports the same findings. Prometheus renames the label unless it honours the target's.
+        expr: max by (namespace, exported_namespace, rule) (ringfence_findings{action="deny"}) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: A selector that enforce mode would deny as {{ $labels.rule }} is in the cluster.
+          description: "`ringfence audit -A` names it, and gives the fix."
       - alert: RingfenceKeepsDenying
         expr: sum by (rule) (increase(ringfence_decisions_total{decision="deny"}[20m])) > 0
         for: 30m

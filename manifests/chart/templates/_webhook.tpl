@@ -90,6 +90,7 @@ oldObject == null ||
 {{/* These changes can only earn a warning, so a webhook that fails closed must not wait for them. */}}
 {{- define "ringfence.updateIsJudged" -}}
 {{ include "ringfence.updateMatters" . }} ||
+(request.kind.kind != 'Service' && {{ include "ringfence.ignoreIsNew" . }}) ||
 object.?spec.?template.?spec.?affinity.?podAntiAffinity.orValue({}) !=
   oldObject.?spec.?template.?spec.?affinity.?podAntiAffinity.orValue({}) ||
 object.?spec.?template.?spec.?containers.orValue([]).map(container, container.?ports.orValue([])) !=
@@ -104,6 +105,14 @@ has(object.metadata.ownerReferences) && object.metadata.ownerReferences.exists(r
     {{ . }}))
 {{- end -}}
 
+{{- define "ringfence.globAsRegex" -}}
+^{{ . | replace "." "[.]" | replace "?" "." | replace "*" ".*" }}$
+{{- end -}}
+
+{{- define "ringfence.ignoreIsNew" -}}
+object.metadata.?annotations[?'ringfence/ignore'] != oldObject.metadata.?annotations[?'ringfence/ignore']
+{{- end -}}
+
 {{/* The pods of these kinds get their labels from a template, or none. */}}
 {{- define "ringfence.notBuiltIn" -}}
 request.kind.kind == 'Service' || !(kind in ['/node', '/replicationcontroller', 'apps/replicaset', 'apps/deployment',
@@ -113,6 +122,7 @@ request.kind.kind == 'Service' || !(kind in ['/node', '/replicationcontroller', 
 {{- define "ringfence.selectorIsNew" -}}
 object.?spec.?selector.orValue({}) != {} && (oldObject == null ||
   object.spec.selector != oldObject.?spec.?selector.orValue({}) ||
+  {{ include "ringfence.ignoreIsNew" . }} ||
   object.spec.?ports.orValue([]).map(port, port.?targetPort.orValue(0)) !=
     oldObject.spec.?ports.orValue([]).map(port, port.?targetPort.orValue(0)) ||
   (oldObject.spec.type == 'ExternalName' && object.spec.type != 'ExternalName'))
@@ -122,8 +132,10 @@ object.?spec.?selector.orValue({}) != {} && (oldObject == null ||
 {{- define "ringfence.selectionIsNew" -}}
 request.kind.kind == 'NetworkPolicy'
   ? object.?spec.?podSelector.orValue({}) != {} &&
-    (oldObject == null || object.spec.podSelector != oldObject.?spec.?podSelector.orValue({}))
-  : oldObject == null || ['selector', 'namespaceSelector', 'minAvailable', 'maxUnavailable'].exists(field,
+    (oldObject == null || object.spec.podSelector != oldObject.?spec.?podSelector.orValue({}) ||
+      {{ include "ringfence.ignoreIsNew" . }})
+  : oldObject == null || {{ include "ringfence.ignoreIsNew" . }} ||
+    ['selector', 'namespaceSelector', 'minAvailable', 'maxUnavailable'].exists(field,
       object.?spec[?field] != oldObject.?spec[?field])
 {{- end -}}
 

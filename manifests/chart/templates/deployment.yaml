@@ -70,6 +70,7 @@ spec:
             - --admin-listen=:{{ include "ringfence.adminPort" . }}
             - --config=/etc/ringfence/config/config.yaml
             - --namespace={{ .Release.Namespace }}
+            - --webhook-configuration={{ $name }}
             - --log-level={{ .Values.logLevel }}
             {{- if $secret }}
             - --tls-cert=/etc/ringfence/tls/tls.crt
@@ -77,7 +78,6 @@ spec:
             {{- else }}
             - --tls-secret={{ $name }}-tls
             - --service={{ $name }}
-            - --webhook-configuration={{ $name }}
             {{- end }}
             {{- if .Values.tls.clientCaConfigMap }}
             - --client-ca=/etc/ringfence/client-ca/ca.crt

@@ -8,7 +8,8 @@ spec:
     matchLabels:
       {{- include "ringfence.selector" . | nindent 6 }}
   endpoints:
-    - {port: admin, interval: {{ .Values.serviceMonitor.interval }}}
+    # Without honorLabels, the namespace of a finding would become exported_namespace.
+    - {port: admin, honorLabels: true, interval: {{ .Values.serviceMonitor.interval }}}
 {{- end }}
 {{- if .Values.prometheusRule.enabled }}
 ---
@@ -18,4 +19,15 @@ metadata:
   {{- merge (dict "labels" (.Values.prometheusRule.labels | default dict | deepCopy)) (include "ringfence.metadata" . | fromYaml) | toYaml | nindent 2 }}
 spec:
   {{- .Files.Get "alerts.yaml" | nindent 2 }}
+{{- end }}
+{{- if (.Values.dashboard).enabled }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  {{- $own := dict "name" (printf "%s-dashboard" (include "ringfence.name" .)) "labels" (.Values.dashboard.labels | default dict | deepCopy) }}
+  {{- merge $own (include "ringfence.metadata" . | fromYaml) | toYaml | nindent 2 }}
+data:
+  ringfence.json: |
+    {{- .Files.Get "dashboard.json" | nindent 4 }}
 {{- end }}

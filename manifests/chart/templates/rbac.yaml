@@ -18,12 +18,12 @@ rules:
   - {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [get, list, watch]}
   - {apiGroups: [monitoring.coreos.com], resources: [podmonitors, servicemonitors], verbs: [get, list, watch]}
   - {apiGroups: [""], resources: [events], verbs: [create, patch]}
-  {{- if $keepsCertificates }}
+  # A server-side apply of a new Report needs create as well as patch.
+  - {apiGroups: [openreports.io], resources: [reports], verbs: [list, create, patch, delete]}
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
     resourceNames: [{{ $name }}]
-    verbs: [get, watch, patch]
-  {{- end }}
+    verbs: [get{{ if $keepsCertificates }}, watch, patch{{ end }}]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -32,15 +32,17 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $name }}}
 subjects:
   - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ .Release.Namespace | quote }}}
-{{- if $keepsCertificates }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
   {{- include "ringfence.metadata" . | nindent 2 }}
 rules:
-  # With resourceNames, create allows only a server-side apply of this one Secret.
+  # With resourceNames, create allows only a server-side apply of the one object that is named.
+  - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ $name }}], verbs: [get, create, update, patch]}
+  {{- if $keepsCertificates }}
   - {apiGroups: [""], resources: [secrets], resourceNames: [{{ $name }}-tls], verbs: [get, watch, create, update, patch]}
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -49,4 +51,3 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $name }}}
 subjects:
   - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ .Release.Namespace | quote }}}
-{{- end }}

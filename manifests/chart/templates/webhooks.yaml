@@ -3,7 +3,10 @@
 {{- $repaired := list }}
 {{- range (.Values.config).owners }}
   {{- if eq (.selector | default "") "repair" }}
-    {{- $repaired = append $repaired (printf "%s/%s" .group (lower .kind)) }}
+    {{- $test := printf "kind == %s" (printf "%s/%s" .group (lower .kind) | toJson) }}
+    {{- with .namespace }}{{ $test = printf "%s && request.namespace.matches('%s')" $test (include "ringfence.globAsRegex" .) }}{{ end }}
+    {{- with .name }}{{ $test = printf "%s && ref.name.matches('%s')" $test (include "ringfence.globAsRegex" .) }}{{ end }}
+    {{- $repaired = append $repaired $test }}
   {{- end }}
 {{- end }}
 apiVersion: admissionregistration.k8s.io/v1
@@ -34,7 +37,7 @@ webhooks:
       {{- include "ringfence.workloadRules" (list "CREATE" "UPDATE") | nindent 6 }}
       - {operations: [CREATE, UPDATE], apiGroups: [""], apiVersions: [v1], resources: [services], scope: Namespaced}
       - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods], scope: Namespaced}
-    {{- $conditions := merge (dict "owner-is-repaired" (include "ringfence.ownerIs" (printf "kind in %s" (toJson $repaired)))) $updateMatters }}
+    {{- $conditions := merge (dict "owner-is-repaired" (include "ringfence.ownerIs" (join " || " $repaired))) $updateMatters }}
     {{- include "ringfence.webhook" (merge (dict "conditions" $conditions "failurePolicy" "Fail") $mutate) | nindent 4 }}
   # These get no label. If they are what a repaired Service was meant for, its owner must be told.
   - name: unlabelled.admission.ringfence
@@ -56,7 +59,7 @@ webhooks:
       - {operations: [CREATE, UPDATE], apiGroups: [""], apiVersions: [v1], resources: [services], scope: Namespaced}
     {{- $selects := dict "selector-is-new" (include "ringfence.selectorIsNew" .) }}
     {{- include "ringfence.webhook" (merge (dict "conditions" $selects "path" "/validate") $mutate) | nindent 4 }}
-  # These kinds are only ever warned about, so there is nothing to gain by failing closed.
+  # By default these kinds are only warned about, and the scan finds what an outage lets through.
   - name: selectors.admission.ringfence
     rules:
       - {operations: [CREATE, UPDATE], apiGroups: [policy], apiVersions: [v1], resources: [poddisruptionbudgets], scope: Namespaced}
