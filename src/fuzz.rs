@@ -10,13 +10,14 @@ use crate::{
     engine::{self, Engine, Phase},
     files::{Found, Manifests},
     index::Index,
+    rules::Rule,
 };
 
 const CONFIG: &str = "{labels: {cluster: {a: b}, propagate: ['*']}, ttl: {jobs: 1h}, \
                       owners: [{group: example.com, kind: Cache, selector: repair, spreadBy: zone}]}";
 
 fn busy_config() -> Config {
-    Config::decode(Path::new(""), CONFIG.as_bytes()).expect("it is valid")
+    Config::decode(Path::new(""), CONFIG.as_bytes(), Rule::accepts).expect("it is valid")
 }
 
 /// Nothing panics, and a patch applies to what was sent.
@@ -43,5 +44,5 @@ pub fn manifests(file: &[u8]) {
 }
 
 pub fn config(file: &[u8]) {
-    let _ = Config::decode(Path::new(""), file);
+    let _ = Config::decode(Path::new(""), file, Rule::accepts);
 }

@@ -1,4 +1,4 @@
-//! Prometheus metrics. Every label value is a fixed word, so no user can add a series.
+//! Prometheus metrics. Every label value is a fixed word, but for the namespaces of findings, which are capped.
 
 use std::sync::atomic::AtomicU64;
 
@@ -26,6 +26,9 @@ pub struct Metrics {
     pub index_age: Family<Labels<1>, Gauge<f64, AtomicU64>>,
     pub index_lists: Family<Labels<1>, Counter>,
     pub certificate_expiry: Gauge,
+    pub findings: Family<[(&'static str, String); 3], Gauge>,
+    pub registered: Gauge,
+    pub scan_writer: Gauge,
     reloads: Family<Labels<2>, Counter>,
     reload_failing: Family<Labels<1>, Gauge>,
 }
@@ -44,10 +47,12 @@ pub enum Fault {
     LiveRead,
     Event,
     Certificate,
+    Lease,
+    Report,
 }
 
 impl Fault {
-    const NAMES: [&str; 11] = [
+    const NAMES: [&str; 13] = [
         "bad_request",
         "too_large",
         "overloaded",
@@ -59,6 +64,8 @@ impl Fault {
         "live_read",
         "event",
         "certificate",
+        "lease",
+        "report",
     ];
 }
 
@@ -80,6 +87,9 @@ impl Default for Metrics {
             index_age: add(r, "index_age_seconds", "Time since the API server last reported on a kind"),
             index_lists: add(r, "index_lists", "Full lists of a kind"),
             certificate_expiry: add(r, "certificate_expiry_timestamp_seconds", "When the serving certificate expires"),
+            findings: add(r, "findings", "Standing findings, and what enforce mode would do about them"),
+            registered: add(r, "registered", "Whether both webhook configurations exist and trust the certificate"),
+            scan_writer: add(r, "scan_writer", "Whether this replica holds the Lease, and writes Events and Reports"),
             reloads: add(r, "reloads", "Changes to the configuration or the certificate"),
             reload_failing: add(r, "reload_failing", "Whether the latest change was refused"),
             registry,

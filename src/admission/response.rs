@@ -33,9 +33,15 @@ pub struct AuditRecord {
 impl AuditRecord {
     pub fn of(outcome: &Outcome) -> Self {
         let rules: Vec<_> = outcome.rules().into_iter().map(|rule| rule.name).collect();
+        let ignored = outcome
+            .ignored
+            .iter()
+            .map(|(finding, reason)| format!("ignored {} on {}: {reason}", finding.rule, finding.subject));
+        let ignored = Vec::from_iter(ignored);
         let mut reasons: Vec<&str> =
             outcome.findings.iter().map(|judged| judged.finding.summary.trim_end_matches('.')).collect();
         reasons.extend(outcome.reasons.iter().map(|reason| reason.text.as_str()));
+        reasons.extend(ignored.iter().map(String::as_str));
         reasons.extend(outcome.caveats.iter().map(String::as_str));
         reasons.extend(outcome.unjudged.iter().map(|(_, why)| why.as_str()));
         Self {

@@ -1,6 +1,6 @@
-//! Finds the cluster that `audit` and `explain` look at, as kubectl would.
+//! Finds the cluster that `audit`, `explain` and `status` look at, as kubectl would.
 
-use std::{env, path::PathBuf};
+use std::{env, path::PathBuf, time::Duration};
 
 use anyhow::{Context, Result, bail};
 use kube::{
@@ -8,13 +8,21 @@ use kube::{
     config::{KubeConfigOptions, Kubeconfig},
 };
 
+use tokio::runtime::Runtime;
+
 use super::output;
 use crate::{
-    cluster::{Listing, Scope, api::check_server},
+    cluster::{
+        Listing, Scope,
+        api::{self, check_server},
+        installation::Installation,
+    },
     decode::Object,
     index::Index,
     kinds::Kind,
 };
+
+const PATIENCE: Duration = Duration::from_secs(15);
 
 /// kubectl's flags, with its defaults.
 #[derive(clap::Args)]
@@ -30,24 +38,45 @@ pub struct Access {
     pub namespace: Option<String>,
 }
 
+/// A connection to that cluster.
+pub struct Session {
+    runtime: Runtime,
+    client: Client,
+    url: String,
+    /// The chosen namespace, or else the context's.
+    pub namespace: String,
+}
+
+impl Session {
+    /// Lists the cluster, and shows each object to `see` on its way into the index.
+    pub fn list(&self, scope: Scope<'_>, see: impl FnMut(&Index, Kind, &Object<'_>)) -> Result<Listing> {
+        let listing = self.runtime.block_on(Listing::read(&self.client, scope, see, output::progress));
+        output::progress("");
+        listing.with_context(|| format!("cannot list the cluster at {}", self.url))
+    }
+
+    pub fn installation(&self) -> Result<Installation> {
+        self.wait_for(async { Ok(Installation::find(&self.client).await) })
+    }
+
+    /// Makes a few small requests, and gives up on them if the API server does not answer.
+    pub fn wait_for<T>(&self, requests: impl Future<Output = Result<T, api::Error>>) -> Result<T> {
+        Ok(self.runtime.block_on(async { tokio::time::timeout(PATIENCE, requests).await? })?)
+    }
+}
+
 impl Access {
-    /// Lists the chosen namespace, or all of them, and shows each object to `see` on its way into the index. The kinds
-    /// in `everywhere` are listed in all namespaces if the rights allow it.
-    pub fn list(
-        &self,
-        all_namespaces: bool,
-        everywhere: &[Kind],
-        see: impl FnMut(&Index, Kind, &Object<'_>),
-    ) -> Result<Listing> {
-        tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
-            let config = self.config().await.context("cannot load a kubeconfig")?;
-            let namespace = self.namespace.clone().unwrap_or_else(|| config.default_namespace.clone());
-            let scope = Scope { namespace: (!all_namespaces).then_some(&namespace), everywhere };
-            let url = config.cluster_url.to_string();
-            let listing = Listing::read(&Client::try_from(config)?, scope, see, output::progress).await;
-            output::progress("");
-            listing.with_context(|| format!("cannot list the cluster at {url}"))
-        })
+    pub fn names_a_cluster(&self) -> bool {
+        self.kubeconfig.is_some() || self.context.is_some()
+    }
+
+    pub fn connect(&self) -> Result<Session> {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let config = runtime.block_on(self.config()).context("cannot load a kubeconfig")?;
+        let namespace = self.namespace.clone().unwrap_or_else(|| config.default_namespace.clone());
+        let url = config.cluster_url.to_string();
+        let client = runtime.block_on(async { Client::try_from(config) })?;
+        Ok(Session { runtime, client, url, namespace })
     }
 
     async fn config(&self) -> Result<kube::Config> {

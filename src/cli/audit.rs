@@ -2,8 +2,14 @@
 
 use anyhow::Result;
 
-use super::{Judging, Status, access::Access, output};
+use super::{
+    Judging, Status,
+    access::Access,
+    installed::{self, Chosen},
+    output,
+};
 use crate::{
+    cluster::Scope,
     engine::{Engine, Inventory},
     report::{Format, Report, ReportedFinding},
 };
@@ -16,6 +22,9 @@ pub struct Options {
     /// Every namespace
     #[arg(short = 'A', long)]
     all_namespaces: bool,
+    /// List the workloads that lack their owner labels, instead of counting them
+    #[arg(long)]
+    unlabelled: bool,
     /// What to print
     #[arg(short, long, value_name = "FORMAT", default_value = "human")]
     output: Format,
@@ -24,9 +33,12 @@ pub struct Options {
 }
 
 pub fn run(options: &Options) -> Result<Status> {
-    let config = &options.judging.config()?;
+    let session = options.access.connect()?;
+    let Chosen { config, source, .. } = &installed::choose(options.judging.config.as_deref(), &session)?;
     let mut inventory = Inventory::default();
-    let listing = options.access.list(options.all_namespaces, &[], |index, kind, object| {
+    inventory.lists_unlabelled = options.unlabelled;
+    let scope = Scope { namespace: (!options.all_namespaces).then_some(&session.namespace), everywhere: &[] };
+    let listing = session.list(scope, |index, kind, object| {
         inventory.note(Engine { config, index }, kind, object);
     })?;
     let engine = Engine { config, index: &listing.index };
@@ -34,7 +46,8 @@ pub fn run(options: &Options) -> Result<Status> {
     inventory.complete(engine, &outcomes);
 
     let findings = outcomes.iter().flat_map(|(namespace, outcome)| ReportedFinding::all(namespace, outcome));
-    let report = Report::new(findings.collect(), listing.objects, listing.problems, listing.skipped);
+    let mut report = Report::new(findings.collect(), listing.objects, listing.problems, listing.skipped);
+    report.configuration = Some(source.clone());
     output::print_report(&report, options.output, &inventory)?;
     Ok(options.judging.status(&report))
 }

@@ -4,11 +4,17 @@ use std::{collections::BTreeSet, path::PathBuf};
 
 use anyhow::{Result, bail};
 
-use super::{Judging, Status, access::Access, output};
+use super::{
+    Judging, Status,
+    access::Access,
+    installed::{self, Chosen},
+    output,
+};
 use crate::{
+    cluster::Scope,
     config::Config,
     engine::{self, Engine},
-    files::Manifests,
+    files::{Manifest, Manifests},
     index::{Index, Reduced},
     kinds::{Kind, Purpose},
     report::{Facts, Format, PodExplanation, Report, ReportedFinding, SelectorExplanation},
@@ -21,9 +27,12 @@ pub struct Options {
     /// A service, pdb, networkpolicy, servicemonitor, podmonitor or pod
     #[arg(value_name = "KIND/NAME", value_parser = target)]
     target: (Kind, String),
-    /// Read these files and folders, or - for standard input, instead of a cluster
-    #[arg(short, long, value_name = "PATH", conflicts_with_all = ["kubeconfig", "context"])]
+    /// Read these files and folders, or - for standard input, instead of a cluster or, with --live, on top of it
+    #[arg(short, long, value_name = "PATH")]
     filename: Vec<PathBuf>,
+    /// Judge the files against the cluster, as for a Service that was denied. --kubeconfig and --context imply it
+    #[arg(long)]
+    live: bool,
     #[command(flatten)]
     access: Access,
     /// What to print
@@ -35,6 +44,7 @@ pub struct Options {
 
 /// A cluster or a set of files, read in.
 struct Source {
+    config: Config,
     index: Index,
     facts: Facts,
     /// Where the object was looked for, for a message.
@@ -46,10 +56,10 @@ struct Source {
 }
 
 pub fn run(options: &Options) -> Result<Status> {
-    let config = &options.judging.config()?;
-    let Source { index, facts, place, mut report, located } =
-        if options.filename.is_empty() { read_cluster(options)? } else { read_files(options, config)? };
-    let engine = Engine { config, index: &index };
+    let is_live = options.filename.is_empty() || options.live || options.access.names_a_cluster();
+    let Source { config, index, facts, place, mut report, located } =
+        if is_live { read_cluster(options)? } else { read_files(options)? };
+    let engine = Engine { config: &config, index: &index };
     let (kind, name) = &options.target;
     let (namespace, object) = match &facts.found[..] {
         [(namespace, object)] => (namespace.as_str(), object),
@@ -89,14 +99,47 @@ pub fn run(options: &Options) -> Result<Status> {
 }
 
 fn read_cluster(options: &Options) -> Result<Source> {
+    let session = options.access.connect()?;
+    let Chosen { config, source, .. } = installed::choose(options.judging.config.as_deref(), &session)?;
+    let mut manifests = Manifests::read(&options.filename, &session.namespace);
+    let (kind, name) = &options.target;
+    let in_files = manifests.objects.iter().find(|manifest| manifest.kind == Some(*kind) && manifest.id.name == *name);
+    let namespace =
+        options.access.namespace.as_ref().or(in_files.map(|it| &it.namespace)).unwrap_or(&session.namespace).clone();
+    let is_in_files = in_files.is_some();
+
     let mut facts = Facts::about(options.target.clone());
-    let listing = options.access.list(false, &needed_everywhere(options.target.0), |_, kind, object| {
-        facts.note(kind, object.namespace(), object, &[]);
-    })?;
-    let namespace = listing.namespace.unwrap_or_default();
+    let scope = Scope { namespace: Some(&namespace), everywhere: &needed_everywhere(*kind) };
+    let mut listing = session.list(scope, |_, kind, object| facts.note(kind, object.namespace(), object, &[]))?;
+    if is_in_files {
+        facts.found.clear();
+    }
+    let located = lay_over(&manifests.objects, &config, &mut listing.index, &mut facts)?;
     facts.found.retain(|(found_in, _)| *found_in == namespace);
-    let report = Report::new(Vec::new(), listing.objects, listing.problems, listing.skipped);
-    Ok(Source { index: listing.index, facts, place: format!("namespace {namespace:?}"), report, located: None })
+
+    listing.problems.append(&mut manifests.problems);
+    listing.skipped.append(&mut manifests.skipped);
+    let mut report =
+        Report::new(Vec::new(), listing.objects + manifests.objects.len(), listing.problems, listing.skipped);
+    report.configuration = Some(source);
+    let located = (is_in_files && kind.is_selecting()).then_some(located);
+    Ok(Source { config, index: listing.index, facts, place: format!("namespace {namespace:?}"), report, located })
+}
+
+/// Creates the manifests in the index, beside what it holds. Returns their findings, each with its line.
+fn lay_over(
+    manifests: &[Manifest],
+    config: &Config,
+    index: &mut Index,
+    facts: &mut Facts,
+) -> Result<Vec<ReportedFinding>> {
+    let mut located = Vec::new();
+    for (manifest, outcome) in manifests.iter().zip(engine::create_all(config, index, manifests)?) {
+        let Some(kind) = manifest.kind else { continue };
+        facts.note(kind, &manifest.namespace, &serde_json::from_str(&manifest.json)?, &outcome.edits);
+        located.extend(ReportedFinding::all_in(manifest, &outcome));
+    }
+    Ok(located)
 }
 
 /// A monitor can look into other namespaces, so it and what it selects are listed in all of them.
@@ -110,18 +153,14 @@ fn needed_everywhere(target: Kind) -> Vec<Kind> {
     Kind::ALL.into_iter().filter(is_needed).collect()
 }
 
-fn read_files(options: &Options, config: &Config) -> Result<Source> {
-    let namespace = options.access.namespace.as_deref();
+fn read_files(options: &Options) -> Result<Source> {
+    let (config, namespace) = (options.judging.config()?, options.access.namespace.as_deref());
     let Manifests { objects, problems, skipped } = Manifests::read(&options.filename, namespace.unwrap_or("default"));
-    let (mut index, mut facts, mut located) = (Index::default(), Facts::about(options.target.clone()), Vec::new());
-    for (manifest, outcome) in objects.iter().zip(engine::create_all(config, &mut index, &objects)?) {
-        let Some(kind) = manifest.kind else { continue };
-        facts.note(kind, &manifest.namespace, &serde_json::from_str(&manifest.json)?, &outcome.edits);
-        located.extend(ReportedFinding::all_in(manifest, &outcome));
-    }
+    let (mut index, mut facts) = (Index::default(), Facts::about(options.target.clone()));
+    let located = lay_over(&objects, &config, &mut index, &mut facts)?;
     facts.found.retain(|(found_in, _)| namespace.is_none_or(|wanted| wanted == found_in));
     let report = Report::new(Vec::new(), objects.len(), problems, skipped);
-    Ok(Source { index, facts, place: "those files".into(), report, located: Some(located) })
+    Ok(Source { config, index, facts, place: "those files".into(), report, located: Some(located) })
 }
 
 /// A name alone means a Service.

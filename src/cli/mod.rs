@@ -4,13 +4,20 @@ mod access;
 mod audit;
 mod check;
 mod explain;
+mod installed;
 mod output;
+mod status;
 
 use std::{env, path::PathBuf, process::ExitCode};
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use crate::{config::Config, report::Report, rules::Action, server};
+use crate::{
+    config::Config,
+    report::Report,
+    rules::{Action, Rule},
+    server,
+};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -45,6 +52,9 @@ enum Command {
         after_help = "Examples:\n  ringfence explain service/shop -n prod\n  ringfence explain pdb/shop -f deploy/\n  ringfence explain pod/shop-0"
     )]
     Explain(explain::Options),
+    /// Show whether Ringfence is installed and working, what it finds now, and who has opted out
+    #[command(after_help = "Examples:\n  ringfence status\n  ringfence status -o json")]
+    Status(status::Options),
     /// Print a shell's completion script
     #[command(after_help = "Example:\n  source <(ringfence completions bash)")]
     Completions { shell: clap_complete::Shell },
@@ -53,7 +63,7 @@ enum Command {
 /// The flags of every command that judges.
 #[derive(clap::Args)]
 struct Judging {
-    /// The webhook's configuration file
+    /// The webhook's configuration file [default: the installed one for a cluster, else the defaults]
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
     /// The least severe finding that makes the exit status 1
@@ -77,7 +87,7 @@ enum Status {
 
 impl Judging {
     fn config(&self) -> anyhow::Result<Config> {
-        Ok(Config::load(self.config.as_deref())?)
+        self.config.as_deref().map_or_else(|| Ok(Config::default()), |path| Ok(Config::load(path, Rule::accepts)?))
     }
 
     fn status(&self, report: &Report) -> Status {
@@ -106,6 +116,7 @@ pub fn run() -> ExitCode {
         Command::Check(options) => check::run(&options),
         Command::Audit(options) => audit::run(&options),
         Command::Explain(options) => explain::run(&options),
+        Command::Status(options) => status::run(&options),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "ringfence", &mut script);

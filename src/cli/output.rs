@@ -49,7 +49,7 @@ pub fn complain(text: &str) {
     aside(AnsiColor::Red, "error", text);
 }
 
-fn note(text: &str) {
+pub fn note(text: &str) {
     aside(AnsiColor::Green, "note", text);
 }
 

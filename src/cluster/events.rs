@@ -73,6 +73,13 @@ impl Events {
         Self { queue, seen: Mutex::default(), metrics }
     }
 
+    /// Writes an Event now, for a caller that keeps its own pace and memory. With `only_if_new`, one that is already
+    /// there stays as it is.
+    pub async fn write_now(client: &Client, request: EventRequest, only_if_new: bool) -> Result<(), Error> {
+        let stored_long_ago = Instant::now().checked_sub(STORING).unwrap_or_else(Instant::now);
+        timeout(WRITE_TIMEOUT, write(client, Queued { request, count: 1, at: stored_long_ago }, only_if_new)).await?
+    }
+
     /// Never waits. When too many are queued, the request is counted and dropped.
     pub fn publish(&self, request: EventRequest) {
         let key = (request.on.namespace.clone().unwrap_or_default(), request.name());
@@ -130,7 +137,8 @@ impl EventRequest {
 async fn write_all(client: Client, mut events: mpsc::Receiver<Queued>, metrics: Arc<Metrics>) {
     let mut failing = false;
     while let Some(queued) = events.recv().await {
-        let written = timeout(WRITE_TIMEOUT, write(&client, queued)).await.unwrap_or_else(|late| Err(late.into()));
+        let written =
+            timeout(WRITE_TIMEOUT, write(&client, queued, false)).await.unwrap_or_else(|late| Err(late.into()));
         if let Err(error) = &written {
             metrics.count(Fault::Event);
             if !failing {
@@ -163,7 +171,7 @@ async fn complete(client: &Client, request: &mut EventRequest, queued_at: Instan
     Ok(())
 }
 
-async fn write(client: &Client, Queued { mut request, count, at }: Queued) -> Result<(), Error> {
+async fn write(client: &Client, Queued { mut request, count, at }: Queued, only_if_new: bool) -> Result<(), Error> {
     // An Event that `kubectl describe` misses is still better than none.
     if let Err(error) = complete(client, &mut request, at).await {
         debug!(%error, "cannot look up the object of an Event");
@@ -172,6 +180,7 @@ async fn write(client: &Client, Queued { mut request, count, at }: Queued) -> Re
     let ObjectMeta { namespace: Some(namespace), name: Some(name), .. } = &event.metadata else { return Ok(()) };
     let api: Api<Event> = Api::namespaced(client.clone(), api::checked(namespace)?);
     match api.create(&PostParams::default(), event).await.map_err(Error::from) {
+        Err(error) if error.code() == Some(409) && only_if_new => Ok(()),
         Err(error) if error.code() == Some(409) => {
             let again = json!({
                 "count": event.count, "lastTimestamp": event.last_timestamp,

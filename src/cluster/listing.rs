@@ -46,6 +46,7 @@ impl Listing {
         let listing = Self { namespace: scope.namespace.map(String::from), ..Self::default() };
         let mut lister = Lister { client, see, progress, listing };
         let mut forbidden = Vec::new();
+        let is_dispensable = |kind: Kind| kind.has_optional_rights() || (kind.is_custom() && scope.namespace.is_some());
         for kind in Kind::ALL {
             let is_wide = scope.namespace.is_none() || scope.everywhere.contains(&kind);
             if is_wide && lister.list(kind, None).await? {
@@ -53,12 +54,13 @@ impl Listing {
             }
             lister.listing.index.set_partial(kind);
             if scope.namespace.is_none() || !lister.list(kind, scope.namespace).await? {
-                lister.listing.index.set_known(kind, false);
+                // The `edit` role can't list JobSets. Their Jobs and pods tell enough for a verdict on one namespace.
+                lister.listing.index.set_known(kind, kind.is_workload() && is_dispensable(kind));
                 forbidden.push(kind);
             }
         }
         let mut listing = lister.listing;
-        let (optional, needed): (Vec<_>, Vec<_>) = forbidden.into_iter().partition(|kind| kind.has_optional_rights());
+        let (optional, needed): (Vec<_>, Vec<_>) = forbidden.into_iter().partition(|kind| is_dispensable(*kind));
         listing.problems.extend(listing.missing_rights("these rights are missing", &needed));
         listing.skipped.extend(listing.missing_rights("some kinds can't be judged without these rights", &optional));
         Ok(listing)

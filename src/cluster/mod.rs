@@ -3,13 +3,20 @@
 pub mod api;
 pub mod certificates;
 mod events;
+pub mod installation;
+mod lease;
 mod listing;
 mod live;
+pub mod references;
+pub mod registration;
+mod reports;
 mod watch;
 
 pub use self::{
     events::{EventRequest, Events},
+    lease::Election,
     listing::{Listing, Scope},
     live::{Live, Read},
+    reports::{ReportKey, Reports},
     watch::Mirror,
 };

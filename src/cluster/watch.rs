@@ -4,6 +4,7 @@
 //! be taken for known. So the loop of list and watch is here.
 
 use std::{
+    collections::BTreeSet,
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering},
@@ -14,7 +15,7 @@ use std::{
 use backon::{BackoffBuilder, ExponentialBuilder};
 use futures::future::join_all;
 use kube::Client;
-use parking_lot::{Mutex, RwLock, RwLockReadGuard};
+use parking_lot::{Mutex, RecursiveRwLock, RecursiveRwLockReadGuard};
 use tokio::time::sleep;
 use tracing::{error, info, warn};
 
@@ -43,7 +44,8 @@ const HEALTHY_WATCH: Duration = Duration::from_secs(2);
 
 /// The index of a live cluster, or an empty one when there is no cluster.
 pub struct Mirror {
-    index: RwLock<Index>,
+    /// With this sort of lock, a review does not queue behind a watch that is waiting for the scan to let go.
+    index: RecursiveRwLock<Index>,
     progress: Mutex<Vec<Progress>>,
     has_died: AtomicBool,
     metrics: Arc<Metrics>,
@@ -77,7 +79,7 @@ enum Health {
 impl Mirror {
     pub fn detached(metrics: Arc<Metrics>) -> Arc<Self> {
         Arc::new(Self {
-            index: RwLock::default(),
+            index: RecursiveRwLock::default(),
             progress: Mutex::default(),
             has_died: AtomicBool::new(false),
             metrics,
@@ -134,8 +136,31 @@ impl Mirror {
         self.progress.lock().iter().any(|progress| progress.kind == kind && progress.has_synced)
     }
 
-    pub fn read(&self) -> RwLockReadGuard<'_, Index> {
+    pub fn read(&self) -> RecursiveRwLockReadGuard<'_, Index> {
         self.index.read()
+    }
+
+    /// For the scan, which reads again and again. A watch that is waiting to write gets its turn after each read.
+    pub fn read_in_turn<T>(&self, look: impl FnOnce(&Index) -> T) -> T {
+        let index = self.index.read();
+        let seen = look(&index);
+        RecursiveRwLockReadGuard::unlock_fair(index);
+        seen
+    }
+
+    /// The namespaces that have changed since the last call.
+    pub fn take_changed(&self) -> BTreeSet<Box<str>> {
+        self.index.write().take_changed()
+    }
+
+    /// Which kinds are known, or `None` while one is away that should soon be back, as in an outage or a relist.
+    pub fn steady_kinds(&self) -> Option<Vec<Kind>> {
+        let all: Vec<_> = self.progress.lock().iter().map(|it| (it.kind, it.health)).collect();
+        let index = self.read();
+        let is_lastingly_unknown =
+            |kind: Kind, health| health == Health::Forbidden || (kind.is_custom() && health == Health::Away);
+        let is_steady = all.iter().all(|(kind, health)| index.is_known(*kind) || is_lastingly_unknown(*kind, *health));
+        is_steady.then(|| Kind::ALL.into_iter().filter(|kind| index.is_known(*kind)).collect())
     }
 
     /// The kinds that readiness still waits for. A later fault does not add to them: an unready

@@ -8,7 +8,7 @@ use std::{
 
 use serde::Deserialize;
 
-use super::Config;
+use super::{Config, Level};
 use crate::text;
 
 /// The most that a ConfigMap can hold.
@@ -31,6 +31,9 @@ pub struct Fault {
     cause: String,
 }
 
+/// Says whether a rule's name and level go together. The rules know that, and they are above this module.
+pub type AcceptsLevel = fn(&str, Level) -> Result<(), String>;
+
 pub fn read(path: &Path) -> Result<Vec<u8>, Error> {
     let unreadable = |cause| Error::Unreadable { path: path.to_owned(), cause };
     let mut bytes = Vec::new();
@@ -47,15 +50,28 @@ impl Config {
         Self { is_blank: true, ..Self::default() }
     }
 
-    /// The defaults, if there is no path.
-    pub fn load(path: Option<&Path>) -> Result<Self, Error> {
-        path.map_or_else(|| Ok(Self::default()), |path| Self::decode(path, &read(path)?))
+    pub fn load(path: &Path, accepts: AcceptsLevel) -> Result<Self, Error> {
+        Self::decode(path, &read(path)?, accepts)
     }
 
-    pub fn decode(path: &Path, bytes: &[u8]) -> Result<Self, Error> {
+    pub fn decode(path: &Path, bytes: &[u8], accepts: AcceptsLevel) -> Result<Self, Error> {
         let text = text::decode(bytes).map_err(|line| Fault { line, cause: text::NOT_TEXT.into() });
-        text.and_then(|text| parse(&text)).map_err(|fault| Error::Invalid { path: path.to_owned(), fault })
+        let config = text.and_then(|text| check_rules(parse(&text)?, &text, accepts));
+        config.map_err(|fault| Error::Invalid { path: path.to_owned(), fault })
     }
+}
+
+fn check_rules(config: Config, text: &str, accepts: AcceptsLevel) -> Result<Config, Fault> {
+    for (name, level) in &config.rules {
+        if let Err(cause) = accepts(name, *level) {
+            let mut section = (1..).zip(text.lines()).skip_while(|(_, line)| !line.contains("rules"));
+            let line = section
+                .find(|(_, line)| line.split([' ', ':', ',', '{', '"', '\'']).any(|word| word == name))
+                .map_or(1, |(number, _)| number);
+            return Err(Fault { line, cause: text::one_line(&format!("rules.{name}: {cause}"), 1024) });
+        }
+    }
+    Ok(config)
 }
 
 pub(super) fn parse(text: &str) -> Result<Config, Fault> {

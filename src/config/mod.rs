@@ -11,7 +11,7 @@ use serde::Deserialize;
 pub use self::{
     file::read,
     owners::{OwnerSettings, SelectorPolicy},
-    values::{Glob, Ttl},
+    values::{Glob, Level, Ttl},
 };
 use self::{
     owners::OwnersEntry,
@@ -50,7 +50,9 @@ pub struct Config {
     #[serde(deserialize_with = "or_default")]
     pub ttl: Ttls,
     #[serde(deserialize_with = "or_default")]
-    owners: Vec<OwnersEntry>,
+    pub owners: Vec<OwnersEntry>,
+    #[serde(deserialize_with = "or_default")]
+    pub rules: BTreeMap<String, Level>,
     /// Where Ringfence itself runs. It must be able to start there whatever the rules say.
     #[serde(skip)]
     pub own_namespace: Option<String>,

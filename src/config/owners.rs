@@ -36,15 +36,16 @@ pub struct OwnersEntry(Fields);
 struct Fields {
     group: Option<String>,
     kind: Option<String>,
+    namespace: Option<Glob>,
+    name: Option<Glob>,
     pod_labels: Option<BTreeMap<LabelKey, Glob>>,
     selector: Option<SelectorPolicy>,
     inject: Option<bool>,
     propagate: Option<Vec<Glob>>,
     job_ttl: Option<Ttl>,
     spread_by: Option<LabelKey>,
-    /// For the people who read the file.
-    #[serde(rename = "reason")]
-    _reason: Option<String>,
+    /// For the people who read the file, or the output of `status`.
+    reason: Option<String>,
 }
 
 impl TryFrom<Fields> for OwnersEntry {
@@ -57,6 +58,7 @@ impl TryFrom<Fields> for OwnersEntry {
             (None, None) if !by_labels => "an entry needs `group` and `kind`, or `podLabels`",
             (None, Some(_)) => "`kind` needs a `group`; write group: \"\" for a core kind",
             (Some(group), _) if group.contains('/') => "`group` is the part of an apiVersion before the slash",
+            (None, None) if fields.name.is_some() => "`name` is an owner's, and needs `group` and `kind`",
             _ if by_labels && fields.selector.is_some() => "`selector` is for Services, which `podLabels` can't match",
             _ if fields.selector == Some(SelectorPolicy::Repair) && fields.inject == Some(false) => {
                 "`selector: repair` needs the labels that `inject: false` withholds"
@@ -67,10 +69,27 @@ impl TryFrom<Fields> for OwnersEntry {
 }
 
 impl OwnersEntry {
-    fn matches(&self, owner: Option<&ObjectId>, pod_labels: &Map<'_>) -> bool {
+    pub fn selector(&self) -> Option<SelectorPolicy> {
+        self.0.selector
+    }
+
+    pub fn reason(&self) -> Option<&str> {
+        self.0.reason.as_deref()
+    }
+
+    /// The owners that it is about, such as "DaskCluster etl-* in analytics".
+    pub fn title(&self) -> String {
+        let name = self.0.name.as_ref().map_or(String::new(), |name| format!(" {name}"));
+        let namespace = self.0.namespace.as_ref().map_or(String::new(), |namespace| format!(" in {namespace}"));
+        format!("{}{name}{namespace}", self.0.kind.as_deref().unwrap_or("pods"))
+    }
+
+    fn matches(&self, namespace: &str, owner: Option<&ObjectId>, pod_labels: &Map<'_>) -> bool {
         let kind = self.0.group.as_ref().zip(self.0.kind.as_ref());
         let mut labels = self.0.pod_labels.iter().flatten();
         kind.is_none_or(|(group, kind)| owner.is_some_and(|owner| owner.has_kind(group, kind)))
+            && self.0.namespace.as_ref().is_none_or(|glob| glob.matches(namespace))
+            && self.0.name.as_ref().is_none_or(|glob| owner.is_some_and(|owner| glob.matches(&owner.name)))
             && labels.all(|(key, value)| pod_labels.get(key).is_some_and(|found| value.matches(found)))
     }
 }
@@ -87,14 +106,21 @@ pub struct OwnerSettings<'a> {
 
 impl Config {
     /// What the `owners` entries say about the selectors of this owner's objects.
-    pub fn selector_policy(&self, owner: Option<&ObjectId>) -> SelectorPolicy {
-        self.owner_settings(owner, Map::EMPTY).selector
+    pub fn selector_policy(&self, namespace: &str, owner: Option<&ObjectId>) -> SelectorPolicy {
+        self.selector_entry(namespace, owner).and_then(OwnersEntry::selector).unwrap_or_default()
+    }
+
+    /// The entry that this comes from.
+    pub fn selector_entry(&self, namespace: &str, owner: Option<&ObjectId>) -> Option<&OwnersEntry> {
+        let mut all = self.owners.iter().chain(&BUILT_IN.owners);
+        all.find(|entry| entry.0.selector.is_some() && entry.matches(namespace, owner, Map::EMPTY))
     }
 
     /// What the `owners` entries say about an object with this owner, whose pods have these labels.
-    pub fn owner_settings(&self, owner: Option<&ObjectId>, pod_labels: &Map<'_>) -> OwnerSettings<'_> {
+    pub fn owner_settings(&self, namespace: &str, owner: Option<&ObjectId>, pod_labels: &Map<'_>) -> OwnerSettings<'_> {
         let all = self.owners.iter().chain(&BUILT_IN.owners);
-        let entries: Vec<_> = all.filter(|entry| entry.matches(owner, pod_labels)).map(|entry| &entry.0).collect();
+        let entries: Vec<_> =
+            all.filter(|entry| entry.matches(namespace, owner, pod_labels)).map(|entry| &entry.0).collect();
         let selector = entries.iter().find_map(|entry| entry.selector).unwrap_or_default();
         OwnerSettings {
             selector,

@@ -23,6 +23,12 @@ impl Glob {
     }
 }
 
+impl fmt::Display for Glob {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
 impl TryFrom<String> for Glob {
     type Error = String;
 
@@ -80,6 +86,15 @@ impl Deref for LabelValue {
     fn deref(&self) -> &str {
         &self.0
     }
+}
+
+/// What `rules` makes of one rule's findings.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Level {
+    Deny,
+    Warn,
+    Off,
 }
 
 /// How long finished work is kept.

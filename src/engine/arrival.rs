@@ -54,7 +54,7 @@ pub fn judge(newcomer: &Newcomer, context: Context<'_>, outcome: &mut Outcome) {
             let is_told =
                 |told: &Judged| told.finding.rule == finding.rule && told.finding.involves(finding.subject.borrowed());
             if !outcome.findings.iter().any(is_told) {
-                outcome.findings.push(Judged::on(&after, finding, Occasion::Arrival));
+                outcome.add(Judged::on(&after, finding, Occasion::Arrival), after.subject.ignore.as_deref());
             }
         }
     }

@@ -27,6 +27,9 @@ pub struct Inventory {
     pub finished_job_sets_without_ttl: BTreeSet<FinishedJobSet>,
     /// Entries for `owners` that would let each denied operator through.
     pub suggested_owners: BTreeSet<String>,
+    /// People are shown each unlabelled workload, and not just their number.
+    #[serde(skip)]
+    pub lists_unlabelled: bool,
     /// The keys that Ringfence added to each object and its author has not written since, by its namespace and
     /// identity.
     #[serde(skip)]
@@ -81,11 +84,11 @@ impl Inventory {
 
     /// Fills the lists that need the whole index, and the outcomes of its scan.
     pub fn complete(&mut self, engine: Engine<'_>, outcomes: &[(Box<str>, Outcome)]) {
-        for (_, outcome) in outcomes {
+        for (namespace, outcome) in outcomes {
             if let Some(Involved::Object(owner)) = &outcome.owner
                 && outcome.findings.iter().any(|judged| judged.verdict().is_denied_when_enforced())
             {
-                self.suggested_owners.insert(owner.owners_entry("selector: warn"));
+                self.suggested_owners.insert(owner.narrow_owners_entry(namespace, "selector: warn"));
             }
         }
         for namespace in engine.index.namespaces() {
@@ -126,7 +129,10 @@ fn unlabelled(engine: Engine<'_>, write: Write<'_>) -> Option<Listed> {
     let due = owner_label::due(kind, object.name(), ObjectId::owner_of(object).as_ref()).into_iter();
     let lacking = due.filter(|label| templates.iter().any(|it| it.labels().get(&label.key) != Some(&label.value)));
     let labels: BTreeSet<_> = lacking.map(|label| label.key).collect();
-    let wants_them = object.annotations().flag(keys::INJECT).unwrap_or(write.owner_settings(engine.config).inject);
+    let wants_them = object
+        .annotations()
+        .flag(keys::INJECT)
+        .unwrap_or(write.owner_settings(engine.config, object.namespace()).inject);
     (wants_them && !labels.is_empty()).then(|| Listed::new(object.namespace(), kind, object.name(), labels))
 }
 

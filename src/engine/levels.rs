@@ -1,14 +1,18 @@
-//! The one place that decides whether a finding is a denial or a warning, and why.
+//! The one place that decides whether a finding is a denial, a warning or neither, and why.
 
 use crate::{
-    config::SelectorPolicy,
-    model::Mode,
-    rules::{Action, Finding},
+    config::{Config, Level, SelectorPolicy},
+    model::{Ignore, Mode},
+    rules::{Action, Finding, Levels, settings},
 };
 
 /// All that bears on a finding's action besides the finding itself.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Circumstances {
+    /// The subject's `ringfence/ignore` names the rule.
+    pub is_ignored: bool,
+    /// What `rules` in the configuration says about the rule.
+    pub level: Option<Level>,
     /// What the configuration's `owners` entries say about the subject's owner.
     pub policy: SelectorPolicy,
     pub occasion: Occasion,
@@ -34,12 +38,16 @@ pub enum Occasion {
 pub enum Verdict {
     Deny,
     Warn(Leniency),
+    /// It goes to the audit log with the annotation's reason, and nowhere else.
+    Ignored,
+    /// Its rule is switched off.
+    Off,
 }
 
 /// Why a finding is no denial. Where there are several reasons, this is the first in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Leniency {
-    /// Its rule never denies.
+    /// Its rule is set to warn, or does so by default.
     Level,
     /// Something speaks for the subject.
     Doubt,
@@ -56,7 +64,15 @@ pub enum Leniency {
 }
 
 pub fn verdict(finding: &Finding, circumstances: Circumstances) -> Verdict {
-    let leniency = if finding.rule.level == Action::Warn {
+    let by_default = if finding.rule.levels == Levels::DenyByDefault { Level::Deny } else { Level::Warn };
+    let level = circumstances.level.unwrap_or(by_default);
+    if circumstances.is_ignored {
+        return Verdict::Ignored;
+    }
+    if level == Level::Off {
+        return Verdict::Off;
+    }
+    let leniency = if level == Level::Warn {
         Leniency::Level
     } else if finding.doubt.is_some() {
         Leniency::Doubt
@@ -76,11 +92,22 @@ pub fn verdict(finding: &Finding, circumstances: Circumstances) -> Verdict {
     Verdict::Warn(leniency)
 }
 
+impl Circumstances {
+    /// What the subject's annotation and the configuration say about a new fault.
+    pub fn of(finding: &Finding, ignore: Option<&Ignore>, policy: SelectorPolicy, config: &Config) -> Self {
+        let (is_ignored, level) =
+            (settings::silences(ignore, finding.rule), config.rules.get(finding.rule.name).copied());
+        Self { is_ignored, level, policy, ..Self::default() }
+    }
+}
+
 impl Verdict {
-    pub fn action(self) -> Action {
+    /// `None` if nobody hears of the finding.
+    pub fn action(self) -> Option<Action> {
         match self {
-            Self::Deny => Action::Deny,
-            Self::Warn(_) => Action::Warn,
+            Self::Deny => Some(Action::Deny),
+            Self::Warn(_) => Some(Action::Warn),
+            Self::Ignored | Self::Off => None,
         }
     }
 

@@ -17,7 +17,7 @@ pub fn create_all(config: &Config, index: &mut Index, manifests: &[Manifest]) ->
     let known = manifests.iter().enumerate().filter_map(|(position, manifest)| Some((manifest.kind?, position)));
     let mut known: Vec<(Kind, usize)> = known.collect();
     known.sort();
-    let mut with_terms = Vec::new();
+    let mut to_judge = Vec::new();
 
     for &(kind, position) in &known {
         let Manifest { namespace, id, json, .. } = &manifests[position];
@@ -38,16 +38,21 @@ pub fn create_all(config: &Config, index: &mut Index, manifests: &[Manifest]) ->
             nameless.rename(&format!("{}{position}", object.display_name()));
         }
         if let Some(Reduced::Workload(workload)) = &reduced
-            && workload.templates.iter().any(|template| !template.foreign_terms.is_empty())
+            && workload.has_something_to_judge()
         {
-            with_terms.push((position, Workload { name: object.display_name().into(), ..workload.clone() }));
+            // The edits have just taken any default TTL off a kept object.
+            let name = object.display_name().into();
+            to_judge.push((position, Workload { name, is_kept_in_vain: false, ..workload.clone() }));
         }
         index.put(kind, namespace, &id.name, reduced);
     }
 
     // Selectors are judged last, when all that they could match is there.
     let engine = Engine { config, index };
-    for (position, workload) in with_terms {
+    for &(_, position) in known.iter().filter(|(kind, _)| *kind == Kind::Namespace) {
+        outcomes[position] = engine.judge_namespace(&manifests[position].namespace);
+    }
+    for (position, workload) in to_judge {
         let outcome = engine.judge_workload(&manifests[position].namespace, &workload);
         outcomes[position].findings.extend(outcome.findings);
         outcomes[position].owner = outcome.owner;

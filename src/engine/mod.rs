@@ -9,6 +9,7 @@ pub mod levels;
 mod manifests;
 mod modes;
 mod newcomer;
+mod opt_outs;
 mod outcome;
 mod selecting;
 mod workload;
@@ -17,15 +18,16 @@ mod write;
 pub use self::{
     inventory::{FinishedJobSet, Inventory, Listed},
     manifests::create_all,
+    opt_outs::OptOut,
     outcome::{Decision, Judged, Outcome},
     write::{Phase, judge_write, recipient},
 };
 use crate::{
     config::Config,
     index::Index,
-    kinds::{Kind, Purpose},
-    model::{Mode, NamespaceSettings, PodGroup, Reference, Selectable, Selecting, Workload},
-    rules::{Context, Involved, Limits, Moment, Nearby, PodPorts, edits},
+    kinds::{Kind, Purpose, Role},
+    model::{Mode, NamespaceSettings, ObjectId, PodGroup, Reference, Selectable, Selecting, View, Workload},
+    rules::{Context, Involved, Limits, Moment, Nearby, PodPorts, edits, settings},
 };
 
 /// Judges the objects in an index, exactly and with no limits. It needs none of their JSON.
@@ -36,18 +38,56 @@ pub struct Engine<'a> {
 }
 
 impl<'a> Engine<'a> {
-    /// Judges every object that selects and every workload, and returns each outcome that has a finding, with its
-    /// namespace.
+    /// Judges all that the index holds, and returns each outcome that has a finding, with its namespace.
     pub fn scan(self) -> Vec<(Box<str>, Outcome)> {
         let mut outcomes = Vec::new();
         for namespace in self.index.namespaces() {
-            let view = self.index.view(&namespace);
-            let of_selecting = view.all_selecting().map(|subject| self.judge(&namespace, subject));
-            let of_workloads = view.all_workloads().map(|workload| self.judge_workload(&namespace, workload));
-            let faulty = of_selecting.chain(of_workloads).filter(|outcome| !outcome.findings.is_empty());
-            outcomes.extend(faulty.map(|outcome| (namespace.clone(), outcome)));
+            let judged =
+                self.subjects(&namespace).into_iter().filter_map(|subject| self.judge_stored(&namespace, &subject));
+            outcomes.extend(judged.map(|outcome| (namespace.clone(), outcome)));
         }
         outcomes
+    }
+
+    /// Everything in a namespace that could have a finding, the Namespace itself included.
+    pub fn subjects(self, namespace: &str) -> Vec<ObjectId> {
+        let view = self.index.view(namespace);
+        let workloads = view.all_workloads().filter(|workload| workload.has_something_to_judge());
+        let workloads = workloads.map(|workload| ObjectId::of(workload.kind, &workload.name));
+        let all =
+            view.all_selecting().map(Selecting::id).chain(workloads).chain([ObjectId::of(Kind::Namespace, namespace)]);
+        all.map(ObjectId::into_owned).collect()
+    }
+
+    /// The outcome for one of those, if it is still there and has a finding.
+    pub fn judge_stored(self, namespace: &str, subject: &ObjectId) -> Option<Outcome> {
+        let (view, kind) = (self.index.view(namespace), subject.known_kind()?);
+        let outcome = match kind.role() {
+            Role::Namespace => self.judge_namespace(namespace),
+            Role::Pod => return None,
+            Role::Workload { .. } => self.judge_workload(namespace, view.workload(kind, &subject.name)?),
+            Role::Selecting(_) => self.judge(namespace, view.selecting(kind, &subject.name)?),
+        };
+        (!outcome.findings.is_empty()).then_some(outcome)
+    }
+
+    /// The findings on a Namespace's own settings.
+    pub fn judge_namespace(self, namespace: &str) -> Outcome {
+        let written = self.index.view(namespace).settings();
+        let findings = written.map(|written| settings::judge_namespace(namespace, written)).unwrap_or_default();
+        let judged = |finding| Judged {
+            finding,
+            circumstances: levels::Circumstances::default(),
+            recipient: Reference::to(Kind::Namespace, namespace),
+        };
+        match self.mode(namespace) {
+            Mode::Off => Outcome::default(),
+            mode => Outcome {
+                findings: findings.into_iter().map(judged).collect(),
+                is_silent: mode == Mode::Audit,
+                ..Outcome::default()
+            },
+        }
     }
 
     /// What the webhook would make of this object if it were created now, after any repair.
@@ -59,13 +99,21 @@ impl<'a> Engine<'a> {
         })
     }
 
-    /// The findings on a workload's own templates.
+    /// The findings on a stored workload.
     pub fn judge_workload(self, namespace: &str, workload: &Workload) -> Outcome {
         self.with_context(namespace, |context| {
-            let judge = |context: Context<'_>| Outcome {
-                findings: workload::judge(workload, Reference::to(workload.kind, &workload.name), context),
-                owner: Involved::owner_in(&workload.lineage),
-                ..Outcome::default()
+            let judge = |context: Context<'_>| {
+                let mut outcome = Outcome { owner: Involved::owner_in(&workload.lineage), ..Outcome::default() };
+                let mut findings = workload::findings(workload, context);
+                findings.extend(edits::judge_stored_ttl(workload));
+                workload::add(
+                    findings,
+                    workload,
+                    || Reference::to(workload.kind, &workload.name),
+                    context,
+                    &mut outcome,
+                );
+                outcome
             };
             modes::apply(context, judge, edits::Mutation::default)
         })

@@ -5,7 +5,7 @@ use std::time::SystemTime;
 use crate::{
     decode::{Edit, Object, PodTemplateRef},
     kinds::{Kind, Purpose, Role},
-    labels::LabelSet,
+    labels::{LabelSet, keys},
     model::{Found, ObjectId, PodGroup, Selectable, Selecting, View, Workload},
     rules::{Context, Moment, Write},
 };
@@ -95,11 +95,13 @@ fn created_at(workload: &Workload, old: Option<&Object<'_>>, context: Context<'_
 /// Whether each template has the labels that it had, once the edits are made, and the same ports and placement terms.
 fn keeps_its_templates(write: Write<'_>, old: &Object<'_>, edits: &[Edit]) -> bool {
     let (sent, stored) = (PodTemplateRef::all(write.kind, write.object), PodTemplateRef::all(write.kind, old));
-    sent.iter().zip(&stored).all(|(sent, stored)| {
-        let keeps_its_labels = sent.labels() == stored.labels()
-            || sent.labels_target().after(sent.labels(), edits).iter().eq(stored.labels().iter());
-        keeps_its_labels && sent.is_placed_and_reached_like(stored)
-    })
+    let keeps_its_exceptions = write.object.annotations().get(keys::IGNORE) == old.annotations().get(keys::IGNORE);
+    keeps_its_exceptions
+        && sent.iter().zip(&stored).all(|(sent, stored)| {
+            let keeps_its_labels = sent.labels() == stored.labels()
+                || sent.labels_target().after(sent.labels(), edits).iter().eq(stored.labels().iter());
+            keeps_its_labels && sent.is_placed_and_reached_like(stored)
+        })
 }
 
 /// The namespace as it will be once the newcomer is stored.

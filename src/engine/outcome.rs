@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::levels::{self, Circumstances, Occasion, Verdict};
 use crate::{
     decode::Edit,
-    model::{ObjectId, Pod, Reference},
+    model::{Ignore, ObjectId, Pod, Reference},
     rules::{
         Finding, Involved, Rule, Witnesses, Write, checks,
         edits::{self, AuditReason},
@@ -23,6 +23,8 @@ pub struct Outcome {
     /// What each rule that edits did, or why it held back.
     pub reasons: Vec<AuditReason>,
     pub findings: Vec<Judged>,
+    /// The findings that `ringfence/ignore` silenced, each with the reason that it gives.
+    pub ignored: Vec<(Finding, Box<str>)>,
     /// Warnings for the client that report no fault.
     pub warnings: Vec<String>,
     /// What could not be seen, for the audit log.
@@ -64,9 +66,11 @@ pub struct Judged {
 impl Judged {
     pub(super) fn on(selection: &Selection<'_>, finding: Finding, occasion: Occasion) -> Self {
         let subject = selection.subject;
+        let settings =
+            Circumstances::of(&finding, subject.ignore.as_deref(), selection.policy, selection.context.config);
         Self {
             finding,
-            circumstances: Circumstances { policy: selection.policy, occasion, ..Circumstances::default() },
+            circumstances: Circumstances { occasion, ..settings },
             recipient: subject.owner.clone().unwrap_or_else(|| Reference::to(subject.kind, &subject.name)),
         }
     }
@@ -81,6 +85,15 @@ impl Judged {
 }
 
 impl Outcome {
+    /// Adds a finding, unless its rule is off. `ignore` is its subject's annotation.
+    pub(super) fn add(&mut self, judged: Judged, ignore: Option<&Ignore>) {
+        match judged.verdict() {
+            Verdict::Deny | Verdict::Warn(_) => self.findings.push(judged),
+            Verdict::Ignored => self.ignored.extend(ignore.map(|ignore| (judged.finding, ignore.reason.clone()))),
+            Verdict::Off => {}
+        }
+    }
+
     pub fn decision(&self) -> Decision {
         if self.denial().is_some() {
             Decision::Deny

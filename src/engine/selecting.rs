@@ -1,12 +1,16 @@
 //! Judges an object that selects: runs the checks on it, and works out whether a fault is new.
 
-use super::{Decision, Judged, Outcome, levels::Occasion};
+use super::{
+    Decision, Judged, Outcome,
+    levels::{self, Circumstances, Occasion, Verdict},
+};
 use crate::{
     decode::Object,
     model::Selecting,
     rules::{
         Context, Finding, Write, checks,
         selection::{Exemption, Selection},
+        settings,
     },
 };
 
@@ -16,7 +20,7 @@ pub fn validate(write: Write<'_>, context: Context<'_>) -> Outcome {
     let Some(old_object) = write.old else { return judge_new(&subject, context) };
     let old = Selecting::reduce(write.kind, old_object, &[]);
     // An old leaky Service must still be able to lose a finalizer, be orphaned and be deleted.
-    if old.selector == subject.selector && old.details.selects_like(&subject.details) {
+    if old.selector == subject.selector && old.details.selects_like(&subject.details) && old.ignore == subject.ignore {
         return Outcome::default();
     }
     let previous = Selection::for_judging(&old, context).ok();
@@ -31,13 +35,16 @@ pub fn validate(write: Write<'_>, context: Context<'_>) -> Outcome {
     }
     let earlier = previous.as_ref().map(checks::run_all).unwrap_or_default();
     let mut findings = checks::run_all(&selection);
-    if old.selector == subject.selector {
+    if old.selector == subject.selector && old.ignore == subject.ignore {
         findings.retain(|finding| earlier.iter().all(|earlier| earlier.rule != finding.rule));
     }
 
     // If the stored selector would be denied too, or is too wide to tell, then this write makes nothing worse.
     let was_denied = previous.is_some_and(|previous| {
-        let is_denial = |finding| Judged::on(&previous, finding, Occasion::NewFault).is_denial();
+        let is_denial = |finding| {
+            let Judged { finding, circumstances, .. } = Judged::on(&previous, finding, Occasion::NewFault);
+            levels::verdict(&finding, Circumstances { is_ignored: false, ..circumstances }) == Verdict::Deny
+        };
         previous.is_partial || earlier.into_iter().any(is_denial)
     });
     let is_old_fault = was_denied || subject.is_terminating || has_same_terms(old_object, write.object);
@@ -57,7 +64,10 @@ pub fn judge_new(subject: &Selecting, context: Context<'_>) -> Outcome {
 fn outcome(selection: &Selection<'_>, findings: Vec<Finding>, occasion: Occasion) -> Outcome {
     let mut outcome = Outcome { owner: selection.owner.involved(), ..Outcome::default() };
     outcome.ask_for_ports(selection, &findings);
-    outcome.findings.extend(findings.into_iter().map(|finding| Judged::on(selection, finding, occasion)));
+    let ignore = selection.subject.ignore.as_deref();
+    for finding in findings.into_iter().chain(settings::judge_ignore(selection.subject.id(), ignore)) {
+        outcome.add(Judged::on(selection, finding, occasion), ignore);
+    }
     outcome.record_gaps(&selection.gaps());
     outcome
 }
@@ -74,5 +84,6 @@ fn exempt(exemption: &Exemption) -> Outcome {
 
 /// Whether the selector is written as before, as when a Service only ceases to be an ExternalName.
 fn has_same_terms(old: &Object<'_>, new: &Object<'_>) -> bool {
-    old.selector().map(|selector| selector.reduce()) == new.selector().map(|selector| selector.reduce())
+    let terms = |object: &Object<'_>| object.selector().map(|selector| selector.reduce());
+    terms(old) == terms(new)
 }

@@ -1,17 +1,37 @@
-//! Judges the selectors within a workload's own templates.
+//! Judges the selectors within a workload's own templates, and its annotations.
 
-use super::{Judged, levels::Circumstances};
+use super::{Judged, Outcome, levels::Circumstances};
 use crate::{
     config::SelectorPolicy,
-    model::{Reference, Workload},
-    rules::{Context, checks},
+    model::{ObjectId, Reference, Workload},
+    rules::{Context, Field, Finding, checks, settings},
 };
 
-pub fn judge(workload: &Workload, recipient: Reference, context: Context<'_>) -> Vec<Judged> {
-    let findings = checks::run_all_on_workload(workload, context);
-    if findings.is_empty() || context.config.selector_policy(workload.lineage.owner()) == SelectorPolicy::Allow {
-        return Vec::new();
+/// What the checks find, whatever the settings then make of it.
+pub fn findings(workload: &Workload, context: Context<'_>) -> Vec<Finding> {
+    let mut findings = checks::run_all_on_workload(workload, context);
+    // A Deployment's annotations are copied to its ReplicaSets.
+    if !workload.kind.is_replicator() {
+        findings
+            .extend(settings::judge_ignore(ObjectId::of(workload.kind, &workload.name), workload.ignore.as_deref()));
     }
-    let judged = |finding| Judged { finding, circumstances: Circumstances::default(), recipient: recipient.clone() };
-    findings.into_iter().map(judged).collect()
+    findings
+}
+
+/// Adds findings on a workload to an outcome. `recipient` is called only if there are any.
+pub fn add(
+    findings: Vec<Finding>,
+    workload: &Workload,
+    recipient: impl Fn() -> Reference,
+    context: Context<'_>,
+    outcome: &mut Outcome,
+) {
+    let ignore = workload.ignore.as_deref();
+    for finding in findings {
+        let policy = context.config.selector_policy(context.namespace, workload.lineage.owner());
+        if policy != SelectorPolicy::Allow || finding.field != Field::PodTemplate {
+            let circumstances = Circumstances::of(&finding, ignore, policy, context.config);
+            outcome.add(Judged { finding, circumstances, recipient: recipient() }, ignore);
+        }
+    }
 }

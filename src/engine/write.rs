@@ -59,7 +59,8 @@ fn enforce(phase: Phase, write: Write<'_>, context: Context<'_>) -> Outcome {
     if will_arrive && let Some(newcomer) = Newcomer::reduce(write, &outcome.edits, context) {
         if let Newcomer::Workload { workload, .. } = &newcomer {
             let after = Including { view: context.view, newcomer: &newcomer };
-            outcome.findings.extend(workload::judge(workload, recipient(write), Context { view: &after, ..context }));
+            let findings = workload::findings(workload, Context { view: &after, ..context });
+            workload::add(findings, workload, || recipient(write), context, &mut outcome);
         }
         arrival::judge(&newcomer, context, &mut outcome);
     }

@@ -7,7 +7,7 @@ mod problem;
 mod table;
 mod view;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use self::namespace::Namespace;
 pub use self::{problem::Problem, view::NamespaceView};
@@ -57,6 +57,8 @@ impl Reduced {
 pub struct Index {
     namespaces: BTreeMap<Box<str>, Namespace>,
     kinds: Kinds,
+    /// The namespaces that the scan has yet to hear of a change in.
+    changed: BTreeSet<Box<str>>,
     /// The namespace given to manifests that name none, if there were any.
     assumed_namespace: Option<Box<str>>,
 }
@@ -79,14 +81,29 @@ impl Index {
     pub fn put(&mut self, kind: Kind, namespace: &str, name: &str, object: Option<Reduced>) {
         let namespace = if kind == Kind::Namespace { name } else { namespace };
         let relist = self.kinds[kind as usize].relist;
-        match (self.namespaces.get_mut(namespace), object) {
+        let has_changed = match (self.namespaces.get_mut(namespace), object) {
             (Some(objects), Some(object)) => objects.insert(object, relist),
             (None, Some(object)) => self.namespaces.entry(namespace.into()).or_default().insert(object, relist),
             (Some(objects), None) => {
                 objects.remove(kind, name);
                 self.drop_if_empty(namespace);
+                true
             }
-            (None, None) => {}
+            (None, None) => false,
+        };
+        if has_changed {
+            self.mark(namespace);
+        }
+    }
+
+    /// The namespaces that have changed since the last call.
+    pub fn take_changed(&mut self) -> BTreeSet<Box<str>> {
+        std::mem::take(&mut self.changed)
+    }
+
+    fn mark(&mut self, namespace: &str) {
+        if !self.changed.contains(namespace) {
+            self.changed.insert(namespace.into());
         }
     }
 
@@ -128,7 +145,11 @@ impl Index {
     /// Ends a list in one namespace, by forgetting the objects that it did not see.
     pub fn sweep(&mut self, kind: Kind, namespace: &str) {
         if let Some(objects) = self.namespaces.get_mut(namespace) {
+            let before = objects.count(kind);
             objects.sweep(kind, self.kinds[kind as usize].relist);
+            if objects.count(kind) != before {
+                self.mark(namespace);
+            }
             self.drop_if_empty(namespace);
         }
     }

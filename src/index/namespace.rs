@@ -75,26 +75,29 @@ fn own_terms(object: &Selecting) -> Vec<Term> {
 }
 
 impl Namespace {
-    pub fn insert(&mut self, object: Reduced, relist: u16) {
+    /// Returns whether that changed anything that a rule reads. Most watch events don't.
+    pub fn insert(&mut self, object: Reduced, relist: u16) -> bool {
         match object {
-            Reduced::Namespace(object) => self.settings = Some(Seen { object, relist }),
+            Reduced::Namespace(object) => {
+                let has_changed = self.settings.as_ref().is_none_or(|seen| seen.object != object);
+                self.settings = Some(Seen { object, relist });
+                has_changed
+            }
             Reduced::Pod(PodGroup { shape, mut pods }) => {
-                if let Some(pod) = pods.pop() {
-                    self.pods.insert(shape, Pod { relist, ..pod });
-                }
+                pods.pop().is_some_and(|pod| self.pods.insert(shape, Pod { relist, ..pod }))
             }
             Reduced::Workload(object) => {
-                if let Some(row) = make_way(&mut self.workloads, Seen { object, relist }) {
-                    self.workloads.insert(row.terms(), row);
-                }
+                let Some(row) = make_way(&mut self.workloads, Seen { object, relist }) else { return false };
+                self.workloads.insert(row.terms(), row);
+                true
             }
             Reduced::Selecting(object) => {
-                if let Some(row) = make_way(&mut self.selecting, Seen { object, relist }) {
-                    // Under its rarest term, a selector is a candidate for the fewest pods.
-                    let crowd = |term: &Term| self.selecting.postings().with(*term).take(COMMON).count();
-                    let rarest = selector_terms(&row.object.selector).into_iter().min_by_key(crowd);
-                    self.selecting.insert(rarest.into_iter().chain(own_terms(&row.object)), row);
-                }
+                let Some(row) = make_way(&mut self.selecting, Seen { object, relist }) else { return false };
+                // Under its rarest term, a selector is a candidate for the fewest pods.
+                let crowd = |term: &Term| self.selecting.postings().with(*term).take(COMMON).count();
+                let rarest = selector_terms(&row.object.selector).into_iter().min_by_key(crowd);
+                self.selecting.insert(rarest.into_iter().chain(own_terms(&row.object)), row);
+                true
             }
         }
     }

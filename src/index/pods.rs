@@ -37,13 +37,14 @@ pub struct Pods {
 }
 
 impl Pods {
-    pub fn insert(&mut self, shape: PodShape, pod: Pod) {
+    /// Returns whether that changed what a selector can see.
+    pub fn insert(&mut self, shape: PodShape, pod: Pod) -> bool {
         let current = self.locate(&pod.name);
         let target = self.groups.find(&shape);
         if let Some((id, position)) = current.filter(|(id, _)| Some(*id) == target) {
             let stored = &mut self.groups.get_mut(id).pods[position];
             *stored = pod;
-            return;
+            return false;
         }
         self.remove(&pod.name);
         let id = target.unwrap_or_else(|| {
@@ -59,6 +60,7 @@ impl Pods {
             group.pods.reserve_exact(1 + group.pods.len() / 4);
         }
         group.pods.insert(position, pod);
+        true
     }
 
     pub fn remove(&mut self, name: &str) {

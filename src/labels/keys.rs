@@ -6,6 +6,8 @@ pub const INJECT: &str = "ringfence/inject";
 pub const INJECTED: &str = "ringfence/injected";
 /// Annotation: why a Service spans owners on purpose.
 pub const SHARED: &str = "ringfence/shared";
+/// Annotation: the rules to silence on one object, and why.
+pub const IGNORE: &str = "ringfence/ignore";
 /// Annotation: the topology key to spread a workload's pods by.
 pub const SPREAD_BY: &str = "ringfence/spread-by";
 /// Annotation: `"true"` refuses a default time to live.

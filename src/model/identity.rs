@@ -8,6 +8,7 @@ use super::owner_label::OwnerLabel;
 use crate::{
     decode::{Object, OwnerReference},
     kinds::{self, Kind},
+    labels::syntax,
     text::yaml_scalar,
 };
 
@@ -75,6 +76,15 @@ impl<Text: AsRef<str>> ObjectId<Text> {
     pub fn owners_entry(&self, setting: &str) -> String {
         let (group, kind) = (yaml_scalar(self.group.as_ref()), yaml_scalar(self.kind.as_ref()));
         format!("{{group: {group}, kind: {kind}, {setting}}}")
+    }
+}
+
+impl ObjectId {
+    /// An entry for `owners` that is about this one owner, or about its kind in its namespace if no glob can hold its name.
+    pub fn narrow_owners_entry(&self, namespace: &str, setting: &str) -> String {
+        let is_plain = self.name.chars().all(syntax::is_label_char);
+        let name = if is_plain { format!("name: {}, ", yaml_scalar(&self.name)) } else { String::new() };
+        self.owners_entry(&format!("namespace: {}, {name}{setting}", yaml_scalar(namespace)))
     }
 }
 

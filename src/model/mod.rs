@@ -5,6 +5,7 @@
 
 mod controller_labels;
 mod identity;
+mod ignore;
 mod lineage;
 mod namespace;
 pub mod owner_label;
@@ -17,6 +18,7 @@ mod workload;
 
 pub use self::{
     identity::{ObjectId, Reference},
+    ignore::Ignore,
     lineage::Lineage,
     namespace::{Mode, NamespaceSettings},
     pod::{Pod, PodGroup, PodShape},

@@ -4,7 +4,7 @@ use std::time::SystemTime;
 
 use compact_str::CompactString;
 
-use super::{ObjectId, Reference, Release};
+use super::{Ignore, ObjectId, Reference, Release};
 use crate::{
     decode::{Edit, Object, PatchTarget, Port, TargetPort},
     kinds::{Kind, Purpose},
@@ -25,6 +25,7 @@ pub struct Selecting {
     pub release: Option<Box<Release>>,
     /// The reason in its `ringfence/shared` annotation.
     pub shared: Option<Box<str>>,
+    pub ignore: Option<Box<Ignore>>,
     /// It is annotated `ringfence/inject: "false"`, and so is never repaired.
     pub opts_out: bool,
     /// It has the label that Velero puts on what it restores.
@@ -80,6 +81,7 @@ impl Selecting {
             release: Release::of(object).map(Box::new),
             // Whoever writes "false" does not mean it as a reason.
             shared: shared.filter(|reason| !reason.is_empty() && !reason.eq_ignore_ascii_case("false")).map(Box::from),
+            ignore: Ignore::of(object),
             opts_out: object.annotations().flag(keys::INJECT) == Some(false),
             has_restore_label: object.has_restore_label(),
             is_terminating: object.is_terminating(),

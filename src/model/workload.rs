@@ -5,7 +5,7 @@ use std::{ops::Range, time::SystemTime};
 use compact_str::CompactString;
 
 use super::{
-    Lineage, ObjectId,
+    Ignore, Lineage, ObjectId,
     controller_labels::{self, Added, count},
 };
 use crate::{
@@ -26,6 +26,9 @@ pub struct Workload {
     pub selector: Selector,
     /// Its annotation `ringfence/inject`, which the Jobs of a JobSet or a CronJob follow.
     pub inject: Option<bool>,
+    pub ignore: Option<Box<Ignore>>,
+    /// It still has the TTL that Ringfence gave it, although it is annotated `ringfence/keep`.
+    pub is_kept_in_vain: bool,
     pub created_at: Option<SystemTime>,
     pub is_terminating: bool,
     /// Empty if it will make no more pods, or only those of its parent's template.
@@ -50,6 +53,11 @@ pub struct Template {
 }
 
 impl Workload {
+    /// Whether any rule could find fault with the workload itself. With most, none could.
+    pub fn has_something_to_judge(&self) -> bool {
+        self.ignore.is_some() || self.is_kept_in_vain || self.templates.iter().any(|it| !it.foreign_terms.is_empty())
+    }
+
     /// An old ReplicaSet that has no pods left reduces to nothing.
     pub fn reduce(kind: Kind, object: &Object<'_>, edits: &[Edit]) -> Option<Self> {
         let scaled_away = kind.is_replicator() && object.spec.as_ref().is_some_and(|spec| spec.replicas == Some(0));
@@ -78,6 +86,9 @@ impl Workload {
             unpropagated: unpropagated.collect(),
             selector: object.selector().map_or_else(Selector::missing, |selector| selector.reduce()),
             inject: object.annotations().flag(keys::INJECT),
+            ignore: Ignore::of(object),
+            is_kept_in_vain: object.annotations().flag(keys::KEEP) == Some(true)
+                && object.ttl().is_some_and(|ttl| object.annotations().get(keys::TTL_DEFAULTED) == Some(ttl)),
             created_at: object.created_at(),
             is_terminating: object.is_terminating(),
             templates: templates

@@ -53,20 +53,22 @@ pub(super) struct Order<'a> {
 impl ReportedFinding {
     /// The findings on an object in a cluster.
     pub fn all(namespace: &str, outcome: &Outcome) -> Vec<Self> {
-        let reported = outcome.findings.iter().map(|judged| Self {
-            rule: judged.finding.rule.name,
-            action: judged.verdict().action(),
-            kind: judged.finding.subject.kind.to_string(),
-            namespace: namespace.into(),
-            name: judged.finding.subject.name.to_string(),
-            message: judged.finding.message(),
-            owner: outcome.owner.as_ref().map(ToString::to_string),
-            involved: judged.finding.involved.iter().map(ToString::to_string).collect(),
-            denied_when_enforced: judged.verdict().is_denied_when_enforced(),
-            file: None,
-            line: None,
-            excerpt: None,
-            finding: judged.finding.clone(),
+        let reported = outcome.findings.iter().filter_map(|judged| {
+            Some(Self {
+                rule: judged.finding.rule.name,
+                action: judged.verdict().action()?,
+                kind: judged.finding.subject.kind.to_string(),
+                namespace: namespace.into(),
+                name: judged.finding.subject.name.to_string(),
+                message: judged.finding.message(),
+                owner: outcome.owner.as_ref().map(ToString::to_string),
+                involved: judged.finding.involved.iter().map(ToString::to_string).collect(),
+                denied_when_enforced: judged.verdict().is_denied_when_enforced(),
+                file: None,
+                line: None,
+                excerpt: None,
+                finding: judged.finding.clone(),
+            })
         });
         reported.collect()
     }

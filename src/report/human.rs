@@ -27,7 +27,9 @@ pub(super) fn render(report: &Report, appendix: &impl Appendix) -> String {
     let mut counts = vec![counted(count(Action::Deny), "denial"), counted(count(Action::Warn), "warning")];
     counts.extend((!report.problems.is_empty()).then(|| counted(report.problems.len(), "error") + " in reading"));
     let summary = format!("Read {}: {}.\n", counted(report.objects, "object"), counts.join(", "));
-    text + &appendix.after() + &summary + &appendix.last()
+    let configuration =
+        report.configuration.as_ref().map_or(String::new(), |it| format!("Configuration: {}.\n", safe(it)));
+    text + &appendix.after() + &configuration + &summary + &appendix.last()
 }
 
 fn diagnostic(Fault { main: reported, others }: &Fault<'_>) -> String {

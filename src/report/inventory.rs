@@ -11,7 +11,7 @@ impl Appendix for Inventory {
         let (services, others): (Vec<_>, Vec<_>) =
             self.dependent_services.iter().partition(|listed| listed.kind == "Service");
         [
-            section("Workloads that lack their owner labels", self.unlabelled_workloads.iter().map(line)),
+            unlabelled(self),
             section("Services that depend on an injected label", services.into_iter().map(line)),
             section("Other selectors that depend on an injected label", others.into_iter().map(line)),
             section("Finished JobSets that have no TTL", self.finished_job_sets_without_ttl.iter().map(job_set_line)),
@@ -25,6 +25,16 @@ impl Appendix for Inventory {
             return entries;
         }
         format!("\n{}owners:\n{entries}", heading("To let the denied operators through, configure"))
+    }
+}
+
+/// Before Ringfence is installed that is every workload, which would bury the findings.
+fn unlabelled(inventory: &Inventory) -> String {
+    let (title, workloads) = ("Workloads that lack their owner labels", &inventory.unlabelled_workloads);
+    if inventory.lists_unlabelled || workloads.is_empty() {
+        section(title, workloads.iter().map(line))
+    } else {
+        format!("{title}: {}. Add --unlabelled to list them.\n\n", workloads.len())
     }
 }
 

@@ -5,13 +5,16 @@ mod finding;
 mod fold;
 pub mod human;
 mod inventory;
+pub mod open_report;
 mod sarif;
+mod status;
 
 use serde::{Serialize, Serializer};
 
 pub use self::{
     explanation::{Facts, PodExplanation, SelectorExplanation},
     finding::ReportedFinding,
+    status::{Installed, Overview},
 };
 use crate::{index::Problem, text::harmless_json};
 
@@ -32,6 +35,9 @@ pub struct Report {
     /// What could not be read. With any of these, the result is not clean.
     #[serde(rename = "errors", serialize_with = "each_as_text")]
     pub problems: Vec<Problem>,
+    /// For a cluster: where the configuration came from.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub configuration: Option<String>,
     /// What was left out on purpose. These go to standard error.
     #[serde(skip)]
     pub skipped: Vec<Problem>,
@@ -65,7 +71,7 @@ impl Report {
         skipped: Vec<Problem>,
     ) -> Self {
         problems.sort();
-        let mut report = Self { findings: Vec::new(), objects, problems, skipped };
+        let mut report = Self { findings: Vec::new(), objects, problems, configuration: None, skipped };
         report.add(findings);
         report
     }

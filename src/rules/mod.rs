@@ -9,11 +9,12 @@ pub mod edits;
 mod finding;
 mod rule;
 pub mod selection;
+pub mod settings;
 mod write;
 
 pub use self::{
     context::{Context, Limits, Moment, Nearby, PodPorts},
     finding::{Field, Finding, Involved, Proof, Witnesses},
-    rule::{Action, Rule},
+    rule::{Action, Levels, Rule},
     write::Write,
 };

@@ -4,17 +4,26 @@ use std::{cmp::Ordering, fmt};
 
 use serde::Serialize;
 
-use super::{checks, edits};
+use super::{checks, edits, settings};
+use crate::config::Level;
 
-/// A rule's name and level. Each rule declares its own, beside its code.
+/// A rule's name and levels. Each rule declares its own, beside its code.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Rule {
     /// The name is public: it appears in audit annotations, metrics and JSON output.
     pub name: &'static str,
     /// What a finding of this rule means, for SARIF.
     pub summary: &'static str,
-    /// The most that comes of its findings.
-    pub level: Action,
+    pub levels: Levels,
+}
+
+/// What comes of a rule's findings, and what `rules` in the configuration may make of them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Levels {
+    DenyByDefault,
+    /// Its findings have witnesses that can be confirmed, so it may be raised to `deny`.
+    WarnByDefault,
+    WarnOnly,
 }
 
 /// What comes of a finding.
@@ -26,9 +35,24 @@ pub enum Action {
 }
 
 impl Rule {
-    /// Every rule: the checks, and then the edits.
+    /// Every rule: the checks, the edits, and the one about settings.
     pub fn all() -> impl Iterator<Item = &'static Self> {
-        checks::ALL.iter().map(|check| &check.rule).chain(edits::ALL.iter().copied())
+        checks::ALL.iter().map(|check| &check.rule).chain(edits::ALL.iter().copied()).chain([&settings::RULE])
+    }
+
+    /// The check of this name, or a message that lists the names. Only checks can be given a level, or be ignored.
+    pub fn check_named(name: &str) -> Result<&'static Self, String> {
+        let mut rules = checks::ALL.iter().map(|check| &check.rule);
+        let names = Vec::from_iter(rules.clone().map(|rule| rule.name)).join(", ");
+        rules.find(|rule| rule.name == name).ok_or_else(|| format!("{name:?} is not one of the rules {names}"))
+    }
+
+    /// Whether `rules` in the configuration may give this name this level.
+    pub fn accepts(name: &str, level: Level) -> Result<(), String> {
+        if Self::check_named(name)?.levels == Levels::WarnOnly && level == Level::Deny {
+            return Err(format!("{name} can be warn or off, but not deny: its findings are never certain enough"));
+        }
+        Ok(())
     }
 
     fn position(&self) -> Option<usize> {

@@ -34,8 +34,8 @@ impl<'a> Write<'a> {
     }
 
     /// What the `owners` entries say about it.
-    pub fn owner_settings<'c>(&self, config: &'c Config) -> OwnerSettings<'c> {
-        config.owner_settings(ObjectId::owner_of(self.object).as_ref(), self.template_labels())
+    pub fn owner_settings<'c>(&self, config: &'c Config, namespace: &str) -> OwnerSettings<'c> {
+        config.owner_settings(namespace, ObjectId::owner_of(self.object).as_ref(), self.template_labels())
     }
 
     /// Velero strips owner references, so an object that has one was made by its owner, label and all.

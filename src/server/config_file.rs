@@ -9,6 +9,7 @@ use super::reload;
 use crate::{
     config::{self, Config},
     metrics::Metrics,
+    rules::Rule,
 };
 
 /// Reads the file now, failing if it is bad, and again whenever it changes. With no file, the defaults hold.
@@ -29,7 +30,7 @@ pub fn follow(
     match path {
         Some(path) => {
             let source = path.clone();
-            let apply = move |bytes: &Vec<u8>| store(Config::decode(&path, bytes)?);
+            let apply = move |bytes: &Vec<u8>| store(Config::decode(&path, bytes, Rule::accepts)?);
             reload::follow("config", move || Ok(config::read(&source)?), apply, metrics)?;
         }
         None => store(Config::default())?,

@@ -14,6 +14,7 @@ mod reload;
 mod reporting;
 mod reviewer;
 mod routes;
+mod scan;
 mod signals;
 mod tls;
 
@@ -34,6 +35,7 @@ use self::{
     fights::Fights,
     listener::Listener,
     reviewer::Reviewer,
+    scan::Scan,
     signals::Signals,
     tls::{Acceptor, Certificate},
 };
@@ -75,7 +77,7 @@ async fn serve(options: &Options, dropped_log_lines: ErrorCounter) -> anyhow::Re
     let config = config_file::follow(options.config.clone(), namespace.clone(), metrics.clone())?;
 
     let client = cluster.clone().map(Client::try_from).transpose().context("cannot make a client for the cluster")?;
-    let certificate = Certificate::provide(options, client.clone().zip(namespace), &metrics)?;
+    let certificate = Certificate::provide(options, client.clone().zip(namespace.clone()), &metrics)?;
     let acceptor = Acceptor::new(certificate.clone(), options.client_ca.clone())?;
     let webhook = Listener::bind(options.listen(), metrics.clone()).await?;
     let admin = Listener::bind(options.admin_listen(), metrics.clone()).await?;
@@ -84,7 +86,7 @@ async fn serve(options: &Options, dropped_log_lines: ErrorCounter) -> anyhow::Re
 
     let reviewer = Reviewer {
         config,
-        mirror: match cluster {
+        mirror: match cluster.clone() {
             Some(cluster) => Mirror::start(cluster, metrics.clone())?,
             None => Mirror::detached(metrics.clone()),
         },
@@ -100,6 +102,20 @@ async fn serve(options: &Options, dropped_log_lines: ErrorCounter) -> anyhow::Re
         draining: CancellationToken::new(),
         dropped_log_lines,
     });
+    if let Some(cluster) = cluster {
+        let Reviewer { config, mirror, metrics, .. } = &state.reviewer;
+        let scan = Scan {
+            cluster,
+            config: config.clone(),
+            mirror: mirror.clone(),
+            certificate: state.certificate.clone(),
+            metrics: metrics.clone(),
+            name: options.webhook_configuration.clone(),
+            namespace,
+            stopping: state.draining.clone(),
+        };
+        scan.start()?;
+    }
     let closing = CancellationToken::new();
     tokio::spawn(admin.serve(TowerToHyperService::new(admin::router(state.clone())), None, CancellationToken::new()));
     let shared = state.clone();

@@ -28,7 +28,7 @@ pub struct Options {
     /// The cluster to watch. Without this, a pod uses its service account, and anything else no cluster
     #[arg(long, value_name = "FILE")]
     kubeconfig: Option<PathBuf>,
-    /// The namespace that Ringfence runs in, which is exempt [default: the pod's]
+    /// The namespace that Ringfence runs in, which is exempt and has the Lease [default: the pod's]
     #[arg(long, value_name = "NAME")]
     namespace: Option<String>,
     /// The least severe log lines to write: error, warn, info or debug
@@ -50,7 +50,7 @@ pub struct Options {
     /// With --tls-secret: the Service that the API server calls
     #[arg(long, value_name = "NAME", default_value = "ringfence", help_heading = CERTIFICATES)]
     pub service: String,
-    /// With --tls-secret: the name of both webhook configurations
+    /// The name of both webhook configurations, and of the Lease
     #[arg(long, value_name = "NAME", default_value = "ringfence", help_heading = CERTIFICATES)]
     pub webhook_configuration: String,
     /// How long a serving certificate that Ringfence makes is valid

@@ -67,7 +67,7 @@ pub fn fight(write: Write<'_>, namespace: &str) -> EventRequest {
     EventRequest { on: reference(&engine::recipient(write), namespace), topic, reason: "LabelFight".into(), message }
 }
 
-fn reference(target: &Reference, namespace: &str) -> ObjectReference {
+pub fn reference(target: &Reference, namespace: &str) -> ObjectReference {
     ObjectReference {
         api_version: Some(target.api_version()),
         kind: Some(target.id.kind.to_string()),
@@ -79,6 +79,6 @@ fn reference(target: &Reference, namespace: &str) -> ObjectReference {
 }
 
 /// An Event's reason: `CrossesOwners`.
-fn camel_case(rule: &Rule) -> String {
+pub fn camel_case(rule: &Rule) -> String {
     rule.name.split('-').map(|word| word[..1].to_ascii_uppercase() + &word[1..]).collect()
 }

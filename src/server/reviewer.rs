@@ -189,7 +189,7 @@ impl Reviewer {
         let Write { kind, object, old, .. } = write;
         let relabelled = outcome.decision_if_enforced.is_none() && outcome.has_patched(&edits::OWNER_LABELS);
         // A repair needs the labels whatever the operator does, so there is no entry to advise.
-        let is_repaired = || write.owner_settings(&self.config.load()).selector == SelectorPolicy::Repair;
+        let is_repaired = || write.owner_settings(&self.config.load(), namespace).selector == SelectorPolicy::Repair;
         // Some operators try a CREATE on each pass, and are content that the object exists.
         let will_fail = || old.is_none() && self.mirror.read().view(namespace).workload(kind, object.name()).is_some();
         relabelled

@@ -27,6 +27,8 @@ use crate::{
 #[derive(Debug)]
 pub struct Certificate {
     current: ArcSwapOption<CertifiedKey>,
+    /// Its chain, to verify against the registration.
+    pem: ArcSwapOption<Vec<u8>>,
     metrics: Arc<Metrics>,
 }
 
@@ -37,7 +39,8 @@ impl Certificate {
         cluster: Option<(Client, String)>,
         metrics: &Arc<Metrics>,
     ) -> anyhow::Result<Arc<Self>> {
-        let this = Arc::new(Self { current: ArcSwapOption::empty(), metrics: metrics.clone() });
+        let this =
+            Arc::new(Self { current: ArcSwapOption::empty(), pem: ArcSwapOption::empty(), metrics: metrics.clone() });
         if let Some((certificate, key)) = options.tls_cert.clone().zip(options.tls_key.clone()) {
             this.follow_files(certificate, key)?;
         } else if let Some(secret) = options.tls_secret.clone() {
@@ -68,9 +71,14 @@ impl Certificate {
         let is_expired = validity.end < OffsetDateTime::now_utc();
         ensure!(!is_expired || !self.is_loaded(), "the certificate expired at {}", validity.end);
         self.current.store(Some(Arc::new(pair)));
+        self.pem.store(Some(Arc::new(certificate.into())));
         self.metrics.certificate_expiry.set(validity.end.unix_timestamp());
         info!(expires = %validity.end, "serving a certificate");
         Ok(())
+    }
+
+    pub fn pem(&self) -> Option<Arc<Vec<u8>>> {
+        self.pem.load_full()
     }
 
     pub fn is_loaded(&self) -> bool {

@@ -4,7 +4,7 @@ use super::*;
 use crate::{config::Ttl, model::Mode};
 
 fn decode(bytes: &[u8]) -> Result<Config, String> {
-    Config::decode(Path::new("ringfence.yaml"), bytes).map_err(|error| error.to_string())
+    Config::decode(Path::new("ringfence.yaml"), bytes, Rule::accepts).map_err(|error| error.to_string())
 }
 
 #[test]
@@ -22,6 +22,11 @@ fn an_error_names_the_file_the_line_and_the_key() {
         ("exemptNamespaces: a\n", "1: exemptNamespaces", "sequence"),
         ("owners:\n- {group: a.io, kind: A}\n- {kind: B}\n", "3: owners[1]", "needs a `group`"),
         ("owners:\n- group: a.io\n  kind: A\n  selector: fix\n", "4: owners[0].selector", "repair"),
+        ("mode: warn\nrules:\n  job-pods: deny\n  job-pod: warn\n", "4: rules.job-pod", "not one of the rules"),
+        ("rules:\n  job-pods: loud\n", "2: rules.job-pods", "off"),
+        ("rules:\n  selects-nothing: deny\n", "2: rules.selects-nothing", "not deny"),
+        ("rules: {ttl: off}\n", "1: rules.ttl", "not one of the rules"),
+        ("owners:\n- {podLabels: {a: b}, name: x}\n", "2: owners[0]", "needs `group` and `kind`"),
         ("mode: warn\nmode: audit\n", "2: ", "mode"),
         ("mode: warn\n---\nmode: audit\n", "3: ", "document"),
         ("mode:\u{a0}warn\n", "1: ", "line 1 has a no-break space"),

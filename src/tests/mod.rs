@@ -7,6 +7,7 @@ mod chart;
 mod configuration;
 mod crosses_owners;
 mod crosses_workloads;
+mod exceptions;
 mod job_pods;
 mod job_set_labels;
 mod label_not_on_pods;
@@ -47,7 +48,7 @@ use crate::{
     index::{Index, Reduced},
     kinds::Kind,
     model::NamespaceSettings,
-    rules::{Context, Limits, Moment, Nearby, PodPorts},
+    rules::{Context, Limits, Moment, Nearby, PodPorts, Rule},
 };
 
 const INJECTED: &str = "ringfence/injected";
@@ -67,7 +68,7 @@ struct Answer {
 
 impl World {
     fn new(config: &str) -> Self {
-        let config = Config::decode(Path::new("test.yaml"), config.as_bytes()).unwrap();
+        let config = Config::decode(Path::new("test.yaml"), config.as_bytes(), Rule::accepts).unwrap();
         Self { config, index: Index::default(), settings: Some(NamespaceSettings::default()) }
     }
 

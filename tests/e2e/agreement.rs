@@ -127,6 +127,34 @@ fn load_and_enforce(fence: &Fence<'_>, objects: &[Value]) {
     fence.cluster.kubectl(&format!("label namespaces -l fence={} ringfence/mode=enforce", fence.namespace)).ok();
 }
 
+/// Waits until the server's gauge has just the findings that `audit` reports in these objects' namespaces.
+#[track_caller]
+fn assert_the_scan_agrees(fence: &Fence<'_>, objects: &[Value]) {
+    let audit = ringfence(&format!("audit -A -o json --kubeconfig {}", fence.cluster.kubeconfig.display()), "").json();
+    let namespaces: BTreeSet<_> = objects.iter().map(namespace).collect();
+    let mut audited = BTreeMap::<_, usize>::new();
+    for it in
+        audit["findings"].as_array().unwrap().iter().filter(|it| namespaces.contains(it["namespace"].as_str().unwrap()))
+    {
+        *audited
+            .entry(format!(
+                "ringfence_findings{{namespace={},rule={},action={}}}",
+                it["namespace"], it["rule"], it["action"]
+            ))
+            .or_default() += 1;
+    }
+    assert!(audited.len() > 10);
+    let scanned = || {
+        let (_, page) = fence.server().admin_page("/metrics").unwrap();
+        let is_ours = |line: &&str| {
+            line.starts_with("ringfence_findings{") && namespaces.contains(line.split('"').nth(1).unwrap())
+        };
+        let series = page.lines().filter(is_ours).filter_map(|line| line.split_once(' '));
+        BTreeMap::from_iter(series.map(|(series, count)| (series.to_owned(), count.parse::<usize>().unwrap())))
+    };
+    eventually(scanned, audited);
+}
+
 /// The webhook's verdict on creating the object again. Admission comes before the name's check.
 fn webhook_verdict(cluster: &ControlPlane, object: &Value) -> Verdict {
     let said = cluster.kubectl_with("create --dry-run=server -f -", object.to_string()).refused();
@@ -184,6 +212,7 @@ fn the_webhook_audit_check_and_the_endpoint_controller_agree_on_every_scenario()
         }
     }
     assert!(pods_compared >= 30, "only {pods_compared} pods were behind a Service");
+    assert_the_scan_agrees(&fence, &objects);
 }
 
 #[test]
@@ -206,4 +235,5 @@ fn the_webhook_audit_and_check_agree_on_every_report() {
         assert_eq!(webhook_verdict(fence.cluster, object), (action, rules), "{object}");
     }
     assert!(faulty >= 36, "{faulty}");
+    assert_the_scan_agrees(&fence, &objects);
 }

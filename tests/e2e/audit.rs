@@ -36,6 +36,15 @@ fn an_audit_lists_what_matters_on_the_way_in_and_out_and_its_entries_work() {
     assert_eq!((&kept["ttlIsSafe"], &kept["reason"]), (&json!(false), &json!("it is annotated ringfence/keep")));
 
     let for_people = fence.ringfence("audit").stdout;
+    assert!(
+        for_people.contains("owner labels: 1. Add --unlabelled") && !for_people.contains("audited/old"),
+        "{for_people}"
+    );
+    assert!(fence.ringfence("audit --unlabelled").stdout.contains("Deployment audited/old"));
+    assert_eq!(
+        report["suggestedOwners"],
+        json!(["{group: example.com, kind: Cache, namespace: audited, name: leaky, selector: warn}"])
+    );
     let entries = &for_people[for_people.rfind("owners:\n").unwrap()..];
     let config = fence.cluster.workspace.write("suggested.yaml", entries);
     let again = fence.ringfence(&format!("audit -o json --config {}", config.display())).ok().json();
@@ -84,7 +93,7 @@ fn an_audit_that_cannot_see_everything_says_why_and_exits_with_2() {
         .ok();
     fence.kubectl("create rolebinding viewer --role=viewer --serviceaccount=few-rights:viewer").ok();
     let viewer = fence.cluster.kubeconfig_of("few-rights", "viewer");
-    let missing = "these rights are missing: list pods, list statefulsets.apps, list daemonsets.apps, list jobsets.jobset.x-k8s.io";
+    let missing = "these rights are missing: list pods, list statefulsets.apps, list daemonsets.apps";
     let admin = fence.cluster.kubeconfig.display();
     let schemeless = std::fs::read_to_string(&viewer).unwrap().replace("https://", "");
     let schemeless = fence.cluster.workspace.write("schemeless.kubeconfig", schemeless);
@@ -98,4 +107,36 @@ fn an_audit_that_cannot_see_everything_says_why_and_exits_with_2() {
         let output = ringfence(&format!("audit {arguments}"), "");
         assert!(output.code == Some(2) && output.stderr.contains(cause), "{output:?}");
     }
+}
+
+#[test]
+fn a_tenant_with_the_edit_role_gets_a_verdict_and_a_note() {
+    let fence = Fence::off(cluster(), "tenant");
+    fence.apply(&workload("Deployment", "web", json!({"app": "web"})));
+    fence.apply(&service("web", json!({"app": "wbe"})));
+    fence.kubectl("create serviceaccount editor").ok();
+    fence.kubectl("create rolebinding editor --clusterrole=edit --serviceaccount=tenant:editor").ok();
+    let kubeconfig = fence.cluster.kubeconfig_of("tenant", "editor");
+    let audit = || ringfence(&format!("audit -n tenant --kubeconfig {}", kubeconfig.display()), "");
+    let audit = wait_for("the role", || Some(audit()).filter(Output::succeeded));
+    assert!(
+        audit.stdout.contains("warn[selects-nothing]") && audit.stderr.contains("list jobsets"),
+        "{}",
+        audit.stderr
+    );
+}
+
+#[test]
+fn explain_judges_a_denied_service_from_its_file_against_the_cluster() {
+    let fence = Fence::off(cluster(), "from-a-file");
+    fence.apply(&workload("Deployment", "beta", json!({"role": "master"})).owned_by(&cache("beta")));
+    let denied = service("alpha", json!({"role": "master"})).owned_by(&cache("alpha"));
+    let file = fence.cluster.workspace.write("denied.json", denied.to_string());
+    let explained = fence.ringfence(&format!("explain service/alpha -f {}", file.display()));
+    assert_eq!(explained.code, Some(1), "{}", explained.stderr);
+    assert!(
+        explained.stdout.contains("Cache/beta (rival)") && explained.stdout.contains("denied.json:1"),
+        "{}",
+        explained.stdout
+    );
 }

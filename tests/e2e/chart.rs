@@ -54,6 +54,8 @@ fn values_that_cannot_work_are_refused() {
             json!({"config": {"owners": [{"group": "a.io", "kind": "A", "selector": "repair", "inject": false}]}}),
             "owners",
         ),
+        (json!({"config": {"rules": {"selects-nothing": "deny"}}}), "selects-nothing"),
+        (json!({"config": {"rules": {"job-pod": "warn"}}}), "job-pod"),
         (json!({"service": {"port": 8080}}), "port"),
         (json!({"hostNetwork": true, "port": 10250}), "kubelet"),
         (json!({"tls": {"existingSecret": "mine"}}), "caBundle"),
@@ -73,7 +75,7 @@ fn the_rendered_configuration_is_one_that_ringfence_reads() {
 }
 
 #[test]
-fn with_cert_manager_ringfence_may_write_nothing_but_events() {
+fn with_cert_manager_ringfence_may_write_nothing_but_events_reports_and_its_lease() {
     let values = json!({"certManager": {"enabled": true}});
     let secret =
         rendered(&values, "Deployment")[0]["spec"]["template"]["spec"]["volumes"][1]["secret"]["secretName"].clone();
@@ -84,20 +86,33 @@ fn with_cert_manager_ringfence_may_write_nothing_but_events() {
     let rules = rendered(&values, "ClusterRole")[0]["rules"].as_array().unwrap().clone();
     let writable: Vec<_> = rules
         .iter()
-        .filter(|rule| rule["verbs"] != json!(["get", "list", "watch"]))
+        .filter(|rule| rule["verbs"] != json!(["get", "list", "watch"]) && rule["verbs"] != json!(["get"]))
         .map(|rule| &rule["resources"])
         .collect();
-    assert_eq!((writable, rendered(&values, "Role").len()), (vec![&json!(["events"])], 0));
+    assert_eq!(writable, [&json!(["events"]), &json!(["reports"])]);
+    let [rule] = &rendered(&values, "Role")[0]["rules"].as_array().unwrap().clone()[..] else { panic!("one rule") };
+    assert_eq!([&rule["resources"], &rule["resourceNames"]], [&json!(["leases"]), &json!(["ringfence"])]);
 }
 
 #[test]
-fn the_alerts_use_only_metrics_that_ringfence_has() {
+fn the_alerts_and_the_dashboard_use_only_metrics_that_ringfence_has() {
     let fence = Fence::on("alerts", "");
     let config = fence.cluster.workspace.path("alerts.yaml");
     fs::write(config, "mode: warn").unwrap();
     eventually(|| fence.server().metric("reloads_total"), 1.0);
+    fence.apply(&service("alpha", json!({"role": "master"})).annotated("ringfence/ignore", "no reason"));
+    wait_until("a finding", || fence.server().metric("findings") > 0.0);
     let (_, page) = fence.server().admin_page("/metrics").unwrap();
     let rules = rendered(&json!({"prometheusRule": {"enabled": true}}), "PrometheusRule")[0]["spec"].to_string();
+    let map = rendered(&json!({"dashboard": {"enabled": true}}), "ConfigMap")
+        .into_iter()
+        .find(|it| name(it).ends_with("dashboard"));
+    let dashboard: Value = serde_json::from_str(map.unwrap()["data"]["ringfence.json"].as_str().unwrap()).unwrap();
+    let queries = Vec::from_iter(
+        dashboard["panels"].as_array().unwrap().iter().map(|panel| panel["targets"][0]["expr"].to_string()),
+    );
+    assert!(queries.len() == 10 && queries.iter().all(|query| query.contains("ringfence_")));
+    let rules = rules + &queries.concat();
     let words = rules.split(|c: char| !c.is_ascii_lowercase() && c != '_');
     let metrics: Vec<_> = words.filter(|word| word.starts_with("ringfence_")).collect();
     assert!(metrics.len() >= 9);

@@ -213,7 +213,9 @@ fn a_role_from_the_first_release_still_serves_and_audits() {
 
     let kubeconfig = fence.cluster.kubeconfig_of("old-role", "ringfence");
     let audit = ringfence(&format!("audit -n old-role --kubeconfig {}", kubeconfig.display()), "").ok();
-    let [note] = Vec::from_iter(audit.stderr.lines())[..] else { panic!("{}", audit.stderr) };
+    let [note] = Vec::from_iter(audit.stderr.lines().filter(|line| !line.contains("configuration")))[..] else {
+        panic!("{}", audit.stderr)
+    };
     assert!(
         note.starts_with("note") && note.contains("list replicationcontrollers, list poddisruptionbudgets.policy"),
         "{note}"

@@ -14,6 +14,7 @@ mod installation;
 mod large_objects;
 mod namespaces;
 mod operators;
+mod scan;
 mod selectors;
 mod stale;
 mod ttl;

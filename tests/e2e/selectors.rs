@@ -65,7 +65,7 @@ fn the_monitors_crds_may_arrive_one_at_a_time_and_leave() {
     let is_warned = || fence.dry_run(&rival).ok().stderr.contains("PodMonitor \"alpha\"");
     wait_until("the monitor to be judged", is_warned);
     // The group is there now, but has no ServiceMonitor.
-    assert_eq!(fence.ringfence("audit").ok().stderr, "");
+    assert!(!fence.ringfence("audit").ok().stderr.contains("monitors"));
     assert_eq!(fence.server().metric("index_synced{kind=\"ServiceMonitor\"}"), 1.0);
 
     cluster.kubectl("delete crd podmonitors.monitoring.coreos.com").ok();
@@ -124,4 +124,19 @@ fn the_event_of_a_service_that_argo_cd_tracks_stays_on_the_service() {
     fence.apply(&front);
     let event = wait_for("an Event", || fence.events().pop());
     assert_eq!([&event["involvedObject"]["kind"], &event["involvedObject"]["name"]], ["Service", "front"]);
+}
+
+#[test]
+fn a_raised_rule_denies_once_confirmed_and_an_ignore_lets_one_object_through() {
+    let fence = Fence::on("raised", "rules: {overlapping-budgets: deny}");
+    fence.apply(&workload("Deployment", "web", json!({"app": "web"})));
+    fence.apply(&budget("web", json!({"app": "web"})));
+    let second = budget("second", json!({"app": "web"}));
+    wait_until("the denial", || fence.dry_run(&second).stderr.contains("denied the request: overlapping-budgets"));
+
+    let ignoring = second.annotated("ringfence/ignore", "overlapping-budgets: until Friday");
+    assert_eq!(fence.send("apply", &ignoring).ok().stderr, "");
+    wait_until("the audit log", || Value::from(fence.cluster.audit_log("raised")).to_string().contains("until Friday"));
+    let wrong = fence.send("apply", &ignoring.annotated("ringfence/ignore", "overlapping-budgets")).ok().stderr;
+    assert!(wrong.contains("it gives no reason"), "{wrong}");
 }

@@ -9,7 +9,7 @@ use crate::{
     kinds::Purpose,
     model::{ObjectId, Selecting, owner_label},
     rules::{
-        Action, Finding, Involved, Proof, Rule, Witnesses,
+        Finding, Involved, Levels, Proof, Rule, Witnesses,
         selection::{Relation, Selected, Selection, SelectorOwner, Tie, advice},
     },
 };
@@ -18,7 +18,7 @@ pub static CHECK: Check = Check {
     rule: Rule {
         name: "crosses-owners",
         summary: "A selector matches the pods or Services of another instance",
-        level: Action::Deny,
+        levels: Levels::DenyByDefault,
     },
     judges: Judges::Selections {
         purposes: &[Purpose::Traffic, Purpose::Budget, Purpose::ScrapePods, Purpose::ScrapeServices],

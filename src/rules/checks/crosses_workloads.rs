@@ -8,7 +8,7 @@ use super::{CROSSES_OWNERS, Check, Judges, OnArrival};
 use crate::{
     kinds::Purpose,
     rules::{
-        Action, Finding, Proof, Rule, Witnesses,
+        Finding, Levels, Proof, Rule, Witnesses,
         selection::{Selected, Selection, advice},
     },
 };
@@ -17,7 +17,7 @@ pub static CHECK: Check = Check {
     rule: Rule {
         name: "crosses-workloads",
         summary: "Two Services have one selector, and each reaches the other's workload",
-        level: Action::Warn,
+        levels: Levels::WarnByDefault,
     },
     judges: Judges::Selections {
         purposes: &[Purpose::Traffic],

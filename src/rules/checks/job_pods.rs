@@ -10,7 +10,7 @@ use crate::{
     kinds::{Kind, Purpose},
     model::Details,
     rules::{
-        Action, Finding, Proof, Rule,
+        Finding, Levels, Proof, Rule,
         selection::{Selected, Selection, advice},
     },
     text,
@@ -20,7 +20,7 @@ pub static CHECK: Check = Check {
     rule: Rule {
         name: "job-pods",
         summary: "A Service or a budget selects a Job's pods beside a server's",
-        level: Action::Warn,
+        levels: Levels::WarnByDefault,
     },
     judges: Judges::Selections {
         purposes: &[Purpose::Traffic, Purpose::Budget],

@@ -9,7 +9,7 @@ use crate::{
     labels::LabelSet,
     model::{ObjectId, Selectable, Selecting, owner_label},
     rules::{
-        Action, Finding, Proof, Rule, Witnesses,
+        Finding, Levels, Proof, Rule, Witnesses,
         selection::{Selected, Selection, SelectorOwner, advice},
     },
     text,
@@ -19,7 +19,7 @@ pub static CHECK: Check = Check {
     rule: Rule {
         name: "label-not-on-pods",
         summary: "A Service selects on a label that its pods never get",
-        level: Action::Warn,
+        levels: Levels::WarnOnly,
     },
     judges: Judges::Selections {
         purposes: &[Purpose::Traffic],

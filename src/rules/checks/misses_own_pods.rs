@@ -9,7 +9,7 @@ use crate::{
     decode::{Placement, PlacementTerm},
     labels::{Miss, keys},
     model::{ObjectId, Template, Workload},
-    rules::{Action, Context, Field, Finding, Proof, Rule, selection::words},
+    rules::{Context, Field, Finding, Levels, Proof, Rule, selection::words},
     text,
 };
 
@@ -17,7 +17,7 @@ pub static CHECK: Check = Check {
     rule: Rule {
         name: "misses-own-pods",
         summary: "A spread constraint or an anti-affinity term does not match its own pods",
-        level: Action::Warn,
+        levels: Levels::WarnOnly,
     },
     judges: Judges::Workloads(judge),
 };

@@ -90,3 +90,8 @@ pub fn run_all_on_workload(workload: &Workload, context: Context<'_>) -> Vec<Fin
     });
     findings.collect()
 }
+
+/// Whether what this rule's findings involve belongs to other owners, who should hear of it too.
+pub fn reaches_other_owners(rule: &Rule) -> bool {
+    *rule == crosses_owners::CHECK.rule || *rule == stray_pods::CHECK.rule
+}

@@ -9,8 +9,8 @@ use crate::{
     kinds::Purpose,
     model::Selecting,
     rules::{
-        Action, Finding, Proof, Rule, Witnesses,
-        selection::{Selected, Selection, advice},
+        Finding, Levels, Proof, Rule, Witnesses,
+        selection::{Selected, Selection, SelectorOwner, advice},
     },
     text,
 };
@@ -19,7 +19,7 @@ pub static CHECK: Check = Check {
     rule: Rule {
         name: "overlapping-budgets",
         summary: "A pod is under two budgets, and so can't be evicted",
-        level: Action::Warn,
+        levels: Levels::WarnByDefault,
     },
     judges: Judges::Selections {
         purposes: &[Purpose::Budget],
@@ -47,7 +47,14 @@ fn judge(selection: &Selection<'_>) -> Option<Finding> {
         return None;
     }
 
-    let budgets = Witnesses::first_of(others.iter().map(|other| other.id()));
+    let owner = selection.owner.involved();
+    let of_others: Vec<_> = others
+        .iter()
+        .copied()
+        .filter(|other| owner.is_none() || SelectorOwner::of(other).involved() != owner)
+        .collect();
+    let budgets =
+        Witnesses::first_of(if of_others.is_empty() { &others } else { &of_others }.iter().map(|other| other.id()));
     let pods = text::listing(BTreeSet::from_iter(shared.iter().map(|selected| selected.source().to_string())));
     let names = text::listing(others.iter().map(|other| format!("\"{}\"", other.name)));
     let summary = format!(
@@ -58,6 +65,7 @@ fn judge(selection: &Selection<'_>) -> Option<Finding> {
     let finding = selection
         .finding(&CHECK.rule, Proof::Index(vec![selection.witnesses(shared.iter().copied()), budgets]))
         .involving(involved)
+        .doubted(of_others.is_empty().then_some("Helm creates a renamed budget before it deletes the old one"))
         .saying(|_| summary)
         .advising(fix(selection, &others, &alone, &shared));
     Some(finding)

@@ -13,7 +13,7 @@ use crate::{
     kinds::Purpose,
     model::ServiceDetails,
     rules::{
-        Action, Finding, Moment, Proof, Rule,
+        Finding, Levels, Moment, Proof, Rule,
         selection::{Endpoint, Selected, Selection, advice},
     },
     text,
@@ -23,7 +23,7 @@ pub static CHECK: Check = Check {
     rule: Rule {
         name: "port-not-served",
         summary: "A Service sends clients to pods that don't have its port",
-        level: Action::Warn,
+        levels: Levels::WarnOnly,
     },
     judges: Judges::Selections {
         purposes: &[Purpose::Traffic],

@@ -11,7 +11,7 @@ use crate::{
     labels::{Miss, Selector, keys, syntax},
     model::{Details, Selectable, Selecting},
     rules::{
-        Action, Finding, Proof, Rule, Witnesses,
+        Finding, Levels, Proof, Rule, Witnesses,
         selection::{Relation, Selected, Selection, advice, fix},
     },
     text,
@@ -21,7 +21,7 @@ pub static CHECK: Check = Check {
     rule: Rule {
         name: "selects-nothing",
         summary: "A selector matches nothing, although what it was meant for is there",
-        level: Action::Warn,
+        levels: Levels::WarnOnly,
     },
     judges: Judges::Selections {
         purposes: &[Purpose::Traffic, Purpose::Budget, Purpose::Policy, Purpose::ScrapePods, Purpose::ScrapeServices],

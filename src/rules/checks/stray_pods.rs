@@ -6,7 +6,7 @@ use super::{Check, Judges, OnArrival};
 use crate::{
     kinds::Purpose,
     rules::{
-        Action, Finding, Proof, Rule,
+        Finding, Levels, Proof, Rule,
         selection::{Relation, Selected, Selection, advice},
     },
 };
@@ -15,7 +15,7 @@ pub static CHECK: Check = Check {
     rule: Rule {
         name: "stray-pods",
         summary: "A Service selects unrelated pods beside its owner's",
-        level: Action::Warn,
+        levels: Levels::WarnByDefault,
     },
     judges: Judges::Selections {
         purposes: &[Purpose::Traffic],

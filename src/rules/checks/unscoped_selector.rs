@@ -9,7 +9,7 @@ use crate::{
     kinds::{Kind, Purpose},
     model::{ObjectId, Release, Selectable},
     rules::{
-        Action, Finding, Proof, Rule, Witnesses,
+        Finding, Levels, Proof, Rule, Witnesses,
         selection::{Relation, Selected, Selection, SelectorOwner, advice, tie, words},
     },
 };
@@ -18,7 +18,7 @@ pub static CHECK: Check = Check {
     rule: Rule {
         name: "unscoped-selector",
         summary: "Nothing in a Service's selector is particular to its owner",
-        level: Action::Deny,
+        levels: Levels::DenyByDefault,
     },
     judges: Judges::Selections { purposes: &[Purpose::Traffic], judge, on_arrival: OnArrival::Never },
 };

@@ -124,7 +124,9 @@ pub fn parents_objection(write: Write<'_>, context: Context<'_>) -> Option<&'sta
     };
     let wants_labels = |parent: &Workload| {
         let labels = write.template_labels();
-        parent.inject.unwrap_or_else(|| context.config.owner_settings(parent.lineage.owner(), labels).inject)
+        parent
+            .inject
+            .unwrap_or_else(|| context.config.owner_settings(context.namespace, parent.lineage.owner(), labels).inject)
     };
     (!wants_labels(view.workload(kind, name)?)).then_some("its parent has opted out")
 }

@@ -17,11 +17,11 @@ use crate::{
     kinds::Kind,
     labels::{LabelSet, keys, ordinals},
     model::{ObjectId, owner_label, owner_label::OwnerLabel},
-    rules::{Action, Context, Field, Finding, Proof, Rule, Write},
+    rules::{Context, Field, Finding, Levels, Proof, Rule, Write},
 };
 
 pub static RULE: Rule =
-    Rule { name: "owner-labels", summary: "A pod template carries another object's label", level: Action::Warn };
+    Rule { name: "owner-labels", summary: "A pod template carries another object's label", levels: Levels::WarnOnly };
 
 /// The labels that each template should get.
 type Wanted<'a> = BTreeMap<&'a str, &'a str>;
@@ -53,7 +53,7 @@ pub fn add(write: Write<'_>, context: Context<'_>, mutation: &mut Mutation) {
     if !owner_label::applies_to(kind, owner.as_ref()) {
         return;
     }
-    let settings = context.config.owner_settings(owner.as_ref(), write.template_labels());
+    let settings = context.config.owner_settings(context.namespace, owner.as_ref(), write.template_labels());
     let inject = object.annotations().flag(keys::INJECT);
     if inject.is_none() {
         // Such an operator would write away even the labels of its orphans, and may re-create the workload to do so.

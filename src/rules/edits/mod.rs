@@ -14,7 +14,7 @@ pub use self::{
     injected::InjectedList,
     labels::RULE as OWNER_LABELS,
     repair::{RULE as REPAIR, repaired},
-    ttl::{RULE as TTL, objection as ttl_objection},
+    ttl::{RULE as TTL, judge_stored as judge_stored_ttl, objection as ttl_objection},
 };
 use super::{Context, Finding, Rule, Write};
 use crate::{

@@ -10,12 +10,13 @@ use crate::{
     labels::keys,
     model::{Selecting, owner_label, owner_label::OwnerLabel},
     rules::{
-        Action, Context, Rule, Write, checks,
+        Context, Levels, Rule, Write, checks,
         selection::{Selected, Selection, fix},
     },
 };
 
-pub static RULE: Rule = Rule { name: "repair", summary: "A Service's selector can't be repaired", level: Action::Warn };
+pub static RULE: Rule =
+    Rule { name: "repair", summary: "A Service's selector can't be repaired", levels: Levels::WarnOnly };
 
 /// What to do about a new Service.
 enum Plan {
@@ -47,7 +48,7 @@ pub fn repaired(service: &Selecting, context: Context<'_>) -> Option<Selecting> 
 
 fn plan(service: &Selecting, context: Context<'_>) -> Plan {
     let Some(owner) = service.owner_id() else { return Plan::Leave };
-    if context.config.selector_policy(Some(owner)) != SelectorPolicy::Repair
+    if context.config.selector_policy(context.namespace, Some(owner)) != SelectorPolicy::Repair
         || service.opts_out
         || service.as_service().is_none()
     {

@@ -10,11 +10,11 @@ use crate::{
     decode::PodTemplateRef,
     labels::{keys, syntax},
     model::{owner_label, owner_label::OwnerLabel},
-    rules::{Action, Field, Finding, Proof, Rule, Write},
+    rules::{Field, Finding, Levels, Proof, Rule, Write},
 };
 
 pub static RULE: Rule =
-    Rule { name: "spread", summary: "A workload's pods can't be spread as asked", level: Action::Warn };
+    Rule { name: "spread", summary: "A workload's pods can't be spread as asked", levels: Levels::WarnOnly };
 
 pub const FIELD: &str = "topologySpreadConstraints";
 const HOST: &str = "kubernetes.io/hostname";

@@ -9,11 +9,12 @@ use crate::{
     decode::{Object, PatchTarget},
     kinds::Kind,
     labels::keys,
-    model::ObjectId,
-    rules::{Action, Context, Field, Finding, Proof, Rule, Write},
+    model::{ObjectId, Workload},
+    rules::{Context, Field, Finding, Levels, Proof, Rule, Write},
 };
 
-pub static RULE: Rule = Rule { name: "ttl", summary: "A JobSet can't be given a time to live", level: Action::Warn };
+pub static RULE: Rule =
+    Rule { name: "ttl", summary: "A JobSet can't be given a time to live", levels: Levels::WarnOnly };
 
 const FIELD: &str = "ttlSecondsAfterFinished";
 const OWN_CONTROLLERS: [&str; 3] = ["", "jobset.sigs.k8s.io/jobset-controller", "kubernetes.io/job-controller"];
@@ -33,7 +34,7 @@ pub fn add(write: Write<'_>, context: Context<'_>, mutation: &mut Mutation) {
         }
         return;
     }
-    let ttl = match for_operator(write, context.config).map_or_else(|| default(kind, context), Ok) {
+    let ttl = match for_operator(write, context).map_or_else(|| default(kind, context), Ok) {
         Ok(ttl) => ttl,
         Err(mistake) => return warn(write, &mistake, mutation),
     };
@@ -85,6 +86,21 @@ pub fn restore(write: Write<'_>, old: &Object<'_>, mutation: &mut Mutation) {
     }
 }
 
+/// The finding on a stored Job or JobSet that was annotated `ringfence/keep` while Ringfence was not called.
+pub fn judge_stored(workload: &Workload) -> Option<Finding> {
+    let id = ObjectId::of(workload.kind, &workload.name);
+    let summary = || {
+        format!(
+            "{id} will be deleted after it finishes: it is annotated {}, but still has its default TTL.",
+            keys::KEEP
+        )
+    };
+    let finding = || Finding::new(&RULE, id, Field::Metadata, Proof::Request).saying(|_| summary());
+    workload
+        .is_kept_in_vain
+        .then(|| finding().advising(["Write to it, as by adding any annotation, and Ringfence removes the TTL."]))
+}
+
 /// Takes back the default and its record. A value of the author's own stays.
 fn withdraw(object: &Object<'_>, defaulted: &str, mutation: &mut Mutation) {
     let present = object.ttl() == Some(defaulted);
@@ -127,8 +143,8 @@ fn warn(write: Write<'_>, mistake: &str, mutation: &mut Mutation) {
 }
 
 /// The `jobTtl` of a Job's `owners` entry.
-fn for_operator(write: Write<'_>, config: &Config) -> Option<Ttl> {
-    if write.kind == Kind::Job { write.owner_settings(config).job_ttl } else { None }
+fn for_operator(write: Write<'_>, context: Context<'_>) -> Option<Ttl> {
+    if write.kind == Kind::Job { write.owner_settings(context.config, context.namespace).job_ttl } else { None }
 }
 
 /// The TTL for this kind here, or what is wrong with the Namespace's setting.
@@ -155,7 +171,7 @@ pub fn objection(write: Write<'_>, context: Context<'_>) -> Option<String> {
     if let Some(why) = hazard(kind, object).or_else(|| mistake(object)) {
         return Some(why);
     }
-    if for_operator(write, context.config).is_none()
+    if for_operator(write, context).is_none()
         && let Some(why) = recreator(object, context.config)
     {
         return Some(why);

@@ -27,7 +27,7 @@ impl Exemption {
             Some(Self::Shared(reason.clone()))
         } else if subject.is_co_owned {
             Some(Self::CoOwned)
-        } else if context.config.selector_policy(subject.owner_id()) == SelectorPolicy::Allow {
+        } else if context.config.selector_policy(context.namespace, subject.owner_id()) == SelectorPolicy::Allow {
             Some(Self::Allowed)
         } else {
             None

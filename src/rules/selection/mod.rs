@@ -73,7 +73,7 @@ impl<'a> Selection<'a> {
 
     /// The object and its owner, before anything that it selects has been looked up.
     pub fn unexamined(subject: &'a Selecting, context: Context<'a>) -> Self {
-        let policy = context.config.selector_policy(subject.owner_id());
+        let policy = context.config.selector_policy(context.namespace, subject.owner_id());
         let owner = SelectorOwner::of(subject);
         let kin = subject.owner_id().map(|owner| Chain::above(owner, context.view)).unwrap_or_default();
         let tie = Tie::find(subject, &owner, &kin, context);

@@ -1,0 +1,89 @@
+//! `ringfence status`: gathers the state of the installation, and what the engine finds in the cluster.
+
+use anyhow::{Context, Result};
+
+use super::{
+    Status,
+    access::{Access, Session},
+    installed, output,
+};
+use crate::{
+    cluster::{
+        Scope,
+        installation::{self, Installation},
+        registration::Registered,
+    },
+    engine::Engine,
+    report::{Installed, Overview},
+};
+
+/// The flags of `ringfence status`.
+#[derive(clap::Args)]
+#[command(mut_arg("namespace", |arg| arg.help("Count findings and opt-outs in this namespace only [default: in all]")))]
+pub struct Options {
+    #[command(flatten)]
+    access: Access,
+    /// What to print
+    #[arg(short, long, value_name = "FORMAT", default_value = "human")]
+    output: Output,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Output {
+    Human,
+    Json,
+}
+
+pub fn run(options: &Options) -> Result<Status> {
+    let session = options.access.connect()?;
+    let installation = session.installation().context("cannot reach the cluster")?;
+    let installed = state_of(&installation, &session)?;
+    let chosen = installed::read(&installation, &session);
+    if let Some(trouble) = &chosen.trouble
+        && installed.is_some()
+    {
+        output::note(&format!("using the default configuration, because {trouble}"));
+    }
+    let listing =
+        session.list(Scope { namespace: options.access.namespace.as_deref(), everywhere: &[] }, |_, _, _| {})?;
+    let overview = Overview::new(installed, chosen.source, Engine { config: &chosen.config, index: &listing.index });
+
+    output::print_problems(&listing.problems, &listing.skipped);
+    output::print(&match options.output {
+        Output::Human => overview.text(),
+        Output::Json => overview.json()?,
+    })?;
+    Ok(if listing.problems.is_empty() { Status::Clean } else { Status::CouldNotJudge })
+}
+
+/// `None` if there is neither a Deployment nor a registration.
+fn state_of(installation: &Installation, session: &Session) -> Result<Option<Installed>> {
+    let deployment = match &installation.deployment {
+        Ok(deployment) => deployment.as_ref(),
+        Err(error) => anyhow::bail!("cannot look for Ringfence's Deployment: {error}"),
+    };
+    // Few may read Secrets, and the rest is worth showing without the certificate.
+    let certificate = session.wait_for(installation.certificate()).ok().flatten();
+    let registered = session.wait_for(installation.registration(certificate.as_deref()));
+    let registered = registered.context("cannot read the webhook configurations")?;
+    if deployment.is_none() && registered == Registered::Neither {
+        return Ok(None);
+    }
+    let version = deployment.and_then(|it| it.metadata.labels.as_ref()?.get("app.kubernetes.io/version").cloned());
+    let expiry = certificate.as_deref().and_then(installation::expiry);
+    Ok(Some(Installed {
+        namespace: installation.namespace.clone(),
+        version,
+        registered: registered == Registered::Yes,
+        registration_fault: match registered {
+            Registered::Yes => None,
+            Registered::Neither => Some("both webhook configurations are missing"),
+            Registered::NoMutating => Some("the mutating webhook configuration is missing"),
+            Registered::NoValidating => Some("the validating webhook configuration is missing"),
+            Registered::Untrusted => Some("a caBundle does not vouch for the certificate"),
+        },
+        replicas: deployment.and_then(|it| it.spec.as_ref()?.replicas).unwrap_or(0),
+        ready_replicas: deployment.and_then(|it| it.status.as_ref()?.ready_replicas).unwrap_or(0),
+        certificate_expiry: expiry.map(|at| humantime::format_rfc3339_seconds(at.into()).to_string()),
+    }))
+}

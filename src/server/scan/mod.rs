@@ -1,0 +1,67 @@
+//! The scan: keeps judging what the index holds, since faults also arise between writes.
+//!
+//! It has two threads of its own, so that no review waits for it. [`scanner`] judges and fills the gauge. On the other,
+//! [`writer`] turns that into Events and Reports, and [`duties`] holds the Lease and looks at the registration.
+
+mod duties;
+mod scanner;
+mod standing;
+mod writer;
+
+use std::{sync::Arc, thread};
+
+use arc_swap::ArcSwap;
+use kube::Client;
+use parking_lot::Mutex;
+use tokio_util::sync::CancellationToken;
+use tracing::warn;
+
+use self::{scanner::Scanner, standing::Standing, writer::Writer};
+use super::tls::Certificate;
+use crate::{
+    cluster::{Election, Mirror},
+    config::Config,
+    metrics::Metrics,
+};
+
+/// What the scan works with.
+pub struct Scan {
+    pub cluster: kube::Config,
+    pub config: Arc<ArcSwap<Config>>,
+    pub mirror: Arc<Mirror>,
+    pub certificate: Arc<Certificate>,
+    pub metrics: Arc<Metrics>,
+    /// The name of both webhook configurations, and of the Lease.
+    pub name: String,
+    /// Where the Lease is. With none, nothing is written.
+    pub namespace: Option<String>,
+    /// Once this is cancelled, the replica gives up the Lease.
+    pub stopping: CancellationToken,
+}
+
+impl Scan {
+    pub fn start(self) -> std::io::Result<()> {
+        let standing = Arc::new(Mutex::new(Standing::default()));
+        let scanner = Scanner::new(self.config.clone(), self.mirror.clone(), self.metrics.clone(), standing.clone());
+        thread::Builder::new().name("scan".into()).spawn(|| scanner.run())?;
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        thread::Builder::new().name("scan-writer".into()).spawn(move || runtime.block_on(self.talk(standing)))?;
+        Ok(())
+    }
+
+    async fn talk(self, standing: Arc<Mutex<Standing>>) {
+        // A client does its work on the runtime that it was made on.
+        let client = match Client::try_from(self.cluster.clone()) {
+            Ok(client) => client,
+            Err(error) => return warn!(%error, "the scan cannot reach the cluster"),
+        };
+        let writing = async {
+            let Some(namespace) = &self.namespace else { return };
+            let term = duties::Term::default();
+            let election = Election::new(client.clone(), namespace, &self.name);
+            let writer = Writer::new(client.clone(), standing, &term, &self.metrics);
+            tokio::join!(duties::hold_the_lease(election, &term, &self.stopping, &self.metrics), writer.run());
+        };
+        tokio::join!(writing, duties::watch_the_registration(&client, &self.name, &self.certificate, &self.metrics));
+    }
+}
