@@ -11,3 +11,6 @@ rules:
       - {group: apps, resources: [deployments, statefulsets, daemonsets]}
       - {group: batch, resources: [jobs, cronjobs]}
       - {group: jobset.x-k8s.io, resources: [jobsets]}
+      - {group: policy, resources: [poddisruptionbudgets]}
+      - {group: networking.k8s.io, resources: [networkpolicies]}
+      - {group: monitoring.coreos.com, resources: [podmonitors, servicemonitors]}

@@ -27,7 +27,8 @@ pub struct Metrics {
     pub index_lists: Family<Labels<1>, Counter>,
     pub certificate_expiry: Gauge,
     pub findings: Family<[(&'static str, String); 3], Gauge>,
-    pub registered: Gauge,
+    /// A family, so that it has no series until the registration has been read.
+    pub registered: Family<Labels<0>, Gauge>,
     pub scan_writer: Gauge,
     reloads: Family<Labels<2>, Counter>,
     reload_failing: Family<Labels<1>, Gauge>,

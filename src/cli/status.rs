@@ -39,10 +39,10 @@ pub fn run(options: &Options) -> Result<Status> {
     let installation = session.installation().context("cannot reach the cluster")?;
     let installed = state_of(&installation, &session)?;
     let chosen = installed::read(&installation, &session);
-    if let Some(trouble) = &chosen.trouble
-        && installed.is_some()
-    {
-        output::note(&format!("using the default configuration, because {trouble}"));
+    // Without the installed configuration, the mode and the opt-outs would be guesses.
+    let trouble = if installed.is_some() { chosen.trouble } else { None };
+    if let Some(trouble) = &trouble {
+        output::complain(&format!("showing the default configuration, because {trouble}"));
     }
     let listing =
         session.list(Scope { namespace: options.access.namespace.as_deref(), everywhere: &[] }, |_, _, _| {})?;
@@ -53,7 +53,7 @@ pub fn run(options: &Options) -> Result<Status> {
         Output::Human => overview.text(),
         Output::Json => overview.json()?,
     })?;
-    Ok(if listing.problems.is_empty() { Status::Clean } else { Status::CouldNotJudge })
+    Ok(if listing.problems.is_empty() && trouble.is_none() { Status::Clean } else { Status::CouldNotJudge })
 }
 
 /// `None` if there is neither a Deployment nor a registration.

@@ -1,8 +1,10 @@
 //! Finds an installed Ringfence from outside, and reads its state. Each part may be missing or forbidden on its own.
 
 use k8s_openapi::api::{
+    admissionregistration::v1::ValidatingWebhookConfiguration,
     apps::v1::Deployment,
     core::v1::{ConfigMap, Secret},
+    rbac::v1::ClusterRoleBinding,
 };
 use kube::{Api, Client, api::ListParams};
 use time::OffsetDateTime;
@@ -28,18 +30,14 @@ pub struct Installation {
 }
 
 impl Installation {
-    /// Looks for the Deployment in every namespace. Where that shows none, the chart's usual names are assumed.
+    /// Goes by the chart's cluster-wide objects, which no tenant can write, and else by its usual names.
     pub async fn find(client: &Client) -> Self {
-        let everywhere =
-            Api::<Deployment>::all(client.clone()).list(&ListParams::default().labels(LABEL).limit(1)).await;
-        let found = everywhere.map(|list| list.items.into_iter().next());
-        let metadata = found.as_ref().ok().and_then(Option::as_ref).map(|deployment| &deployment.metadata);
-        let namespace = metadata.and_then(|it| it.namespace.clone()).unwrap_or(DEFAULT_NAMESPACE.into());
-        let name = metadata.and_then(|it| it.name.clone()).unwrap_or(DEFAULT_NAME.into());
-        let deployment = match found {
-            Ok(found) => Ok(found),
-            Err(_) => Api::namespaced(client.clone(), &namespace).get_opt(&name).await.map_err(Error::from),
+        let found = match registered_service(client).await {
+            Some(service) => Some(service),
+            None => bound_account(client).await,
         };
+        let (namespace, name) = found.unwrap_or((DEFAULT_NAMESPACE.into(), DEFAULT_NAME.into()));
+        let deployment = Api::namespaced(client.clone(), &namespace).get_opt(&name).await.map_err(Error::from);
         Self { client: client.clone(), namespace, name, deployment }
     }
 
@@ -62,6 +60,22 @@ impl Installation {
     pub async fn registration(&self, certificate: Option<&[u8]>) -> Result<Registered, Error> {
         registration::read(&self.client, &self.name, certificate).await
     }
+}
+
+/// The namespace and name of the Service that the API server calls.
+async fn registered_service(client: &Client) -> Option<(String, String)> {
+    let labelled = ListParams::default().labels(LABEL);
+    let registrations = Api::<ValidatingWebhookConfiguration>::all(client.clone()).list(&labelled).await.ok()?;
+    let mut webhooks = registrations.into_iter().flat_map(|registration| registration.webhooks.unwrap_or_default());
+    webhooks.find_map(|webhook| webhook.client_config.service).map(|service| (service.namespace, service.name))
+}
+
+/// The namespace and name of the ServiceAccount. Its binding stays when the registration is deleted in an emergency.
+async fn bound_account(client: &Client) -> Option<(String, String)> {
+    let bindings =
+        Api::<ClusterRoleBinding>::all(client.clone()).list(&ListParams::default().labels(LABEL)).await.ok()?;
+    let mut subjects = bindings.into_iter().flat_map(|binding| binding.subjects.unwrap_or_default());
+    subjects.find_map(|subject| Some((subject.namespace?, subject.name)))
 }
 
 /// When a certificate in PEM expires.

@@ -56,6 +56,10 @@ fn trusts(webhook: &WebhookClientConfig, certificate: Option<&[u8]>) -> Option<(
     let Some(certificate) = certificate else { return Some(()) };
     let chain = Vec::from_iter(CertificateDer::pem_slice_iter(certificate).flatten());
     let (leaf, intermediates) = chain.split_first()?;
+    // Go, unlike this verifier, takes a self-signed CA certificate as a server's if the bundle has that very one.
+    if CertificateDer::pem_slice_iter(&webhook.ca_bundle.as_ref()?.0).flatten().any(|trusted| trusted == *leaf) {
+        return Some(());
+    }
     let host = match &webhook.service {
         Some(service) => format!("{}.{}.svc", service.name, service.namespace),
         None => webhook.url.as_ref()?.parse::<http::Uri>().ok()?.host()?.trim_matches(['[', ']']).to_owned(),

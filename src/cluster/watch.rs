@@ -39,6 +39,8 @@ const CATCH_UP_SECONDS: u32 = 3;
 const ABSENT_POLL: Duration = Duration::from_secs(5);
 /// How often to try a kind that the role may leave out on purpose. Each try is a refusal in the audit log.
 const OPTIONAL_RIGHTS_POLL: Duration = Duration::from_secs(20);
+/// The scan goes on without a kind that has been forbidden or broken for this long. Sooner, a hiccup would clear findings.
+const GIVEN_UP_AFTER: Duration = Duration::from_secs(180);
 /// A watch that ends sooner than this counts as a failure, when pacing retries.
 const HEALTHY_WATCH: Duration = Duration::from_secs(2);
 
@@ -155,11 +157,13 @@ impl Mirror {
 
     /// Which kinds are known, or `None` while one is away that should soon be back, as in an outage or a relist.
     pub fn steady_kinds(&self) -> Option<Vec<Kind>> {
-        let all: Vec<_> = self.progress.lock().iter().map(|it| (it.kind, it.health)).collect();
+        let is_given_up = |it: &&Progress| {
+            let may_last = it.health == Health::Forbidden || (it.kind.is_custom() && it.health == Health::Away);
+            may_last && (!it.has_synced || it.heard.elapsed() > GIVEN_UP_AFTER)
+        };
+        let given_up: Vec<_> = self.progress.lock().iter().filter(is_given_up).map(|it| it.kind).collect();
         let index = self.read();
-        let is_lastingly_unknown =
-            |kind: Kind, health| health == Health::Forbidden || (kind.is_custom() && health == Health::Away);
-        let is_steady = all.iter().all(|(kind, health)| index.is_known(*kind) || is_lastingly_unknown(*kind, *health));
+        let is_steady = Kind::ALL.into_iter().all(|kind| index.is_known(kind) || given_up.contains(&kind));
         is_steady.then(|| Kind::ALL.into_iter().filter(|kind| index.is_known(*kind)).collect())
     }
 

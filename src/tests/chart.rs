@@ -1,6 +1,9 @@
 //! The shipped rights and registration, against the table of kinds. Another test holds this file equal to the chart.
 
-use ringfence_test_support::{project_file, registration::shipped};
+use ringfence_test_support::{
+    project_file,
+    registration::{documents, shipped},
+};
 
 use super::*;
 use crate::{config::Level, kinds::Role, rules::checks};
@@ -52,5 +55,20 @@ fn the_schema_of_the_values_takes_just_the_levels_that_each_check_does() {
         let listed = patterns.iter().find(|(pattern, _)| regex_lite::Regex::new(pattern).unwrap().is_match(name));
         let (_, levels) = listed.unwrap_or_else(|| panic!("manifests/chart/values.schema.json must list {name}"));
         assert_eq!(levels["enum"][0] == "deny", Rule::accepts(name, Level::Deny).is_ok(), "{name}");
+    }
+}
+
+#[test]
+fn the_audit_policy_records_every_kind_that_is_judged() {
+    let policy = documents(&std::fs::read_to_string(project_file("manifests/audit-policy.yaml")).unwrap()).remove(0);
+    for kind in
+        Kind::ALL.into_iter().filter(|kind| kind.is_selecting() || (kind.is_workload() && !kind.is_replicator()))
+    {
+        let mut groups =
+            policy["rules"].as_array().unwrap().iter().filter_map(|rule| rule["resources"].as_array()).flatten();
+        let is_listed = |it: &Value| {
+            it["group"] == kind.group() && it["resources"].as_array().unwrap().contains(&kind.resource().into())
+        };
+        assert!(groups.any(is_listed), "manifests/audit-policy.yaml must list {}", kind.resource());
     }
 }

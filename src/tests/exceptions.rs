@@ -45,10 +45,11 @@ fn two_budgets_of_one_owner_only_warn_even_when_raised() {
 }
 
 #[test]
-fn a_level_does_not_withhold_a_repair() {
+fn a_level_does_not_withhold_a_repair_and_an_ignore_does() {
     let world =
         World::new("{rules: {unscoped-selector: off}, owners: [{group: example.com, kind: Cache, selector: repair}]}");
     assert!(world.create(&leaky()).is_patched());
+    assert!(!world.create(&leaky().annotated(IGNORE, "unscoped-selector: for all")).is_patched());
 }
 
 #[test]

@@ -110,13 +110,16 @@ fn status_and_audit_lead_the_way_in_from_nothing_to_enforce() {
         &service("open", json!({"role": "any"})).owned_by(&cache("open")).annotated("ringfence/shared", "for all"),
     )
     .ok();
+    // No tenant can pass their own off as the installation.
+    it.create(&workload("Deployment", "ringfence", json!({"a": "b"})).labelled("app.kubernetes.io/name", "ringfence"))
+        .ok();
     assert!(it.ringfence("status").ok().stdout.starts_with("Ringfence is not installed."));
     let before = it.ringfence("audit -A -o json");
     assert!(before.code == Some(1) && before.stderr.contains("using the default configuration"), "{}", before.stderr);
 
     it.helm("install", json!({"config": {"mode": "audit"}})).ok();
     let replicas = it.start_replicas(1, &[]);
-    eventually(|| replicas[0].metric("registered"), 1.0);
+    eventually(|| replicas[0].metric("registered "), 1.0);
     it.kubectl("label namespace default ringfence/mode=warn");
     let status = it.ringfence("status -o json").ok().json();
     let shown =
@@ -153,6 +156,7 @@ fn status_and_audit_lead_the_way_in_from_nothing_to_enforce() {
         "{}",
         unusable.stderr
     );
+    assert_eq!(it.ringfence("status").code, Some(2));
     it.cluster.kill_api_server();
     assert_eq!(it.ringfence("status").code, Some(2));
 }

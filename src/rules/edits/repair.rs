@@ -12,6 +12,7 @@ use crate::{
     rules::{
         Context, Levels, Rule, Write, checks,
         selection::{Selected, Selection, fix},
+        settings,
     },
 };
 
@@ -69,10 +70,11 @@ fn plan(service: &Selecting, context: Context<'_>) -> Plan {
     }
 }
 
-/// A sign that only softens `unscoped-selector` does not take back the repair that the user asked for.
+/// Neither a sign nor a level that softens a finding takes back the repair that the user asked for. An ignore does.
 fn is_cured_by_the_owner_label(selection: &Selection<'_>) -> bool {
-    checks::UNSCOPED_SELECTOR.run(selection).is_some()
-        || checks::CROSSES_OWNERS.run(selection).is_some_and(|finding| finding.doubt.is_none())
+    let leak = checks::CROSSES_OWNERS.run(selection).filter(|finding| finding.doubt.is_none());
+    let mut findings = checks::UNSCOPED_SELECTOR.run(selection).into_iter().chain(leak);
+    findings.any(|finding| !settings::silences(selection.subject.ignore.as_deref(), finding.rule))
 }
 
 /// Names pods that the Service is meant for, and that the label would cut off.

@@ -98,7 +98,7 @@ pub async fn watch_the_registration(client: &Client, name: &str, certificate: &C
         let read = in_time(registration::read(client, name, Some(&pem))).await;
         trouble.note(&read, metrics);
         if let Ok(state) = read {
-            metrics.registered.set((state == Registered::Yes).into());
+            metrics.registered.get_or_create(&[]).set((state == Registered::Yes).into());
         }
         sleep(pause_after(&read, REGISTRATION_POLL)).await;
     }

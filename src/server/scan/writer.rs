@@ -27,12 +27,13 @@ use crate::{
 const TICK: Duration = Duration::from_millis(500);
 /// Ten writes a second at most.
 const PACE: Duration = Duration::from_millis(100);
+const RETRY_AFTER: Duration = Duration::from_secs(2);
 /// How many of each are written before the latest findings are looked at again.
 const BATCH: usize = 20;
 /// How often to look for the Reports' CRD.
 const ABSENT_POLL: Duration = Duration::from_secs(5);
-/// How soon a Report that someone else has deleted comes back.
-const RELIST_AFTER: Duration = Duration::from_secs(120);
+/// How soon a Report comes back that was deleted by someone else, or along with an object that was then created again.
+const RELIST_AFTER: Duration = Duration::from_secs(30);
 /// How many of the owners whose pods a selector reaches get an Event.
 const MOST_TOLD: usize = 3;
 
@@ -101,14 +102,16 @@ impl<'a> Writer<'a> {
         }
     }
 
-    /// Returns whether there are more to write. One that fails is not tried again: the gauge and the Report remain.
+    /// Returns whether there are more to write.
     async fn write_events(&self, outcomes: &Outcomes, written: &mut Written, trouble: &mut Trouble) -> bool {
         let mut wanted = BTreeMap::new();
         for (namespace, outcomes) in outcomes {
             for judged in outcomes.iter().flat_map(Outcome::told) {
                 let finding = &judged.finding;
                 let reached = if checks::reaches_other_owners(finding.rule) { &finding.involved[..] } else { &[] };
-                for side in [None].into_iter().chain(reached.iter().take(MOST_TOLD).cloned().map(Some)) {
+                // The witnesses don't say which release they belong to, so only one can be found.
+                let most = if matches!(reached.first(), Some(Involved::Release(..))) { 1 } else { MOST_TOLD };
+                for side in [None].into_iter().chain(reached.iter().take(most).cloned().map(Some)) {
                     wanted.insert((namespace.clone(), finding.subject.clone(), finding.rule.name, side), judged);
                 }
             }
@@ -117,17 +120,30 @@ impl<'a> Writer<'a> {
         let inherited = written.inherited.get_or_insert_with(|| wanted.keys().cloned().collect());
         inherited.retain(|key| wanted.contains_key(key));
 
-        let new: Vec<_> = wanted.iter().filter(|(key, _)| !written.events.contains(*key)).take(BATCH).collect();
-        for (key, judged) in new.iter().take_while(|_| self.term.is_running()) {
+        // After a hand-over, a finding that is really new must not wait for all the old ones.
+        let mut new: Vec<_> = wanted.iter().filter(|(key, _)| !written.events.contains(*key)).collect();
+        new.sort_by_key(|(key, judged)| (inherited.contains(*key), !judged.verdict().is_denied_when_enforced()));
+        for (key, judged) in new.iter().take(BATCH).take_while(|_| self.term.is_running()) {
             let (namespace, .., side) = key;
-            trouble.note(
-                &self.write_event(namespace, judged, side.as_ref(), inherited.contains(*key)).await,
-                self.metrics,
-            );
+            let result = self.write_event(namespace, judged, side.as_ref(), inherited.contains(*key)).await;
+            if self.is_worth_another_try(&result, trouble).await {
+                return true;
+            }
             written.events.insert((*key).clone());
-            sleep(PACE).await;
         }
-        new.len() == BATCH
+        new.len() > BATCH
+    }
+
+    /// Notes a write's result and keeps the pace. A refusal would only be repeated, but a busy server may recover.
+    async fn is_worth_another_try(&self, result: &Result<(), Error>, trouble: &mut Trouble) -> bool {
+        trouble.note(result, self.metrics);
+        let may_pass = result.as_ref().is_err_and(|error| match error {
+            Error::Refused(status) => status.code == 429 || status.code >= 500,
+            Error::Client(_) | Error::Io(_) | Error::Timeout(_) => true,
+            Error::Decode(_) | Error::Request(_) | Error::Name(_) => false,
+        });
+        sleep(if may_pass { RETRY_AFTER } else { PACE }).await;
+        may_pass
     }
 
     async fn write_event(
@@ -159,7 +175,8 @@ impl<'a> Writer<'a> {
     /// The owner whose pods are reached. A release is no object, so one of its own that is reached stands in for it.
     async fn other_side(&self, namespace: &str, judged: &Judged, side: &Involved) -> Result<Option<Reference>, Error> {
         let witnesses = judged.finding.proof.witnesses().iter().flat_map(|witnesses| &witnesses.0);
-        for witness in witnesses {
+        let itself = if let Involved::Object(owner) = side { Some(owner) } else { None };
+        for witness in itself.into_iter().chain(witnesses) {
             let wanted = match side {
                 Involved::Object(owner) => owner,
                 Involved::Release(..) => witness,
@@ -174,7 +191,7 @@ impl<'a> Writer<'a> {
         Ok(owner.has_kind_of(&judged.recipient.id).then_some(of_its_kind))
     }
 
-    /// Returns whether there are more to write. One that fails is tried again after the next list.
+    /// Returns whether there are more to write. One that is refused is tried again after the next list.
     async fn write_reports(
         &self,
         reports: &Reports,
@@ -196,9 +213,10 @@ impl<'a> Writer<'a> {
         let has_more = clean.len() == BATCH || changed.len() == BATCH;
 
         for key in clean.into_iter().take_while(|_| self.term.is_running()) {
-            trouble.note(&in_time(reports.delete(&key)).await, self.metrics);
+            if self.is_worth_another_try(&in_time(reports.delete(&key)).await, trouble).await {
+                return true;
+            }
             stored.remove(&key);
-            sleep(PACE).await;
         }
         for (key, (subject, results, digest)) in changed.into_iter().take_while(|_| self.term.is_running()) {
             let write = async {
@@ -207,9 +225,10 @@ impl<'a> Writer<'a> {
                 };
                 reports.apply(&key, &digest, open_report::render(&subject, &key.0, results)).await
             };
-            trouble.note(&in_time(write).await, self.metrics);
+            if self.is_worth_another_try(&in_time(write).await, trouble).await {
+                return true;
+            }
             stored.insert(key, digest);
-            sleep(PACE).await;
         }
         has_more
     }
