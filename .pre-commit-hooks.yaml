@@ -5,5 +5,7 @@
   language: rust
   entry: ringfence check
   args: [.]
-  files: \.(ya?ml|json)$
+  files: \.(ya?ml|json|tpl)$
   pass_filenames: false
+  # Without this, pre-commit hides the warnings of a hook that passes.
+  verbose: true

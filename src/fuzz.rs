@@ -8,7 +8,7 @@ use crate::{
     admission::{self, AuditRecord, Review, patch},
     config::Config,
     engine::{self, Engine, Phase},
-    files::{Found, Manifests},
+    files::{self, Found},
     index::Index,
     rules::Rule,
 };
@@ -38,9 +38,8 @@ pub fn review(body: &[u8]) {
 
 /// Nothing panics, and whatever the reader accepts can be judged.
 pub fn manifests(file: &[u8]) {
-    let mut manifests = Manifests::default();
-    manifests.add("".into(), Ok(file.into()), Found::ByName, "default");
-    engine::create_all(&busy_config(), &mut Index::default(), &manifests.objects).expect("it can be judged");
+    let objects = files::from_bytes(&"".into(), file, Found::ByName, "default").objects;
+    engine::create_all(&busy_config(), &mut Index::default(), &Vec::from_iter(&objects)).expect("it can be judged");
 }
 
 pub fn config(file: &[u8]) {

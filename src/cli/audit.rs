@@ -46,7 +46,8 @@ pub fn run(options: &Options) -> Result<Status> {
     inventory.complete(engine, &outcomes);
 
     let findings = outcomes.iter().flat_map(|(namespace, outcome)| ReportedFinding::all(namespace, outcome));
-    let mut report = Report::new(findings.collect(), listing.objects, listing.problems, listing.skipped);
+    let mut report = Report::default().with_listing(listing.objects, listing.problems, &listing.skipped);
+    report.add(findings.collect());
     report.configuration = Some(source.clone());
     output::print_report(&report, options.output, &inventory)?;
     Ok(options.judging.status(&report))

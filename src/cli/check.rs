@@ -1,22 +1,27 @@
 //! `ringfence check`: reads manifests, and reports what the engine finds in them.
 
-use std::path::PathBuf;
+use std::{
+    collections::HashMap,
+    fs,
+    path::{Path, PathBuf},
+};
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
 
-use super::{Judging, Status, output};
+use super::{Judging, Status, output, reading::ReadingOptions};
 use crate::{
     admission::patch,
-    engine::{self, Outcome},
-    files::{self, Manifest, Manifests},
+    decode::Edit,
+    engine,
+    files::{self, Manifests, Repository},
     index::Index,
-    report::{Format, Report, ReportedFinding},
+    report::{Baseline, Format, Gathering, Report},
 };
 
 /// The flags of `ringfence check`.
 #[derive(clap::Args)]
 pub struct Options {
-    /// Files and folders of YAML or JSON, or - for standard input
+    /// Files and folders of YAML or JSON, charts, or - for standard input
     #[arg(value_name = "PATH", required = true)]
     paths: Vec<PathBuf>,
     /// The namespace of objects that name none
@@ -27,6 +32,14 @@ pub struct Options {
     output: Output,
     #[command(flatten)]
     judging: Judging,
+    /// Leave out the findings that this file accepts
+    #[arg(long, value_name = "FILE")]
+    baseline: Option<PathBuf>,
+    /// Accept every finding, and record them in this file
+    #[arg(long, value_name = "FILE")]
+    write_baseline: Option<PathBuf>,
+    #[command(flatten)]
+    reading: ReadingOptions,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -34,35 +47,74 @@ enum Output {
     Human,
     Json,
     Sarif,
+    /// Annotations for a GitHub Actions workflow
+    Github,
     /// The manifests with Ringfence's patches applied. Findings go to standard error
     Patched,
 }
 
 pub fn run(options: &Options) -> Result<Status> {
     let config = options.judging.config()?;
-    let Manifests { objects, problems, skipped } = Manifests::read(&options.paths, &options.namespace);
-    let outcomes = engine::create_all(&config, &mut Index::default(), &objects)?;
-    let findings =
-        objects.iter().zip(&outcomes).flat_map(|(manifest, outcome)| ReportedFinding::all_in(manifest, outcome));
-    let report = Report::new(findings.collect(), objects.len(), problems, skipped);
+    let mut baseline = options.baseline.as_deref().map(read_baseline).transpose()?;
+    let manifests = options.reading.read(&options.paths, &options.namespace)?;
+
+    let (mut gathering, mut edits) = (Gathering::new(&manifests), HashMap::new());
+    for (number, set) in manifests.sets.iter().enumerate() {
+        let outcomes = engine::create_all(&config, &mut Index::default(), &manifests.at(set))?;
+        gathering.add(number, &outcomes);
+        for (position, outcome) in set.iter().zip(outcomes) {
+            edits.entry(*position).or_insert(outcome.edits);
+        }
+    }
+    let mut report = gathering.into_report();
+
+    let repository = Repository::around_current_folder();
+    if let Some(file) = &options.write_baseline {
+        baseline = write_baseline(file, &mut report, &repository)?.or(baseline);
+    }
+    if let Some(baseline) = baseline {
+        let paths = Vec::from_iter(options.paths.iter().map(|path| path.to_string_lossy().into_owned()));
+        baseline.apply(&mut report, &paths, &repository);
+    }
     match options.output {
         Output::Human => output::print_report(&report, Format::Human, &())?,
         Output::Json => output::print_report(&report, Format::Json, &())?,
         Output::Sarif => output::print_report(&report, Format::Sarif, &())?,
+        Output::Github => output::print_report(&report, Format::Github, &())?,
         Output::Patched => {
-            output::print(&patched_yaml(&objects, &outcomes)?)?;
+            output::print(&patched_yaml(&manifests, &edits)?)?;
             output::print_report_aside(&report)?;
         }
     }
     Ok(options.judging.status(&report))
 }
 
-/// The manifests as the API server would store them.
-fn patched_yaml(manifests: &[Manifest], outcomes: &[Outcome]) -> Result<String> {
+fn read_baseline(file: &Path) -> Result<Baseline> {
+    let context = || format!("cannot use the baseline {}", file.display());
+    Baseline::decode(&fs::read(file).with_context(context)?).with_context(context)
+}
+
+/// Writes nothing if something could not be read, since the entries for that would be lost.
+fn write_baseline(file: &Path, report: &mut Report, repository: &Repository) -> Result<Option<Baseline>> {
+    if !report.problems.is_empty() {
+        report.notes.push(format!("{} was not written; mend or --exclude what can't be read", file.display()));
+        return Ok(None);
+    }
+    // A forgotten argument would otherwise overwrite the manifest that comes next on the command line.
+    let is_replaceable = !file.is_file() || Baseline::may_replace(&fs::read(file)?);
+    ensure!(is_replaceable, "{} is not a baseline that this Ringfence could write, so it was kept", file.display());
+    let baseline = Baseline::of(report, repository);
+    fs::write(file, baseline.to_string()).with_context(|| format!("cannot write {}", file.display()))?;
+    Ok(Some(baseline))
+}
+
+/// The manifests as the API server would store them. `edits` are by the object's position.
+fn patched_yaml(manifests: &Manifests, edits: &HashMap<usize, Vec<Edit>>) -> Result<String> {
+    ensure!(manifests.sources.charts == 0, "-o patched would print a made-up release; pipe `helm template` in instead");
     let mut yaml = String::new();
-    for (manifest, outcome) in manifests.iter().zip(outcomes) {
+    for (position, manifest) in manifests.objects.iter().enumerate() {
         let mut object = files::to_value(&manifest.json)?;
-        json_patch::patch(&mut object, &patch::build(&outcome.edits))?;
+        json_patch::patch(&mut object, &patch::build(edits.get(&position).map_or(&[], Vec::as_slice)))?;
         yaml.extend(["---\n", &serde_saphyr::to_string(&object)?]);
     }
     Ok(yaml)

@@ -9,6 +9,7 @@ use super::{
     access::Access,
     installed::{self, Chosen},
     output,
+    reading::ReadingOptions,
 };
 use crate::{
     cluster::Scope,
@@ -40,6 +41,8 @@ pub struct Options {
     output: Format,
     #[command(flatten)]
     judging: Judging,
+    #[command(flatten)]
+    reading: ReadingOptions,
 }
 
 /// A cluster or a set of files, read in.
@@ -64,7 +67,7 @@ pub fn run(options: &Options) -> Result<Status> {
     let (namespace, object) = match &facts.found[..] {
         [(namespace, object)] => (namespace.as_str(), object),
         [] => {
-            output::print_problems(&report.problems, &report.skipped);
+            output::print_problems(&report);
             let hint = if *kind == Kind::Pod { "; one that has finished or is terminating does not count" } else { "" };
             bail!("found no {kind} {name:?} in {place}{hint}");
         }
@@ -101,9 +104,10 @@ pub fn run(options: &Options) -> Result<Status> {
 fn read_cluster(options: &Options) -> Result<Source> {
     let session = options.access.connect()?;
     let Chosen { config, source, .. } = installed::choose(options.judging.config.as_deref(), &session)?;
-    let mut manifests = Manifests::read(&options.filename, &session.namespace);
+    let manifests = options.reading.read(&options.filename, &session.namespace)?;
+    let members = set_with_target(options, &manifests);
     let (kind, name) = &options.target;
-    let in_files = manifests.objects.iter().find(|manifest| manifest.kind == Some(*kind) && manifest.id.name == *name);
+    let in_files = members.iter().find(|manifest| manifest.kind == Some(*kind) && manifest.id.name == *name);
     let namespace =
         options.access.namespace.as_ref().or(in_files.map(|it| &it.namespace)).unwrap_or(&session.namespace).clone();
     let is_in_files = in_files.is_some();
@@ -114,21 +118,37 @@ fn read_cluster(options: &Options) -> Result<Source> {
     if is_in_files {
         facts.found.clear();
     }
-    let located = lay_over(&manifests.objects, &config, &mut listing.index, &mut facts)?;
+    let located = lay_over(&members, &config, &mut listing.index, &mut facts)?;
     facts.found.retain(|(found_in, _)| *found_in == namespace);
 
-    listing.problems.append(&mut manifests.problems);
-    listing.skipped.append(&mut manifests.skipped);
-    let mut report =
-        Report::new(Vec::new(), listing.objects + manifests.objects.len(), listing.problems, listing.skipped);
+    let mut report = Report::of_files(&manifests).with_listing(listing.objects, listing.problems, &listing.skipped);
     report.configuration = Some(source);
     let located = (is_in_files && kind.is_selecting()).then_some(located);
     Ok(Source { config, index: listing.index, facts, place: format!("namespace {namespace:?}"), report, located })
 }
 
+/// The objects that are applied with the one to explain. If files define it more than once, the last counts.
+fn set_with_target<'a>(options: &Options, manifests: &'a Manifests) -> Vec<&'a Manifest> {
+    let ((kind, name), namespace) = (&options.target, options.access.namespace.as_ref());
+    let is_target = |it: &Manifest| {
+        it.kind == Some(*kind) && it.id.name == *name && namespace.is_none_or(|wanted| *wanted == it.namespace)
+    };
+    let last = manifests.objects.iter().rposition(is_target);
+    let mut with_it = manifests.sets.iter().filter(|set| last.is_none_or(|position| set.contains(&position)));
+    let members = with_it.next_back().map(|set| manifests.at(set)).unwrap_or_default();
+    let definitions = manifests.objects.iter().filter(|it| is_target(it)).count();
+    if let Some(last) = last
+        && (with_it.next().is_some() || definitions > members.iter().filter(|it| is_target(it)).count())
+    {
+        let file = &manifests.objects[last].file;
+        output::note(&format!("these files hold alternatives, and this shows one with {file}; name fewer to choose"));
+    }
+    members
+}
+
 /// Creates the manifests in the index, beside what it holds. Returns their findings, each with its line.
 fn lay_over(
-    manifests: &[Manifest],
+    manifests: &[&Manifest],
     config: &Config,
     index: &mut Index,
     facts: &mut Facts,
@@ -155,11 +175,11 @@ fn needed_everywhere(target: Kind) -> Vec<Kind> {
 
 fn read_files(options: &Options) -> Result<Source> {
     let (config, namespace) = (options.judging.config()?, options.access.namespace.as_deref());
-    let Manifests { objects, problems, skipped } = Manifests::read(&options.filename, namespace.unwrap_or("default"));
+    let manifests = options.reading.read(&options.filename, namespace.unwrap_or("default"))?;
     let (mut index, mut facts) = (Index::default(), Facts::about(options.target.clone()));
-    let located = lay_over(&objects, &config, &mut index, &mut facts)?;
+    let located = lay_over(&set_with_target(options, &manifests), &config, &mut index, &mut facts)?;
     facts.found.retain(|(found_in, _)| namespace.is_none_or(|wanted| wanted == found_in));
-    let report = Report::new(Vec::new(), objects.len(), problems, skipped);
+    let report = Report::of_files(&manifests);
     Ok(Source { config, index, facts, place: "those files".into(), report, located: Some(located) })
 }
 

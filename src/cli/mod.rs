@@ -6,6 +6,7 @@ mod check;
 mod explain;
 mod installed;
 mod output;
+mod reading;
 mod status;
 
 use std::{env, path::PathBuf, process::ExitCode};
@@ -21,7 +22,7 @@ use crate::{
 
 const EXAMPLES: &str = "\
 Examples:
-  helm template shop ./chart | ringfence check -
+  ringfence check . --render
   ringfence audit -A
   ringfence explain service/shop -n prod
 
@@ -40,7 +41,9 @@ enum Command {
     #[command(after_help = "Example:\n  ringfence serve --tls-cert tls.crt --tls-key tls.key --kubeconfig admin.conf")]
     Serve(server::Options),
     /// Judge manifests, each as if it were created in a cluster that holds the others
-    #[command(after_help = "Examples:\n  ringfence check deploy/\n  kustomize build prod | ringfence check -o sarif -")]
+    #[command(
+        after_help = "Examples:\n  ringfence check deploy/\n  ringfence check charts/shop --values prod.yaml\n  ringfence check . --render --baseline ringfence.baseline\n  kustomize build prod | ringfence check -o sarif -"
+    )]
     Check(check::Options),
     /// Judge a running cluster, without changing it
     #[command(

@@ -1,44 +1,58 @@
 //! Writes to standard output and standard error.
 
-use std::io::{self, ErrorKind, IsTerminal, Write};
+use std::{
+    collections::BTreeMap,
+    io::{self, ErrorKind, IsTerminal, Write},
+};
 
 use anstyle::AnsiColor;
 use anyhow::{Context, Result};
 
 use crate::{
-    index::Problem,
+    files::Skipped,
     report::{Appendix, Format, Report, human::safe},
+    text::counted,
 };
-
-const SKIPS_SHOWN: usize = 20;
 
 /// Prints a report, and before it on standard error what could not be read.
 pub fn print_report(report: &Report, format: Format, appendix: &impl Appendix) -> Result<()> {
-    print_problems(&report.problems, &report.skipped);
+    print_problems(report);
     let text = report.render(format, appendix)?;
     match format {
         Format::Human => write(anstream::stdout(), &text),
-        Format::Json | Format::Sarif => print(&text),
+        Format::Json | Format::Sarif | Format::Github => print(&text),
     }
 }
 
 /// Prints a report on standard error, when standard output is taken.
 pub fn print_report_aside(report: &Report) -> Result<()> {
-    print_problems(&report.problems, &report.skipped);
+    print_problems(report);
     let _ = write(anstream::stderr(), &report.render(Format::Human, &())?);
     Ok(())
 }
 
-pub fn print_problems(problems: &[Problem], skipped: &[Problem]) {
-    for skipped in skipped.iter().take(SKIPS_SHOWN) {
-        note(&format!("skipped {skipped}"));
+/// Prints the parts of a report that go to standard error.
+pub fn print_problems(report: &Report) {
+    report.notes.iter().for_each(|text| note(text));
+    for entry in report.baseline.iter().flat_map(|baseline| &baseline.stale) {
+        note(&format!("this line of the baseline no longer applies: {entry}"));
     }
-    if skipped.len() > SKIPS_SHOWN {
-        note(&format!("skipped {} more of that sort", skipped.len() - SKIPS_SHOWN));
+    report.problems.iter().for_each(|problem| complain(&problem.to_string()));
+}
+
+/// Prints a line for each path, or one line that counts them.
+pub fn print_skipped(skipped: &[Skipped], in_full: bool) {
+    if in_full || skipped.is_empty() {
+        return skipped.iter().for_each(|skipped| note(&format!("skipped {skipped}")));
     }
-    for problem in problems {
-        complain(&problem.to_string());
+    let mut counts = BTreeMap::new();
+    for skipped in skipped {
+        *counts.entry(skipped.reason).or_default() += 1;
     }
+    let sorts = Vec::from_iter(counts.iter().map(|(reason, count)| counted(*count, reason.noun()))).join(", ");
+    let can_render = counts.keys().any(|reason| reason.is_mended_by_rendering());
+    let render = if can_render { ", and --render judges charts and kustomizations" } else { "" };
+    note(&format!("skipped {} ({sorts}); --show-skipped lists them{render}", counted(skipped.len(), "path")));
 }
 
 pub fn print(text: &str) -> Result<()> {

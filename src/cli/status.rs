@@ -14,7 +14,7 @@ use crate::{
         registration::Registered,
     },
     engine::Engine,
-    report::{Installed, Overview},
+    report::{Installed, Overview, Report},
 };
 
 /// The flags of `ringfence status`.
@@ -48,12 +48,13 @@ pub fn run(options: &Options) -> Result<Status> {
         session.list(Scope { namespace: options.access.namespace.as_deref(), everywhere: &[] }, |_, _, _| {})?;
     let overview = Overview::new(installed, chosen.source, Engine { config: &chosen.config, index: &listing.index });
 
-    output::print_problems(&listing.problems, &listing.skipped);
+    let report = Report::default().with_listing(listing.objects, listing.problems, &listing.skipped);
+    output::print_problems(&report);
     output::print(&match options.output {
         Output::Human => overview.text(),
         Output::Json => overview.json()?,
     })?;
-    Ok(if listing.problems.is_empty() && trouble.is_none() { Status::Clean } else { Status::CouldNotJudge })
+    Ok(if report.problems.is_empty() && trouble.is_none() { Status::Clean } else { Status::CouldNotJudge })
 }
 
 /// `None` if there is neither a Deployment nor a registration.

@@ -1,5 +1,7 @@
 //! Creates manifests in an index, as the API server and the webhook would create them in a cluster.
 
+use std::collections::HashMap;
+
 use super::{Engine, Outcome, write};
 use crate::{
     config::Config,
@@ -12,15 +14,15 @@ use crate::{
 };
 
 /// Judges each manifest as if it were created in a cluster that holds the others. The outcomes are in their order.
-pub fn create_all(config: &Config, index: &mut Index, manifests: &[Manifest]) -> serde_json::Result<Vec<Outcome>> {
+pub fn create_all(config: &Config, index: &mut Index, manifests: &[&Manifest]) -> serde_json::Result<Vec<Outcome>> {
     let mut outcomes: Vec<_> = manifests.iter().map(|_| Outcome::default()).collect();
     let known = manifests.iter().enumerate().filter_map(|(position, manifest)| Some((manifest.kind?, position)));
     let mut known: Vec<(Kind, usize)> = known.collect();
     known.sort();
-    let mut to_judge = Vec::new();
+    let (mut to_judge, mut generated) = (Vec::new(), HashMap::new());
 
     for &(kind, position) in &known {
-        let Manifest { namespace, id, json, .. } = &manifests[position];
+        let Manifest { namespace, id, json, .. } = manifests[position];
         let object: Object<'_> = serde_json::from_str(json)?;
         match kind.role() {
             Role::Pod | Role::Workload { .. } => {
@@ -35,7 +37,10 @@ pub fn create_all(config: &Config, index: &mut Index, manifests: &[Manifest]) ->
         if let Some(nameless) = &mut reduced
             && id.name.is_empty()
         {
-            nameless.rename(&format!("{}{position}", object.display_name()));
+            // Only those of one prefix are counted, so that a name stays the same when other objects are added.
+            let count: &mut usize = generated.entry((kind, namespace, object.display_name().to_owned())).or_default();
+            *count += 1;
+            nameless.rename(&format!("{}{count}", object.display_name()));
         }
         if let Some(Reduced::Workload(workload)) = &reduced
             && workload.has_something_to_judge()
@@ -58,7 +63,7 @@ pub fn create_all(config: &Config, index: &mut Index, manifests: &[Manifest]) ->
         outcomes[position].owner = outcome.owner;
     }
     for &(kind, position) in known.iter().filter(|(kind, _)| kind.is_selecting()) {
-        let Manifest { namespace, json, .. } = &manifests[position];
+        let Manifest { namespace, json, .. } = manifests[position];
         let object: Object<'_> = serde_json::from_str(json)?;
         let edits = mutate(engine, kind, namespace, &object).edits;
         let outcome = engine.judge(namespace, &Selecting::reduce(kind, &object, &edits));

@@ -9,7 +9,7 @@ pub fn parse(text: &str) -> (Vec<Node>, Vec<Fault>) {
         let body = part.strip_prefix("---").unwrap_or(part);
         let opening = body.trim_start().strip_prefix(['{', '[']).map(str::trim_start);
         let as_json = opening
-            .is_some_and(|rest| rest.starts_with(['"', '{', '}']))
+            .is_some_and(|rest| rest.starts_with(['"', '{', '}']) && !body.trim_start().starts_with("{{"))
             .then(|| json::parse(body, first_line, &mut values));
         if let Some(Ok(())) = as_json {
             documents.extend(values);

@@ -1,28 +1,81 @@
-//! Reads manifests from files, as `helm template`, `kustomize build`, `kubectl get` and people write them.
+//! Reads manifests from files, folders, charts and kustomizations, and says which of them are applied together.
 
+mod alternatives;
+mod chart;
+mod contents;
 mod documents;
+mod helm_source;
 mod json;
+mod kustomization;
+mod mixed_namespaces;
 mod node;
 mod objects;
-mod paths;
+mod program;
+mod repository;
 mod scalar;
+mod skipped;
+mod template;
+mod walk;
 mod yaml;
 
-use std::{collections::HashMap, path::PathBuf};
+use std::{collections::BTreeSet, ffi::OsString, path::PathBuf};
+
+use rayon::prelude::*;
 
 #[cfg(fuzzing)]
-pub use self::paths::Found;
-pub use self::{json::to_value, objects::Manifest};
+pub use self::contents::{Found, from_bytes};
+use self::walk::Tree;
+pub use self::{
+    chart::Releases,
+    contents::STANDARD_INPUT,
+    json::to_value,
+    objects::{Manifest, Origin},
+    repository::Repository,
+    skipped::{Reason, Skipped},
+    walk::Exclusions,
+};
 use crate::index::Problem;
+
+/// How to read paths.
+pub struct Reading<'a> {
+    /// For objects that name none.
+    pub namespace: &'a str,
+    pub exclusions: Exclusions,
+    /// Whether to render the charts and kustomizations in folders. A chart that is itself a path always is.
+    pub render: bool,
+    /// What `helm template` is given besides the release, the chart and the namespace.
+    pub helm_arguments: Vec<OsString>,
+    pub kustomize_arguments: Vec<OsString>,
+}
 
 /// Everything that some paths hold.
 #[derive(Debug, Default)]
 pub struct Manifests {
     pub objects: Vec<Manifest>,
+    /// Each has the positions of objects that would be in one cluster. An object of a known kind is in at least one.
+    pub sets: Vec<Vec<usize>>,
     /// What could not be read. With any of these, the result is not clean.
     pub problems: Vec<Problem>,
-    /// What in a folder was plainly no manifest.
-    pub skipped: Vec<Problem>,
+    pub skipped: Vec<Skipped>,
+    /// What the user should know about how the objects were understood.
+    pub notes: BTreeSet<String>,
+    pub sources: Sources,
+}
+
+/// How many of each source gave objects.
+#[derive(Clone, Copy, Debug, Default, serde::Serialize)]
+pub struct Sources {
+    pub files: usize,
+    pub charts: usize,
+    pub kustomizations: usize,
+}
+
+/// What came of reading one file, or of rendering one chart or kustomization.
+#[derive(Debug, Default)]
+pub struct Contents {
+    pub objects: Vec<Manifest>,
+    problems: Vec<Problem>,
+    skipped: Option<Skipped>,
 }
 
 /// What is wrong, and on which line.
@@ -30,22 +83,63 @@ pub struct Manifests {
 struct Fault(usize, String);
 
 impl Manifests {
-    /// `-` is standard input. Objects that name no namespace get this one.
-    pub fn read(paths: &[PathBuf], namespace: &str) -> Self {
-        let mut manifests = Self::default();
-        for path in paths {
-            paths::read(path, namespace, &mut manifests);
+    /// `-` is standard input.
+    pub fn read(paths: &[PathBuf], reading: &Reading<'_>) -> Self {
+        let Tree { files, charts, kustomizations, problems, skipped } = Tree::walk(paths, reading);
+        let mut manifests = Self { problems, skipped, ..Self::default() };
+        if charts.is_empty() && !reading.helm_arguments.is_empty() {
+            let cause = "no chart was rendered; name a chart's folder, or pass --render".into();
+            manifests.problems.push(Problem { source: "--values or --helm-arg".into(), line: None, cause });
         }
-        manifests.keep_the_later_of_each();
+
+        let mut plain = Vec::new();
+        let mut read =
+            Vec::from_iter(files.iter().map(|(path, found)| contents::from_file(path, *found, reading.namespace)));
+        kustomization::skip_unlisted_patches(&mut read);
+        for ((path, _), contents) in files.into_iter().zip(read) {
+            let positions = manifests.add(contents);
+            if !positions.is_empty() {
+                plain.push(alternatives::File { namespace: kustomizations.namespace_for(&path), path, positions });
+            }
+        }
+        manifests.sources.files = plain.len();
+        manifests.sets = alternatives::sets(&plain, &manifests.objects);
+        helm_source::point_standard_input_at_templates(&mut manifests.objects);
+
+        manifests.sources.charts =
+            manifests.add_apart(charts.par_iter().map(|it| chart::render(it, reading)).collect());
+        if reading.render {
+            let built = kustomizations.roots().into_par_iter().map(|root| root.build(reading));
+            manifests.sources.kustomizations = manifests.add_apart(built.collect());
+        }
+        manifests.notes = mixed_namespaces::notes(&manifests, reading.namespace);
+        manifests.skipped.sort();
         manifests
     }
 
-    /// Of two objects with one identity, the later wins, as it does for `kubectl apply`.
-    fn keep_the_later_of_each(&mut self) {
-        let identities = self.objects.iter().enumerate().filter_map(|(position, it)| Some((it.identity()?, position)));
-        let last: HashMap<_, _> = identities.collect();
-        let is_last = |(position, object): (usize, &Manifest)| object.identity().is_none_or(|it| last[&it] == position);
-        let mut kept = self.objects.iter().enumerate().map(is_last).collect::<Vec<_>>().into_iter();
-        self.objects.retain(|_| kept.next().unwrap_or(true));
+    /// The objects at these positions.
+    pub fn at(&self, positions: &[usize]) -> Vec<&Manifest> {
+        positions.iter().map(|position| &self.objects[*position]).collect()
+    }
+
+    /// Returns the positions of the new objects.
+    fn add(&mut self, contents: Contents) -> Vec<usize> {
+        let first = self.objects.len();
+        self.objects.extend(contents.objects);
+        self.problems.extend(contents.problems);
+        self.skipped.extend(contents.skipped);
+        (first..self.objects.len()).collect()
+    }
+
+    /// Makes a set of each that has objects, and returns how many did.
+    fn add_apart(&mut self, rendered: Vec<Contents>) -> usize {
+        let before = self.sets.len();
+        for contents in rendered {
+            let positions = self.add(contents);
+            if !positions.is_empty() {
+                self.sets.push(positions);
+            }
+        }
+        self.sets.len() - before
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_path_to_error::Segment;
 
 use super::{
-    Fault,
+    Fault, Releases,
     node::{Content, MapEntry, Node},
 };
 use crate::{
@@ -17,8 +17,8 @@ use crate::{
 };
 
 /// A selector longer or wider than this is not quoted in full.
-const EXCERPT_LINES: usize = 8;
-const EXCERPT_WIDTH: usize = 200;
+pub const EXCERPT_LINES: usize = 8;
+pub const EXCERPT_WIDTH: usize = 200;
 
 /// One object from a file.
 #[derive(Debug)]
@@ -26,15 +26,34 @@ pub struct Manifest {
     pub file: Arc<str>,
     /// The line on which the object begins.
     pub line: usize,
+    pub origin: Origin,
+    /// The template that Helm's `# Source:` comment names, unless `file` already is that template.
+    pub template: Option<Arc<str>>,
     /// Where its selector is, if it is of a kind that selects.
     pub selector: Option<Excerpt>,
+    /// It is a workload or a monitor with no selector, although its kind must have one.
+    pub is_incomplete: bool,
     /// `None` if Ringfence does not know it.
     pub kind: Option<Kind>,
     pub namespace: String,
+    /// Whether the namespace is written in it, and not assumed.
+    pub names_its_namespace: bool,
     /// Its name is empty if the API server is to generate it.
     pub id: ObjectId,
     /// For a known kind, this decodes as an [`Object`].
     pub json: String,
+}
+
+/// What made an object.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    /// It was read as it is.
+    File,
+    Kustomization,
+    /// It is part of a chart's first release.
+    Chart(Releases),
+    /// It is part of a chart's second release, and is there only to be selected by mistake.
+    SecondRelease,
 }
 
 /// A part of a file that a finding can point at.
@@ -60,7 +79,8 @@ pub struct Source<'a> {
 
 /// Whether its author meant it as a Kubernetes object. A chart's values can have a `kind` too.
 pub fn looks_like_one(document: &Node) -> bool {
-    let marks = ["apiVersion", "kind", "metadata"].into_iter().filter(|key| document.get(key).is_some());
+    let marks =
+        ["apiVersion", "kind", "metadata"].into_iter().filter(|key| document.get(key).is_some_and(|it| !it.is_null()));
     marks.count() >= 2 || document.items().iter().any(looks_like_one)
 }
 
@@ -90,20 +110,25 @@ impl Source<'_> {
         check_type(api_version, group, kind_name).map_err(|cause| Fault(node.line, cause))?;
         let json = serde_json::to_string(node).map_err(|error| Fault(node.line, error.to_string()))?;
         let metadata = |key| node.get("metadata").and_then(|metadata| metadata.text(key));
-        let selector_field =
-            if kind.and_then(Kind::purpose) == Some(Purpose::Policy) { "podSelector" } else { "selector" };
-        let selector = node.get("spec").and_then(|spec| spec.entry(selector_field));
+        let selector = node.get("spec").and_then(|spec| spec.entry(selector_field(kind)));
         if let Some(kind) = kind {
             let title = format!("{kind} {:?}", metadata("name").or(metadata("generateName")).unwrap_or(""));
             check(kind, node, &json, selector)
                 .map_err(|Fault(line, cause)| Fault(line, format!("{title}: {cause}")))?;
         }
+        let needs_selector = kind.is_some_and(|kind| {
+            (kind.is_long_running() && !kind.has_plain_selector()) || (kind.is_selecting() && kind.is_custom())
+        });
+        let is_incomplete = needs_selector && selector.is_none();
         let selector = if kind.is_some_and(Kind::is_selecting) { selector } else { None };
         let name = metadata("name").unwrap_or("");
         Ok(Manifest {
             file: self.file.clone(),
             line: node.line,
+            origin: Origin::File,
+            template: None,
             selector: selector.map(|selector| Excerpt { line: selector.line, text: self.excerpt(selector) }),
+            is_incomplete,
             kind,
             namespace: if kind == Some(Kind::Namespace) {
                 name
@@ -111,6 +136,7 @@ impl Source<'_> {
                 metadata("namespace").unwrap_or(self.namespace)
             }
             .into(),
+            names_its_namespace: metadata("namespace").is_some(),
             id: ObjectId { group, kind: kind_name, name }.into_owned(),
             json,
         })
@@ -121,6 +147,11 @@ impl Source<'_> {
         let lines = self.lines.get(selector.line.checked_sub(1)?..last.min(selector.line + EXCERPT_LINES - 1))?;
         lines.iter().all(|line| line.len() <= EXCERPT_WIDTH).then(|| lines.join("\n"))
     }
+}
+
+/// The key under `spec` that holds the selector.
+pub fn selector_field(kind: Option<Kind>) -> &'static str {
+    if kind.and_then(Kind::purpose) == Some(Purpose::Policy) { "podSelector" } else { "selector" }
 }
 
 fn last_line(node: &Node) -> usize {

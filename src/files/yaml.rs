@@ -120,7 +120,7 @@ fn map(children: &[Node]) -> Result<Content, Fault> {
             Content::Text(text) => text.clone(),
             Content::Scalar(value) => value.to_string().into(),
             _ => {
-                return Err(Fault(key.line, "a key is a map or a list; if this is a template, render it first".into()));
+                return Err(Fault(key.line, "a key is a map or a list".into()));
             }
         };
         if &*text != "<<" {

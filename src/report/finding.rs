@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::{
     engine::Outcome,
-    files::Manifest,
+    files::{Manifest, Origin, Releases},
     kinds::Kind,
     model::ObjectId,
     rules::{Action, Field, Finding, Rule},
@@ -25,7 +25,7 @@ pub struct ReportedFinding {
     #[serde(skip_serializing_if = "Option::is_none")]
     owner: Option<String>,
     /// The other objects and releases that have a part in it.
-    involved: Vec<String>,
+    pub(super) involved: Vec<String>,
     /// True for a denial, and for a warning that only the mode has made one.
     pub(super) denied_when_enforced: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -35,6 +35,12 @@ pub struct ReportedFinding {
     /// The file's text from that line on, if it is worth showing.
     #[serde(skip)]
     pub(super) excerpt: Option<String>,
+    /// How the objects behind it came about, where the file alone does not show that.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) notes: Vec<String>,
+    /// For files: the number of the set that it was first found in. Objects of two sets are never sides of one fault.
+    #[serde(skip)]
+    pub(super) set: usize,
     #[serde(skip)]
     pub(super) finding: Finding,
 }
@@ -67,6 +73,8 @@ impl ReportedFinding {
                 file: None,
                 line: None,
                 excerpt: None,
+                notes: Vec::new(),
+                set: 0,
                 finding: judged.finding.clone(),
             })
         });
@@ -84,13 +92,39 @@ impl ReportedFinding {
             reported.file = Some(manifest.file.clone());
             reported.line = Some(excerpt.map_or(manifest.line, |excerpt| excerpt.line));
             reported.excerpt = excerpt.and_then(|excerpt| excerpt.text.clone());
+            reported.notes.extend(manifest.template.as_ref().map(|template| format!("Helm made it from {template}.")));
+            match manifest.origin {
+                Origin::File => {}
+                Origin::Kustomization => reported.notes.push("It is in what this kustomization builds.".into()),
+                Origin::Chart(releases) => reported.address_to_a_chart(releases),
+                // Whatever holds for the second release has been said of the first.
+                Origin::SecondRelease => return Vec::new(),
+            }
         }
         all
+    }
+
+    /// The releases are made up, so advice must not depend on their names.
+    fn address_to_a_chart(&mut self, Releases { first, second }: Releases) {
+        self.finding.advice.retain(|advice| second.is_none_or(|second| !advice.contains(second)));
+        for advice in &mut self.finding.advice {
+            *advice = advice.replace(first, "{{ .Release.Name }}");
+        }
+        self.message = self.finding.message();
+        self.notes.push(match second {
+            Some(second) => format!("The chart was rendered as the releases {first} and {second}, in one namespace."),
+            None => format!("The chart was rendered as the one release {first}."),
+        });
     }
 
     /// The namespace and identity of the object at fault.
     pub fn subject(&self) -> (&str, ObjectId<&str>) {
         (&self.namespace, self.finding.subject.borrowed())
+    }
+
+    /// `prod/Service/shop`
+    pub(super) fn qualified_name(&self) -> String {
+        format!("{}/{}/{}", self.namespace, self.kind, self.name)
     }
 
     pub(super) fn order(&self) -> Order<'_> {

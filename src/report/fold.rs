@@ -41,12 +41,14 @@ fn is_one_fault(earlier: &ReportedFinding, later: &ReportedFinding) -> bool {
     let (one, other) = (&earlier.finding, &later.finding);
     if one.subject != other.subject {
         return one.rule == other.rule
+            && earlier.set == later.set
             && one.involves(other.subject.borrowed())
             && other.involves(one.subject.borrowed());
     }
     let has_the_same_fix = !one.advice.is_empty() && one.advice.first() == other.advice.first();
     // Objects with only a `generateName` can share a name, but not a line.
-    earlier.line == later.line && (has_the_same_fix || is_about_part_of(one, other) || is_about_part_of(other, one))
+    (&earlier.file, earlier.line) == (&later.file, later.line)
+        && (has_the_same_fix || is_about_part_of(one, other) || is_about_part_of(other, one))
 }
 
 fn is_about_part_of(one: &Finding, other: &Finding) -> bool {

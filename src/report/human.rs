@@ -6,7 +6,9 @@ use anstyle::{AnsiColor, Style};
 
 use super::{
     Appendix, Report, ReportedFinding,
+    baseline::Effect,
     fold::{Fault, fold},
+    manifests::Coverage,
 };
 use crate::{
     rules::Action,
@@ -23,16 +25,25 @@ pub(super) fn render(report: &Report, appendix: &impl Appendix) -> String {
     for fault in &faults {
         text.extend([&diagnostic(fault), "\n\n"]);
     }
+    text + &appendix.after() + &summary(report, &faults) + &appendix.last()
+}
+
+/// The last lines: what was judged and how, and the count of faults.
+pub(super) fn summary(report: &Report, faults: &[Fault<'_>]) -> String {
     let count = |action| faults.iter().filter(|fault| fault.main.action == action).count();
     let mut counts = vec![counted(count(Action::Deny), "denial"), counted(count(Action::Warn), "warning")];
     counts.extend((!report.problems.is_empty()).then(|| counted(report.problems.len(), "error") + " in reading"));
-    let summary = format!("Read {}: {}.\n", counted(report.objects, "object"), counts.join(", "));
-    let configuration =
-        report.configuration.as_ref().map_or(String::new(), |it| format!("Configuration: {}.\n", safe(it)));
-    text + &appendix.after() + &configuration + &summary + &appendix.last()
+    let lines = [
+        report.configuration.as_ref().map(|source| format!("Configuration: {}.", safe(source))),
+        report.judged.as_ref().map(Coverage::sentence),
+        report.baseline.as_ref().map(Effect::sentence),
+        Some(format!("Read {}: {}.", counted(report.objects, "object"), counts.join(", "))),
+    ];
+    lines.into_iter().flatten().map(|line| line + "\n").collect()
 }
 
-fn diagnostic(Fault { main: reported, others }: &Fault<'_>) -> String {
+fn diagnostic(fault: &Fault<'_>) -> String {
+    let reported = fault.main;
     let level = match reported.action {
         Action::Deny => Level::ERROR.with_name("deny"),
         Action::Warn => Level::WARNING.with_name("warn"),
@@ -55,14 +66,19 @@ fn diagnostic(Fault { main: reported, others }: &Fault<'_>) -> String {
         }
         (None, _) => group.element(Origin::path(safe(&object))),
     };
-    if reported.denied_when_enforced && reported.action == Action::Warn {
-        group = group.element(Level::NOTE.message("In enforce mode, this is denied."));
-    }
-    for other in others {
-        group = group.element(Level::NOTE.message(safe(&folded_note(reported, other))));
-    }
+    group = group.elements(notes(fault).iter().map(|note| Level::NOTE.message(safe(note))));
     let advice = reported.finding.advice.iter().map(|advice| Level::HELP.message(safe(advice)));
     Renderer::styled().term_width(WIDTH).render(&[group.elements(advice)])
+}
+
+/// What there is to know about a fault, besides what is wrong and the ways out.
+pub(super) fn notes(Fault { main, others }: &Fault<'_>) -> Vec<String> {
+    let mut notes = main.notes.clone();
+    if main.denied_when_enforced && main.action == Action::Warn {
+        notes.push("In enforce mode, this is denied.".into());
+    }
+    notes.extend(others.iter().map(|other| folded_note(main, other)));
+    notes
 }
 
 /// What a folded finding adds to the main one.

@@ -1,10 +1,13 @@
-//! Findings as text for people, as JSON and as SARIF. Nothing here judges or prints.
+//! Findings as text for people, as JSON, as SARIF, as annotations and as baselines. Nothing here judges or prints.
 
+mod baseline;
 mod explanation;
 mod finding;
 mod fold;
+mod github;
 pub mod human;
 mod inventory;
+mod manifests;
 pub mod open_report;
 mod sarif;
 mod status;
@@ -12,11 +15,18 @@ mod status;
 use serde::{Serialize, Serializer};
 
 pub use self::{
+    baseline::Baseline,
     explanation::{Facts, PodExplanation, SelectorExplanation},
     finding::ReportedFinding,
+    manifests::Gathering,
     status::{Installed, Overview},
 };
-use crate::{index::Problem, text::harmless_json};
+use self::{baseline::Effect, manifests::Coverage};
+use crate::{
+    files::{Manifests, Origin, Skipped},
+    index::Problem,
+    text::harmless_json,
+};
 
 /// The forms that a report can take.
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -24,10 +34,12 @@ pub enum Format {
     Human,
     Json,
     Sarif,
+    /// Annotations for a GitHub Actions workflow
+    Github,
 }
 
 /// The result of one command. It owns all its text, so it can be sent between threads.
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct Report {
     pub findings: Vec<ReportedFinding>,
     /// How many objects were read.
@@ -38,9 +50,17 @@ pub struct Report {
     /// For a cluster: where the configuration came from.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub configuration: Option<String>,
-    /// What was left out on purpose. These go to standard error.
-    #[serde(skip)]
-    pub skipped: Vec<Problem>,
+    /// For `check`: how much of what was read the rules looked at.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    judged: Option<Coverage>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub baseline: Option<Effect>,
+    /// The files and folders that were left out on purpose.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub skipped: Vec<Skipped>,
+    /// What else bears on the result. People get these on standard error.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
 }
 
 /// What a command has to say besides its findings. In JSON, its fields join the report's.
@@ -64,16 +84,21 @@ pub trait Appendix: Serialize {
 impl Appendix for () {}
 
 impl Report {
-    pub fn new(
-        findings: Vec<ReportedFinding>,
-        objects: usize,
-        mut problems: Vec<Problem>,
-        skipped: Vec<Problem>,
-    ) -> Self {
-        problems.sort();
-        let mut report = Self { findings: Vec::new(), objects, problems, configuration: None, skipped };
-        report.add(findings);
-        report
+    /// All that there is to say about some files before they are judged.
+    pub fn of_files(manifests: &Manifests) -> Self {
+        let objects = manifests.objects.iter().filter(|object| object.origin != Origin::SecondRelease).count();
+        let notes = manifests.notes.iter().cloned().collect();
+        let report = Self { skipped: manifests.skipped.clone(), notes, ..Self::default() };
+        report.with_listing(objects, manifests.problems.clone(), &[])
+    }
+
+    /// Adds what came of listing a cluster: its objects, what could not be read, and what need not be.
+    pub fn with_listing(mut self, objects: usize, problems: Vec<Problem>, skipped: &[Problem]) -> Self {
+        self.objects += objects;
+        self.problems.extend(problems);
+        self.problems.sort();
+        self.notes.extend(skipped.iter().map(|skipped| format!("skipped {skipped}")));
+        self
     }
 
     pub fn add(&mut self, findings: Vec<ReportedFinding>) {
@@ -95,6 +120,7 @@ impl Report {
             Format::Human => Ok(human::render(self, appendix)),
             Format::Json => json(&Whole { report: self, appendix }),
             Format::Sarif => json(&sarif::render(self)),
+            Format::Github => Ok(github::render(self)),
         }
     }
 }

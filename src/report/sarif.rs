@@ -1,18 +1,24 @@
 //! SARIF 2.1.0, for code scanning.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 
 use super::{Report, ReportedFinding};
-use crate::rules::Action;
+use crate::{
+    files::{Repository, STANDARD_INPUT},
+    rules::{Action, Rule},
+};
 
 const ESCAPED_IN_PATHS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
 pub fn render(report: &Report) -> Value {
     let rules: BTreeSet<_> = report.findings.iter().map(|reported| reported.finding.rule).collect();
-    let rules = rules.into_iter().map(|rule| json!({"id": rule.name, "shortDescription": {"text": rule.summary}}));
+    let rules = rules.into_iter().map(description);
+    let (repository, mut occurrences) = (Repository::around_current_folder(), HashMap::new());
+    let results = report.findings.iter().map(|reported| result(reported, &repository, &mut occurrences));
     let problems =
         report.problems.iter().map(|problem| json!({"level": "error", "message": {"text": problem.to_string()}}));
     json!({
@@ -24,28 +30,48 @@ pub fn render(report: &Report) -> Value {
                 "executionSuccessful": report.problems.is_empty(),
                 "toolExecutionNotifications": Value::from_iter(problems),
             }],
-            "results": Value::from_iter(report.findings.iter().map(result)),
+            "results": Value::from_iter(results),
         }],
     })
 }
 
-fn result(reported: &ReportedFinding) -> Value {
-    let object = format!("{}/{}/{}", reported.namespace, reported.kind, reported.name);
-    let mut location =
-        json!({"logicalLocations": [{"name": reported.name, "fullyQualifiedName": object, "kind": "resource"}]});
-    if let Some((file, line)) = reported.file.as_deref().zip(reported.line) {
-        let path = file.replace(std::path::MAIN_SEPARATOR, "/");
-        let uri = format!(
-            "{}{}",
-            if path.starts_with('/') { "file://" } else { "" },
-            utf8_percent_encode(&path, ESCAPED_IN_PATHS)
-        );
-        location["physicalLocation"] = json!({"artifactLocation": {"uri": uri}, "region": {"startLine": line}});
-    }
+fn description(rule: &Rule) -> Value {
+    let help = format!("Each result says how to mend it. Ringfence's docs/rules.md describes {}.", rule.name);
+    json!({
+        "id": rule.name,
+        "shortDescription": {"text": rule.summary},
+        "fullDescription": {"text": format!("{}.", rule.summary)},
+        "help": {"text": help},
+    })
+}
+
+/// `occurrences` counts the results that have each digest, to tell apart those that are alike in all that it covers.
+fn result(reported: &ReportedFinding, repository: &Repository, occurrences: &mut HashMap<String, usize>) -> Value {
+    let (object, uri) = (reported.qualified_name(), uri(reported, repository));
+    let digest = Sha256::digest([&*uri, reported.finding.rule.name, &*object].join("\n"));
+    let digest: String = digest[..8].iter().map(|byte| format!("{byte:02x}")).collect();
+    let occurrence = occurrences.entry(digest.clone()).or_default();
+    *occurrence += 1;
     json!({
         "ruleId": reported.finding.rule.name,
         "level": if reported.action == Action::Deny { "error" } else { "warning" },
         "message": {"text": reported.message},
-        "locations": [location],
+        "locations": [{
+            "logicalLocations": [{"name": reported.name, "fullyQualifiedName": object, "kind": "resource"}],
+            "physicalLocation": {"artifactLocation": {"uri": uri}, "region": {"startLine": reported.line.unwrap_or(1)}},
+        }],
+        // GitHub reads no other key, and with none it would make one from the line's text.
+        "partialFingerprints": {"primaryLocationLineHash": format!("{digest}:{occurrence}")},
     })
+}
+
+/// GitHub refuses a result that has no file, so an object that is in none gets a path made from its name.
+fn uri(reported: &ReportedFinding, repository: &Repository) -> String {
+    let path = match reported.file.as_deref() {
+        None => format!("cluster/{}", reported.qualified_name()),
+        Some(STANDARD_INPUT) => format!("stdin/{}", reported.qualified_name()),
+        Some(file) => repository.path_of(file),
+    };
+    let scheme = if path.starts_with('/') { "file://" } else { "" };
+    format!("{scheme}{}", utf8_percent_encode(&path, ESCAPED_IN_PATHS))
 }

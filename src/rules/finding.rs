@@ -24,7 +24,7 @@ pub struct Finding {
     /// What else has a part in it, such as the rivals that a Service reaches or a second budget. Sorted.
     pub involved: Vec<Involved>,
     /// How many more are involved than that list has room for.
-    more_involved: usize,
+    pub more_involved: usize,
     pub proof: Proof,
     /// Something that speaks for the subject, as a clause that can follow "because". With it, there is no denial.
     pub doubt: Option<&'static str>,

@@ -1,6 +1,6 @@
 //! A file as people really save it gives the same result as a clean one, or names the cause.
 
-use crate::{prelude::*, support::workspace::Workspace};
+use crate::prelude::*;
 
 const CLEAN: &str = "\
 apiVersion: v1
@@ -116,6 +116,7 @@ fn what_cannot_be_read_is_named_with_its_line_and_the_rest_is_judged() {
         (other.replace("role: master", "- role: master"), 8, "spec.selector: invalid type: sequence"),
         (other.replace("role: master", "matchLabels: {role: master}"), 8, "without matchLabels"),
         (other.replace("role: master", "role: {{ .Values.role }}"), 9, "render it first"),
+        (format!("{{{{ if .On }}}}\n{other}{{{{ end }}}}\n"), 1, "render it first"),
         (other.replace("    role", "\trole"), 9, "not valid YAML"),
         (other.replace("role: master", "role: *absent"), 9, "not valid YAML"),
         (other.replace("kind: Service", "kind: Service."), 1, "\"Service.\" is not a valid kind"),
@@ -137,31 +138,13 @@ fn what_cannot_be_read_is_named_with_its_line_and_the_rest_is_judged() {
         );
         assert_eq!((output.code, &output.json()["findings"][0]["name"]), (Some(2), &json!("web")));
     }
-    assert!(ringfence("check -", "").ok().stderr.contains("holds no Kubernetes object"));
     assert!(ringfence("check -", b"a: b\n# caf\xe9\n").refused().contains("<stdin>:2: not valid UTF-8"));
 }
 
 #[test]
-fn a_folder_skips_what_is_plainly_no_manifest_and_nothing_else() {
-    let workspace = Workspace::new();
-    for (name, text) in [
-        ("deploy/app/Web.YML", CLEAN),
-        ("deploy/app/._Web.YML", "\0"),
-        ("deploy/prod/kustomization.yaml", "patches: [{path: ./fix.yaml}]"),
-        ("deploy/prod/fix.yaml", "{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {type: NodePort}}"),
-        ("deploy/README.md", "# Notes"),
-        ("deploy/tsconfig.json", "// a comment\n{]"),
-        ("deploy/chart/Chart.yaml", "apiVersion: v2\nname: chart\n"),
-        ("deploy/chart/values.yaml", "kind: Deployment\nreplicas: 2\n"),
-        ("deploy/chart/templates/service.yaml", "apiVersion: v1\nkind: Service\n{{ end }}"),
-    ] {
-        workspace.write(name, text);
+fn standard_input_with_no_object_is_no_pass() {
+    for input in ["", "---\n# Source: shop/templates/empty.yaml\n", "{apiVersion: v1, kind: List, items: []}"] {
+        let output = ringfence("check - --exclude *", input);
+        assert!(output.code == Some(2) && output.stderr.contains("holds no Kubernetes object"), "{output:?}");
     }
-    let check = |path: &str| ringfence(&format!("check {}", workspace.path(path).display()), "");
-    let output = check("deploy");
-    assert_eq!((output.code, output.stderr.matches("note: skipped").count()), (Some(1), 6), "{output:?}");
-    assert!(output.stdout.ends_with("Read 1 object: 1 denial, 0 warnings.\n"));
-    assert_eq!(check("deploy/chart/values.yaml").code, Some(2));
-    workspace.write("deploy/broken.yaml", CLEAN.replace("spec:", "spec: ["));
-    assert_eq!(check("deploy").code, Some(2));
 }

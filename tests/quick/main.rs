@@ -1,11 +1,17 @@
-//! The `ringfence` program as its users meet it, where that needs no control plane and nothing to be fetched.
+//! The `ringfence` program as its users meet it, where that needs no control plane.
 
 mod accuracy;
+mod baselines;
+mod charts;
 mod check;
+mod ci;
 mod explain;
 mod fetching;
 mod files;
+mod folders;
+mod kustomizations;
 mod limits;
+mod repository;
 mod serve;
 
 use ringfence_test_support as support;

@@ -1,0 +1,55 @@
+//! The flags that say how `check` and `explain` read files.
+
+use std::{ffi::OsString, path::PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+use super::output;
+use crate::files::{Exclusions, Manifests, Reading};
+
+/// The flags of every command that reads manifests.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Files")]
+pub struct ReadingOptions {
+    /// Also render each chart and build each kustomization in the folders, with helm and kustomize or kubectl.
+    /// A kustomization may fetch remote bases
+    #[arg(long)]
+    render: bool,
+    /// A values file for every chart that is rendered. Can be repeated
+    #[arg(long, value_name = "FILE")]
+    values: Vec<PathBuf>,
+    /// One more argument for `helm template`, such as --set=metrics.enabled=true. Can be repeated
+    #[arg(long, value_name = "ARGUMENT", allow_hyphen_values = true)]
+    helm_arg: Vec<OsString>,
+    /// One more argument for `kustomize build`, such as --enable-helm. Can be repeated
+    #[arg(long, value_name = "ARGUMENT", allow_hyphen_values = true, requires = "render")]
+    kustomize_arg: Vec<OsString>,
+    /// Leave out the files and folders that match, as a line of .gitignore would. Can be repeated
+    #[arg(long, value_name = "GLOB")]
+    exclude: Vec<String>,
+    /// List the paths that were skipped and why, instead of counting them
+    #[arg(long)]
+    show_skipped: bool,
+}
+
+impl ReadingOptions {
+    /// Reads the paths, and says on standard error what it skipped.
+    pub fn read(&self, paths: &[PathBuf], namespace: &str) -> Result<Manifests> {
+        for file in &self.values {
+            // Helm is run more than once, and would find a pipe empty the second time.
+            let is_a_pipe = file == "-" || (file.exists() && !file.is_file());
+            ensure!(!is_a_pipe, "--values {} must be a file", file.display());
+        }
+        let values = self.values.iter().flat_map(|file| ["--values".into(), file.into()]);
+        let reading = Reading {
+            namespace,
+            exclusions: Exclusions::new(&self.exclude).context("--exclude")?,
+            render: self.render,
+            helm_arguments: values.chain(self.helm_arg.iter().cloned()).collect(),
+            kustomize_arguments: self.kustomize_arg.clone(),
+        };
+        let manifests = Manifests::read(paths, &reading);
+        output::print_skipped(&manifests.skipped, self.show_skipped);
+        Ok(manifests)
+    }
+}

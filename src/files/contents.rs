@@ -1,0 +1,131 @@
+//! Turns the bytes of one file into objects, or decides that it is no manifest.
+
+use std::{
+    collections::HashSet,
+    fs::File,
+    io::{self, Read},
+    path::Path,
+    sync::Arc,
+};
+
+use super::{
+    Contents, Fault, Manifest, Reason, Skipped, documents, helm_source, kustomization,
+    node::Node,
+    objects::{self, Source},
+    template,
+};
+use crate::{index::Problem, text};
+
+/// What standard input is called, in place of a file's name.
+pub const STANDARD_INPUT: &str = "<stdin>";
+const MAX_BYTES: u64 = 256 << 20;
+
+/// How a file came to be read. Only one that was found in a folder may turn out to be something other than a manifest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Found {
+    ByName,
+    InFolder,
+}
+
+pub fn from_file(path: &Path, found: Found, namespace: &str) -> Contents {
+    let is_input = path == "-";
+    let file = if is_input { STANDARD_INPUT.into() } else { name(path) };
+    let contents = match if is_input { bounded(io::stdin().lock()) } else { File::open(path).and_then(bounded) } {
+        Ok(bytes) => from_bytes(&file, &bytes, found, namespace),
+        Err(error) => Contents::failed(file.clone(), error.to_string()),
+    };
+    // A shell hides the failure of the command before a pipe.
+    if is_input && contents.objects.is_empty() && contents.problems.is_empty() {
+        return Contents::failed(file, "it holds no Kubernetes object; did the command before the pipe fail?".into());
+    }
+    contents
+}
+
+pub fn from_bytes(file: &Arc<str>, bytes: &[u8], found: Found, namespace: &str) -> Contents {
+    let problem = |Fault(line, cause)| Problem { source: file.clone(), line: Some(line), cause };
+    let text = match text::decode(bytes) {
+        // `cat` leaves the byte order mark of each later file in the middle.
+        Ok(text) => text.replace("\n\u{feff}", "\n"),
+        Err(line) => {
+            return Contents { problems: vec![problem(Fault(line, text::NOT_TEXT.into()))], ..Contents::default() };
+        }
+    };
+    let (mut documents, faults) = documents::parse(&text);
+    if found == Found::InFolder && documents.iter().any(is_encrypted_whole) {
+        return Contents::skipped(file.clone(), Reason::Encrypted);
+    }
+    documents.retain(|document| !kustomization::is_one(document));
+    let may_hide_one = !faults.is_empty() && text.contains("apiVersion") && text.contains("kind");
+    let is_other = found == Found::InFolder && !may_hide_one && !documents.iter().any(objects::looks_like_one);
+    if is_other || (documents.is_empty() && faults.is_empty()) {
+        return Contents::skipped(file.clone(), Reason::NoObject);
+    }
+
+    let source = Source { file: file.clone(), lines: text.lines().collect(), namespace };
+    let explained = |Fault(line, cause)| Fault(line, cause + &text::invisible_cause(&text, line));
+    let mut faults: Vec<_> = faults.into_iter().map(explained).collect();
+    let mut objects = Vec::new();
+    for document in &documents {
+        let (template, mut results) = (helm_source::above(&source.lines, document.line), Vec::new());
+        source.collect(document, &mut results);
+        for result in results {
+            match result {
+                Ok(manifest) => objects.push(Manifest { template: template.clone(), ..manifest }),
+                Err(fault) => faults.push(fault),
+            }
+        }
+    }
+    if !faults.is_empty() && template::is_plainly_one(&source.lines, &faults) {
+        if found == Found::InFolder {
+            return Contents::skipped(file.clone(), Reason::Template);
+        }
+        for Fault(_, cause) in &mut faults {
+            cause.push_str("; if this is a template, render it first");
+        }
+    }
+    Contents { objects: later_of_each(objects), problems: faults.into_iter().map(problem).collect(), skipped: None }
+}
+
+/// The first document of a chart's or a kustomization's own file. The program that renders it reports its faults.
+pub fn first_document(path: &Path) -> Option<Node> {
+    documents::parse(&text_of(path)?).0.into_iter().next()
+}
+
+pub fn text_of(path: &Path) -> Option<String> {
+    text::decode(&File::open(path).and_then(bounded).ok()?).ok()
+}
+
+/// A path as findings show it.
+pub fn name(path: &Path) -> Arc<str> {
+    path.strip_prefix(".").ok().filter(|rest| *rest != "").unwrap_or(path).to_string_lossy().into()
+}
+
+pub fn bounded(reader: impl Read) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    if reader.take(MAX_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_BYTES {
+        return Err(io::Error::other(format!("larger than {} MiB", MAX_BYTES >> 20)));
+    }
+    Ok(bytes)
+}
+
+/// Unless it is told otherwise, SOPS encrypts every value of a file, even the kind.
+fn is_encrypted_whole(document: &Node) -> bool {
+    document.get("sops").is_some() && document.text("kind").is_some_and(|kind| kind.starts_with("ENC["))
+}
+
+/// Of two objects with one identity in one file, the later wins, as it does for `kubectl apply`.
+fn later_of_each(objects: Vec<Manifest>) -> Vec<Manifest> {
+    let mut seen = HashSet::new();
+    let is_last: Vec<_> = objects.iter().rev().map(|it| it.identity().is_none_or(|it| seen.insert(it))).collect();
+    objects.into_iter().zip(is_last.into_iter().rev()).filter_map(|(it, is_last)| is_last.then_some(it)).collect()
+}
+
+impl Contents {
+    pub(super) fn failed(source: Arc<str>, cause: String) -> Self {
+        Self { problems: vec![Problem { source, line: None, cause }], ..Self::default() }
+    }
+
+    pub(super) fn skipped(path: Arc<str>, reason: Reason) -> Self {
+        Self { skipped: Some(Skipped { path, reason }), ..Self::default() }
+    }
+}

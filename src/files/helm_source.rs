@@ -1,0 +1,106 @@
+//! Follows Helm's `# Source: shop/templates/service.yaml` lines back to the templates, which are what people edit.
+
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use walkdir::{DirEntry, WalkDir};
+
+use super::{
+    Manifest, contents,
+    objects::{EXCERPT_LINES, EXCERPT_WIDTH, Excerpt, selector_field},
+    walk::folder_of,
+};
+
+/// How far below the current folder a piped chart is looked for, and among how many entries.
+const SEARCH_DEPTH: usize = 5;
+const SEARCH_ENTRIES: usize = 20_000;
+
+/// The template that the comments above this line name.
+pub fn above(lines: &[&str], line: usize) -> Option<Arc<str>> {
+    let before = lines.get(..line.checked_sub(1)?)?.iter().rev();
+    let comments = before.take_while(|line| line.trim().is_empty() || line.trim_start().starts_with('#'));
+    let sources = comments.filter_map(|line| line.strip_prefix("# Source: ")).map(str::trim);
+    sources.filter(|source| source.contains("/templates/")).last().map(Arc::from)
+}
+
+/// The name of the chart or subchart that a template is in.
+pub fn chart_of(template: &str) -> &str {
+    let folder = template.split("/templates/").next().unwrap_or(template);
+    folder.rsplit('/').next().unwrap_or(folder)
+}
+
+/// Piped output names its chart but not that chart's folder, so the folder is looked for nearby.
+pub fn point_standard_input_at_templates(objects: &mut [Manifest]) {
+    let mut by_chart: BTreeMap<String, Vec<&mut Manifest>> = BTreeMap::new();
+    for object in objects.iter_mut().filter(|object| &*object.file == contents::STANDARD_INPUT) {
+        if let Some((chart, _)) = object.template.as_deref().and_then(|template| template.split_once('/')) {
+            by_chart.entry(chart.into()).or_default().push(object);
+        }
+    }
+    let nearby = if by_chart.is_empty() { Vec::new() } else { charts_nearby() };
+    for (chart, objects) in by_chart {
+        let folder = match Vec::from_iter(nearby.iter().filter(|(name, _)| *name == chart))[..] {
+            [(_, only)] => Some(only.as_path()),
+            _ => None,
+        };
+        point_at_templates(objects.into_iter(), folder);
+    }
+}
+
+/// The name and the folder of each chart under the current folder.
+fn charts_nearby() -> Vec<(String, PathBuf)> {
+    let is_worth_a_look = |entry: &DirEntry| {
+        let name = entry.file_name().to_string_lossy();
+        entry.depth() == 0 || !(name.starts_with('.') || name == "node_modules" || name == "target")
+    };
+    let entries =
+        WalkDir::new(".").max_depth(SEARCH_DEPTH).sort_by_file_name().into_iter().filter_entry(is_worth_a_look);
+    let files =
+        entries.take(SEARCH_ENTRIES).flatten().filter(|it| it.file_name() == "Chart.yaml" && it.file_type().is_file());
+    let named = |file: DirEntry| {
+        Some((contents::first_document(file.path())?.text("name")?.into(), folder_of(file.path()).into()))
+    };
+    files.filter_map(named).collect()
+}
+
+/// Moves the objects of one chart to their templates. Where a template can't be read, they are at its first line.
+pub fn point_at_templates<'a>(objects: impl Iterator<Item = &'a mut Manifest>, folder: Option<&Path>) {
+    let mut by_template_and_kind: BTreeMap<_, Vec<&mut Manifest>> = BTreeMap::new();
+    for object in objects {
+        if let Some(template) = object.template.take() {
+            by_template_and_kind.entry((template, object.id.kind.clone())).or_default().push(object);
+        }
+    }
+    for ((template, kind), objects) in by_template_and_kind {
+        let below_chart = template.split_once('/').map(|(_, rest)| rest).filter(|rest| !rest.contains(".."));
+        let path = folder.filter(|it| it.is_dir()).zip(below_chart).map(|(folder, rest)| folder.join(rest));
+        let text = path.as_deref().and_then(contents::text_of).unwrap_or_default();
+        let (file, lines) = (path.map_or(template.clone(), |it| contents::name(&it)), Vec::from_iter(text.lines()));
+        let declares =
+            |line: &str| line.trim().strip_prefix("kind:").is_some_and(|it| it.trim_matches([' ', '"']) == kind);
+        let starts = Vec::from_iter((0..lines.len()).filter(|start| declares(lines[*start])));
+        // A loop or a condition breaks the match between the objects written and those rendered.
+        let is_one_for_one = starts.len() == objects.len();
+        for (position, object) in objects.into_iter().enumerate() {
+            let start = starts.get(if is_one_for_one { position } else { 0 }).copied();
+            object.file = file.clone();
+            object.line = start.map_or(1, |start| start + 1);
+            let field = object.selector.as_ref().map(|_| selector_field(object.kind));
+            object.selector = start.zip(field).and_then(|(start, field)| selector_after(&lines, start, field));
+        }
+    }
+}
+
+/// The next selector in the same document, with the lines that are indented under it.
+fn selector_after(lines: &[&str], start: usize, field: &str) -> Option<Excerpt> {
+    let indent = |line: &str| line.len() - line.trim_start().len();
+    let is_the_field = |line: &&str| line.trim_start().strip_prefix(field).is_some_and(|rest| rest.starts_with(':'));
+    let first = start + lines[start..].iter().take_while(|line| !line.starts_with("---")).position(is_the_field)?;
+    let under = lines[first + 1..].iter().take_while(|line| indent(line) > indent(lines[first])).count();
+    let shown = &lines[first..=first + under.min(EXCERPT_LINES - 1)];
+    let text = shown.iter().all(|line| line.len() <= EXCERPT_WIDTH).then(|| shown.join("\n"));
+    Some(Excerpt { line: first + 1, text })
+}

@@ -1,0 +1,54 @@
+//! Notices a release that has been split in two, because only some of its templates name the namespace.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Manifest, Manifests, Origin};
+use crate::{decode::Object, kinds::Kind, model::Release, text};
+
+/// `assumed` is the namespace that was given to the objects that name none.
+pub fn notes(manifests: &Manifests, assumed: &str) -> BTreeSet<String> {
+    let mut releases_by_namespace: BTreeMap<&str, BTreeSet<String>> = BTreeMap::new();
+    for set in &manifests.sets {
+        let members = manifests.at(set);
+        let members =
+            Vec::from_iter(members.into_iter().filter(|it| it.kind.is_some_and(|kind| kind != Kind::Namespace)));
+        if members.iter().all(|it| it.names_its_namespace) || members.iter().all(|it| it.namespace == assumed) {
+            continue;
+        }
+        let mut releases: BTreeMap<String, Vec<&Manifest>> = BTreeMap::new();
+        for member in members {
+            if let Some(release) = release_of(member) {
+                releases.entry(release).or_default().push(member);
+            }
+        }
+        for (release, objects) in releases {
+            let named =
+                BTreeSet::from_iter(objects.iter().filter(|it| it.names_its_namespace).map(|it| &*it.namespace));
+            // A release that names several namespaces puts objects elsewhere on purpose.
+            if let [only] = Vec::from_iter(named)[..]
+                && only != assumed
+                && objects.iter().any(|object| !object.names_its_namespace)
+            {
+                releases_by_namespace.entry(only).or_default().insert(release);
+            }
+        }
+    }
+    let note = |(namespace, releases): (&str, BTreeSet<String>)| {
+        format!(
+            "some objects of {} name the namespace {namespace} and others name none, so they were judged apart; \
+             if that is where they are installed, pass `-n {namespace}`",
+            text::listing(releases)
+        )
+    };
+    releases_by_namespace.into_iter().map(note).collect()
+}
+
+fn release_of(manifest: &Manifest) -> Option<String> {
+    let object: Object<'_> = serde_json::from_str(&manifest.json).ok()?;
+    let release = Release::of(&object).filter(Release::is_helms)?;
+    match manifest.origin {
+        Origin::File | Origin::Kustomization => Some(release.to_string()),
+        Origin::Chart(_) => Some(format!("the chart {}", release.chart?)),
+        Origin::SecondRelease => None,
+    }
+}

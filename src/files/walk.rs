@@ -1,0 +1,200 @@
+//! Goes through the paths that the user gave, and sorts what is there into files, charts and kustomizations.
+
+use std::{
+    collections::HashSet,
+    ffi::OsStr,
+    path::{Path, PathBuf},
+};
+
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use walkdir::WalkDir;
+
+use super::{
+    Reading, Reason, Skipped,
+    chart::{self, Chart},
+    contents::{Found, name},
+    kustomization::{Kustomization, Kustomizations},
+};
+use crate::index::Problem;
+
+const EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
+
+/// The patterns of `--exclude`, which are written as in `.gitignore`.
+pub struct Exclusions(Gitignore);
+
+impl Exclusions {
+    pub fn new(patterns: &[String]) -> Result<Self, ignore::Error> {
+        let mut builder = GitignoreBuilder::new("");
+        for pattern in patterns {
+            // Shells complete a path with `./`, which in a pattern is written `/`.
+            builder.add_line(None, pattern.strip_prefix('.').filter(|it| it.starts_with('/')).unwrap_or(pattern))?;
+        }
+        builder.build().map(Self)
+    }
+
+    /// A pattern may be meant from the current folder, or from the folder that is being checked.
+    fn cover(&self, path: &Path, root: &Path) -> bool {
+        let as_shown = name(path);
+        let below_root = path.strip_prefix(root).ok().filter(|rest| *rest != "");
+        let forms = below_root.into_iter().chain([Path::new(&*as_shown)]);
+        forms
+            .filter(|form| form.file_name().is_some() && *form != "-")
+            .any(|form| self.0.matched(form, path.is_dir()).is_ignore())
+    }
+}
+
+/// What some paths lead to. Nothing is in it twice.
+#[derive(Default)]
+pub struct Tree {
+    /// The files to read as they are.
+    pub files: Vec<(PathBuf, Found)>,
+    /// The charts to render.
+    pub charts: Vec<Chart>,
+    pub kustomizations: Kustomizations,
+    pub problems: Vec<Problem>,
+    pub skipped: Vec<Skipped>,
+}
+
+impl Tree {
+    pub fn walk(paths: &[PathBuf], reading: &Reading<'_>) -> Self {
+        let mut tree = Self::default();
+        for path in paths {
+            let is_relative_folder = |folder: &&Path| folder.is_relative() && *folder != "";
+            let mut with_parents = [path.as_path()].into_iter().chain(path.ancestors().filter(is_relative_folder));
+            if with_parents.any(|path| reading.exclusions.cover(path, path)) {
+                tree.skip(path, Reason::Excluded);
+            } else if let Some(chart) = Chart::named_by(path) {
+                tree.charts.push(chart);
+            } else if path.is_dir() {
+                tree.folder(path, reading);
+            } else {
+                tree.file(path, Found::ByName, reading);
+            }
+        }
+        tree.drop_repeats();
+        tree.drop_what_kustomize_reads(reading.render);
+        tree
+    }
+
+    fn folder(&mut self, root: &Path, reading: &Reading<'_>) {
+        let mut entries = WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter();
+        while let Some(entry) = entries.next() {
+            let entry = match entry {
+                Ok(entry) => entry,
+                Err(error) => {
+                    self.unreadable(error.path().unwrap_or(root), &error, root, reading);
+                    continue;
+                }
+            };
+            let (path, is_root) = (entry.path(), entry.depth() == 0);
+            if entry.file_type().is_dir() {
+                if !self.enter(path, is_root, root, reading) {
+                    entries.skip_current_dir();
+                }
+            } else if !entry.file_type().is_file() || !may_be_a_manifest(path) || chart::is_own_file(path) {
+                continue;
+            } else if reading.exclusions.cover(path, root) {
+                self.skip(path, Reason::Excluded);
+            } else {
+                self.file(path, Found::InFolder, reading);
+            }
+        }
+    }
+
+    /// Returns whether to look at what the folder holds.
+    fn enter(&mut self, folder: &Path, is_root: bool, root: &Path, reading: &Reading<'_>) -> bool {
+        if !is_root {
+            if folder.ends_with(".git") || chart::is_rendered_with_its_parent(folder) {
+                return false;
+            }
+            let excluded = reading.exclusions.cover(folder, root).then_some(Reason::Excluded);
+            if let Some(reason) = excluded.or_else(|| reason_to_skip(folder)) {
+                self.skip(folder, reason);
+                return false;
+            }
+        }
+        match Chart::in_folder(folder, if is_root { Found::ByName } else { Found::InFolder }) {
+            Some(chart) if is_root || reading.render => self.charts.push(chart),
+            Some(_) => self.skip(folder, Reason::Chart),
+            None => {}
+        }
+        true
+    }
+
+    fn file(&mut self, path: &Path, found: Found, reading: &Reading<'_>) {
+        match Kustomization::at(path) {
+            Some(kustomization) => {
+                if !reading.render {
+                    self.skip(path, Reason::Kustomization);
+                }
+                self.kustomizations.add(kustomization);
+            }
+            None => self.files.push((path.into(), found)),
+        }
+    }
+
+    /// A link that loops leads to nothing new, and a dangling one matters only if it was a manifest.
+    fn unreadable(&mut self, path: &Path, error: &walkdir::Error, root: &Path, reading: &Reading<'_>) {
+        let matters = error.loop_ancestor().is_none() && (path.is_dir() || may_be_a_manifest(path));
+        if matters && !reading.exclusions.cover(path, root) {
+            let cause = error.io_error().map_or_else(|| error.to_string(), ToString::to_string);
+            self.problems.push(Problem { source: name(path), line: None, cause });
+        }
+    }
+
+    /// Paths can overlap, and links can lead to one file by two ways.
+    fn drop_repeats(&mut self) {
+        let mut seen = HashSet::new();
+        self.charts.retain(|chart| seen.insert(real(&chart.path)));
+        self.files.retain(|(path, _)| seen.insert(real_folder_and_name(path)));
+    }
+
+    fn drop_what_kustomize_reads(&mut self, is_building: bool) {
+        for (path, found) in std::mem::take(&mut self.files) {
+            if is_building && self.kustomizations.reads(&path) {
+                continue;
+            }
+            // Read as a whole object, a patch would stand for the one that it changes.
+            if found == Found::InFolder && self.kustomizations.patches_with(&path) {
+                self.skip(&path, Reason::Patch);
+            } else {
+                self.files.push((path, found));
+            }
+        }
+    }
+
+    fn skip(&mut self, path: &Path, reason: Reason) {
+        self.skipped.push(Skipped { path: name(path), reason });
+    }
+}
+
+fn reason_to_skip(folder: &Path) -> Option<Reason> {
+    if folder.ends_with("node_modules") || folder.join("CACHEDIR.TAG").is_file() {
+        Some(Reason::Cache)
+    } else if folder.ends_with("testdata") {
+        Some(Reason::Fixtures)
+    } else {
+        None
+    }
+}
+
+/// The one spelling of a path, so that two can be compared.
+pub fn real(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| path.into())
+}
+
+/// A file that is linked into two overlays is part of each, so the link itself is not followed.
+fn real_folder_and_name(path: &Path) -> PathBuf {
+    real(folder_of(path)).join(path.file_name().unwrap_or_default())
+}
+
+pub fn folder_of(file: &Path) -> &Path {
+    file.parent().filter(|folder| *folder != "").unwrap_or(Path::new("."))
+}
+
+fn may_be_a_manifest(path: &Path) -> bool {
+    let (name, extension) = (path.file_name().unwrap_or_default(), path.extension().and_then(OsStr::to_str));
+    let has_extension = extension.is_some_and(|it| EXTENSIONS.iter().any(|known| it.eq_ignore_ascii_case(known)));
+    // macOS leaves a `._` file beside each one that it archives.
+    name == "Kustomization" || (has_extension && !name.as_encoded_bytes().starts_with(b"._"))
+}

@@ -1,0 +1,179 @@
+//! The findings that a repository has accepted, so that only new ones fail.
+//!
+//! ```text
+//! ringfence baseline 1
+//! deploy/shop.yaml job-pods default/Service/shop Job/migrate
+//! ```
+//!
+//! An entry has no line number and no message, so it outlives edits to both. A finding has one entry for each thing
+//! that it involves, so a new rival is a new entry.
+
+use std::{collections::BTreeSet, fmt};
+
+use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
+use serde::Serialize;
+
+use super::{Report, ReportedFinding};
+use crate::{
+    files::{Repository, STANDARD_INPUT},
+    model::Installer,
+    rules::Involved,
+    text::{self, counted},
+};
+
+const HEADER: [&str; 2] = ["ringfence", "baseline"];
+const VERSION: &str = "1";
+const LEGEND: &str = "# Each line is a file, a rule, an object, and what else has a part in the finding.";
+/// A field must stay one word, and must not begin a comment.
+const ESCAPED: &AsciiSet = &CONTROLS.add(b' ').add(b'#').add(b'%');
+/// Stands in the last field of a finding that involves nothing else.
+const NOTHING: &str = "-";
+
+/// A set of accepted findings.
+pub struct Baseline(BTreeSet<Entry>);
+
+/// One line of a baseline. Its fields are kept as they are written.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+struct Entry {
+    file: String,
+    fault: Fault,
+}
+
+/// What an entry says besides where.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+struct Fault {
+    rule: String,
+    object: String,
+    involved: String,
+}
+
+/// What a baseline did to a report.
+#[derive(Serialize)]
+pub struct Effect {
+    /// How many findings it kept out.
+    accepted: usize,
+    /// Its entries that no longer apply.
+    pub stale: Vec<String>,
+}
+
+/// Why a file can't be used as a baseline.
+#[derive(Debug, thiserror::Error)]
+pub enum Invalid {
+    #[error("line {0}: {cause}", cause = text::NOT_TEXT)]
+    NotText(usize),
+    #[error("it does not begin with `ringfence baseline {VERSION}`")]
+    NoHeader,
+    #[error("it has version {0}, and this Ringfence reads version {VERSION}")]
+    Version(String),
+    #[error("line {0} must be a file, a rule, NAMESPACE/KIND/NAME and one more word, with spaces between them")]
+    Entry(usize),
+}
+
+impl Baseline {
+    pub fn of(report: &Report, repository: &Repository) -> Self {
+        Self(report.findings.iter().flat_map(|reported| entries(reported, repository)).collect())
+    }
+
+    pub fn decode(bytes: &[u8]) -> Result<Self, Invalid> {
+        let text = text::decode(bytes).map_err(Invalid::NotText)?;
+        let words = |line| Vec::from_iter(str::split_whitespace(line).take_while(|word| !word.starts_with('#')));
+        let mut lines = (1..).zip(text.lines().map(words)).filter(|(_, words)| !words.is_empty());
+        match lines.next().unwrap_or_default().1[..] {
+            [name, sort, VERSION] if [name, sort] == HEADER => {}
+            [name, sort, version] if [name, sort] == HEADER => return Err(Invalid::Version(version.into())),
+            _ => return Err(Invalid::NoHeader),
+        }
+        let entries = lines.map(|(number, words)| match words[..] {
+            [file, rule, object, involved] if object.matches('/').count() >= 2 => {
+                let fault = Fault { rule: rule.into(), object: object.into(), involved: involved.into() };
+                Ok(Entry { file: file.into(), fault })
+            }
+            _ => Err(Invalid::Entry(number)),
+        });
+        entries.collect::<Result<_, _>>().map(Self)
+    }
+
+    /// Whether a file is empty or a baseline of this version. A merge conflict may have spoilt its entries.
+    pub fn may_replace(bytes: &[u8]) -> bool {
+        bytes.trim_ascii().is_empty() || matches!(Self::decode(bytes), Ok(_) | Err(Invalid::Entry(_)))
+    }
+
+    /// Takes the accepted findings out of a report. `paths` were checked, so only entries under them can be stale.
+    pub fn apply(&self, report: &mut Report, paths: &[String], repository: &Repository) {
+        let current = Self::of(report, repository).0;
+        let is_under = |entry: &Entry, path: &String| {
+            let path = if path == "-" { String::new() } else { word(&repository.path_of(path)) };
+            path.is_empty()
+                || entry.file.strip_prefix(&path).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+        };
+        let unused = self.0.difference(&current).filter(|entry| paths.iter().any(|path| is_under(entry, path)));
+        let mut unused = Vec::from_iter(unused);
+
+        // An object that has moved to another file takes its entry along.
+        let mut new = BTreeSet::new();
+        for entry in current.difference(&self.0) {
+            match unused.iter().position(|old| old.fault == entry.fault) {
+                Some(position) => drop(unused.remove(position)),
+                None => drop(new.insert(entry)),
+            }
+        }
+        let before = report.findings.len();
+        report.findings.retain(|reported| entries(reported, repository).iter().any(|entry| new.contains(entry)));
+        // What could not be read may still have its findings.
+        let stale =
+            if report.problems.is_empty() { unused.iter().map(ToString::to_string).collect() } else { Vec::new() };
+        report.baseline = Some(Effect { accepted: before - report.findings.len(), stale });
+    }
+}
+
+impl Effect {
+    pub(super) fn sentence(&self) -> String {
+        let accepted = format!("The baseline accepts {}", counted(self.accepted, "finding"));
+        match self.stale.len() {
+            0 => accepted + ".",
+            stale => {
+                format!("{accepted}, and has {} that --write-baseline would remove.", counted(stale, "stale line"))
+            }
+        }
+    }
+}
+
+fn entries(reported: &ReportedFinding, repository: &Repository) -> Vec<Entry> {
+    let file = match reported.file.as_deref() {
+        None | Some(STANDARD_INPUT) => NOTHING.into(),
+        Some(file) => word(&repository.path_of(file)),
+    };
+    let finding = &reported.finding;
+    let mut involved = Vec::from_iter(finding.involved.iter().map(|involved| match involved {
+        Involved::Object(id) => format!("{}/{}", id.kind, id.name),
+        Involved::Release(Installer::Helm, name) => format!("helm/{name}"),
+        Involved::Release(Installer::ArgoCd, name) => format!("argocd/{name}"),
+        Involved::Release(Installer::Flux, name) => format!("flux/{name}"),
+    }));
+    // Those past the limit have no names here, but one more of them is still one more entry.
+    involved.extend((1..=finding.more_involved).map(|number| format!("more/{number}")));
+    if involved.is_empty() {
+        involved.push(NOTHING.into());
+    }
+    let (rule, object) = (finding.rule.name, word(&reported.qualified_name()));
+    let fault = |involved: String| Fault { rule: rule.into(), object: object.clone(), involved: word(&involved) };
+    involved.into_iter().map(|involved| Entry { file: file.clone(), fault: fault(involved) }).collect()
+}
+
+fn word(text: &str) -> String {
+    utf8_percent_encode(text, ESCAPED).to_string()
+}
+
+impl fmt::Display for Entry {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Fault { rule, object, involved } = &self.fault;
+        write!(f, "{} {rule} {object} {involved}", self.file)
+    }
+}
+
+impl fmt::Display for Baseline {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "{} {VERSION}\n{LEGEND}", HEADER.join(" "))?;
+        self.0.iter().try_for_each(|entry| writeln!(f, "{entry}"))
+    }
+}

@@ -1,0 +1,131 @@
+//! Gathers what the engine found in each set of manifests, so that a finding is reported once.
+
+use std::collections::{HashMap, HashSet};
+
+use serde::Serialize;
+
+use super::{Report, ReportedFinding};
+use crate::{
+    engine::Outcome,
+    files::{Manifest, Manifests, Origin, Sources},
+    kinds::Role,
+    model::ObjectId,
+    rules::Involved,
+    text::{counted, listing},
+};
+
+/// How much the rules looked at. What is of a kind that Ringfence does not know was only read.
+#[derive(Default, Serialize)]
+pub struct Coverage {
+    /// Services, budgets, policies and monitors.
+    selectors: usize,
+    /// Workloads and pods.
+    workloads: usize,
+    /// Objects of those kinds that have opted out, or are in a namespace that is not covered.
+    exempt: usize,
+    #[serde(flatten)]
+    sources: Sources,
+}
+
+/// The results of the sets that have been judged so far.
+pub struct Gathering<'a> {
+    manifests: &'a Manifests,
+    /// How many plain files define each object.
+    definitions: HashMap<(&'a str, &'a ObjectId), usize>,
+    findings: Vec<ReportedFinding>,
+    /// The position and the message of each finding. An object that alternatives have in common is judged with each.
+    reported: HashSet<(usize, String)>,
+    counted: HashSet<usize>,
+    coverage: Coverage,
+}
+
+impl<'a> Gathering<'a> {
+    pub fn new(manifests: &'a Manifests) -> Self {
+        let mut definitions = HashMap::new();
+        for object in manifests.objects.iter().filter(|object| object.origin == Origin::File) {
+            *definitions.entry((&*object.namespace, &object.id)).or_default() += 1;
+        }
+        let coverage = Coverage { sources: manifests.sources, ..Coverage::default() };
+        Self {
+            manifests,
+            definitions,
+            findings: Vec::new(),
+            reported: HashSet::new(),
+            counted: HashSet::new(),
+            coverage,
+        }
+    }
+
+    /// Takes the outcomes of the set that has this number, in its order.
+    pub fn add(&mut self, number: usize, outcomes: &[Outcome]) {
+        let set = &self.manifests.sets[number];
+        let members = self.manifests.at(set);
+        let has_alternatives = |member: &&Manifest| {
+            member.origin == Origin::File && self.definitions.get(&(&*member.namespace, &member.id)) > Some(&1)
+        };
+        let chosen: HashMap<_, _> =
+            members.iter().copied().filter(has_alternatives).map(|it| ((&*it.namespace, &it.id), it)).collect();
+
+        for ((position, manifest), outcome) in set.iter().zip(&members).zip(outcomes) {
+            if self.counted.insert(*position) {
+                self.coverage.count(manifest, outcome);
+            }
+            for mut reported in ReportedFinding::all_in(manifest, outcome) {
+                for involved in &reported.finding.involved {
+                    if let Involved::Object(id) = involved
+                        && let Some(other) = chosen.get(&(&*manifest.namespace, id))
+                        && other.file != manifest.file
+                    {
+                        reported.notes.push(format!("That is the {id} of {}:{}.", other.file, other.line));
+                    }
+                }
+                if self.reported.insert((*position, reported.message.clone())) {
+                    reported.set = number;
+                    self.findings.push(reported);
+                }
+            }
+        }
+    }
+
+    pub fn into_report(self) -> Report {
+        let mut report = Report::of_files(self.manifests);
+        report.add(self.findings);
+        report.judged = Some(self.coverage);
+        report
+    }
+}
+
+impl Coverage {
+    fn count(&mut self, manifest: &Manifest, outcome: &Outcome) {
+        let tally = match manifest.kind.map(|kind| kind.role()) {
+            None | Some(Role::Namespace) => return,
+            Some(Role::Pod | Role::Workload { .. } | Role::Selecting(_)) if outcome.unjudged.is_some() => {
+                &mut self.exempt
+            }
+            Some(Role::Pod | Role::Workload { .. }) => &mut self.workloads,
+            Some(Role::Selecting(_)) => &mut self.selectors,
+        };
+        if manifest.origin != Origin::SecondRelease {
+            *tally += 1;
+        }
+    }
+
+    /// "Judged 2 selectors and 3 workloads, from 4 files and 1 chart."
+    pub(super) fn sentence(&self) -> String {
+        let Sources { files, charts, kustomizations } = self.sources;
+        let sources = [(files, "file"), (charts, "chart"), (kustomizations, "kustomization")].into_iter();
+        let sources = listing(sources.filter(|(count, _)| *count > 0).map(|(count, noun)| counted(count, noun)));
+        let mut sentence = if self.selectors + self.workloads == 0 {
+            "Judged nothing".to_owned()
+        } else {
+            format!("Judged {} and {}", counted(self.selectors, "selector"), counted(self.workloads, "workload"))
+        };
+        if !sources.is_empty() {
+            sentence += &format!(" from {sources}");
+        }
+        if self.exempt > 0 {
+            sentence += &format!(", and left out {}", counted(self.exempt, "exempt object"));
+        }
+        sentence + "."
+    }
+}

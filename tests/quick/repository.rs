@@ -1,0 +1,92 @@
+//! A scratch repository to run `check` in.
+
+use std::{env, fs, path::PathBuf, process::Command};
+
+use crate::{
+    prelude::*,
+    support::{tools, workspace::Workspace},
+};
+
+/// A folder that is the current one for each run.
+pub struct Repository {
+    pub workspace: Workspace,
+    /// The PATH of each run. At first it has Helm and kubectl.
+    pub path: Vec<PathBuf>,
+}
+
+impl Repository {
+    pub fn with<Text: ToString>(files: &[(&str, Text)]) -> Self {
+        let path = ["helm", "kubectl"].map(|program| tools::find(program).with_file_name("")).into();
+        let repository = Self { workspace: Workspace::new(), path };
+        repository.write(".git/HEAD", "");
+        files.iter().for_each(|(name, text)| repository.write(name, text.to_string()));
+        repository
+    }
+
+    /// A copy of one of the folders in `tests/data/repositories`.
+    pub fn like(case: &str) -> Self {
+        let (repository, root) = (Self::with::<&str>(&[]), project_file("tests/data/repositories").join(case));
+        for entry in walkdir::WalkDir::new(&root).into_iter().map(Result::unwrap).filter(|it| it.file_type().is_file())
+        {
+            let name = entry.path().strip_prefix(&root).unwrap().to_str().unwrap();
+            repository.write(name, fs::read_to_string(entry.path()).unwrap());
+        }
+        repository
+    }
+
+    pub fn write(&self, name: &str, text: impl ToString) {
+        self.workspace.write(name, text.to_string());
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.workspace.path(name)).unwrap()
+    }
+
+    pub fn edit(&self, name: &str, from: &str, to: &str) {
+        assert!(self.read(name).contains(from), "{name} has no {from}");
+        self.write(name, self.read(name).replace(from, to));
+    }
+
+    /// Runs `ringfence` in a subfolder. The arguments are split at spaces.
+    pub fn run_in(&self, folder: &str, arguments: &str, input: &str) -> Output {
+        let mut command = Command::new(RINGFENCE);
+        command.env("PATH", env::join_paths(&self.path).unwrap()).current_dir(self.workspace.path(folder));
+        Output::of(command.args(arguments.split_whitespace()), input)
+    }
+
+    pub fn check(&self, arguments: &str) -> Output {
+        self.run_in("", &format!("check {arguments}"), "")
+    }
+
+    /// Each finding as `ACTION RULE NAME FILE`, from a run that could read everything.
+    #[track_caller]
+    pub fn findings(&self, arguments: &str) -> Vec<String> {
+        let output = self.check(&format!("-o json {arguments}"));
+        assert_ne!(output.code, Some(2), "{}", output.stderr);
+        in_short(&output)
+    }
+
+    /// Each skipped path as `PATH REASON`.
+    pub fn skipped(&self, arguments: &str) -> Vec<String> {
+        fields(&self.check(&format!("-o json {arguments}")).json()["skipped"], &["path", "reason"])
+    }
+}
+
+pub fn in_short(output: &Output) -> Vec<String> {
+    fields(&output.json()["findings"], &["action", "rule", "name", "file"])
+}
+
+fn fields(list: &Value, keys: &[&str]) -> Vec<String> {
+    let line = |item: &Value| Vec::from_iter(keys.iter().map(|key| item[key].as_str().unwrap())).join(" ");
+    list.as_array().into_iter().flatten().map(line).collect()
+}
+
+/// A Deployment and its Service, which selects `app: NAME`.
+pub fn server(name: &str) -> String {
+    format!("{}\n{}\n", workload("Deployment", name, json!({"app": name})), service(name, json!({"app": name})))
+}
+
+/// A Job whose pods have the label `app: APP`.
+pub fn job(name: &str, app: &str) -> String {
+    format!("{}\n", workload("Job", name, json!({"app": app})))
+}
