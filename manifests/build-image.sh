@@ -1,6 +1,6 @@
 #!/bin/sh
 # Builds a static binary for this machine's processor, and the Containerfile's image around it.
-# It needs Linux, Rust, and podman or docker. No base image is pulled.
+# It needs Linux, bash, Rust, and podman or docker. No base image is pulled.
 set -eu
 image=${1:?usage: $0 IMAGE}
 cd "$(dirname "$0")/.."
@@ -10,10 +10,9 @@ case $host in *-linux-*) ;; *)
   exit 2
   ;;
 esac
-# With --target, the flag is not applied to build scripts and macros, which can't be static.
-RUSTFLAGS="-C target-feature=+crt-static" cargo build --release --locked --target "$host" --target-dir target
+binary=$(release/build-binary.sh)
 mkdir -p target/static
-install -m 0755 "target/$host/release/ringfence" target/static/ringfence
+install -m 0755 "$binary" target/static/ringfence
 engine=$(command -v podman || command -v docker) || {
   echo "$0: neither podman nor docker is installed" >&2
   exit 2
