@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::{Judging, Status, output, reading::ReadingOptions};
 use crate::{
@@ -15,7 +15,10 @@ use crate::{
     engine,
     files::{self, Manifests, Repository},
     index::Index,
-    report::{Baseline, Format, Gathering, Report},
+    report::{
+        Format, Gathering, Report,
+        baseline::{Baseline, Invalid, Scope},
+    },
 };
 
 /// The flags of `ringfence check`.
@@ -69,12 +72,12 @@ pub fn run(options: &Options) -> Result<Status> {
     let mut report = gathering.into_report();
 
     let repository = Repository::around_current_folder();
+    let scope = Scope::of(&options.paths, &manifests, &repository);
     if let Some(file) = &options.write_baseline {
-        baseline = write_baseline(file, &mut report, &repository)?.or(baseline);
+        baseline = write_baseline(file, &mut report, &scope, &repository)?.or(baseline);
     }
     if let Some(baseline) = baseline {
-        let paths = Vec::from_iter(options.paths.iter().map(|path| path.to_string_lossy().into_owned()));
-        baseline.apply(&mut report, &paths, &repository);
+        baseline.apply(&mut report, &scope, &repository);
     }
     match options.output {
         Output::Human => output::print_report(&report, Format::Human, &())?,
@@ -95,15 +98,27 @@ fn read_baseline(file: &Path) -> Result<Baseline> {
 }
 
 /// Writes nothing if something could not be read, since the entries for that would be lost.
-fn write_baseline(file: &Path, report: &mut Report, repository: &Repository) -> Result<Option<Baseline>> {
+fn write_baseline(
+    file: &Path,
+    report: &mut Report,
+    scope: &Scope,
+    repository: &Repository,
+) -> Result<Option<Baseline>> {
     if !report.problems.is_empty() {
         report.notes.push(format!("{} was not written; mend or --exclude what can't be read", file.display()));
         return Ok(None);
     }
-    // A forgotten argument would otherwise overwrite the manifest that comes next on the command line.
-    let is_replaceable = !file.is_file() || Baseline::may_replace(&fs::read(file)?);
-    ensure!(is_replaceable, "{} is not a baseline that this Ringfence could write, so it was kept", file.display());
-    let baseline = Baseline::of(report, repository);
+    let bytes = if file.is_file() { fs::read(file)? } else { Vec::new() };
+    let earlier = match Baseline::decode(&bytes) {
+        Ok(earlier) => earlier,
+        // Writing it afresh is how people resolve a merge conflict.
+        Err(Invalid::Entry(_)) => Baseline::default(),
+        Err(_) if bytes.trim_ascii().is_empty() => Baseline::default(),
+        // A forgotten argument would otherwise overwrite the manifest that comes next on the command line.
+        Err(why) => bail!("{} is not a baseline to write over: {why}", file.display()),
+    };
+    let mut baseline = Baseline::of(report, repository);
+    baseline.carry_over(earlier, scope);
     fs::write(file, baseline.to_string()).with_context(|| format!("cannot write {}", file.display()))?;
     Ok(Some(baseline))
 }

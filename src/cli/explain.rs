@@ -105,7 +105,7 @@ fn read_cluster(options: &Options) -> Result<Source> {
     let session = options.access.connect()?;
     let Chosen { config, source, .. } = installed::choose(options.judging.config.as_deref(), &session)?;
     let manifests = options.reading.read(&options.filename, &session.namespace)?;
-    let members = set_with_target(options, &manifests);
+    let members = set_with_target(options, &config, &manifests);
     let (kind, name) = &options.target;
     let in_files = members.iter().find(|manifest| manifest.kind == Some(*kind) && manifest.id.name == *name);
     let namespace =
@@ -127,20 +127,23 @@ fn read_cluster(options: &Options) -> Result<Source> {
     Ok(Source { config, index: listing.index, facts, place: format!("namespace {namespace:?}"), report, located })
 }
 
-/// The objects that are applied with the one to explain. If files define it more than once, the last counts.
-fn set_with_target<'a>(options: &Options, manifests: &'a Manifests) -> Vec<&'a Manifest> {
+/// The objects that are applied with the one to explain. Of several alternatives, one in which it has a finding is best.
+fn set_with_target<'a>(options: &Options, config: &Config, manifests: &'a Manifests) -> Vec<&'a Manifest> {
     let ((kind, name), namespace) = (&options.target, options.access.namespace.as_ref());
-    let is_target = |it: &Manifest| {
+    let is_target = |it: &&Manifest| {
         it.kind == Some(*kind) && it.id.name == *name && namespace.is_none_or(|wanted| *wanted == it.namespace)
     };
-    let last = manifests.objects.iter().rposition(is_target);
-    let mut with_it = manifests.sets.iter().filter(|set| last.is_none_or(|position| set.contains(&position)));
-    let members = with_it.next_back().map(|set| manifests.at(set)).unwrap_or_default();
-    let definitions = manifests.objects.iter().filter(|it| is_target(it)).count();
-    if let Some(last) = last
-        && (with_it.next().is_some() || definitions > members.iter().filter(|it| is_target(it)).count())
-    {
-        let file = &manifests.objects[last].file;
+    let sets = manifests.sets.iter().map(|set| manifests.at(set));
+    let (with_it, without_it): (Vec<_>, Vec<_>) = sets.partition(|members| members.iter().any(is_target));
+    if with_it.len() <= 1 {
+        return with_it.into_iter().chain(without_it).next().unwrap_or_default();
+    }
+    let has_a_finding = |members: &Vec<&Manifest>| {
+        let outcomes = engine::create_all(config, &mut Index::default(), members).unwrap_or_default();
+        members.iter().zip(outcomes).any(|(member, outcome)| is_target(member) && !outcome.findings.is_empty())
+    };
+    let members = with_it.into_iter().max_by_key(has_a_finding).unwrap_or_default();
+    if let Some(Manifest { file, .. }) = members.iter().copied().find(is_target) {
         output::note(&format!("these files hold alternatives, and this shows one with {file}; name fewer to choose"));
     }
     members
@@ -177,7 +180,7 @@ fn read_files(options: &Options) -> Result<Source> {
     let (config, namespace) = (options.judging.config()?, options.access.namespace.as_deref());
     let manifests = options.reading.read(&options.filename, namespace.unwrap_or("default"))?;
     let (mut index, mut facts) = (Index::default(), Facts::about(options.target.clone()));
-    let located = lay_over(&set_with_target(options, &manifests), &config, &mut index, &mut facts)?;
+    let located = lay_over(&set_with_target(options, &config, &manifests), &config, &mut index, &mut facts)?;
     facts.found.retain(|(found_in, _)| namespace.is_none_or(|wanted| wanted == found_in));
     let report = Report::of_files(&manifests);
     Ok(Source { config, index, facts, place: "those files".into(), report, located: Some(located) })

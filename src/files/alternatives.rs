@@ -8,11 +8,11 @@
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap, HashSet},
     ffi::OsStr,
-    path::PathBuf,
+    path::{Path, PathBuf},
 };
 
-use super::{Manifest, walk::folder_of};
-use crate::{kinds::Kind, model::ObjectId};
+use super::{Manifest, contents, walk::folder_of};
+use crate::{kinds::Kind, model::ObjectId, text};
 
 type Identity<'a> = (&'a str, &'a ObjectId);
 
@@ -28,8 +28,11 @@ pub struct File<'a> {
 /// A file or a folder, with all that is under it.
 #[derive(Default)]
 struct Branch<'a> {
-    /// The ways to apply it, each as the positions of its objects.
-    sets: Vec<Vec<usize>>,
+    /// A folder's name, or a file's without its extension.
+    name: Option<&'a OsStr>,
+    ways: Vec<Way<'a>>,
+    /// The collections in which something was judged apart from a sibling that it has no object in common with.
+    split_folders: BTreeSet<PathBuf>,
     identities: HashSet<Identity<'a>>,
     /// The namespaces that kustomizations set for its files.
     namespaces: BTreeSet<&'a str>,
@@ -37,16 +40,30 @@ struct Branch<'a> {
     has_pods: bool,
 }
 
-/// The positions of the objects of known kinds, in sets that hold no object twice.
-pub fn sets(files: &[File<'_>], objects: &[Manifest]) -> Vec<Vec<usize>> {
-    let mut sets = branch(files.iter().collect(), 0, objects).sets;
-    sets.iter_mut().for_each(|set| set.sort_unstable());
-    sets.retain(|set| !set.is_empty());
-    sets
+/// One way to apply a branch.
+#[derive(Default)]
+struct Way<'a> {
+    positions: Vec<usize>,
+    /// The names of the alternatives that it takes, so that `apps/prod` can be judged with `jobs/prod`.
+    choices: BTreeSet<&'a OsStr>,
 }
 
-/// The branch of a folder that is `depth` levels deep, given all the files under it.
-fn branch<'a>(files: Vec<&'a File<'a>>, depth: usize, objects: &'a [Manifest]) -> Branch<'a> {
+/// The positions of the objects of known kinds, in sets that hold no object twice, and a note if the user could be
+/// surprised by those.
+pub fn sets(files: &[File<'_>], objects: &[Manifest]) -> (Vec<Vec<usize>>, BTreeSet<String>) {
+    let Branch { ways, split_folders, .. } = branch(files.iter().collect(), Path::new(""), objects);
+    let mut sets = Vec::from_iter(ways.into_iter().map(|way| way.positions).filter(|set| !set.is_empty()));
+    sets.iter_mut().for_each(|set| set.sort_unstable());
+    let shown = |folder: &PathBuf| if *folder == *"" { "./".into() } else { format!("{}/", contents::name(folder)) };
+    let folders = text::listing(split_folders.iter().map(shown));
+    let note =
+        format!("some objects are defined more than once under {folders}, so the applications there were judged apart");
+    (sets, BTreeSet::from_iter((!split_folders.is_empty()).then_some(note)))
+}
+
+/// The branch of a folder, given all the files under it.
+fn branch<'a>(files: Vec<&'a File<'a>>, folder: &Path, objects: &'a [Manifest]) -> Branch<'a> {
+    let depth = folder.iter().count();
     let (mut own, mut subfolders) = (Vec::new(), BTreeMap::<&OsStr, Vec<&File<'_>>>::new());
     for file in files {
         match folder_of(&file.path).iter().nth(depth) {
@@ -55,39 +72,51 @@ fn branch<'a>(files: Vec<&'a File<'a>>, depth: usize, objects: &'a [Manifest]) -
         }
     }
     // A folder's own files are one branch beside its subfolders, as a simple example is beside its variants.
-    let mut children = vec![combine(&own, objects)];
-    children.extend(subfolders.into_values().map(|files| branch(files, depth + 1, objects)));
-    combine(&children, objects)
+    let mut children = vec![combine(&own, folder, objects)];
+    for (name, files) in subfolders {
+        children.push(Branch { name: Some(name), ..branch(files, &folder.join(name), objects) });
+    }
+    combine(&children, folder, objects)
 }
 
 /// Makes groups of the children until each has been whole in one.
-fn combine<'a>(children: &[Branch<'a>], objects: &'a [Manifest]) -> Branch<'a> {
+fn combine<'a>(children: &[Branch<'a>], folder: &Path, objects: &'a [Manifest]) -> Branch<'a> {
     let (mut whole, mut is_done) = (Branch::default(), vec![false; children.len()]);
     let mut seen = HashSet::new();
-    let is_a_collection =
-        children.iter().filter(|it| it.stands_alone()).flat_map(|it| &it.identities).any(|it| !seen.insert(it));
+    let mut identities = children.iter().filter(|it| it.stands_alone()).flat_map(|it| &it.identities);
+    let is_a_collection = identities.any(|identity| !seen.insert(identity));
     while is_done.contains(&false) {
         let (done, waiting): (Vec<usize>, Vec<usize>) = (0..children.len()).partition(|child| is_done[*child]);
-        let (mut group, mut ways) = (Group { is_in_a_collection: is_a_collection, ..Group::default() }, 1);
+        let (mut group, mut new) = (Group { is_in_a_collection: is_a_collection, ..Group::default() }, Vec::new());
         for child in waiting.into_iter().chain(done) {
-            if group.offer(&children[child]) == Joined::Whole && !is_done[child] {
-                is_done[child] = true;
-                ways = ways.max(children[child].sets.len());
+            match group.offer(&children[child]) {
+                Joined::Whole if !is_done[child] => {
+                    is_done[child] = true;
+                    new.push(group.members.len() - 1);
+                }
+                Joined::NotInACollection => drop(whole.split_folders.insert(folder.into())),
+                Joined::Whole | Joined::InPart | Joined::No => {}
             }
         }
-        whole.sets.extend((0..ways).map(|way| group.set(way, objects)));
+        let has_alternatives = !whole.ways.is_empty() || is_done.contains(&false);
+        let names = Vec::from_iter(new.iter().filter(|_| has_alternatives).filter_map(|it| group.members[*it].name));
+        for mut way in group.ways(&new, objects) {
+            way.choices.extend(&names);
+            whole.ways.push(way);
+        }
     }
     for child in children {
         whole.identities.extend(&child.identities);
         whole.namespaces.extend(&child.namespaces);
         whole.has_selectors |= child.has_selectors;
         whole.has_pods |= child.has_pods;
+        whole.split_folders.extend(child.split_folders.iter().cloned());
     }
     whole
 }
 
 impl<'a> Branch<'a> {
-    fn of(file: &File<'a>, objects: &'a [Manifest]) -> Self {
+    fn of(file: &'a File<'a>, objects: &'a [Manifest]) -> Self {
         let known = Vec::from_iter(file.positions.iter().copied().filter(|position| objects[*position].kind.is_some()));
         // Many files repeat a Namespace, and are still applied together.
         let namespaced = || known.iter().map(|it| &objects[*it]).filter(|it| it.kind != Some(Kind::Namespace));
@@ -97,7 +126,9 @@ impl<'a> Branch<'a> {
             namespaces: file.namespace.into_iter().filter(|_| namespaced().next().is_some()).collect(),
             has_selectors: namespaced().any(selects),
             has_pods: !namespaced().all(selects),
-            sets: vec![known],
+            name: file.path.file_stem(),
+            split_folders: BTreeSet::new(),
+            ways: vec![Way { positions: known, choices: BTreeSet::new() }],
         }
     }
 
@@ -123,6 +154,8 @@ enum Joined {
     Whole,
     InPart,
     No,
+    /// It could have, but for the folder being a collection.
+    NotInACollection,
 }
 
 impl<'b, 'a> Group<'b, 'a> {
@@ -130,10 +163,11 @@ impl<'b, 'a> Group<'b, 'a> {
         let is_bound_elsewhere = !self.namespaces.is_empty()
             && !branch.namespaces.is_empty()
             && self.namespaces.is_disjoint(&branch.namespaces);
-        let is_one_too_many = self.is_in_a_collection && self.has_one_that_stands_alone && branch.stands_alone();
-        if is_bound_elsewhere || is_one_too_many || branch.identities.iter().any(|it| self.taken.get(it) == Some(&true))
-        {
+        if is_bound_elsewhere || branch.identities.iter().any(|identity| self.taken.get(identity) == Some(&true)) {
             return Joined::No;
+        }
+        if self.is_in_a_collection && self.has_one_that_stands_alone && branch.stands_alone() {
+            return Joined::NotInACollection;
         }
         let overlaps = branch.identities.iter().any(|identity| self.taken.contains_key(identity));
         self.members.push(branch);
@@ -143,14 +177,34 @@ impl<'b, 'a> Group<'b, 'a> {
         if overlaps { Joined::InPart } else { Joined::Whole }
     }
 
-    /// One way to apply the group. Trying every combination of its members' ways would take too long.
-    fn set(&self, way: usize, objects: &[Manifest]) -> Vec<usize> {
-        let sets = self.members.iter().filter_map(|member| member.sets.get(way.checked_rem(member.sets.len())?));
-        let (mut positions, mut seen) = (Vec::from_iter(sets.flatten().copied()), HashSet::new());
-        positions.retain(|position| {
-            let object = &objects[*position];
-            object.kind == Some(Kind::Namespace) || object.identity().is_none_or(|identity| seen.insert(identity))
-        });
-        positions
+    /// Enough ways to apply the group that each way of its `new` members is in one. Trying every combination would
+    /// take too long, so each goes with those ways of the other members that have the most names in common with it.
+    fn ways(&self, new: &[usize], objects: &[Manifest]) -> Vec<Way<'a>> {
+        let (mut ways, mut used) = (Vec::new(), HashSet::new());
+        for &leader in new {
+            for (lead, Way { choices, .. }) in self.members[leader].ways.iter().enumerate() {
+                if used.contains(&(leader, lead)) {
+                    continue;
+                }
+                let mut way = Way::default();
+                for (number, member) in self.members.iter().enumerate() {
+                    let fit = |other: &usize| {
+                        (member.ways[*other].choices.intersection(choices).count(), !used.contains(&(number, *other)))
+                    };
+                    let best = if number == leader { Some(lead) } else { (0..member.ways.len()).rev().max_by_key(fit) };
+                    let Some(best) = best else { continue };
+                    used.insert((number, best));
+                    way.positions.extend(&member.ways[best].positions);
+                    way.choices.extend(&member.ways[best].choices);
+                }
+                let mut seen = HashSet::new();
+                way.positions.retain(|position| {
+                    let object = &objects[*position];
+                    object.kind == Some(Kind::Namespace) || object.identity().is_none_or(|it| seen.insert(it))
+                });
+                ways.push(way);
+            }
+        }
+        ways
     }
 }

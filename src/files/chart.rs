@@ -14,6 +14,7 @@ use super::{
     helm_source, json, program,
     walk::folder_of,
 };
+use crate::kinds::Kind;
 
 /// The first two that have nothing in common with the chart's name are used, since charts shorten their objects' names
 /// where they do. Baselines hold these words, so they can't change.
@@ -30,8 +31,9 @@ pub struct Chart {
 pub struct Releases {
     /// Findings are about this one.
     pub first: &'static str,
-    /// `None` if Helm would refuse to install a second release.
     pub second: Option<&'static str>,
+    /// Helm would refuse to install a second release, so there is none.
+    pub has_fixed_names: bool,
 }
 
 impl Chart {
@@ -51,12 +53,12 @@ impl Chart {
     }
 }
 
-/// Whether a folder is a chart's templates, or one of its subcharts.
-pub fn is_rendered_with_its_parent(folder: &Path) -> bool {
+/// Whether a folder is the templates or a subchart of a chart that is itself under `root`.
+pub fn is_rendered_with_its_parent(folder: &Path, root: &Path) -> bool {
     let is_a_chart = |folder: &Path| folder.join("Chart.yaml").is_file();
     let parent = folder_of(folder);
     (folder.ends_with("templates") && is_a_chart(parent))
-        || (is_a_chart(folder) && parent.ends_with("charts") && is_a_chart(folder_of(parent)))
+        || (is_a_chart(folder) && parent != root && parent.ends_with("charts") && is_a_chart(folder_of(parent)))
 }
 
 /// Whether a file describes the chart that it is in, and so is counted with it.
@@ -70,26 +72,65 @@ pub fn render(chart: &Chart, reading: &Reading<'_>) -> Contents {
     let description = contents::first_document(&chart.path.join("Chart.yaml"));
     let field = |key| description.as_ref()?.text(key);
     if field("type") == Some("library") && chart.found == Found::InFolder {
-        return Contents::skipped(shown, Reason::NoObject);
+        return Contents::skipped(shown, Reason::EmptyChart);
     }
     let [first, second] = release_names(field("name").unwrap_or(&shown));
 
     let mut contents = render_release(chart, first, reading);
-    if contents.objects.is_empty() && contents.problems.is_empty() && chart.found == Found::ByName {
-        return Contents::failed(shown, "it renders no object with these values; pass others with --values".into());
+    if contents.objects.is_empty() && contents.problems.is_empty() {
+        return match chart.found {
+            Found::ByName => {
+                Contents::failed(shown, "it renders no object with these values; pass others with --values".into())
+            }
+            Found::InFolder => Contents::skipped(shown, Reason::EmptyChart),
+        };
     }
-    let mut rivals = Vec::new();
-    if contents.objects.iter().any(|object| object.kind.is_some_and(|kind| kind.is_selecting())) {
-        let rendered = render_release(chart, second, reading);
+    let (mut releases, mut rivals) = (Releases { first, second: None, has_fixed_names: false }, Vec::new());
+    // Without a selector, nothing could reach a second release.
+    if contents.objects.iter().any(|object| object.kind.is_some_and(Kind::is_selecting)) {
+        let mut rendered = render_release(chart, second, reading);
         if contents.problems.is_empty() {
             contents.problems = rendered.problems;
         }
-        rivals = beside(&contents.objects, rendered.objects);
+        steady_random_names(&mut contents.objects, &mut rendered.objects, [first, second]);
+        match beside(&contents.objects, rendered.objects) {
+            Some(objects) => (releases.second, rivals) = (Some(second), objects),
+            None => releases.has_fixed_names = true,
+        }
     }
-    let releases = Releases { first, second: (!rivals.is_empty()).then_some(second) };
     contents.objects.iter_mut().for_each(|object| object.origin = Origin::Chart(releases));
     contents.objects.extend(rivals.into_iter().map(|object| Manifest { origin: Origin::SecondRelease, ..object }));
+    contents.objects.retain(|object| !reading.exclusions.cover_named(Path::new(&*object.file)));
     contents
+}
+
+/// Charts end a Job's name in random letters, so that it runs on each upgrade. No baseline could hold such a name, so
+/// whatever differs between the releases, besides their own names, becomes `random`.
+fn steady_random_names(objects: &mut [Manifest], twins: &mut [Manifest], [first, second]: [&str; 2]) {
+    let mut renamed = HashSet::new();
+    for (object, twin) in objects.iter_mut().zip(twins) {
+        let (name, twins_name) = (object.id.name.clone(), twin.id.name.replace(second, first));
+        let runs_once = object.kind.is_some_and(|kind| kind.is_batch() || kind == Kind::Pod);
+        if !runs_once || object.file != twin.file || name == twins_name || name.len() != twins_name.len() {
+            continue;
+        }
+        let words = name.split('-').zip(twins_name.split('-')).take_while(|(one, other)| one == other);
+        let steady = Vec::from_iter(words.map(|(word, _)| word).chain(["random"])).join("-");
+        let twins_steady = steady.replace(first, second) + if steady.contains(first) { "" } else { "-2" };
+        if renamed.insert(steady.clone()) {
+            rename(object, &steady);
+            rename(twin, &twins_steady);
+        }
+    }
+}
+
+fn rename(object: &mut Manifest, name: &str) {
+    if let Ok(mut value) = json::to_value(&object.json)
+        && let Some(written) = value.pointer_mut("/metadata/name")
+    {
+        *written = name.into();
+        (object.json, object.id.name) = (value.to_string(), name.into());
+    }
 }
 
 fn release_names(chart: &str) -> [&'static str; 2] {
@@ -116,16 +157,17 @@ fn render_release(chart: &Chart, release: &str, reading: &Reading<'_>) -> Conten
     contents
 }
 
-/// What a second release would add. That is nothing if one of its objects has a fixed name, since Helm refuses to take
-/// an object over. Hooks belong to no release, so those may repeat.
-fn beside(first: &[Manifest], second: Vec<Manifest>) -> Vec<Manifest> {
+/// What a second release would add, or `None` if an object has a fixed name, since Helm refuses to take one over. Hooks
+/// and the files under `crds/` belong to no release, so those may repeat.
+fn beside(first: &[Manifest], second: Vec<Manifest>) -> Option<Vec<Manifest>> {
     let taken: HashSet<_> = first.iter().filter_map(Manifest::identity).collect();
     let (repeated, new): (Vec<_>, Vec<_>) =
         second.into_iter().partition(|object| object.identity().is_some_and(|identity| taken.contains(&identity)));
     let is_a_hook = |object: &Manifest| {
         json::to_value(&object.json).is_ok_and(|it| it.pointer("/metadata/annotations/helm.sh~1hook").is_some())
     };
-    if repeated.iter().all(is_a_hook) { new } else { Vec::new() }
+    let is_from_crds = |it: &Manifest| it.id.kind == "CustomResourceDefinition" && !it.file.contains("templates/");
+    repeated.iter().all(|object| is_a_hook(object) || is_from_crds(object)).then_some(new)
 }
 
 /// The object with the annotation that Helm adds on an install, and with a chart label if it has none. Without those,

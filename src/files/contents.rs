@@ -64,18 +64,21 @@ pub fn from_bytes(file: &Arc<str>, bytes: &[u8], found: Found, namespace: &str) 
     let source = Source { file: file.clone(), lines: text.lines().collect(), namespace };
     let explained = |Fault(line, cause)| Fault(line, cause + &text::invisible_cause(&text, line));
     let mut faults: Vec<_> = faults.into_iter().map(explained).collect();
-    let mut objects = Vec::new();
+    let (mut objects, is_well_formed) = (Vec::new(), faults.is_empty());
     for document in &documents {
         let (template, mut results) = (helm_source::above(&source.lines, document.line), Vec::new());
         source.collect(document, &mut results);
         for result in results {
             match result {
                 Ok(manifest) => objects.push(Manifest { template: template.clone(), ..manifest }),
-                Err(fault) => faults.push(fault),
+                Err(Fault(line, cause)) => faults.push(match &template {
+                    Some(template) => Fault(line, format!("{cause} (from {template})")),
+                    None => Fault(line, cause),
+                }),
             }
         }
     }
-    if !faults.is_empty() && template::is_plainly_one(&source.lines, &faults) {
+    if !faults.is_empty() && template::is_plainly_one(&source.lines, &faults, is_well_formed) {
         if found == Found::InFolder {
             return Contents::skipped(file.clone(), Reason::Template);
         }

@@ -82,10 +82,15 @@ pub fn point_at_templates<'a>(objects: impl Iterator<Item = &'a mut Manifest>, f
         let declares =
             |line: &str| line.trim().strip_prefix("kind:").is_some_and(|it| it.trim_matches([' ', '"']) == kind);
         let starts = Vec::from_iter((0..lines.len()).filter(|start| declares(lines[*start])));
-        // A loop or a condition breaks the match between the objects written and those rendered.
+        // A loop or a condition breaks the match between the objects written and those rendered. No line is
+        // better than that of another object.
         let is_one_for_one = starts.len() == objects.len();
         for (position, object) in objects.into_iter().enumerate() {
-            let start = starts.get(if is_one_for_one { position } else { 0 }).copied();
+            let start = match starts[..] {
+                [only] => Some(only),
+                _ if is_one_for_one => Some(starts[position]),
+                _ => None,
+            };
             object.file = file.clone();
             object.line = start.map_or(1, |start| start + 1);
             let field = object.selector.as_ref().map(|_| selector_field(object.kind));

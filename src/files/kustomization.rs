@@ -113,14 +113,12 @@ pub struct Kustomizations {
     by_folder: BTreeMap<PathBuf, Kustomization>,
     included: HashSet<PathBuf>,
     patches: HashSet<PathBuf>,
-    data: HashSet<PathBuf>,
 }
 
 impl Kustomizations {
     pub fn add(&mut self, kustomization: Kustomization) {
         self.included.extend(kustomization.includes.iter().cloned());
         self.patches.extend(kustomization.patches.iter().cloned());
-        self.data.extend(kustomization.data.iter().cloned());
         self.by_folder.entry(real(folder_of(&kustomization.file))).or_insert(kustomization);
     }
 
@@ -128,11 +126,9 @@ impl Kustomizations {
     pub fn roots(&self) -> Vec<&Kustomization> {
         let whole = || self.by_folder.iter().filter(|(_, it)| !it.is_a_component);
         let (mut roots, mut reached) = (Vec::new(), HashSet::new());
-        // Kustomizations that include each other have no root. One of them is built too, and kustomize names the cycle.
+        // What no root leads to is built too. It is under an unused Component, or in a cycle that kustomize will name.
         for (folder, kustomization) in whole().filter(|(folder, _)| !self.included.contains(*folder)).chain(whole()) {
-            let is_under_a_component =
-                || self.by_folder.values().any(|it| it.is_a_component && it.includes.contains(folder));
-            if !reached.contains(folder.as_path()) && !is_under_a_component() {
+            if !reached.contains(folder.as_path()) {
                 roots.push(kustomization);
                 self.reach(folder, &mut reached);
             }
@@ -150,10 +146,15 @@ impl Kustomizations {
         }
     }
 
-    /// Whether a kustomization uses this file in any way.
-    pub fn reads(&self, file: &Path) -> bool {
-        let file = real(file);
-        self.included.contains(&file) || self.patches.contains(&file) || self.data.contains(&file)
+    /// The real paths of all that building the roots would read. An unused Component's files are not among them.
+    pub fn files_built(&self) -> HashSet<&Path> {
+        let mut reached = HashSet::new();
+        for (folder, _) in self.by_folder.iter().filter(|(_, it)| !it.is_a_component) {
+            self.reach(folder, &mut reached);
+        }
+        let built = Vec::from_iter(reached.iter().filter_map(|folder| self.by_folder.get(*folder)));
+        reached.extend(built.iter().flat_map(|it| it.patches.iter().chain(&it.data)).map(PathBuf::as_path));
+        reached
     }
 
     pub fn patches_with(&self, file: &Path) -> bool {

@@ -4,6 +4,7 @@ mod alternatives;
 mod chart;
 mod contents;
 mod documents;
+mod exclusions;
 mod helm_source;
 mod json;
 mod kustomization;
@@ -28,11 +29,11 @@ use self::walk::Tree;
 pub use self::{
     chart::Releases,
     contents::STANDARD_INPUT,
+    exclusions::Exclusions,
     json::to_value,
     objects::{Manifest, Origin},
     repository::Repository,
     skipped::{Reason, Skipped},
-    walk::Exclusions,
 };
 use crate::index::Problem;
 
@@ -103,7 +104,7 @@ impl Manifests {
             }
         }
         manifests.sources.files = plain.len();
-        manifests.sets = alternatives::sets(&plain, &manifests.objects);
+        (manifests.sets, manifests.notes) = alternatives::sets(&plain, &manifests.objects);
         helm_source::point_standard_input_at_templates(&mut manifests.objects);
 
         manifests.sources.charts =
@@ -112,7 +113,7 @@ impl Manifests {
             let built = kustomizations.roots().into_par_iter().map(|root| root.build(reading));
             manifests.sources.kustomizations = manifests.add_apart(built.collect());
         }
-        manifests.notes = mixed_namespaces::notes(&manifests, reading.namespace);
+        manifests.notes.extend(mixed_namespaces::notes(&manifests, reading.namespace));
         manifests.skipped.sort();
         manifests
     }

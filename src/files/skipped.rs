@@ -17,6 +17,7 @@ pub struct Skipped {
 pub enum Reason {
     Chart,
     Kustomization,
+    EmptyChart,
     Template,
     Patch,
     Excluded,
@@ -32,6 +33,7 @@ impl Reason {
         match self {
             Self::Chart => "chart",
             Self::Kustomization => "kustomization",
+            Self::EmptyChart => "empty chart",
             Self::Template => "template",
             Self::Patch => "patch file",
             Self::Excluded => "excluded path",
@@ -52,6 +54,7 @@ impl fmt::Display for Skipped {
         let why = match self.reason {
             Reason::Chart => "a chart; --render renders it",
             Reason::Kustomization => "a kustomization; --render builds it",
+            Reason::EmptyChart => "a chart that renders no object with these values",
             Reason::Template => "a template; render it, and pipe the result in",
             Reason::Patch => "a patch, which is only part of an object",
             Reason::Excluded => "it matches --exclude",

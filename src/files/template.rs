@@ -10,25 +10,34 @@ const ACTIONS: [&str; 3] = ["{{", "{%", "<%"];
 /// What opens a variable for a shell, envsubst or make.
 const VARIABLES: [&str; 2] = ["${", "$("];
 
-/// Whether a file that has these faults is waiting to be rendered.
-pub fn is_plainly_one(lines: &[&str], faults: &[Fault]) -> bool {
-    let has_a_mark = |text: &str| ACTIONS.iter().chain(&VARIABLES).any(|mark| text.contains(mark));
+/// Whether a file that has these faults is waiting to be rendered. In one that parses as YAML, a mark excuses only the
+/// fault that it causes.
+pub fn is_plainly_one(lines: &[&str], faults: &[Fault], is_well_formed: bool) -> bool {
+    let has_any = |marks: &[&str], text: &str| marks.iter().any(|mark| text.contains(mark));
     let is_at_a_mark = |Fault(line, cause): &Fault| {
-        has_a_mark(cause) || lines.get(line.saturating_sub(1)).is_some_and(|line| has_a_mark(line))
+        let line = lines.get(line.saturating_sub(1)).unwrap_or(&"");
+        // Kubernetes itself expands `"$(POD_NAME)"` in a container's arguments.
+        has_any(&ACTIONS, line)
+            || has_any(&VARIABLES, before_quotes(line))
+            || has_any(&ACTIONS, cause)
+            || has_any(&VARIABLES, cause)
     };
-    faults.iter().all(is_at_a_mark) || outside_block_scalars(lines).any(has_a_bare_action)
+    // ytt keeps its code in comments.
+    let is_for_ytt = lines.iter().any(|line| line.trim_start().starts_with("#@"));
+    is_for_ytt
+        || faults.iter().all(is_at_a_mark)
+        || (!is_well_formed && outside_block_scalars(lines).any(has_a_bare_mark))
 }
 
 /// Whether a mark stands where YAML expects its own syntax: at the start of the line, or of a value with no quotes.
-fn has_a_bare_action(line: &str) -> bool {
-    let line = line.trim();
-    // ytt keeps its code in comments.
-    if line.starts_with("#@") || VARIABLES.iter().any(|mark| line.starts_with(mark)) {
-        return true;
-    }
-    let unquoted = line.split(['"', '\'', '#']).next().unwrap_or("");
-    let values = unquoted.split(": ").flat_map(|part| part.split("- "));
-    values.map(str::trim_start).any(|value| ACTIONS.iter().any(|mark| value.starts_with(mark)))
+fn has_a_bare_mark(line: &str) -> bool {
+    let values = before_quotes(line).split(": ").flat_map(|part| part.split("- "));
+    VARIABLES.iter().any(|mark| line.trim_start().starts_with(mark))
+        || values.map(str::trim_start).any(|value| ACTIONS.iter().any(|mark| value.starts_with(mark)))
+}
+
+fn before_quotes(line: &str) -> &str {
+    line.split(['"', '\'', '#']).next().unwrap_or("")
 }
 
 /// The lines that are not part of the text under a `|` or a `>`.

@@ -6,7 +6,6 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use walkdir::WalkDir;
 
 use super::{
@@ -18,30 +17,6 @@ use super::{
 use crate::index::Problem;
 
 const EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
-
-/// The patterns of `--exclude`, which are written as in `.gitignore`.
-pub struct Exclusions(Gitignore);
-
-impl Exclusions {
-    pub fn new(patterns: &[String]) -> Result<Self, ignore::Error> {
-        let mut builder = GitignoreBuilder::new("");
-        for pattern in patterns {
-            // Shells complete a path with `./`, which in a pattern is written `/`.
-            builder.add_line(None, pattern.strip_prefix('.').filter(|it| it.starts_with('/')).unwrap_or(pattern))?;
-        }
-        builder.build().map(Self)
-    }
-
-    /// A pattern may be meant from the current folder, or from the folder that is being checked.
-    fn cover(&self, path: &Path, root: &Path) -> bool {
-        let as_shown = name(path);
-        let below_root = path.strip_prefix(root).ok().filter(|rest| *rest != "");
-        let forms = below_root.into_iter().chain([Path::new(&*as_shown)]);
-        forms
-            .filter(|form| form.file_name().is_some() && *form != "-")
-            .any(|form| self.0.matched(form, path.is_dir()).is_ignore())
-    }
-}
 
 /// What some paths lead to. Nothing is in it twice.
 #[derive(Default)]
@@ -59,9 +34,7 @@ impl Tree {
     pub fn walk(paths: &[PathBuf], reading: &Reading<'_>) -> Self {
         let mut tree = Self::default();
         for path in paths {
-            let is_relative_folder = |folder: &&Path| folder.is_relative() && *folder != "";
-            let mut with_parents = [path.as_path()].into_iter().chain(path.ancestors().filter(is_relative_folder));
-            if with_parents.any(|path| reading.exclusions.cover(path, path)) {
+            if reading.exclusions.cover_named(path) {
                 tree.skip(path, Reason::Excluded);
             } else if let Some(chart) = Chart::named_by(path) {
                 tree.charts.push(chart);
@@ -104,7 +77,7 @@ impl Tree {
     /// Returns whether to look at what the folder holds.
     fn enter(&mut self, folder: &Path, is_root: bool, root: &Path, reading: &Reading<'_>) -> bool {
         if !is_root {
-            if folder.ends_with(".git") || chart::is_rendered_with_its_parent(folder) {
+            if folder.ends_with(".git") || chart::is_rendered_with_its_parent(folder, root) {
                 return false;
             }
             let excluded = reading.exclusions.cover(folder, root).then_some(Reason::Excluded);
@@ -150,16 +123,15 @@ impl Tree {
     }
 
     fn drop_what_kustomize_reads(&mut self, is_building: bool) {
-        for (path, found) in std::mem::take(&mut self.files) {
-            if is_building && self.kustomizations.reads(&path) {
-                continue;
-            }
-            // Read as a whole object, a patch would stand for the one that it changes.
-            if found == Found::InFolder && self.kustomizations.patches_with(&path) {
-                self.skip(&path, Reason::Patch);
-            } else {
-                self.files.push((path, found));
-            }
+        if is_building {
+            let built = self.kustomizations.files_built();
+            self.files.retain(|(path, _)| !built.contains(&*real(path)));
+        }
+        // Read as a whole object, a patch would stand for the one that it changes.
+        let is_a_patch =
+            |(path, found): &mut (PathBuf, Found)| *found == Found::InFolder && self.kustomizations.patches_with(path);
+        for (patch, _) in Vec::from_iter(self.files.extract_if(.., is_a_patch)) {
+            self.skip(&patch, Reason::Patch);
         }
     }
 

@@ -8,14 +8,18 @@
 //! An entry has no line number and no message, so it outlives edits to both. A finding has one entry for each thing
 //! that it involves, so a new rival is a new entry.
 
-use std::{collections::BTreeSet, fmt};
+use std::{
+    collections::BTreeSet,
+    fmt,
+    path::{Path, PathBuf},
+};
 
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use serde::Serialize;
 
 use super::{Report, ReportedFinding};
 use crate::{
-    files::{Repository, STANDARD_INPUT},
+    files::{Manifests, Reason, Repository, STANDARD_INPUT},
     model::Installer,
     rules::Involved,
     text::{self, counted},
@@ -26,10 +30,11 @@ const VERSION: &str = "1";
 const LEGEND: &str = "# Each line is a file, a rule, an object, and what else has a part in the finding.";
 /// A field must stay one word, and must not begin a comment.
 const ESCAPED: &AsciiSet = &CONTROLS.add(b' ').add(b'#').add(b'%');
-/// Stands in the last field of a finding that involves nothing else.
+/// Stands for standard input, and in the last field of a finding that involves nothing else.
 const NOTHING: &str = "-";
 
 /// A set of accepted findings.
+#[derive(Default)]
 pub struct Baseline(BTreeSet<Entry>);
 
 /// One line of a baseline. Its fields are kept as they are written.
@@ -45,6 +50,12 @@ struct Fault {
     rule: String,
     object: String,
     involved: String,
+}
+
+/// The paths that a run looked at, as entries spell them. It knows nothing of an entry for any other.
+pub struct Scope {
+    checked: BTreeSet<String>,
+    skipped: BTreeSet<String>,
 }
 
 /// What a baseline did to a report.
@@ -93,21 +104,15 @@ impl Baseline {
         entries.collect::<Result<_, _>>().map(Self)
     }
 
-    /// Whether a file is empty or a baseline of this version. A merge conflict may have spoilt its entries.
-    pub fn may_replace(bytes: &[u8]) -> bool {
-        bytes.trim_ascii().is_empty() || matches!(Self::decode(bytes), Ok(_) | Err(Invalid::Entry(_)))
+    /// Adds the entries of an earlier baseline for the files that this run did not look at.
+    pub fn carry_over(&mut self, earlier: Self, scope: &Scope) {
+        self.0.extend(earlier.0.into_iter().filter(|entry| !scope.has(entry)));
     }
 
-    /// Takes the accepted findings out of a report. `paths` were checked, so only entries under them can be stale.
-    pub fn apply(&self, report: &mut Report, paths: &[String], repository: &Repository) {
+    /// Takes the accepted findings out of a report.
+    pub fn apply(&self, report: &mut Report, scope: &Scope, repository: &Repository) {
         let current = Self::of(report, repository).0;
-        let is_under = |entry: &Entry, path: &String| {
-            let path = if path == "-" { String::new() } else { word(&repository.path_of(path)) };
-            path.is_empty()
-                || entry.file.strip_prefix(&path).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
-        };
-        let unused = self.0.difference(&current).filter(|entry| paths.iter().any(|path| is_under(entry, path)));
-        let mut unused = Vec::from_iter(unused);
+        let mut unused = Vec::from_iter(self.0.difference(&current).filter(|entry| scope.has(entry)));
 
         // An object that has moved to another file takes its entry along.
         let mut new = BTreeSet::new();
@@ -126,6 +131,32 @@ impl Baseline {
     }
 }
 
+impl Scope {
+    pub fn of(paths: &[PathBuf], manifests: &Manifests, repository: &Repository) -> Self {
+        let named = paths.iter().map(|path| path.to_string_lossy());
+        // What is piped in may point at templates that are under none of the paths.
+        let piped =
+            manifests.objects.iter().filter(|_| paths.iter().any(|path| path == "-")).map(|it| (*it.file).into());
+        let paths = BTreeSet::from_iter(named.chain(piped));
+        let skipped = manifests.skipped.iter().filter(|it| !matches!(it.reason, Reason::NoObject | Reason::EmptyChart));
+        Self {
+            checked: paths.iter().map(|path| file_field(path, repository)).collect(),
+            skipped: skipped.map(|skipped| file_field(&skipped.path, repository)).collect(),
+        }
+    }
+
+    fn has(&self, entry: &Entry) -> bool {
+        let is_under = |paths: &BTreeSet<String>| {
+            Path::new(&entry.file).ancestors().any(|folder| paths.contains(&*folder.to_string_lossy()))
+        };
+        if entry.file == NOTHING {
+            self.checked.contains(NOTHING)
+        } else {
+            is_under(&self.checked) && !is_under(&self.skipped)
+        }
+    }
+}
+
 impl Effect {
     pub(super) fn sentence(&self) -> String {
         let accepted = format!("The baseline accepts {}", counted(self.accepted, "finding"));
@@ -139,10 +170,7 @@ impl Effect {
 }
 
 fn entries(reported: &ReportedFinding, repository: &Repository) -> Vec<Entry> {
-    let file = match reported.file.as_deref() {
-        None | Some(STANDARD_INPUT) => NOTHING.into(),
-        Some(file) => word(&repository.path_of(file)),
-    };
+    let file = file_field(reported.file.as_deref().unwrap_or(STANDARD_INPUT), repository);
     let finding = &reported.finding;
     let mut involved = Vec::from_iter(finding.involved.iter().map(|involved| match involved {
         Involved::Object(id) => format!("{}/{}", id.kind, id.name),
@@ -158,6 +186,10 @@ fn entries(reported: &ReportedFinding, repository: &Repository) -> Vec<Entry> {
     let (rule, object) = (finding.rule.name, word(&reported.qualified_name()));
     let fault = |involved: String| Fault { rule: rule.into(), object: object.clone(), involved: word(&involved) };
     involved.into_iter().map(|involved| Entry { file: file.clone(), fault: fault(involved) }).collect()
+}
+
+fn file_field(path: &str, repository: &Repository) -> String {
+    if path == "-" || path == STANDARD_INPUT { NOTHING.into() } else { word(&repository.path_of(path)) }
 }
 
 fn word(text: &str) -> String {

@@ -105,7 +105,7 @@ impl ReportedFinding {
     }
 
     /// The releases are made up, so advice must not depend on their names.
-    fn address_to_a_chart(&mut self, Releases { first, second }: Releases) {
+    fn address_to_a_chart(&mut self, Releases { first, second, has_fixed_names }: Releases) {
         self.finding.advice.retain(|advice| second.is_none_or(|second| !advice.contains(second)));
         for advice in &mut self.finding.advice {
             *advice = advice.replace(first, "{{ .Release.Name }}");
@@ -113,6 +113,9 @@ impl ReportedFinding {
         self.message = self.finding.message();
         self.notes.push(match second {
             Some(second) => format!("The chart was rendered as the releases {first} and {second}, in one namespace."),
+            None if has_fixed_names => {
+                format!("The chart has objects with fixed names, so it was rendered as the one release {first}.")
+            }
             None => format!("The chart was rendered as the one release {first}."),
         });
     }

@@ -33,8 +33,8 @@ pub struct Gathering<'a> {
     /// How many plain files define each object.
     definitions: HashMap<(&'a str, &'a ObjectId), usize>,
     findings: Vec<ReportedFinding>,
-    /// The position and the message of each finding. An object that alternatives have in common is judged with each.
-    reported: HashSet<(usize, String)>,
+    /// Each finding's file, line, namespace and message. An object that alternatives have in common is judged with each.
+    reported: HashSet<(&'a str, usize, &'a str, String)>,
     counted: HashSet<usize>,
     coverage: Coverage,
 }
@@ -79,7 +79,8 @@ impl<'a> Gathering<'a> {
                         reported.notes.push(format!("That is the {id} of {}:{}.", other.file, other.line));
                     }
                 }
-                if self.reported.insert((*position, reported.message.clone())) {
+                if self.reported.insert((&manifest.file, manifest.line, &manifest.namespace, reported.message.clone()))
+                {
                     reported.set = number;
                     self.findings.push(reported);
                 }

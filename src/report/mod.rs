@@ -1,6 +1,6 @@
 //! Findings as text for people, as JSON, as SARIF, as annotations and as baselines. Nothing here judges or prints.
 
-mod baseline;
+pub mod baseline;
 mod explanation;
 mod finding;
 mod fold;
@@ -14,14 +14,13 @@ mod status;
 
 use serde::{Serialize, Serializer};
 
+use self::{baseline::Effect, manifests::Coverage};
 pub use self::{
-    baseline::Baseline,
     explanation::{Facts, PodExplanation, SelectorExplanation},
     finding::ReportedFinding,
     manifests::Gathering,
     status::{Installed, Overview},
 };
-use self::{baseline::Effect, manifests::Coverage};
 use crate::{
     files::{Manifests, Origin, Skipped},
     index::Problem,

@@ -35,6 +35,11 @@ fn an_audit_lists_what_matters_on_the_way_in_and_out_and_its_entries_work() {
     assert!(done["ttlIsSafe"] == true && done["ageSeconds"].as_u64() > Some(5 * 365 * 86_400), "{done}");
     assert_eq!((&kept["ttlIsSafe"], &kept["reason"]), (&json!(false), &json!("it is annotated ringfence/keep")));
 
+    let sarif = fence.ringfence("audit -o sarif").json();
+    let result = &sarif["runs"][0]["results"][0];
+    assert_eq!(result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"], "cluster/audited/Service/leaky");
+    assert!(result["partialFingerprints"].as_object().is_some_and(|prints| !prints.is_empty()), "{result}");
+
     let for_people = fence.ringfence("audit").stdout;
     assert!(
         for_people.contains("owner labels: 1. Add --unlabelled") && !for_people.contains("audited/old"),

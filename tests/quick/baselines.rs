@@ -83,6 +83,26 @@ fn a_charts_baseline_holds_from_run_to_run() {
     );
     repository.edit("Chart.yaml", "1.0.0", "2.0.0");
     repository.check(CHECK).ok();
+
+    let name = "{{ .Release.Name }}-migrate-{{ randAlpha 9 | lower }}";
+    repository.write("templates/job.yaml", workload("Job", name, json!({"app.kubernetes.io/name": "shop"})));
+    repository.check(". --write-baseline accepted").ok();
+    assert!(repository.read("accepted").contains("Job/quince-migrate-random"));
+    repository.check(CHECK).ok();
+}
+
+#[test]
+fn entries_for_what_was_not_looked_at_are_kept_and_excuse_nothing() {
+    let faulty = server("shop") + &job("migrate", "shop");
+    let repository = Repository::with(&[("prod/all.yaml", &faulty)]);
+    repository.check(". --write-baseline accepted").ok();
+    repository.write("staging/all.yaml", &faulty);
+    for paths in [". --exclude prod", "staging", "-"] {
+        let output = repository.run_in("", &format!("check {paths} --fail-on warn --baseline accepted"), &faulty);
+        assert!(output.code == Some(1) && !output.stdout.contains("stale"), "{paths}: {output:?}");
+    }
+    repository.check("staging --write-baseline accepted").ok();
+    assert!(repository.check(CHECK).ok().stdout.contains("accepts 2 findings."));
 }
 
 #[test]

@@ -55,7 +55,8 @@ fn a_fixed_name_rules_out_a_second_release_unless_it_is_a_hooks() {
     repository.write("templates/account.yaml", &account);
     assert_eq!(repository.findings("."), LEAK[1..]);
     repository.write("templates/account.yaml", account.annotated("helm.sh/hook", "pre-install"));
-    assert_eq!(repository.findings("."), LEAK);
+    repository.write("crds/a.yaml", object("apiextensions.k8s.io/v1", "CustomResourceDefinition", "a.b.c", json!({})));
+    assert_eq!(repository.findings(". --helm-arg --include-crds"), LEAK);
 }
 
 #[test]
@@ -76,7 +77,7 @@ fn values_reach_helm_and_a_failed_render_gives_its_cause() {
 fn a_named_chart_that_renders_nothing_is_no_pass() {
     let repository = Repository::with(&[("off/Chart.yaml", "{apiVersion: v2, name: 'off', version: 1.0.0}")]);
     assert!(repository.check("off").refused().contains("renders no object"));
-    assert_eq!(repository.skipped(". --render"), ["off no-object"]);
+    assert_eq!(repository.skipped(". --render"), ["off empty-chart"]);
 }
 
 #[test]
@@ -94,6 +95,9 @@ fn charts_in_a_folder_wait_for_render_and_the_rest_is_judged_if_one_fails() {
     }
     let plain = ["warn job-pods web plain.yaml".to_owned()];
     assert_eq!(repository.findings("."), plain);
+    assert_eq!(repository.findings("umbrella/charts --render").len(), LEAK.len());
+    assert_eq!(repository.findings("umbrella umbrella/charts/shop").len(), LEAK.len());
+    assert_eq!(repository.findings("umbrella --exclude shop"), [""; 0]);
 
     let output = repository.check(". --render -o json");
     let in_subchart = LEAK.map(|finding| finding.replace(" templates/", " umbrella/charts/shop/templates/"));
@@ -137,4 +141,14 @@ fn all_advice_is_in_template_form() {
     repository.write("templates/job.yaml", workload("Job", "{{ .Release.Name }}-migrate", labels));
     assert_eq!(repository.findings("."), ["warn job-pods quince-shop templates/service.yaml"]);
     assert!(repository.check(".").stdout.contains("don't match {app.kubernetes.io/instance={{ .Release.Name }},"));
+}
+
+#[test]
+fn a_finding_never_points_at_the_selector_of_another_object() {
+    let repository = Repository::like("leaky-chart");
+    let leaky = repository.read(SERVICE);
+    repository.write(SERVICE, format!("{{{{ if .Values.headless }}}}\n{leaky}---\n{{{{ end }}}}\n{leaky}"));
+    assert_eq!(repository.check("-o json .").json()["findings"][0]["line"], 1);
+    repository.write(SERVICE, leaky.replace("name: shop}", "name: 1}"));
+    assert!(repository.check(".").refused().contains("(from shop/templates/service.yaml)"));
 }

@@ -90,7 +90,11 @@ fn a_template_is_skipped_and_a_mistake_beside_braces_is_not() {
         assert!(repository.check("web.yaml").refused().contains("render it first"), "{template}");
     }
     Repository::with(&[("alerts.yaml", ALERT)]).check(".").ok();
-    for mistake in [ALERT.replace("spec: {}", "spec: ["), ALERT.replace("  name:", "\tname:")] {
+    for mistake in [
+        ALERT.replace("spec: {}", "spec: ["),
+        ALERT.replace("  name:", "\tname:"),
+        ALERT.replace("{}", "[\"$(POD)\" \"x\"]"),
+    ] {
         assert!(Repository::with(&[("alerts.yaml", mistake)]).check(".").refused().contains("not valid YAML"));
     }
 }
@@ -109,6 +113,9 @@ fn exclude_takes_patterns_as_gitignore_does() {
         }
     }
     assert_eq!(repository.skipped("deploy/old/bad.yaml --exclude old"), ["deploy/old/bad.yaml excluded"]);
+    let absolute = |path| repository.workspace.path(path).display().to_string();
+    repository.check(&format!("{} --exclude deploy/old", absolute("deploy"))).ok();
+    repository.check(&format!("deploy --exclude {}", absolute("deploy/old"))).ok();
     assert!(repository.check(". --exclude {a").refused().contains("--exclude"));
 }
 
@@ -118,7 +125,7 @@ fn an_overlay_is_not_hidden_by_another_with_the_same_names() {
     for paths in [".", "staging prod", "prod/all.yaml staging/all.yaml", ". prod ./prod/all.yaml"] {
         assert_eq!(repository.findings(paths), ["warn job-pods shop prod/all.yaml"], "{paths}");
     }
-    let explained = repository.run_in("", "explain shop -f staging -f prod", "").ok();
+    let explained = repository.run_in("", "explain shop -f .", "").ok();
     assert!(explained.stdout.contains("job-pods") && explained.stderr.contains("alternatives"), "{explained:?}");
 }
 
@@ -168,6 +175,21 @@ fn folders_are_one_cluster_unless_they_are_a_collection() {
     assert_eq!(repository.findings("."), ["warn job-pods shop shop/all.yaml"]);
     repository.write("shop-with-tls/all.yaml", server("shop"));
     assert_eq!(repository.findings("."), [""; 0]);
+    assert!(
+        repository.check(".").stderr.contains("more than once under ./, so the applications there were judged apart")
+    );
+}
+
+#[test]
+fn alternatives_of_one_name_are_judged_together() {
+    let repository = Repository::with(&[
+        ("apps/dev/shop.yaml", server("shop").replace("\"app\":\"shop\"", "\"app\":\"dev\"")),
+        ("apps/prod/shop.yaml", server("shop")),
+        ("jobs/ci/job.yaml", job("migrate", "dev")),
+        ("jobs/dev/job.yaml", job("migrate", "migrate")),
+        ("jobs/prod/job.yaml", job("migrate", "shop")),
+    ]);
+    assert!(repository.findings(".").contains(&"warn job-pods shop apps/prod/shop.yaml".into()));
 }
 
 #[test]

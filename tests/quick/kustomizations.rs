@@ -65,3 +65,12 @@ fn kustomize_is_preferred_to_kubectl_and_is_not_run_unasked() {
     repository.check(".").ok();
     assert!(repository.check("a --render").refused().contains("`kustomize` failed: called with build ./a"));
 }
+
+#[test]
+fn the_files_of_an_unused_component_are_still_judged() {
+    let files = [
+        ("kustomization.yaml", "{kind: Component, resources: [a.yaml]}".into()),
+        ("a.yaml", server("shop") + &job("migrate", "shop")),
+    ];
+    assert_eq!(Repository::with(&files).findings(". --render"), ["warn job-pods shop a.yaml"]);
+}
