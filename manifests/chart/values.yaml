@@ -29,7 +29,8 @@ podSecurityContext:
   seccompProfile: {type: RuntimeDefault}
 logLevel: info
 
-# For an API server that can't reach pod addresses, such as EKS with another CNI.
+# For an API server that can't reach pod addresses, such as EKS with another CNI. Each replica then needs a node of
+# its own, and a rollout stops one old pod first.
 hostNetwork: false
 # 0 means 10250, which GKE's private clusters allow, or 10261 on the host's network.
 # On EKS Fargate 10250 is the kubelet's, so choose another there, such as 10260.

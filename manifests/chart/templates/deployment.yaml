@@ -17,8 +17,9 @@ spec:
   replicas: {{ .Values.replicas }}
   strategy:
     type: RollingUpdate
-    {{- if and .Values.hostNetwork (gt (int .Values.replicas) 1) }}
-    # A new pod can't share a node's port with an old one, so it may have to wait for it.
+    {{- if .Values.hostNetwork }}
+    # A new pod can't share a node's ports with an old one. Unless an old pod may stop first, a rollout with no node to
+    # spare never ends.
     rollingUpdate: {maxSurge: 1, maxUnavailable: 1}
     {{- else }}
     rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
