@@ -1,14 +1,17 @@
 //! Judges the selectors that a write of a workload, pod or Service bears on, as if it were stored already.
 
+use std::cell::LazyCell;
+
 use super::{
     Judged, Outcome,
+    by_label::ByLabel,
     levels::Occasion,
     newcomer::{Including, Newcomer},
 };
 use crate::{
     decode::TargetPort,
     labels::{LabelSet, Selector, keys},
-    model::{PodGroup, Selectable, Selecting},
+    model::{ObjectId, PodGroup, Selectable, Selecting},
     rules::{
         Context, Finding, Limits,
         checks::{self, OnArrival},
@@ -44,7 +47,7 @@ pub fn judge(newcomer: &Newcomer, context: Context<'_>, outcome: &mut Outcome) {
             gaps.push(Gap::TooManyMatches(matches));
         }
         if concerned.loses_its_match {
-            let misses = |pods: &Selectable<'_>| concerned.subject.selector.misses(pods.labels()).len();
+            let misses = |pods: &Selectable<'_>| pods.misses(&concerned.subject.selector).len();
             after.lost = newcomer.selectables().into_iter().min_by_key(misses).map(|nearest| after.relate(nearest));
         }
         let findings = caused(&after, newcomer, before);
@@ -68,13 +71,14 @@ fn concerned<'a>(newcomer: &Newcomer, context: Context<'a>, gaps: &mut Vec<Gap>)
     let sets = arriving.iter().chain(&leaving).map(|pods| pods.labels()).chain(&absent);
     let labels: Vec<_> = sets.flat_map(LabelSet::iter).collect();
 
+    // Most writes concern no selector at all.
+    let arriving_by_label = LazyCell::new(|| ByLabel::new(&arriving, &absent));
+    let leaving_by_label = LazyCell::new(|| ByLabel::new(&leaving, &[]));
+
     let candidates = context.view.selecting_within(&labels).filter(|subject| newcomer.is_visible_to(subject.purpose()));
     let mut candidates = candidates.filter_map(|subject| {
-        let is_matched = |pods: &Selectable<'_>| pods.is_selected_by(&subject.selector);
-        let is_nearly_matched =
-            |pods: &Selectable<'_>| subject.as_service().is_some() && checks::lacking(subject, *pods).is_some();
-        let loses_its_match = !leaving.is_empty() && loses(&subject.selector, &leaving, &arriving);
-        let gains_a_match = arriving.iter().any(|pods| is_matched(pods) || is_nearly_matched(pods))
+        let loses_its_match = !leaving.is_empty() && loses(&subject.selector, &leaving_by_label, &arriving_by_label);
+        let gains_a_match = gains(subject, &arriving_by_label)
             && checks::ALL.iter().any(|check| matches!(check.on_arrival(subject.purpose()), OnArrival::IfNewOr(_)));
         let is_judged = (loses_its_match || gains_a_match)
             && Exemption::of(subject, context).is_none()
@@ -89,10 +93,21 @@ fn concerned<'a>(newcomer: &Newcomer, context: Context<'a>, gaps: &mut Vec<Gap>)
     concerned
 }
 
+/// Whether a selector matches one of the arriving templates, or would with labels that someone had reason to expect.
+fn gains(subject: &Selecting, arriving: &ByLabel<'_>) -> bool {
+    // Pods that have no label for the kind of the selector's owner may still be that owner's.
+    let excused = subject.owner_id().map(ObjectId::label).filter(|label| !arriving.all_have_key(&label.key));
+    let needed = subject.selector.labels.iter().filter(|(key, _)| excused.as_ref().is_none_or(|it| it.key != *key));
+    arriving.any(needed, |pods| {
+        pods.is_selected_by(&subject.selector)
+            || (subject.as_service().is_some() && checks::lacking(subject, pods).is_some())
+    })
+}
+
 /// Whether a selector matched the old templates and not the new ones, leaving aside labels that pods get as they run.
-fn loses(selector: &Selector, leaving: &[Selectable<'_>], arriving: &[Selectable<'_>]) -> bool {
+fn loses(selector: &Selector, leaving: &ByLabel<'_>, arriving: &ByLabel<'_>) -> bool {
     let lasting = selector.only_keys(|key| !keys::is_set_at_run_time(key));
-    let any_matches = |templates: &[Selectable<'_>]| templates.iter().any(|template| template.is_selected_by(&lasting));
+    let any_matches = |templates: &ByLabel<'_>| templates.any(lasting.labels.iter(), |it| it.is_selected_by(&lasting));
     any_matches(leaving) && !any_matches(arriving)
 }
 
@@ -104,9 +119,14 @@ fn is_more_of_the_same(subject: &Selecting, group: &PodGroup, context: Context<'
     let has_every_port = subject.as_service().is_none_or(|service| service.ports.iter().all(is_declared));
     let enough = if has_every_port { 1 } else { GROUPS_JUDGED_FOR_PORTS };
     let selected = context.view.selected_by(&subject.selector).take(context.limits.matches);
+    let groups_in = |other: Selectable<'_>| match other {
+        Selectable::Pods(group) if group.is_a_crowd() => group.selected_by(&subject.selector).take(enough).count(),
+        Selectable::Pods(_) | Selectable::Template(..) | Selectable::Service(..) => 1,
+    };
+    let mut groups = selected.filter(|other| other.lineage() == pod.lineage()).flat_map(|other| 0..groups_in(other));
     pod.is_selected_by(&subject.selector)
         && Selection::unexamined(subject, context).relate(pod).relation == Relation::Own
-        && selected.filter(|other| other.lineage() == pod.lineage()).nth(enough - 1).is_some()
+        && groups.nth(enough - 1).is_some()
 }
 
 /// The findings on a selection that were not there before the newcomer, or that it makes worse.

@@ -4,6 +4,7 @@
 //! from manifests as a cluster would. All of them run the same rules, and take each finding's action from [`levels`].
 
 mod arrival;
+mod by_label;
 mod inventory;
 pub mod levels;
 mod manifests;

@@ -30,7 +30,7 @@ pub fn validate(write: Write<'_>, context: Context<'_>) -> Outcome {
     };
     let had = previous.iter().flat_map(|previous| &previous.selected).filter(|had| had.relation.rival().is_none());
     if selection.selected.is_empty() && old.selector != subject.selector {
-        let nearest = had.min_by_key(|had| subject.selector.misses(had.selectable.labels()).len());
+        let nearest = had.min_by_key(|had| had.selectable.misses(&subject.selector).len());
         selection.lost = nearest.filter(|had| had.elsewhere.is_none()).map(|had| selection.relate(had.selectable));
     }
     let earlier = previous.as_ref().map(checks::run_all).unwrap_or_default();

@@ -1,16 +1,18 @@
 //! The reduced objects of every namespace, with look-ups by label. Watches fill it, or files do.
 
+mod crowds;
 mod namespace;
 mod pods;
 mod postings;
 mod problem;
+mod ration;
 mod table;
 mod view;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use self::namespace::Namespace;
-pub use self::{problem::Problem, view::NamespaceView};
+pub use self::{problem::Problem, ration::Ration, view::NamespaceView};
 use crate::{
     decode::{Edit, Object},
     kinds::{Kind, Role},

@@ -83,7 +83,7 @@ impl Namespace {
                 self.settings = Some(Seen { object, relist });
                 has_changed
             }
-            Reduced::Pod(PodGroup { shape, mut pods }) => {
+            Reduced::Pod(PodGroup { shape, mut pods, .. }) => {
                 pods.pop().is_some_and(|pod| self.pods.insert(shape, Pod { relist, ..pod }))
             }
             Reduced::Workload(object) => {

@@ -1,8 +1,10 @@
-//! The pods of one namespace. Replicas share one group, and so one copy of their labels.
+//! The pods of one namespace. Replicas share one group, and so one copy of their labels. So do [`crowds`].
 
-use hashbrown::HashTable;
+use compact_str::CompactString;
+use hashbrown::{HashMap, HashTable};
 
 use super::{
+    crowds,
     postings::{Id, Term, hash},
     table::{Row, Table},
 };
@@ -19,7 +21,7 @@ impl Row for PodGroup {
     }
 
     fn terms(&self) -> Vec<Term> {
-        terms(Selectable::Pods(self))
+        terms(Selectable::Pods(self)).into_iter().chain(crowds::family(&self.shape)).collect()
     }
 }
 
@@ -34,32 +36,35 @@ pub struct Pods {
     groups: Table<PodGroup>,
     /// A pod's name is stored once, in its group. This has its hash, and which group to look in.
     by_name: HashTable<(u32, Id)>,
+    /// For each family that is folded into crowds, the keys under which its pods have values of their own.
+    own_keys: HashMap<Term, Vec<CompactString>>,
 }
 
 impl Pods {
     /// Returns whether that changed what a selector can see.
     pub fn insert(&mut self, shape: PodShape, pod: Pod) -> bool {
-        let current = self.locate(&pod.name);
-        let target = self.groups.find(&shape);
-        if let Some((id, position)) = current.filter(|(id, _)| Some(*id) == target) {
-            let stored = &mut self.groups.get_mut(id).pods[position];
-            *stored = pod;
-            return false;
+        if let Some((id, position)) = self.locate(&pod.name) {
+            let group = self.groups.get_mut(id);
+            let is_unchanged =
+                if group.is_a_crowd() { group.shape_at(position) == shape } else { group.shape == shape };
+            if is_unchanged {
+                group.pods[position] = pod;
+                return false;
+            }
+            self.remove(&pod.name);
         }
-        self.remove(&pod.name);
-        let id = target.unwrap_or_else(|| {
-            let group = PodGroup { shape, pods: Vec::new() };
-            self.groups.insert(group.terms(), group)
-        });
-        let name = hash_name(&pod.name);
-        self.by_name.insert_unique(widen(name), (name, id), |(name, _)| widen(*name));
-        let group = self.groups.get_mut(id);
-        let position = group.position(&pod.name).unwrap_or_else(|position| position);
-        // Most groups are small, and doubling would waste a quarter of the memory for pods.
-        if group.pods.len() == group.pods.capacity() {
-            group.pods.reserve_exact(1 + group.pods.len() / 4);
+        if let Some(id) = self.groups.find(&shape) {
+            self.join(id, pod, Vec::new());
+            return true;
         }
-        group.pods.insert(position, pod);
+        let family = crowds::family(&shape);
+        if let Some((id, values)) = family.and_then(|family| self.crowd_for(&shape, family)) {
+            self.join(id, pod, values);
+        } else {
+            let id = self.new_group(shape);
+            self.join(id, pod, Vec::new());
+            family.into_iter().for_each(|family| self.fold_if_crowded(family));
+        }
         true
     }
 
@@ -69,10 +74,17 @@ impl Pods {
         if let Ok(entry) = self.by_name.find_entry(widen(name), |entry| *entry == (name, id)) {
             entry.remove();
         }
+        for term in Vec::from_iter(self.groups.get(id).own_labels_at(position).map(Term::of)) {
+            self.groups.postings_mut().remove(term, id);
+        }
         let group = self.groups.get_mut(id);
-        group.pods.remove(position);
+        group.remove(position);
         if group.pods.is_empty() {
+            let family = crowds::family(&group.shape);
             self.groups.remove(id);
+            if let Some(family) = family.filter(|family| self.groups.postings().with(*family).next().is_none()) {
+                self.own_keys.remove(&family);
+            }
         }
     }
 
@@ -94,10 +106,58 @@ impl Pods {
         self.by_name.len()
     }
 
+    fn new_group(&mut self, shape: PodShape) -> Id {
+        let group = PodGroup::empty(shape);
+        self.groups.insert(group.terms(), group)
+    }
+
+    /// Adds a pod to a group. A crowd is also filed under the pod's own labels.
+    fn join(&mut self, id: Id, pod: Pod, values: Vec<CompactString>) {
+        let name = hash_name(&pod.name);
+        self.by_name.insert_unique(widen(name), (name, id), |(name, _)| widen(*name));
+        for term in own_terms(self.groups.get(id), &values) {
+            self.groups.postings_mut().insert(term, id);
+        }
+        self.groups.get_mut(id).insert(pod, values);
+    }
+
+    /// The crowd that a pod of this shape is to join, and its own values. The crowd is made if there is none yet.
+    fn crowd_for(&mut self, shape: &PodShape, family: Term) -> Option<(Id, Vec<CompactString>)> {
+        let (folded, values) = crowds::fold(shape, self.own_keys.get(&family)?)?;
+        let Some(id) = self.groups.find(&folded) else { return Some((self.new_group(folded), values)) };
+        // A value that another pod has is not this one's own, and when either left, its term would go for both.
+        let is_taken = |term: &Term| self.groups.postings().has(*term, id);
+        (!own_terms(self.groups.get(id), &values).iter().any(is_taken)).then_some((id, values))
+    }
+
+    /// If a family has just become large, learns which values its pods have of their own, and files them anew.
+    fn fold_if_crowded(&mut self, family: Term) {
+        let ids = self.groups.postings().with(family).take(crowds::SMALLEST + 1);
+        let groups = Vec::from_iter(ids.map(|id| self.groups.get(id)));
+        if groups.len() != crowds::SMALLEST || self.own_keys.contains_key(&family) {
+            return;
+        }
+        let keys = crowds::distinct_keys(&groups);
+        if keys.is_empty() {
+            return;
+        }
+        let single = groups.into_iter().filter(|group| group.pods.len() == 1);
+        let pods = Vec::from_iter(single.map(|group| (group.shape_at(0), group.pods[0].clone())));
+        pods.iter().for_each(|(_, pod)| self.remove(&pod.name));
+        self.own_keys.insert(family, keys);
+        for (shape, pod) in pods {
+            self.insert(shape, pod);
+        }
+    }
+
     fn locate(&self, name: &str) -> Option<(Id, usize)> {
         let mut candidates = self.by_name.iter_hash(widen(hash_name(name)));
         candidates.find_map(|(_, id)| Some((*id, self.groups.get(*id).position(name).ok()?)))
     }
+}
+
+fn own_terms(group: &PodGroup, values: &[CompactString]) -> Vec<Term> {
+    group.own_keys().zip(values).map(|(key, value)| Term::of((key, value))).collect()
 }
 
 fn hash_name(name: &str) -> u32 {

@@ -16,7 +16,7 @@ use crate::labels::ordinals;
 pub type Id = u32;
 
 /// The hash of one label, under which rows are filed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Term(u32);
 
 impl Term {
@@ -31,6 +31,11 @@ impl Term {
     /// For a Service's own label, which must not be taken for the same label in a selector.
     pub fn of_own(label: (&str, &str)) -> Self {
         Self(!Self::of(label).0)
+    }
+
+    /// For the groups of pods that could be one crowd.
+    pub fn of_family(common: impl Hash) -> Self {
+        Self(hash(common) as u32)
     }
 }
 
@@ -50,6 +55,10 @@ impl Postings {
 
     pub fn remove(&mut self, term: Term, id: Id) {
         self.0.remove(&(term, id));
+    }
+
+    pub fn has(&self, term: Term, id: Id) -> bool {
+        self.0.contains(&(term, id))
     }
 
     pub fn with(&self, term: Term) -> impl Iterator<Item = Id> {

@@ -82,6 +82,11 @@ impl<T: Row> Table<T> {
         &self.by_label
     }
 
+    /// For the terms that come and go while a row stays. The caller must take those out before it removes the row.
+    pub fn postings_mut(&mut self) -> &mut Postings {
+        &mut self.by_label
+    }
+
     /// The rows that are filed under all of these terms.
     pub fn with_all(&self, terms: impl Iterator<Item = Term>) -> Found<'_, &T> {
         let terms: Vec<_> = terms.collect();

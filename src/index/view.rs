@@ -2,12 +2,15 @@
 
 use std::{cell::OnceCell, collections::BTreeSet};
 
-use super::{Index, Kinds, Reduced, namespace::Namespace, postings::Term};
+use super::{Index, Kinds, Ration, Reduced, namespace::Namespace, postings::Term};
 use crate::{
     kinds::Kind,
     labels::LabelSet,
     model::{Found, NamespaceSettings, PodGroup, Selectable, Selecting, View, Workload},
 };
+
+/// Looking at this many labels costs about as much as looking at one object.
+const LABELS_PER_OBJECT: usize = 32;
 
 /// The index's [`View`] of one namespace.
 pub struct NamespaceView<'a> {
@@ -15,6 +18,7 @@ pub struct NamespaceView<'a> {
     /// The namespace's name and objects, if it has any.
     entry: Option<(&'a str, &'a Namespace)>,
     kinds: &'a Kinds,
+    ration: Option<&'a Ration>,
     /// Views of the other namespaces. Only a monitor needs them, so they are made when first asked for.
     others: OnceCell<Vec<NamespaceView<'a>>>,
 }
@@ -22,7 +26,12 @@ pub struct NamespaceView<'a> {
 impl<'a> NamespaceView<'a> {
     pub(super) fn new(index: &'a Index, namespace: &str, kinds: &'a Kinds) -> Self {
         let entry = index.namespaces.get_key_value(namespace).map(|(name, objects)| (&**name, objects));
-        Self { index, entry, kinds, others: OnceCell::new() }
+        Self { index, entry, kinds, ration: None, others: OnceCell::new() }
+    }
+
+    /// The same view, whose look-ups are charged to this ration.
+    pub fn rationed(self, ration: &'a Ration) -> Self {
+        Self { ration: Some(ration), ..self }
     }
 
     pub fn settings(&self) -> Option<&'a NamespaceSettings> {
@@ -45,13 +54,24 @@ impl<'a> NamespaceView<'a> {
     pub fn has(&self, object: &Reduced) -> bool {
         match object {
             Reduced::Namespace(settings) => self.settings() == Some(settings),
-            Reduced::Pod(PodGroup { shape, pods }) => pods.iter().all(|pod| {
-                let stored = self.pod(&pod.name).map(|group| &group.shape);
+            Reduced::Pod(PodGroup { shape, pods, .. }) => pods.iter().all(|pod| {
+                let stored =
+                    self.pod(&pod.name).and_then(|group| Some(group.shape_at(group.position(&pod.name).ok()?)));
                 stored.is_some_and(|stored| stored.labels == shape.labels && stored.lineage == shape.lineage)
             }),
             Reduced::Workload(workload) => self.workload(workload.kind, &workload.name) == Some(workload),
             Reduced::Selecting(object) => self.selecting(object.kind, &object.name) == Some(object),
         }
+    }
+
+    /// Returns whether the ration, if there is one, allows looking at this many more objects.
+    fn spend(&self, objects: usize) -> bool {
+        self.ration.is_none_or(|ration| ration.spend(objects))
+    }
+
+    /// Ends an answer when the ration is spent.
+    fn charged<'s, T>(&'s self, answer: impl Iterator<Item = T> + 's) -> Found<'s, T> {
+        Box::new(answer.take_while(|_| self.spend(1)))
     }
 
     fn name(&self) -> Option<&'a str> {
@@ -77,20 +97,21 @@ impl View for NamespaceView<'_> {
         let workloads = self.objects().map(|objects| objects.workloads.with_all(labels.iter().map(Term::of)));
         let workloads = workloads.into_iter().flatten().map(|seen| &seen.object).filter(|it| self.is_known(it.kind));
         let pods = self.known(Kind::Pod).map(|objects| objects.pods.with_all(labels)).into_iter().flatten();
-        Box::new(workloads.flat_map(Selectable::templates_of).chain(pods.map(Selectable::Pods)))
+        self.charged(workloads.flat_map(Selectable::templates_of).chain(pods.map(Selectable::Pods)))
     }
 
     fn selecting_within(&self, labels: &[(&str, &str)]) -> Found<'_, &Selecting> {
-        let Some(Namespace { selecting, .. }) = self.objects() else { return Box::new(std::iter::empty()) };
+        let objects = self.objects().filter(|_| self.spend(labels.len() / LABELS_PER_OBJECT));
+        let Some(Namespace { selecting, .. }) = objects else { return Box::new(std::iter::empty()) };
         let terms: BTreeSet<_> = labels.iter().copied().map(Term::of).chain([Term::ANY]).collect();
         let ids = terms.into_iter().flat_map(|term| selecting.postings().with(term));
-        Box::new(ids.map(|id| &selecting.get(id).object).filter(|object| self.is_known(object.kind)))
+        self.charged(ids.map(|id| &selecting.get(id).object).filter(|object| self.is_known(object.kind)))
     }
 
     fn services_with(&self, labels: &LabelSet) -> Found<'_, Selectable<'_>> {
         let found =
             self.known(Kind::Service).map(|objects| objects.selecting.with_all(labels.iter().map(Term::of_own)));
-        Box::new(found.into_iter().flatten().filter_map(|seen| Selectable::service(&seen.object)))
+        self.charged(found.into_iter().flatten().filter_map(|seen| Selectable::service(&seen.object)))
     }
 
     fn selecting(&self, kind: Kind, name: &str) -> Option<&Selecting> {
@@ -110,11 +131,10 @@ impl View for NamespaceView<'_> {
     fn other_namespaces(&self) -> Found<'_, (&str, &dyn View)> {
         let others = self.others.get_or_init(|| {
             let entries = self.index.namespaces.iter().map(|(name, objects)| (&**name, objects));
-            let view =
-                |entry| Self { index: self.index, entry: Some(entry), kinds: self.kinds, others: OnceCell::new() };
+            let view = |entry| Self { entry: Some(entry), others: OnceCell::new(), ..*self };
             entries.filter(|(name, _)| Some(*name) != self.name()).map(view).collect()
         });
-        Box::new(others.iter().filter_map(|view| Some((view.name()?, view as &dyn View))))
+        self.charged(others.iter().filter_map(|view| Some((view.name()?, view as &dyn View))))
     }
 
     fn is_known_everywhere(&self, kind: Kind) -> bool {

@@ -2,6 +2,7 @@
 
 pub mod keys;
 pub mod ordinals;
+pub mod own;
 mod selector;
 mod set;
 pub mod syntax;

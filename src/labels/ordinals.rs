@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use super::LabelSet;
+use super::{LabelSet, own};
 
 /// Stands for a pod's ordinal or completion index.
 pub const POD: char = '#';
@@ -56,11 +56,16 @@ pub fn fold(labels: LabelSet) -> (LabelSet, u32) {
 pub struct Wanted {
     pub pod: Numbers,
     pub job: Numbers,
+    pub own: Vec<own::Condition>,
 }
 
 impl Wanted {
     /// Wants only the pods whose label has one of the `listed` values. Returns whether there can be any.
     pub(super) fn keep<'a>(&mut self, value: &str, mut listed: impl Iterator<Item = &'a str>) -> bool {
+        if let Some(slot) = own::slot(value) {
+            self.own.push(own::Condition::one_of(slot, listed));
+            return true;
+        }
         let Some((pattern, numbers)) = self.behind(value) else { return listed.any(|listed| listed == value) };
         let kept = listed.filter_map(|listed| pattern.number_in(listed)).filter(|number| numbers.has(*number));
         let kept: Vec<_> = kept.collect();
@@ -71,6 +76,10 @@ impl Wanted {
 
     /// Wants only the pods whose label has none of the `listed` values. Returns whether there can be any.
     pub(super) fn exclude<'a>(&mut self, value: &str, mut listed: impl Iterator<Item = &'a str>) -> bool {
+        if let Some(slot) = own::slot(value) {
+            self.own.push(own::Condition::none_of(slot, listed));
+            return true;
+        }
         let Some((pattern, numbers)) = self.behind(value) else { return listed.all(|listed| listed != value) };
         let excluded: Vec<_> = listed.filter_map(|listed| pattern.number_in(listed)).collect();
         match numbers {

@@ -82,7 +82,8 @@ impl Selector {
         self.get(key).is_some() || self.expressions.iter().any(|term| term.key == key)
     }
 
-    /// Matches labels that may hold the placeholders of [`super::ordinals`]. On a match, says which numbers fit.
+    /// Matches labels that may hold the placeholders of [`super::ordinals`] and [`super::own`]. On a match, says which
+    /// of the pods behind them fit.
     pub fn select(&self, labels: &LabelSet) -> Option<Wanted> {
         self.select_among(labels, Wanted::default())
     }

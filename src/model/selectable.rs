@@ -5,7 +5,7 @@ use std::time::SystemTime;
 use super::{Found, Lineage, ObjectId, PodGroup, Selecting, ServiceDetails, Template, Workload, owner_label};
 use crate::{
     kinds::Kind,
-    labels::{LabelSet, Selector, ordinals::Wanted},
+    labels::{LabelSet, Miss, Selector, ordinals::Wanted},
 };
 
 /// Something that a selector can match.
@@ -29,6 +29,7 @@ impl<'a> Selectable<'a> {
         object.as_service().map(|details| Self::Service(object, details))
     }
 
+    /// The labels that all of these pods have. Some values may be placeholders.
     pub fn labels(self) -> &'a LabelSet {
         match self {
             Self::Pods(group) => &group.shape.labels,
@@ -61,19 +62,39 @@ impl<'a> Selectable<'a> {
 
     /// Whether the selector would match one of these pods, if they had these labels.
     pub fn would_be_selected_by(self, selector: &Selector, labels: &LabelSet) -> bool {
-        selector.select(labels).is_some_and(|wanted| self.has_any(&wanted))
+        selector.select(labels).is_some_and(|wanted| self.has_any(wanted))
     }
 
     /// Whether one and the same pod is matched by both selectors.
     pub fn is_selected_by_both(self, one: &Selector, other: &Selector) -> bool {
         let wanted = one.select(self.labels()).and_then(|wanted| other.select_among(self.labels(), wanted));
-        wanted.is_some_and(|wanted| self.has_any(&wanted))
+        wanted.is_some_and(|wanted| self.has_any(wanted))
     }
 
-    fn has_any(self, wanted: &Wanted) -> bool {
+    /// The terms that it fails. For a crowd, they are those of the pod that comes closest.
+    pub fn misses(self, selector: &Selector) -> Vec<Miss> {
         match self {
-            Self::Pods(group) => group.pods.iter().any(|pod| wanted.pod.has(pod.number)),
-            Self::Template(_, template) => template.makes(wanted),
+            Self::Pods(group) if group.own_keys().any(|key| selector.uses(key)) => {
+                let each = (0..group.pods.len()).map(|position| selector.misses(&group.shape_at(position).labels));
+                each.min_by_key(Vec::len).unwrap_or_default()
+            }
+            Self::Pods(_) | Self::Template(..) | Self::Service(..) => selector.misses(self.labels()),
+        }
+    }
+
+    /// Each label that at least one of these pods has.
+    pub fn labels_of_any(self) -> impl Iterator<Item = (&'a str, &'a str)> {
+        let own = match self {
+            Self::Pods(group) => Some(group.own_labels()),
+            Self::Template(..) | Self::Service(..) => None,
+        };
+        self.labels().iter().chain(own.into_iter().flatten())
+    }
+
+    fn has_any(self, wanted: Wanted) -> bool {
+        match self {
+            Self::Pods(group) => group.wanted(wanted).next().is_some(),
+            Self::Template(_, template) => template.makes(&wanted),
             Self::Service(..) => true,
         }
     }

@@ -60,7 +60,7 @@ pub struct Held<'a> {
 }
 
 impl Held<'_> {
-    pub fn is_large(&self) -> bool {
+    fn is_large(&self) -> bool {
         self.bytes.len() > SMALL
     }
 }

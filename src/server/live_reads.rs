@@ -7,7 +7,7 @@ use crate::{
     index::{Index, NamespaceView, Reduced},
     kinds::Kind,
     model::{NamespaceSettings, ObjectId},
-    rules::{Write, edits::Question},
+    rules::edits::Question,
 };
 
 /// Where to learn of the objects that a new workload's labels depend on: the pods that it may adopt, and its parent.
@@ -21,8 +21,7 @@ pub enum NearbySource {
 }
 
 /// Asks the API server about the objects around a new workload, in the rare case that the index can't be trusted.
-pub async fn nearby(live: &Live, mirror: &Mirror, write: Write<'_>, namespace: &str) -> NearbySource {
-    let Some(question) = Question::about(write, &mirror.read().view(namespace)) else { return NearbySource::Watches };
+pub async fn nearby(live: &Live, mirror: &Mirror, question: Question, namespace: &str) -> NearbySource {
     let index = match &question {
         Question::Orphans(kinds, labels) => Box::pin(live.sample(kinds, namespace, labels)).await,
         Question::Parent(kind, name) => {

@@ -1,6 +1,11 @@
 //! The log: one JSON object a line, on standard error.
 
-use std::{io::stderr, sync::mpsc, thread, time::Duration};
+use std::{
+    io::{self, BufWriter, Stderr, Write, stderr},
+    sync::mpsc,
+    thread,
+    time::Duration,
+};
 
 use tracing::level_filters::LevelFilter;
 use tracing_appender::non_blocking::{ErrorCounter, NonBlockingBuilder, WorkerGuard};
@@ -9,6 +14,24 @@ use tracing_subscriber::{filter::Targets, prelude::*};
 /// Past this many lines that nothing has read, more are dropped and counted, so that no review waits for a reader.
 const MAX_UNREAD_LINES: usize = 1024;
 const FLUSH_TIMEOUT: Duration = Duration::from_secs(1);
+/// After a write, how long further lines are left to gather.
+const GATHER_FOR: Duration = Duration::from_millis(5);
+
+/// Standard error, written in batches. Waking the log's thread for each line would cost more than judging the review.
+struct Batches(BufWriter<Stderr>);
+
+impl Write for Batches {
+    fn write(&mut self, line: &[u8]) -> io::Result<usize> {
+        self.0.write(line)
+    }
+
+    /// The thread calls this whenever it has emptied its queue.
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()?;
+        thread::sleep(GATHER_FOR);
+        Ok(())
+    }
+}
 
 /// The thread that writes the log.
 pub struct Log {
@@ -19,8 +42,8 @@ pub struct Log {
 impl Log {
     /// Libraries stay quiet: they would log each retry, and whole objects.
     pub fn start(level: LevelFilter) -> Self {
-        let (queue, writer) =
-            NonBlockingBuilder::default().buffered_lines_limit(MAX_UNREAD_LINES).thread_name("log").finish(stderr());
+        let builder = NonBlockingBuilder::default().buffered_lines_limit(MAX_UNREAD_LINES).thread_name("log");
+        let (queue, writer) = builder.finish(Batches(BufWriter::new(stderr())));
         let dropped = queue.error_counter();
         let format = tracing_subscriber::fmt::layer().json().flatten_event(true).with_target(false);
         let format = format.with_current_span(false).with_span_list(false).log_internal_errors(false);

@@ -10,6 +10,7 @@ mod listener;
 mod live_reads;
 mod logging;
 mod options;
+mod pace;
 mod reload;
 mod reporting;
 mod reviewer;
@@ -46,7 +47,7 @@ use crate::{
 
 /// After SIGTERM, how long the API servers get to learn that this replica is going.
 const DRAIN: Duration = Duration::from_secs(5);
-/// Threads that answer huge reviews.
+/// Threads that answer the reviews that are too long for the main one.
 const BLOCKING_THREADS: usize = 8;
 
 /// What the handlers share.

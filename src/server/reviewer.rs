@@ -13,6 +13,7 @@ use tracing::warn;
 use super::{
     fights::{self, Fights},
     live_reads::{self, NearbySource, WitnessReads},
+    pace::{Pace, TooLong},
     reporting::{self, MAX_LOGGED},
 };
 use crate::{
@@ -20,11 +21,14 @@ use crate::{
     cluster::{Events, Live, Mirror},
     config::{Config, SelectorPolicy},
     engine::{self, Decision, Outcome, Phase},
-    index::Index,
+    index::{Index, Ration},
     kinds::Kind,
     metrics::{Fault, Metrics},
     model::{NamespaceSettings, View},
-    rules::{Context, Limits, Moment, Nearby, PodPorts, Write, edits},
+    rules::{
+        Context, Limits, Moment, Nearby, PodPorts, Write,
+        edits::{self, Question},
+    },
     text::one_line,
 };
 
@@ -41,6 +45,15 @@ pub struct Reviewer {
     pub metrics: Arc<Metrics>,
 }
 
+/// Why a request got no verdict.
+#[derive(Debug, thiserror::Error)]
+pub enum Unanswered {
+    #[error(transparent)]
+    NotAReview(#[from] NotAReview),
+    #[error(transparent)]
+    TooLong(#[from] TooLong),
+}
+
 /// What has been gathered for one review, besides the index.
 struct Inputs<'a> {
     phase: Phase,
@@ -53,11 +66,11 @@ struct Inputs<'a> {
 }
 
 impl Inputs<'_> {
-    fn judge(&self, index: &Index) -> Outcome {
+    fn judge(&self, index: &Index, ration: &Ration) -> Outcome {
         let (last_known, current);
         let nearby = match &self.nearby {
             NearbySource::Watches => {
-                last_known = index.last_known(self.namespace);
+                last_known = index.last_known(self.namespace).rationed(ration);
                 Nearby::LastKnown(&last_known)
             }
             NearbySource::Live(sample) => {
@@ -70,7 +83,7 @@ impl Inputs<'_> {
             config: self.config,
             namespace: self.namespace,
             settings: self.settings.as_ref(),
-            view: &index.view(self.namespace),
+            view: &index.view(self.namespace).rationed(ration),
             nearby,
             limits: Limits::REVIEW,
             moment: Moment::Admission(SystemTime::now()),
@@ -82,11 +95,12 @@ impl Inputs<'_> {
 
 impl Reviewer {
     /// Turns the body of a request into the body of its response.
-    pub async fn review(&self, phase: Phase, body: &[u8]) -> Result<Vec<u8>, NotAReview> {
+    pub async fn review(&self, phase: Phase, body: &[u8], pace: Pace) -> Result<Vec<u8>, Unanswered> {
         let started = Instant::now();
+        pace.allows_body(body)?;
         let review = Review::decode(body)?;
         let outcome = match (review.write(), &review.content) {
-            (Some(write), _) => self.judge_and_confirm(phase, write, &review).await,
+            (Some(write), _) => self.judge_and_confirm(phase, write, &review, pace).await?,
             (None, Content::Unreadable(cause)) => self.unjudged(&review, Fault::UnreadableObject, cause),
             (None, _) => Outcome::default(),
         };
@@ -105,21 +119,33 @@ impl Reviewer {
 
     /// Judges a write by the index. If that would deny, repair or set a TTL, or needs some pods' ports, reads live and
     /// judges again.
-    async fn judge_and_confirm(&self, phase: Phase, write: Write<'_>, review: &Review<'_>) -> Outcome {
+    async fn judge_and_confirm(
+        &self,
+        phase: Phase,
+        write: Write<'_>,
+        review: &Review<'_>,
+        pace: Pace,
+    ) -> Result<Outcome, TooLong> {
+        pace.allows_write(write)?;
         let namespace = &*review.namespace;
         let config = self.config.load_full();
         let live = if config.is_exempt(namespace) { None } else { self.live.as_ref() };
         let (settings, are_settings_live) = self.settings(live, namespace).await;
-        let nearby = match live {
-            Some(live) if phase == Phase::Mutate => live_reads::nearby(live, &self.mirror, write, namespace).await,
-            Some(_) | None => NearbySource::Watches,
+        let question = if live.is_some() && phase == Phase::Mutate {
+            pace.with_ration(|ration| Question::about(write, &self.mirror.read().view(namespace).rationed(ration)))?
+        } else {
+            None
+        };
+        let nearby = match live.zip(question) {
+            Some((live, question)) => live_reads::nearby(live, &self.mirror, question, namespace).await,
+            None => NearbySource::Watches,
         };
         let mut inputs =
             Inputs { phase, write, namespace, config: &config, settings, nearby, pod_ports: PodPorts::new() };
-        let outcome = self.guarded(review, || inputs.judge(&self.mirror.read()));
-        let Some(live) = live else { return outcome };
+        let outcome = pace.with_ration(|ration| self.guarded(review, || inputs.judge(&self.mirror.read(), ration)))?;
+        let Some(live) = live else { return Ok(outcome) };
         if !outcome.needs_confirming(write) && outcome.pods_to_read.is_empty() {
-            return outcome;
+            return Ok(outcome);
         }
 
         // A watch can die without a word, so the Namespace is confirmed along with the witnesses.
@@ -139,9 +165,9 @@ impl Reviewer {
 
         // The index may have moved on meanwhile, so judge again by the one that the reads are compared with.
         let index = self.mirror.read();
-        let mut outcome = self.guarded(review, || inputs.judge(&index));
+        let mut outcome = pace.with_ration(|ration| self.guarded(review, || inputs.judge(&index, ration)))?;
         outcome.confirm(|witness| reads.confirms(witness, &index.view(namespace)));
-        outcome
+        Ok(outcome)
     }
 
     /// The Namespace's settings, or `None` if they are unknown, and whether they were read just now.

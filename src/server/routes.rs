@@ -10,7 +10,7 @@ use http::{HeaderValue, Method, Request, StatusCode, header};
 use hyper::body::Incoming;
 use tokio::{runtime::Handle, task::spawn_blocking};
 
-use super::State;
+use super::{State, pace::Pace, reviewer::Unanswered};
 use crate::{engine::Phase, metrics::Fault, text::one_line};
 
 const USAGE: &str = "POST an AdmissionReview to /mutate or /validate\n";
@@ -49,12 +49,13 @@ async fn answer(state: &Arc<State>, phase: Phase, body: Incoming) -> Result<Vec<
         let (status, fault) = refusal.classify();
         (status, fault, refusal.to_string())
     })?;
-    let answer = if held.is_large() {
+    let mut answer = state.reviewer.review(phase, &held.bytes, Pace::Brief).await;
+    if let Err(Unanswered::TooLong(_)) = answer {
         let (state, bytes) = (state.clone(), held.bytes);
-        let review = spawn_blocking(move || Handle::current().block_on(state.reviewer.review(phase, &bytes)));
-        review.await.map_err(|error| (StatusCode::INTERNAL_SERVER_ERROR, Fault::Panic, error.to_string()))?
-    } else {
-        state.reviewer.review(phase, &held.bytes).await
-    };
+        let review = move || Handle::current().block_on(state.reviewer.review(phase, &bytes, Pace::Unhurried));
+        answer = spawn_blocking(review)
+            .await
+            .map_err(|error| (StatusCode::INTERNAL_SERVER_ERROR, Fault::Panic, error.to_string()))?;
+    }
     answer.map_err(|error| (StatusCode::BAD_REQUEST, Fault::BadRequest, error.to_string()))
 }

@@ -162,7 +162,7 @@ fn a_label_that_changes_with_an_upgrade_is_not_advised() {
 #[test]
 fn a_crowd_of_the_owners_pods_hides_no_rival_and_a_crowd_of_rivals_is_not_counted_out() {
     let crowd = |owner: &'static str| {
-        (0..5100).map(move |n| matching(&format!("p{n}")).of_cache(owner).labelled("id", &n.to_string()))
+        (0..5100).map(move |n| matching(&format!("p{n}")).of_cache(owner).labelled(&format!("id-{n}"), "x"))
     };
     assert_eq!(verdict(crowd("alpha").chain([matching("rival").of_cache("beta")])), DENY);
     assert!(World::new("").holding(crowd("beta")).validate(&reader()).message().contains("Cache/beta, at least,"));

@@ -7,6 +7,7 @@ mod chart;
 mod configuration;
 mod crosses_owners;
 mod crosses_workloads;
+mod crowds;
 mod exceptions;
 mod job_pods;
 mod job_set_labels;
@@ -27,6 +28,7 @@ mod stray_pods;
 mod ttl;
 mod unknowns;
 mod unscoped_selector;
+mod version_1;
 mod wire;
 
 use std::{path::Path, time::SystemTime};

@@ -42,25 +42,30 @@ fn nor_when_the_replica_set_of_a_nested_deployment_is_out_of_view() {
     assert_eq!(world.validate(&front).verdict(), "allow");
 }
 
-fn crowd(count: usize) -> impl Iterator<Item = Value> {
-    (0..count).map(|n| pod(&format!("p{n}"), json!({"app": "alpha", "id": n.to_string()})))
+/// Each has a key of its own, so no two are in one group, whoever owns them.
+fn unlike_pods(count: usize) -> impl Iterator<Item = Value> {
+    (0..count).map(|n| pod(&format!("p{n}"), json!({"app": "alpha", format!("id-{n}"): "x"})))
 }
 
 #[test]
 fn a_rival_is_found_behind_hundreds_of_strays_and_any_number_of_the_owners_pods() {
     let front = service("alpha", json!({"app": "alpha"})).of_cache("alpha");
     let rival = || pod("rival", json!({"app": "alpha"})).of_cache("beta");
-    assert_eq!(World::new("").holding(crowd(600).chain([rival()])).validate(&front).verdict(), "deny crosses-owners");
+    assert_eq!(
+        World::new("").holding(unlike_pods(600).chain([rival()])).validate(&front).verdict(),
+        "deny crosses-owners"
+    );
 
     let parent = workload(Kind::StatefulSet, "db", json!({})).of_cache("alpha");
-    let own = crowd(5100).map(|pod| pod.under("apps/v1", "StatefulSet", "db"));
+    let own = unlike_pods(5100).map(|pod| pod.under("apps/v1", "StatefulSet", "db"));
     assert_eq!(World::new("").holding(own.chain([parent, rival()])).validate(&front).verdict(), "deny crosses-owners");
 }
 
 #[test]
 fn a_review_that_stops_short_says_so() {
-    let answer =
-        World::new("").holding(crowd(5100)).validate(&service("alpha", json!({"app": "alpha"})).of_cache("alpha"));
+    let answer = World::new("")
+        .holding(unlike_pods(5100))
+        .validate(&service("alpha", json!({"app": "alpha"})).of_cache("alpha"));
     assert_eq!(answer.verdict(), "warn");
     assert!(answer.warnings()[0].contains("stopped short") && answer.audit("reason").contains("first 5000 matches"));
 }

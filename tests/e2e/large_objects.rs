@@ -32,3 +32,19 @@ fn a_page_of_large_objects_is_listed_in_smaller_ones() {
     assert_eq!(report["unlabelledWorkloads"].as_array().unwrap().len(), 12);
     fence.kubectl("delete cronjobs --all").ok();
 }
+
+#[test]
+fn a_review_that_outgrows_its_ration_is_made_again_in_full() {
+    let mut fence = Fence::off(cluster(), "rationed");
+    let own =
+        (0..300).map(|number| pod(&format!("p{number:03}"), json!({"app": "alpha", format!("id-{number}"): "x"})));
+    let rival = pod("rival", json!({"app": "alpha"})).owned_by(&cache("beta"));
+    for pod in own.map(|pod| pod.owned_by(&cache("alpha"))).chain([rival]) {
+        assert_eq!(fence.cluster.request("POST", "/api/v1/namespaces/rationed/pods", &pod.to_string()).unwrap().0, 201);
+    }
+    // A list returns the rival last, so only a whole review sees it.
+    fence.switch_on("");
+    let denied = fence.send("create", &service("alpha", json!({"app": "alpha"})).owned_by(&cache("alpha")));
+    assert!(denied.code == Some(1) && denied.stderr.contains("crosses-owners"), "{}", denied.stderr);
+    assert_eq!(fence.cluster.request("DELETE", "/api/v1/namespaces/rationed/pods", "").unwrap().0, 200);
+}

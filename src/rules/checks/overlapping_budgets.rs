@@ -33,7 +33,7 @@ fn judge(selection: &Selection<'_>) -> Option<Finding> {
     let is_under = |selected: &Selected<'_>, other: &Selecting| {
         selected.selectable.is_selected_by_both(&subject.selector, &other.selector)
     };
-    let labels = Vec::from_iter(selection.selected.iter().flat_map(|selected| selected.selectable.labels().iter()));
+    let labels = Vec::from_iter(selection.selected.iter().flat_map(|selected| selected.selectable.labels_of_any()));
     let others = selection.context.view.selecting_within(&labels).filter(|other| {
         other.kind == subject.kind
             && other.name != subject.name

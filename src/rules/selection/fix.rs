@@ -154,7 +154,7 @@ fn written_label<'a>(selection: &Selection<'a>, name: &str) -> Option<(&'a str, 
             && names_the_owner(selection, name, key, value)
             && selection.subject.selector.get(key).is_none()
             && selection.with_relation(Relation::Own).all(|own| own.selectable.labels().get(key) == Some(value))
-            && selection.rivals().all(|(_, rival)| rival.selectable.labels().get(key) != Some(value))
+            && !selection.rivals().any(|(_, rival)| any_pod_has(rival, (key, value)))
     });
     let uid = selection.subject.owner_uid();
     candidates.min_by_key(|(key, value)| Drawbacks {
@@ -162,6 +162,10 @@ fn written_label<'a>(selection: &Selection<'a>, name: &str) -> Option<(&'a str, 
         is_a_uid: *value == uid,
         key_length: key.len(),
     })
+}
+
+fn any_pod_has(selected: &Selected<'_>, label: (&str, &str)) -> bool {
+    selected.selectable.labels_of_any().any(|other| other == label)
 }
 
 /// What makes one label worse advice than another, the weightiest first.
@@ -187,7 +191,10 @@ pub fn separating_label<'a>(
     let candidates = wanted.first()?.selectable.labels().iter().filter(|(key, value)| {
         let has_it = |selected: &&Selected<'_>| selected.selectable.labels().get(key) == Some(value);
         let will_stay = is_lasting(key) && (has_a_template || !keys::is_set_at_run_time(key));
-        will_stay && syntax::is_value(value) && wanted.iter().all(has_it) && !unwanted.iter().any(has_it)
+        will_stay
+            && syntax::is_value(value)
+            && wanted.iter().all(has_it)
+            && !unwanted.iter().any(|selected| any_pod_has(selected, (key, value)))
     });
     let rank = |key: &str| PART_KEYS.iter().position(|usual| key.ends_with(usual)).unwrap_or(PART_KEYS.len());
     candidates.min_by_key(|(key, _)| (rank(key), key.len()))

@@ -60,10 +60,8 @@ impl<'a> Selection<'a> {
     pub fn pods_with_unknown_ports(&self) -> Vec<(&Selected<'a>, &'a Pod)> {
         let mut unknown = Vec::new();
         for selected in &self.selected {
-            if let Selectable::Pods(group) = selected.selectable
-                && self.own_ports(selected).is_none()
-            {
-                unknown.extend(group.pods.first().map(|pod| (selected, pod)));
+            if self.own_ports(selected).is_none() {
+                unknown.extend(selected.first_pod.map(|pod| (selected, pod)));
             }
         }
         unknown.sort_by_key(|(selected, _)| selected.selectable.maker().is_some());
@@ -79,7 +77,7 @@ impl<'a> Selection<'a> {
         match selected.selectable {
             Selectable::Template(_, template) => template.ports.as_deref(),
             Selectable::Pods(group) => {
-                let read = || self.context.pod_ports.get(selected.selectable.id().name).map(|ports| &**ports);
+                let read = || self.context.pod_ports.get(selected.id().name).map(|ports| &**ports);
                 group.shape.ports.as_deref().or_else(read)
             }
             Selectable::Service(..) => None,
@@ -99,6 +97,6 @@ impl<'a> Selected<'a> {
     /// What its ports are told under. An operator's pods share an owner but not their ports, so each group stands
     /// alone.
     pub fn endpoint_id(&self) -> ObjectId<&'a str> {
-        if self.selectable.maker().is_some() { self.source() } else { self.selectable.id() }
+        if self.selectable.maker().is_some() { self.source() } else { self.id() }
     }
 }

@@ -3,7 +3,7 @@
 use super::{Chain, Place, Selection, SelectorOwner};
 use crate::{
     kinds::Kind,
-    model::{ObjectId, Release, Selectable, owner_label::OwnerLabel},
+    model::{ObjectId, Pod, Release, Selectable, owner_label::OwnerLabel},
     rules::Involved,
 };
 
@@ -11,6 +11,8 @@ use crate::{
 #[derive(Debug)]
 pub struct Selected<'a> {
     pub selectable: Selectable<'a>,
+    /// For live pods: the one that stands for them all, in messages and when their ports are read.
+    pub first_pod: Option<&'a Pod>,
     pub chain: Chain<'a>,
     pub relation: Relation<'a>,
     /// Its namespace, if that is not the selector's own.
@@ -50,12 +52,17 @@ pub(super) struct Order<'a> {
 
 impl<'a> Selected<'a> {
     pub(super) fn order(&self) -> Order<'a> {
-        let (name, elsewhere) = (self.selectable.id().name, self.elsewhere);
+        let (name, elsewhere) = (self.id().name, self.elsewhere);
         match self.selectable {
             Selectable::Template(workload, _) => Order { is_live: false, name, kind: workload.kind, elsewhere },
             Selectable::Pods(_) => Order { is_live: true, name, kind: Kind::Pod, elsewhere },
             Selectable::Service(service, _) => Order { is_live: true, name, kind: service.kind, elsewhere },
         }
+    }
+
+    /// The template's workload, the pod that stands for the rest, or the Service.
+    pub fn id(&self) -> ObjectId<&'a str> {
+        self.first_pod.map_or_else(|| self.selectable.id(), |pod| ObjectId::of(Kind::Pod, &pod.name))
     }
 
     /// What people know these pods by: their topmost workload, else their owner, else the first pod.
@@ -87,8 +94,17 @@ impl<'a> Selection<'a> {
             SelectorOwner::Application(application) => relation_to_application(application, &chain),
             SelectorOwner::Nobody => Some(Relation::Undecided),
         };
+        // The pods of a crowd need not be replicas, so the one that stands for them must be one that is selected.
+        let first_pod = match selectable {
+            Selectable::Pods(group) if group.is_a_crowd() => {
+                group.selected_by(&self.subject.selector).next().or(group.pods.first())
+            }
+            Selectable::Pods(group) => group.pods.first(),
+            Selectable::Template(..) | Selectable::Service(..) => None,
+        };
         Selected {
             selectable,
+            first_pod,
             relation: relation.unwrap_or_else(|| self.relation_of_others(&chain)),
             chain,
             elsewhere: place.elsewhere,
