@@ -18,6 +18,7 @@ mod scan;
 mod selectors;
 mod stale;
 mod ttl;
+mod version_1;
 mod workloads;
 
 use ringfence_test_support as support;
