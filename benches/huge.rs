@@ -1,19 +1,36 @@
 //! Memory under the largest reviews that an API server sends.
 
+use std::thread;
+
 use serde_json::json;
 
 use crate::{
     load::{h2load, latencies_during},
     population::Population,
-    stand_in::Rig,
+    rig::Rig,
     statistics::quantile,
     support::objects::{Build, review, service, workload},
 };
 
-pub fn memory() {
+/// An UPDATE with this many `<` in each object. The API server writes each as six bytes.
+fn padded_review(padding: usize) -> String {
     let web = workload("Deployment", "web", json!({"app": "web"}))
-        .with("/spec/template/spec/containers/0/args", json!(["<".repeat(3 << 19)]));
-    let huge = review("demo", &web, Some(&web)).to_string().replace('<', "\\u003c");
+        .with("/spec/template/spec/containers/0/args", json!(["<".repeat(padding)]));
+    review("demo", &web, Some(&web)).to_string().replace('<', "\\u003c")
+}
+
+/// Fills both budgets for bodies at once: three of 21 MiB, and as many just under 1 MiB as are let in.
+pub fn fill_the_budgets(rig: &Rig) {
+    thread::scope(|scope| {
+        for (padding, flags) in [(1_830_000, "--h1 -c 20 -n 60"), (85_000, "--h1 -c 100 -n 2000")] {
+            let body = rig.workspace.write(&format!("{padding}.json"), padded_review(padding));
+            scope.spawn(move || assert!(h2load(&rig.server, "/mutate", &body, flags) > 0));
+        }
+    });
+}
+
+pub fn memory() {
+    let huge = padded_review(3 << 19);
     let ordinary = review("demo", &service("web", json!({"app": "web"})), None);
     println!("Reviews of {:.1} MiB", huge.len() as f64 / f64::from(1 << 20));
     for (title, count, flags) in [
@@ -21,7 +38,7 @@ pub fn memory() {
         ("fifty at once, HTTP/1.1", 50, "--h1 -c 50"),
         ("fifty at once, HTTP/2", 50, "-c 1 -m 50"),
     ] {
-        let rig = Rig::start(Population::of_apps(0));
+        let rig = Rig::start(Population::of_apps(0).objects());
         let body = rig.workspace.write("huge.json", &huge);
         let send = || assert_eq!(h2load(&rig.server, "/mutate", &body, &format!("{flags} -n {count}")), count);
         let latencies = latencies_during(&rig.server, &rig.authority, &ordinary, send);

@@ -9,6 +9,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use nix::{time::ClockId, unistd::Pid};
 use serde_json::Value;
 
 use crate::support::{kubectl::Output, pki::Authority, server::Server};
@@ -24,18 +25,41 @@ pub fn h2load(server: &Server, path: &str, body: &Path, flags: &str) -> usize {
 }
 
 /// The server's CPU for one review, in microseconds, over HTTP/1.1 as a `service:` reference speaks it.
-pub fn cpu_per_review(server: &Server, path: &str, body: &Path) -> f64 {
-    const REQUESTS: usize = 5000;
+pub fn cpu_per_review(server: &Server, path: &str, body: &Path, requests: usize) -> f64 {
     let before = cpu_seconds(server);
-    assert_eq!(h2load(server, path, body, &format!("--h1 -c 4 -n {REQUESTS}")), REQUESTS);
-    (cpu_seconds(server) - before) * 1e6 / REQUESTS as f64
+    assert_eq!(h2load(server, path, body, &format!("--h1 -c 4 -n {requests}")), requests);
+    (cpu_seconds(server) - before) * 1e6 / requests as f64
 }
 
-/// The time that all its threads have spent on a processor.
-fn cpu_seconds(server: &Server) -> f64 {
-    let threads = fs::read_dir(format!("/proc/{}/task", server.process.child.id())).expect("its threads").flatten();
-    let stats = threads.filter_map(|thread| fs::read_to_string(thread.path().join("schedstat")).ok());
-    stats.filter_map(|stat| stat.split(' ').next()?.parse::<f64>().ok()).sum::<f64>() / 1e9
+/// The time that the process has spent on a processor, in threads that have ended too.
+pub fn cpu_seconds(server: &Server) -> f64 {
+    let clock = ClockId::pid_cpu_clock_id(Pid::from_raw(server.process.child.id() as i32)).expect("its clock");
+    Duration::from(clock.now().expect("the time")).as_secs_f64()
+}
+
+/// The time that the scan's thread has spent on a processor.
+pub fn scan_cpu_seconds(server: &Server) -> f64 {
+    let mut threads = fs::read_dir(format!("/proc/{}/task", server.process.child.id())).expect("its threads").flatten();
+    let scan = threads.find(|thread| fs::read_to_string(thread.path().join("comm")).is_ok_and(|name| name == "scan\n"));
+    let stat = fs::read_to_string(scan.expect("the scan's thread").path().join("schedstat")).expect("its statistics");
+    stat.split(' ').next().and_then(|text| text.parse::<f64>().ok()).expect("nanoseconds") / 1e9
+}
+
+/// Looks at the scan's thread for a moment.
+pub fn is_scanning(server: &Server) -> bool {
+    let before = scan_cpu_seconds(server);
+    thread::sleep(Duration::from_millis(20));
+    scan_cpu_seconds(server) - before > 0.002
+}
+
+/// The first scan must not count towards a review's CPU. It waits 3 s for a namespace to fall quiet.
+pub fn wait_for_the_scan_to_rest(server: &Server) {
+    let mut last_seen = Instant::now();
+    while last_seen.elapsed() < Duration::from_secs(4) {
+        if is_scanning(server) {
+            last_seen = Instant::now();
+        }
+    }
 }
 
 /// The milliseconds that each of a trickle of reviews takes while `work` runs.

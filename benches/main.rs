@@ -3,6 +3,7 @@
 //! `cargo bench` runs every part, and `cargo bench -- NAME...` some of them.
 
 mod api_server;
+mod awkward;
 mod baseline;
 mod check;
 mod cpu;
@@ -11,8 +12,11 @@ mod huge;
 mod load;
 mod memory;
 mod population;
+mod rig;
+mod shapes;
 mod stand_in;
 mod statistics;
+mod waiting;
 
 use std::{env, process::ExitCode};
 
@@ -20,14 +24,20 @@ use ringfence_test_support as support;
 
 const RINGFENCE: &str = env!("CARGO_BIN_EXE_ringfence");
 
-const PARTS: [(&str, fn()); 9] = [
+const PARTS: [(&str, fn()); 15] = [
     ("update", cpu::deployment_update),
     ("service", cpu::service_review),
     ("api-server", api_server::dry_run_latency),
     ("check", check::scaling),
+    ("job-set", awkward::job_set_among_services),
+    ("one-more-pod", awkward::one_more_pod),
+    ("commands", awkward::commands),
+    ("costly", waiting::beside_costly_reviews),
+    ("scan", waiting::beside_a_full_scan),
     ("huge", huge::memory),
     ("stand-in", memory::stand_in_against_the_real_one),
     ("scale", memory::at_scale),
+    ("spark", memory::with_spark),
     ("dry-runs", dry_runs::generated_objects),
     ("churn", memory::under_churn),
 ];

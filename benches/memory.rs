@@ -6,10 +6,11 @@ use std::{
 };
 
 use crate::{
-    RINGFENCE,
-    load::latencies_during,
-    population::{Population, RESOURCES},
-    stand_in::Rig,
+    RINGFENCE, huge,
+    load::{latencies_during, wait_for_the_scan_to_rest},
+    population::{App, Population},
+    rig::Rig,
+    shapes,
     statistics::{quantile, spread},
     support::{
         control_plane::ControlPlane,
@@ -49,26 +50,35 @@ pub fn stand_in_against_the_real_one() {
     population.namespaces().iter().for_each(create);
     thread::scope(|scope| {
         for apps in population.0.chunks(APPS / 40) {
-            scope.spawn(|| {
-                apps.iter().flat_map(|app| RESOURCES.map(|it| app.objects(it))).flatten().for_each(|it| create(&it))
-            });
+            scope.spawn(|| apps.iter().flat_map(App::objects).for_each(|it| create(&it)));
         }
     });
     println!("  a real API server, at a tenth of the size: {}", describe(&start()));
-    println!("  the stand-in, with the same objects: {}", describe(&Rig::start(population).server));
+    println!("  the stand-in, with the same objects: {}", describe(&Rig::start(population.objects()).server));
 }
 
 pub fn at_scale() {
     let population = Population::of_apps(APPS);
-    let review = review("team-0", &population.0[0].service(0), None);
-    let rig = Rig::start(population);
-    let Rig { server, authority, .. } = &rig;
+    through_relists(&Rig::start(population.objects()), &review("team-0", &population.0[0].service(0), None));
+}
+
+pub fn with_spark() {
+    let applications = (0..750).flat_map(|number| shapes::spark_application("spark", number));
+    let rig = Rig::start([shapes::namespace("spark")].into_iter().chain(applications));
+    let service = shapes::spark_application("spark", 0).next().expect("the driver's Service");
+    through_relists(&rig, &review("spark", &service, None));
+}
+
+fn through_relists(rig: &Rig, review: &serde_json::Value) {
+    let Rig { server, authority, .. } = rig;
     println!("  ready after {:.1} s: {}", rig.ready_after.as_secs_f64(), describe(server));
+    assert_eq!(rig.ask("/validate", review)["auditAnnotations"]["decision"], "allow");
+    wait_for_the_scan_to_rest(server);
     let kinds = server.metric("index_lists_total");
     let (mut at_rest, mut relisting) = (Vec::new(), Vec::new());
     for _ in 0..3 {
         at_rest.push(quantile(
-            &latencies_during(server, authority, &review, || thread::sleep(Duration::from_secs(3))),
+            &latencies_during(server, authority, review, || thread::sleep(Duration::from_secs(3))),
             0.99,
         ));
         let lists = server.metric("index_lists_total");
@@ -79,15 +89,17 @@ pub fn at_scale() {
                     >= lists + kinds
             });
         };
-        relisting.push(quantile(&latencies_during(server, authority, &review, relist), 0.99));
+        relisting.push(quantile(&latencies_during(server, authority, review, relist), 0.99));
     }
     println!("  after three relists: {}", describe(server));
     println!("  p99 of a Service review, ms: at rest {}, during a relist {}", spread(&at_rest), spread(&relisting));
+    huge::fill_the_budgets(rig);
+    println!("  after filling both budgets for bodies: {}", describe(server));
 }
 
 /// Rolls Deployment after Deployment to new pod names and labels.
 pub fn under_churn() {
-    let rig = Rig::start(Population::of_apps(APPS));
+    let rig = Rig::start(Population::of_apps(APPS).objects());
     let apps = Population::of_apps(APPS).0;
     let mut rollouts = (0..).flat_map(|revision| apps.iter().map(move |app| (app, revision)));
     let mut events = 0;

@@ -1,5 +1,5 @@
 //! The objects of a large cluster. Each app has 30 pods: 20 from two Deployments, and 5 each from a
-//! StatefulSet and an indexed Job, whose labels differ from pod to pod.
+//! StatefulSet and an indexed Job, whose labels differ from pod to pod. Each Deployment has a budget and a monitor.
 
 use std::{
     fs,
@@ -14,13 +14,11 @@ use crate::support::{
     project_file,
 };
 
-pub const RESOURCES: [&str; 7] =
-    ["namespaces", "pods", "services", "deployments", "replicasets", "statefulsets", "jobs"];
 const APPS_PER_NAMESPACE: usize = 10;
 const DEPLOYMENTS: [&str; 2] = ["frontend", "api"];
 
 /// A real pod's spec and managed fields.
-static CAPTURED: LazyLock<Value> = LazyLock::new(|| {
+pub static CAPTURED: LazyLock<Value> = LazyLock::new(|| {
     let review =
         fs::read(project_file("tests/data/reviews/pod-create-by-replicaset-mutating.json")).expect("the review");
     serde_json::from_slice::<Value>(&review).expect("JSON")["request"]["object"].take()
@@ -44,6 +42,10 @@ impl Population {
         )
     }
 
+    pub fn objects(&self) -> impl Iterator<Item = Value> {
+        self.namespaces().into_iter().chain(self.0.iter().flat_map(App::objects))
+    }
+
     pub fn namespaces(&self) -> Vec<Value> {
         let mut names: Vec<_> = self.0.iter().map(|app| app.namespace.as_str()).chain(["demo"]).collect();
         names.dedup();
@@ -52,21 +54,20 @@ impl Population {
 }
 
 impl App {
-    pub fn objects(&self, resource: &str) -> Vec<Value> {
-        match resource {
-            "pods" => [self.deployment_pods(0), self.numbered_pods()].concat(),
-            "services" => (0..self.services).map(|number| self.service(number)).collect(),
-            "deployments" => DEPLOYMENTS.map(|part| self.workload("Deployment", part)).into(),
+    pub fn objects(&self) -> Vec<Value> {
+        let mut all = [self.deployment_pods(0), self.numbered_pods()].concat();
+        all.extend((0..self.services).map(|number| self.service(number)));
+        for part in DEPLOYMENTS {
+            all.push(self.workload("Deployment", part));
             // The current one, and two that are scaled away.
-            "replicasets" => {
-                DEPLOYMENTS.iter().flat_map(|part| (0..3).map(|revision| self.replica_set(part, revision))).collect()
-            }
-            "statefulsets" => vec![self.workload("StatefulSet", "database").with("/spec/replicas", 5)],
-            "jobs" => vec![
-                self.workload("Job", "indexer").with("/spec/completionMode", "Indexed").with("/spec/completions", 5),
-            ],
-            _ => Vec::new(),
+            all.extend((0..3).map(|revision| self.replica_set(part, revision)));
+            let budget = objects::budget(&self.name(part), self.selector(part));
+            let monitor = objects::monitor("PodMonitor", &self.name(part), self.selector(part));
+            all.extend([budget, monitor].map(|object| self.placed(object.owned_by(&self.owner()), part)));
         }
+        all.push(self.workload("StatefulSet", "database").with("/spec/replicas", 5));
+        all.push(self.workload("Job", "indexer").with("/spec/completionMode", "Indexed").with("/spec/completions", 5));
+        all
     }
 
     pub fn service(&self, number: usize) -> Value {
@@ -170,13 +171,13 @@ impl App {
     }
 }
 
-fn digest(of: impl Hash) -> String {
+pub fn digest(of: impl Hash) -> String {
     let mut hasher = DefaultHasher::new();
     of.hash(&mut hasher);
     format!("{:016x}", hasher.finish())
 }
 
-fn uid(name: &str) -> String {
+pub fn uid(name: &str) -> String {
     let digits = digest(name);
     format!("{}-{}-4{}-8000-{}", &digits[..8], &digits[8..12], &digits[12..15], &digits[..12])
 }

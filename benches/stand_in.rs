@@ -1,76 +1,60 @@
-//! An API server that serves a population, for sizes that a real one would take too long to load.
+//! An API server that serves fixed lists, for sizes that a real one would take too long to load.
 
-use std::{collections::HashMap, convert::Infallible, sync::Arc, thread, time::Duration};
+use std::{collections::HashMap, convert::Infallible, path::PathBuf, sync::Arc, thread};
 
 use axum::{
-    Router,
+    Json, Router,
     body::Body,
     extract::State,
     response::{IntoResponse, Response},
 };
-use http::{HeaderMap, StatusCode, Uri};
+use http::{StatusCode, Uri};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
-use crate::{
-    RINGFENCE,
-    population::{Population, RESOURCES},
-    support::{
-        objects::Build,
-        pki::Authority,
-        server::{self, Server},
-        workspace::Workspace,
-    },
+use crate::support::{
+    objects::{self, Build},
+    workspace::Workspace,
 };
 
+const MONITORS: &str = "monitoring.coreos.com";
+
 pub struct StandIn {
-    /// Each object's JSON, made beforehand so that a list costs this process little. Pods and
-    /// Namespaces are metadata alone, which is how Ringfence asks for them.
-    lists: HashMap<&'static str, Vec<String>>,
+    url: String,
+    /// Each object's JSON by its resource, made beforehand so that a list costs this process little.
+    lists: HashMap<String, Vec<String>>,
     watches: Mutex<Vec<(String, mpsc::Sender<String>)>>,
 }
 
-/// Ringfence, watching a stand-in.
-pub struct Rig {
-    pub server: Server,
-    pub stand_in: Arc<StandIn>,
-    pub ready_after: Duration,
-    pub authority: Authority,
-    pub workspace: Workspace,
-}
-
-impl Rig {
-    pub fn start(population: Population) -> Self {
-        let lists = RESOURCES.map(|resource| {
-            let objects = population.0.iter().flat_map(|app| app.objects(resource));
-            let namespaces = population.namespaces().into_iter().filter(|_| resource == "namespaces");
-            (resource, objects.chain(namespaces).map(|object| as_served(object).to_string()).collect())
-        });
-        let stand_in = Arc::new(StandIn { lists: lists.into(), watches: Mutex::default() });
+impl StandIn {
+    /// It serves every object as it is given here, whatever a request asks for.
+    pub fn start(all: impl Iterator<Item = Value>) -> Arc<Self> {
+        let mut lists: HashMap<String, Vec<String>> = HashMap::new();
+        for object in all {
+            let resource = objects::collection(&object).rsplit('/').next().unwrap_or_default().to_owned();
+            lists.entry(resource).or_default().push(object.with("/metadata/resourceVersion", "1").to_string());
+        }
         let listener = std::net::TcpListener::bind("127.0.0.1:0").expect("a port");
         let url = format!("http://{}", listener.local_addr().expect("an address"));
+        let stand_in = Arc::new(Self { url, lists, watches: Mutex::default() });
         let router = Router::new().fallback(answer).with_state(stand_in.clone());
         thread::spawn(move || {
             listener.set_nonblocking(true)?;
             let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
             runtime.block_on(async { axum::serve(tokio::net::TcpListener::from_std(listener)?, router).await })
         });
+        stand_in
+    }
 
-        let (workspace, authority) = (Workspace::new(), Authority::new());
+    pub fn write_kubeconfig(&self, workspace: &Workspace) -> PathBuf {
         let kubeconfig = json!({
-            "current-context": "c", "clusters": [{"name": "c", "cluster": {"server": url}}],
+            "current-context": "c", "clusters": [{"name": "c", "cluster": {"server": self.url}}],
             "contexts": [{"name": "c", "context": {"cluster": "c"}}],
         });
-        let mut command = server::serve(RINGFENCE, &workspace, &authority, "tls");
-        command.arg("--kubeconfig").arg(workspace.write("kubeconfig", kubeconfig.to_string()));
-        let started = std::time::Instant::now();
-        let server = Server::start(&workspace, &mut command);
-        Self { server, stand_in, ready_after: started.elapsed(), authority, workspace }
+        workspace.write("kubeconfig", kubeconfig.to_string())
     }
-}
 
-impl StandIn {
     /// Ends every watch with a 410, so that each kind is listed again.
     pub fn expire_watches(&self) {
         let gone = json!({"type": "ERROR", "object": {"kind": "Status", "status": "Failure", "reason": "Expired", "code": 410}});
@@ -82,28 +66,37 @@ impl StandIn {
     pub fn send_pod_event(&self, change: &str, pod: Value) {
         let watch =
             self.watches.lock().iter().rev().find(|(resource, _)| resource == "pods").map(|(_, watch)| watch.clone());
-        let event = json!({"type": change, "object": as_served(pod)});
+        let event = json!({"type": change, "object": as_watched(pod).with("/metadata/resourceVersion", "1")});
         watch.expect("a watch on pods").blocking_send(format!("{event}\n")).expect("the watch is open");
     }
 }
 
-fn as_served(object: Value) -> Value {
-    let mut object = object.with("/metadata/resourceVersion", "1");
-    if object["kind"] == "Pod" || object["kind"] == "Namespace" {
-        return json!({"apiVersion": "meta.k8s.io/v1", "kind": "PartialObjectMetadata", "metadata": object["metadata"].take()});
+/// The object as the server asks for it: of a pod, that is the metadata alone.
+pub fn as_watched(mut object: Value) -> Value {
+    if object["kind"] == "Pod" {
+        return json!({"apiVersion": "v1", "kind": "Pod", "metadata": object["metadata"].take()});
     }
     object
 }
 
-async fn answer(State(stand_in): State<Arc<StandIn>>, uri: Uri, headers: HeaderMap) -> Response {
-    let resource = uri.path().rsplit('/').next().unwrap_or_default();
+async fn answer(State(stand_in): State<Arc<StandIn>>, uri: Uri) -> Response {
+    let version = json!({"groupVersion": format!("{MONITORS}/v1"), "version": "v1"});
+    match Vec::from_iter(uri.path().split('/').skip(1))[..] {
+        ["apis", MONITORS] => Json(json!({"name": MONITORS, "versions": [version]})).into_response(),
+        ["apis", MONITORS, "v1"] => {
+            let served = ["podmonitors", "servicemonitors"]
+                .map(|name| json!({"name": name, "singularName": "", "kind": "", "namespaced": true, "verbs": []}));
+            Json(json!({"groupVersion": version["groupVersion"], "resources": served})).into_response()
+        }
+        ["api", _, resource] | ["apis", _, _, resource] => collection(&stand_in, resource, &uri),
+        _ => StatusCode::NOT_FOUND.into_response(),
+    }
+}
+
+/// Answers a list or a watch of all namespaces.
+fn collection(stand_in: &StandIn, resource: &str, uri: &Uri) -> Response {
     let query: HashMap<_, _> =
         uri.query().unwrap_or_default().split('&').filter_map(|pair| pair.split_once('=')).collect();
-    let wants_metadata =
-        headers.get("accept").is_some_and(|accept| accept.to_str().is_ok_and(|it| it.contains("Partial")));
-    if resource.contains('.') || (resource == "pods" && !wants_metadata) {
-        return StatusCode::NOT_FOUND.into_response();
-    }
     if query.contains_key("watch") {
         let (sender, mut events) = mpsc::channel(1024);
         stand_in.watches.lock().push((resource.into(), sender));
