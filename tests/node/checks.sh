@@ -41,6 +41,8 @@ await() {
   local deadline=$((SECONDS + patience)) output
   until output=$(trap - ERR && "${@:2}" 2>&1); do
     ((SECONDS < deadline)) || fail "waited $patience s for $1. The last attempt said: $output"
+    # There is no point in waiting once one of the cluster's programs has failed.
+    [ ! -e /run/node/failure ] || exit 1
     sleep 0.25
   done
 }

@@ -5,8 +5,9 @@
 config=/run/node/project/tests/node/config
 export KUBECONFIG=/run/node/kubeconfig
 
+# None of these programs should ever end. If one does, that is recorded, so that Ringfence is not blamed for it.
 start() {
-  "$@" > "/run/node/logs/$1.log" 2>&1 &
+  { "$@" > "/run/node/logs/$1.log" 2>&1 || fail "$1 ended with status $?"; } &
 }
 
 # Every program acts as the administrator. Ringfence alone has just the rights that its chart gives it.
@@ -73,7 +74,8 @@ print_logs() {
   for log in /run/node/logs/*.log; do
     [ -f "$log" ] || continue
     echo "---- ${log##*/}"
-    tail -n 8 "$log" | cut -c -300
+    # A Go program's panic is explained where it begins, not where it ends.
+    { grep -m 1 -A 24 '^panic: ' "$log" || tail -n 8 "$log"; } | cut -c -300
   done
   echo "---- events"
   "${kubectl[@]}" get events --all-namespaces --sort-by .lastTimestamp | tail -n 25 | cut -c -300

@@ -5,6 +5,8 @@ containerRuntimeEndpoint: unix:///run/containerd/containerd.sock
 # The kubelet may not change the machine's cgroups or kernel settings, and must start whatever they are.
 featureGates:
   KubeletInUserNamespace: true
+  # Without cgroups of its own, the kubelet can panic in its code for resizing when a pod is deleted.
+  InPlacePodVerticalScaling: false
 cgroupsPerQOS: false
 enforceNodeAllocatable: []
 failCgroupV1: false
