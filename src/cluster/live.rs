@@ -92,7 +92,7 @@ impl Live {
         }
         let Read::Found(object) = self.read(Kind::Pod, namespace, &pod.name).await else { return None };
         let Reduced::Pod(group) = &*object else { return None };
-        if group.pods.iter().any(|read| read.uid_bits != pod.uid_bits) {
+        if group.pods().any(|read| read.uid_bits != pod.uid_bits) {
             return None;
         }
         let ports: Arc<[Port]> = group.shape.ports.as_deref()?.into();

@@ -1,7 +1,5 @@
 //! What Ringfence makes of one object.
 
-use std::collections::BTreeSet;
-
 use super::levels::{self, Circumstances, Occasion, Verdict};
 use crate::{
     decode::Edit,
@@ -71,7 +69,7 @@ impl Judged {
         Self {
             finding,
             circumstances: Circumstances { occasion, ..settings },
-            recipient: subject.owner.clone().unwrap_or_else(|| Reference::to(subject.kind, &subject.name)),
+            recipient: subject.owner.as_deref().cloned().unwrap_or_else(|| Reference::to(subject.kind, &subject.name)),
         }
     }
 
@@ -114,8 +112,10 @@ impl Outcome {
             return vec![denial.finding.rule];
         }
         let found = self.findings.iter().map(|judged| judged.finding.rule);
-        let rules: BTreeSet<_> = found.chain(self.reasons.iter().map(|reason| reason.rule)).collect();
-        rules.into_iter().collect()
+        let mut rules: Vec<_> = found.chain(self.reasons.iter().map(|reason| reason.rule)).collect();
+        rules.sort();
+        rules.dedup();
+        rules
     }
 
     /// What came of one rule. A TTL that is skipped beside a label that is set was not patched.
@@ -189,8 +189,8 @@ impl Outcome {
         }
         let unknown = selection.pods_with_unknown_ports().into_iter();
         for (_, pod) in unknown.filter(|(selected, _)| has_finding || selected.selectable.maker().is_none()) {
-            if self.pods_to_read.len() < MOST_PODS_READ && !self.pods_to_read.contains(pod) {
-                self.pods_to_read.push(pod.clone());
+            if self.pods_to_read.len() < MOST_PODS_READ && self.pods_to_read.iter().all(|it| *it.name != *pod.name) {
+                self.pods_to_read.push(pod.into_owned());
             }
         }
     }

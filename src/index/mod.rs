@@ -6,6 +6,7 @@ mod pods;
 mod postings;
 mod problem;
 mod ration;
+mod sorted;
 mod table;
 mod view;
 
@@ -46,7 +47,7 @@ impl Reduced {
     pub fn rename(&mut self, name: &str) {
         match self {
             Self::Namespace(_) => {}
-            Self::Pod(group) => group.pods.iter_mut().for_each(|pod| pod.name = name.into()),
+            Self::Pod(group) => group.rename(name),
             Self::Workload(Workload { name: own, .. }) | Self::Selecting(Selecting { name: own, .. }) => {
                 *own = name.into()
             }

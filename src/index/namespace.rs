@@ -9,7 +9,7 @@ use super::{
 use crate::{
     kinds::{Kind, Role},
     labels::Selector,
-    model::{NamespaceSettings, Pod, PodGroup, Selectable, Selecting, Workload, owner_label},
+    model::{NamespaceSettings, Pod, Selectable, Selecting, Workload, owner_label},
 };
 
 /// A label that this many selectors are filed under counts as common.
@@ -69,9 +69,10 @@ fn selector_terms(selector: &Selector) -> Vec<Term> {
     labels.iter().filter(|(key, _)| !has_others || !owner_label::is_key(key)).map(Term::of).collect()
 }
 
-/// The terms that a ServiceMonitor finds a Service by.
+/// The terms that a ServiceMonitor finds a Service by, and the one that the owner's other objects have.
 fn own_terms(object: &Selecting) -> Vec<Term> {
-    object.as_service().into_iter().flat_map(|service| service.labels.iter()).map(Term::of_own).collect()
+    let labels = object.as_service().into_iter().flat_map(|service| service.labels.iter());
+    labels.map(Term::of_own).chain(object.owner_id().map(Term::of_family)).collect()
 }
 
 impl Namespace {
@@ -83,8 +84,9 @@ impl Namespace {
                 self.settings = Some(Seen { object, relist });
                 has_changed
             }
-            Reduced::Pod(PodGroup { shape, mut pods, .. }) => {
-                pods.pop().is_some_and(|pod| self.pods.insert(shape, Pod { relist, ..pod }))
+            Reduced::Pod(group) => {
+                let pod = group.pods().next().map(|pod| Pod { relist, ..pod.into_owned() });
+                pod.is_some_and(|pod| self.pods.insert(group.shape, pod.borrowed()))
             }
             Reduced::Workload(object) => {
                 let Some(row) = make_way(&mut self.workloads, Seen { object, relist }) else { return false };
@@ -92,13 +94,23 @@ impl Namespace {
                 true
             }
             Reduced::Selecting(object) => {
-                let Some(row) = make_way(&mut self.selecting, Seen { object, relist }) else { return false };
+                let Some(mut row) = make_way(&mut self.selecting, Seen { object, relist }) else { return false };
+                self.share_owner(&mut row.object);
                 // Under its rarest term, a selector is a candidate for the fewest pods.
-                let crowd = |term: &Term| self.selecting.postings().with(*term).take(COMMON).count();
-                let rarest = selector_terms(&row.object.selector).into_iter().min_by_key(crowd);
+                let filed = |term: &Term| self.selecting.postings().with(*term).take(COMMON).count();
+                let rarest = selector_terms(&row.object.selector).into_iter().min_by_key(filed);
                 self.selecting.insert(rarest.into_iter().chain(own_terms(&row.object)), row);
                 true
             }
+        }
+    }
+
+    /// A reference to an owner is as large as the rest of an object, so those that are equal are kept once.
+    fn share_owner(&self, object: &mut Selecting) {
+        let Some(term) = object.owner_id().map(Term::of_family) else { return };
+        let sibling = self.selecting.with_all([term].into_iter()).next();
+        if let Some(sibling) = sibling.filter(|sibling| sibling.object.owner == object.owner) {
+            object.owner.clone_from(&sibling.object.owner);
         }
     }
 

@@ -42,16 +42,16 @@ pub struct Pods {
 
 impl Pods {
     /// Returns whether that changed what a selector can see.
-    pub fn insert(&mut self, shape: PodShape, pod: Pod) -> bool {
-        if let Some((id, position)) = self.locate(&pod.name) {
+    pub fn insert(&mut self, shape: PodShape, pod: Pod<&str>) -> bool {
+        if let Some((id, position)) = self.locate(pod.name) {
             let group = self.groups.get_mut(id);
             let is_unchanged =
                 if group.is_a_crowd() { group.shape_at(position) == shape } else { group.shape == shape };
             if is_unchanged {
-                group.pods[position] = pod;
+                group.refresh(position, pod);
                 return false;
             }
-            self.remove(&pod.name);
+            self.remove(pod.name);
         }
         if let Some(id) = self.groups.find(&shape) {
             self.join(id, pod, Vec::new());
@@ -79,7 +79,7 @@ impl Pods {
         }
         let group = self.groups.get_mut(id);
         group.remove(position);
-        if group.pods.is_empty() {
+        if group.pods().len() == 0 {
             let family = crowds::family(&group.shape);
             self.groups.remove(id);
             if let Some(family) = family.filter(|family| self.groups.postings().with(*family).next().is_none()) {
@@ -89,9 +89,10 @@ impl Pods {
     }
 
     pub fn sweep(&mut self, relist: u16) {
-        let pods = self.groups.iter().flat_map(|group| &group.pods);
-        let gone: Vec<_> = pods.filter(|pod| pod.relist != relist).map(|pod| pod.name.clone()).collect();
-        gone.iter().for_each(|name| self.remove(name));
+        let pods = self.groups.iter().flat_map(PodGroup::pods);
+        let gone: Vec<_> = pods.filter(|pod| pod.relist != relist).map(|pod| pod.name.to_owned()).collect();
+        // From the back, so that the rest of a large group need not move up each time.
+        gone.iter().rev().for_each(|name| self.remove(name));
     }
 
     pub fn group_of(&self, name: &str) -> Option<&PodGroup> {
@@ -112,8 +113,8 @@ impl Pods {
     }
 
     /// Adds a pod to a group. A crowd is also filed under the pod's own labels.
-    fn join(&mut self, id: Id, pod: Pod, values: Vec<CompactString>) {
-        let name = hash_name(&pod.name);
+    fn join(&mut self, id: Id, pod: Pod<&str>, values: Vec<CompactString>) {
+        let name = hash_name(pod.name);
         self.by_name.insert_unique(widen(name), (name, id), |(name, _)| widen(*name));
         for term in own_terms(self.groups.get(id), &values) {
             self.groups.postings_mut().insert(term, id);
@@ -141,18 +142,19 @@ impl Pods {
         if keys.is_empty() {
             return;
         }
-        let single = groups.into_iter().filter(|group| group.pods.len() == 1);
-        let pods = Vec::from_iter(single.map(|group| (group.shape_at(0), group.pods[0].clone())));
+        let single = groups.into_iter().filter(|group| group.pods().len() == 1);
+        let pods =
+            Vec::from_iter(single.filter_map(|group| Some((group.shape_at(0), group.pods().next()?.into_owned()))));
         pods.iter().for_each(|(_, pod)| self.remove(&pod.name));
         self.own_keys.insert(family, keys);
         for (shape, pod) in pods {
-            self.insert(shape, pod);
+            self.insert(shape, pod.borrowed());
         }
     }
 
     fn locate(&self, name: &str) -> Option<(Id, usize)> {
         let mut candidates = self.by_name.iter_hash(widen(hash_name(name)));
-        candidates.find_map(|(_, id)| Some((*id, self.groups.get(*id).position(name).ok()?)))
+        candidates.find_map(|(_, id)| Some((*id, self.groups.get(*id).position(name)?)))
     }
 }
 

@@ -54,10 +54,9 @@ impl<'a> NamespaceView<'a> {
     pub fn has(&self, object: &Reduced) -> bool {
         match object {
             Reduced::Namespace(settings) => self.settings() == Some(settings),
-            Reduced::Pod(PodGroup { shape, pods, .. }) => pods.iter().all(|pod| {
-                let stored =
-                    self.pod(&pod.name).and_then(|group| Some(group.shape_at(group.position(&pod.name).ok()?)));
-                stored.is_some_and(|stored| stored.labels == shape.labels && stored.lineage == shape.lineage)
+            Reduced::Pod(read) => read.pods().all(|pod| {
+                let stored = self.pod(pod.name).and_then(|group| Some(group.shape_at(group.position(pod.name)?)));
+                stored.is_some_and(|stored| stored.labels == read.shape.labels && stored.lineage == read.shape.lineage)
             }),
             Reduced::Workload(workload) => self.workload(workload.kind, &workload.name) == Some(workload),
             Reduced::Selecting(object) => self.selecting(object.kind, &object.name) == Some(object),

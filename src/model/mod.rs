@@ -10,6 +10,7 @@ mod lineage;
 mod namespace;
 pub mod owner_label;
 mod pod;
+mod pod_list;
 mod release;
 mod selectable;
 mod selecting;
@@ -21,7 +22,8 @@ pub use self::{
     ignore::Ignore,
     lineage::Lineage,
     namespace::{Mode, NamespaceSettings},
-    pod::{Pod, PodGroup, PodShape},
+    pod::{PodGroup, PodShape},
+    pod_list::Pod,
     release::{Installer, Release},
     selectable::Selectable,
     selecting::{Details, Namespaces, Selecting, ServiceDetails},

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use compact_str::CompactString;
 
-use super::Lineage;
+use super::{Lineage, Pod, pod_list::PodList};
 use crate::{
     decode::{Edit, Map, Object, PodTemplateRef, Port},
     labels::{
@@ -28,24 +28,11 @@ pub struct PodShape {
     pub is_test: bool,
 }
 
-/// What sets one live pod apart from the others of its group.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Pod {
-    pub name: Box<str>,
-    /// What the placeholder in its shape's labels stands for.
-    pub number: u32,
-    /// The relist that last returned this pod. Pods from older ones are swept.
-    pub relist: u16,
-    /// A few bits of its UID, to tell it from an earlier pod of the same name. The whole would double its size.
-    pub uid_bits: u16,
-}
-
 /// Live pods that have the same labels and owner, but for their numbers and their own values.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct PodGroup {
     pub shape: PodShape,
-    /// Sorted by name.
-    pub pods: Vec<Pod>,
+    pods: PodList,
     /// The values of the first pod, then those of the second, and so on.
     own_values: Vec<CompactString>,
 }
@@ -64,12 +51,13 @@ impl PodGroup {
         // A UID is random, and ends in hex digits.
         let uid_bits =
             object.uid().get(object.uid().len().saturating_sub(4)..).and_then(|hex| u16::from_str_radix(hex, 16).ok());
-        let pod = Pod { name: object.display_name().into(), number, relist: 0, uid_bits: uid_bits.unwrap_or(0) };
-        Some(Self { pods: vec![pod], ..Self::empty(shape) })
+        let mut group = Self::empty(shape);
+        group.pods.insert(Pod { name: object.display_name(), number, relist: 0, uid_bits: uid_bits.unwrap_or(0) });
+        Some(group)
     }
 
     pub fn empty(shape: PodShape) -> Self {
-        Self { shape, pods: Vec::new(), own_values: Vec::new() }
+        Self { shape, pods: PodList::default(), own_values: Vec::new() }
     }
 
     /// Whether its pods each have some label value of their own.
@@ -77,18 +65,31 @@ impl PodGroup {
         self.shape.own_slots > 0
     }
 
+    /// Its pods, in the order of their names.
+    pub fn pods(&self) -> impl ExactSizeIterator<Item = Pod<&str>> {
+        (0..self.pods.len()).map(|position| self.pods.get(position))
+    }
+
     /// Adds a pod whose name is new, with one value for each slot.
-    pub fn insert(&mut self, pod: Pod, values: Vec<CompactString>) {
-        let position = self.position(&pod.name).unwrap_or_else(|position| position);
-        // Most groups are small, and doubling would waste a quarter of the memory for pods.
-        if self.pods.len() == self.pods.capacity() {
-            let room = 1 + self.pods.len() / 4;
-            self.pods.reserve_exact(room);
-            self.own_values.reserve_exact(room * values.len());
+    pub fn insert(&mut self, pod: Pod<&str>, values: Vec<CompactString>) {
+        let position = self.pods.insert(pod);
+        if self.own_values.len() + values.len() > self.own_values.capacity() {
+            self.own_values.reserve_exact(values.len().max(self.own_values.len() / 8));
         }
-        self.pods.insert(position, pod);
         let start = self.slots_at(position).start;
         self.own_values.splice(start..start, values);
+    }
+
+    /// Takes a newer state of the pod at this position, which has the same name and labels.
+    pub fn refresh(&mut self, position: usize, pod: Pod<&str>) {
+        self.pods.refresh(position, pod);
+    }
+
+    /// Gives the pod of a group of one another name.
+    pub fn rename(&mut self, name: &str) {
+        let Some(pod) = self.pods().next().map(Pod::into_owned) else { return };
+        self.pods.remove(0);
+        self.pods.insert(Pod { name, ..pod.borrowed() });
     }
 
     pub fn remove(&mut self, position: usize) {
@@ -96,23 +97,23 @@ impl PodGroup {
         self.pods.remove(position);
     }
 
-    /// Where the pod of this name is in `pods`, or else where it would go.
-    pub fn position(&self, name: &str) -> Result<usize, usize> {
-        self.pods.binary_search_by(|pod| (*pod.name).cmp(name))
+    /// Where the pod of this name is among its pods.
+    pub fn position(&self, name: &str) -> Option<usize> {
+        self.pods.position(name).ok()
     }
 
     /// Those of its pods that the selector matches.
-    pub fn selected_by<'a>(&'a self, selector: &Selector) -> impl Iterator<Item = &'a Pod> + use<'a> {
+    pub fn selected_by<'a>(&'a self, selector: &Selector) -> impl Iterator<Item = Pod<&'a str>> + use<'a> {
         selector.select(&self.shape.labels).into_iter().flat_map(|wanted| self.wanted(wanted))
     }
 
     /// Those of its pods that fit what a selector asks of the placeholders.
-    pub(super) fn wanted(&self, wanted: Wanted) -> impl Iterator<Item = &Pod> {
-        let fits = move |(position, pod): &(usize, &Pod)| {
+    pub(super) fn wanted(&self, wanted: Wanted) -> impl Iterator<Item = Pod<&str>> {
+        let fits = move |position: &usize| {
             let values = &self.own_values[self.slots_at(*position)];
-            wanted.pod.has(pod.number) && wanted.own.iter().all(|condition| condition.holds(values))
+            wanted.pod.has(self.pods.number(*position)) && wanted.own.iter().all(|condition| condition.holds(values))
         };
-        self.pods.iter().enumerate().filter(fits).map(|(_, pod)| pod)
+        (0..self.pods.len()).filter(fits).map(|position| self.pods.get(position))
     }
 
     /// The keys under which each pod has a value of its own, in the order of their slots.

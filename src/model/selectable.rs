@@ -50,7 +50,7 @@ impl<'a> Selectable<'a> {
     /// The template's workload, the first of the pods, or the Service.
     pub fn id(self) -> ObjectId<&'a str> {
         match self {
-            Self::Pods(group) => ObjectId::of(Kind::Pod, group.pods.first().map_or("", |pod| &pod.name)),
+            Self::Pods(group) => ObjectId::of(Kind::Pod, group.pods().next().map_or("", |pod| pod.name)),
             Self::Template(workload, _) => ObjectId::of(workload.kind, &workload.name),
             Self::Service(service, _) => service.id(),
         }
@@ -75,7 +75,7 @@ impl<'a> Selectable<'a> {
     pub fn misses(self, selector: &Selector) -> Vec<Miss> {
         match self {
             Self::Pods(group) if group.own_keys().any(|key| selector.uses(key)) => {
-                let each = (0..group.pods.len()).map(|position| selector.misses(&group.shape_at(position).labels));
+                let each = (0..group.pods().len()).map(|position| selector.misses(&group.shape_at(position).labels));
                 each.min_by_key(Vec::len).unwrap_or_default()
             }
             Self::Pods(_) | Self::Template(..) | Self::Service(..) => selector.misses(self.labels()),
@@ -133,7 +133,7 @@ impl<'a> Selectable<'a> {
     /// The objects in the API that this stands for: the workload, or those of the pods that the selector matches.
     pub fn objects(self, selector: &Selector) -> Found<'a, ObjectId<&'a str>> {
         match self {
-            Self::Pods(group) => Box::new(group.selected_by(selector).map(|pod| ObjectId::of(Kind::Pod, &pod.name))),
+            Self::Pods(group) => Box::new(group.selected_by(selector).map(|pod| ObjectId::of(Kind::Pod, pod.name))),
             Self::Template(..) | Self::Service(..) => Box::new(std::iter::once(self.id())),
         }
     }

@@ -1,6 +1,6 @@
 //! Objects that point at others with a selector: Services, budgets, network policies and monitors.
 
-use std::time::SystemTime;
+use std::{sync::Arc, time::SystemTime};
 
 use compact_str::CompactString;
 
@@ -18,8 +18,8 @@ pub struct Selecting {
     pub name: CompactString,
     pub selector: Selector,
     pub details: Details,
-    /// Its controller, or else its only owner.
-    pub owner: Option<Reference>,
+    /// Its controller, or else its only owner. The index keeps one copy for all of that owner's objects.
+    pub owner: Option<Arc<Reference>>,
     /// It has several owners and no controller.
     pub is_co_owned: bool,
     pub release: Option<Box<Release>>,
@@ -76,7 +76,7 @@ impl Selecting {
             name: object.display_name().into(),
             selector: selector_of(purpose, object, edits),
             details: Details::of(purpose, object),
-            owner: object.owner().map(Reference::from),
+            owner: object.owner().map(|owner| Arc::new(owner.into())),
             is_co_owned: object.is_co_owned(),
             release: Release::of(object).map(Box::new),
             // Whoever writes "false" does not mean it as a reason.

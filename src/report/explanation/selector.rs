@@ -144,7 +144,7 @@ fn branches(selection: &Selection<'_>, facts: &Facts) -> Vec<Branch> {
             Selectable::Pods(group) => {
                 for pod in group.selected_by(&selection.subject.selector) {
                     branch.pods.push(pod.name.to_string());
-                    if facts.is_unready(selected.elsewhere.unwrap_or(selection.context.namespace), &pod.name) {
+                    if facts.is_unready(selected.elsewhere.unwrap_or(selection.context.namespace), pod.name) {
                         branch.not_ready.push(pod.name.to_string());
                     }
                 }

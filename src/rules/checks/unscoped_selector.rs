@@ -93,7 +93,7 @@ fn sign_in_namespace(selection: &Selection<'_>, owner: &ObjectId) -> Option<&'st
 
 /// Whether these pods, or something between them and the owner, have a name that was made from the owner's.
 fn is_named_after(selected: &Selected<'_>, owner: &ObjectId) -> bool {
-    let first_pod = selected.first_pod.map(|pod| &*pod.name);
+    let first_pod = selected.first_pod.map(|pod| pod.name);
     let below_the_owner = selected.chain.owners.iter().take_while(|link| !link.is(owner));
     let owner_makes_pods = owner.known_kind().is_some();
     owner_makes_pods

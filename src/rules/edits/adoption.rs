@@ -87,7 +87,7 @@ fn can_adopt(write: Write<'_>, selectable: Selectable<'_>) -> bool {
         (Kind::Deployment, Selectable::Pods(group)) => group.shape.labels.get("pod-template-hash").is_some(),
         (Kind::StatefulSet, Selectable::Pods(group)) => {
             let prefix = format!("{}-", write.object.name());
-            group.pods.iter().any(|pod| ordinals::number_after(&prefix, &pod.name).is_some())
+            group.pods().any(|pod| ordinals::number_after(&prefix, pod.name).is_some())
         }
         (_, selectable) => matches!(selectable, Selectable::Pods(_)),
     }

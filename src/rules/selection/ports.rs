@@ -57,7 +57,7 @@ impl<'a> Selection<'a> {
     }
 
     /// The first selected pod of each group whose own ports are unknown. Those that have no template come first.
-    pub fn pods_with_unknown_ports(&self) -> Vec<(&Selected<'a>, &'a Pod)> {
+    pub fn pods_with_unknown_ports(&self) -> Vec<(&Selected<'a>, Pod<&'a str>)> {
         let mut unknown = Vec::new();
         for selected in &self.selected {
             if self.own_ports(selected).is_none() {

@@ -12,7 +12,7 @@ use crate::{
 pub struct Selected<'a> {
     pub selectable: Selectable<'a>,
     /// For live pods: the one that stands for them all, in messages and when their ports are read.
-    pub first_pod: Option<&'a Pod>,
+    pub first_pod: Option<Pod<&'a str>>,
     pub chain: Chain<'a>,
     pub relation: Relation<'a>,
     /// Its namespace, if that is not the selector's own.
@@ -62,7 +62,7 @@ impl<'a> Selected<'a> {
 
     /// The template's workload, the pod that stands for the rest, or the Service.
     pub fn id(&self) -> ObjectId<&'a str> {
-        self.first_pod.map_or_else(|| self.selectable.id(), |pod| ObjectId::of(Kind::Pod, &pod.name))
+        self.first_pod.map_or_else(|| self.selectable.id(), |pod| ObjectId::of(Kind::Pod, pod.name))
     }
 
     /// What people know these pods by: their topmost workload, else their owner, else the first pod.
@@ -97,9 +97,9 @@ impl<'a> Selection<'a> {
         // The pods of a crowd need not be replicas, so the one that stands for them must be one that is selected.
         let first_pod = match selectable {
             Selectable::Pods(group) if group.is_a_crowd() => {
-                group.selected_by(&self.subject.selector).next().or(group.pods.first())
+                group.selected_by(&self.subject.selector).next().or(group.pods().next())
             }
-            Selectable::Pods(group) => group.pods.first(),
+            Selectable::Pods(group) => group.pods().next(),
             Selectable::Template(..) | Selectable::Service(..) => None,
         };
         Selected {
@@ -121,7 +121,7 @@ impl<'a> Selection<'a> {
     ) -> Option<Relation<'a>> {
         let labelled = selectable.labels().get(&label.key);
         let is_the_owner = owner.has_kind("", "Pod")
-            && matches!(selectable, Selectable::Pods(group) if group.position(&owner.name).is_ok());
+            && matches!(selectable, Selectable::Pods(group) if group.position(&owner.name).is_some());
         if is_the_owner || chain.has(owner.borrowed()) || labelled == Some(&label.value) {
             return Some(Relation::Own);
         }
