@@ -14,13 +14,11 @@ pub fn build(edits: &[Edit]) -> Patch {
     let mut operations = Vec::with_capacity(edits.len());
     let add = |path: PointerBuf, value: Value| PatchOperation::Add(AddOperation { path, value });
     for Edit { target, key, value } in edits {
-        let segments = target.pointer.split('/').skip(1);
-        let present = segments.clone().count() - target.missing;
-        let mut path = PointerBuf::new();
-        for (depth, segment) in segments.enumerate() {
-            path.push_back(segment);
-            if depth >= present && created.insert(path.clone()) {
-                operations.push(add(path.clone(), json!({})));
+        let mut path = PointerBuf::parse(target.pointer.as_str()).expect("a target's pointer holds no user's text");
+        let parents = std::iter::successors(Some(path.as_ptr()), |path| path.parent());
+        for parent in Vec::from_iter(parents.take(target.missing)).into_iter().rev() {
+            if created.insert(parent.to_buf()) {
+                operations.push(add(parent.to_buf(), json!({})));
             }
         }
         path.push_back(key.as_str());

@@ -49,7 +49,7 @@ pub struct Session {
 
 impl Session {
     /// Lists the cluster, and shows each object to `see` on its way into the index.
-    pub fn list(&self, scope: Scope<'_>, see: impl FnMut(&Index, Kind, &Object<'_>)) -> Result<Listing> {
+    pub fn list(&self, scope: Scope<'_>, see: impl FnMut(&Index, Kind, &Object<'_>, &str)) -> Result<Listing> {
         let listing = self.runtime.block_on(Listing::read(&self.client, scope, see, output::progress));
         output::progress("");
         listing.with_context(|| format!("cannot list the cluster at {}", self.url))

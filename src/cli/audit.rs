@@ -38,8 +38,8 @@ pub fn run(options: &Options) -> Result<Status> {
     let mut inventory = Inventory::default();
     inventory.lists_unlabelled = options.unlabelled;
     let scope = Scope { namespace: (!options.all_namespaces).then_some(&session.namespace), everywhere: &[] };
-    let listing = session.list(scope, |index, kind, object| {
-        inventory.note(Engine { config, index }, kind, object);
+    let listing = session.list(scope, |index, kind, object, json| {
+        inventory.note(Engine { config, index }, kind, object, json);
     })?;
     let engine = Engine { config, index: &listing.index };
     let outcomes = engine.scan();

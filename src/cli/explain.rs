@@ -114,7 +114,7 @@ fn read_cluster(options: &Options) -> Result<Source> {
 
     let mut facts = Facts::about(options.target.clone());
     let scope = Scope { namespace: Some(&namespace), everywhere: &needed_everywhere(*kind) };
-    let mut listing = session.list(scope, |_, kind, object| facts.note(kind, object.namespace(), object, &[]))?;
+    let mut listing = session.list(scope, |_, kind, object, _| facts.note(kind, object.namespace(), object, &[]))?;
     if is_in_files {
         facts.found.clear();
     }

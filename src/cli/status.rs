@@ -45,7 +45,7 @@ pub fn run(options: &Options) -> Result<Status> {
         output::complain(&format!("showing the default configuration, because {trouble}"));
     }
     let listing =
-        session.list(Scope { namespace: options.access.namespace.as_deref(), everywhere: &[] }, |_, _, _| {})?;
+        session.list(Scope { namespace: options.access.namespace.as_deref(), everywhere: &[] }, |_, _, _, _| {})?;
     let overview = Overview::new(installed, chosen.source, Engine { config: &chosen.config, index: &listing.index });
 
     let report = Report::default().with_listing(listing.objects, listing.problems, &listing.skipped);

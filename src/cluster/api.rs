@@ -78,6 +78,7 @@ pub struct Item<'a> {
     pub namespace: Text<'a>,
     pub name: Text<'a>,
     version: Text<'a>,
+    pub json: &'a str,
     pub object: Result<Object<'a>, serde_json::Error>,
 }
 
@@ -104,7 +105,7 @@ impl<'a> Item<'a> {
                 (it.namespace, it.name, it.resource_version)
             }
         };
-        Ok(Self { namespace, name, version, object })
+        Ok(Self { namespace, name, version, json, object })
     }
 
     /// The object as the index keeps it, if it can be read and is of any account.

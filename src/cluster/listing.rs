@@ -36,11 +36,11 @@ pub struct Listing {
 }
 
 impl Listing {
-    /// Lists the kinds in the order of their table. `see` gets each object, and the index as it is by then.
+    /// Lists the kinds in the order of their table. `see` gets the index so far, and each object with its JSON.
     pub async fn read(
         client: &Client,
         scope: Scope<'_>,
-        see: impl FnMut(&Index, Kind, &Object<'_>),
+        see: impl FnMut(&Index, Kind, &Object<'_>, &str),
         progress: fn(&str),
     ) -> Result<Self> {
         let listing = Self { namespace: scope.namespace.map(String::from), ..Self::default() };
@@ -66,11 +66,11 @@ impl Listing {
         Ok(listing)
     }
 
-    fn store(&mut self, kind: Kind, item: &Item<'_>, see: &mut impl FnMut(&Index, Kind, &Object<'_>)) {
+    fn store(&mut self, kind: Kind, item: &Item<'_>, see: &mut impl FnMut(&Index, Kind, &Object<'_>, &str)) {
         self.objects += 1;
         match &item.object {
             Ok(object) => {
-                see(&self.index, kind, object);
+                see(&self.index, kind, object, item.json);
                 self.index.put(kind, &item.namespace, &item.name, Reduced::new(kind, object, &[]));
             }
             Err(error) => {
@@ -99,7 +99,7 @@ struct Lister<'a, See> {
     listing: Listing,
 }
 
-impl<See: FnMut(&Index, Kind, &Object<'_>)> Lister<'_, See> {
+impl<See: FnMut(&Index, Kind, &Object<'_>, &str)> Lister<'_, See> {
     /// Lists one kind. Returns whether that was allowed.
     async fn list(&mut self, kind: Kind, namespace: Option<&str>) -> Result<bool> {
         (self.progress)(&format!("Listing {} ...", kind.resource()));

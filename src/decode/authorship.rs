@@ -3,22 +3,24 @@
 //! The stored label looks the same either way. But `kubectl apply` keeps a copy of the manifest, and a server-side
 //! apply records its fields; a webhook's patch is in neither.
 
+use serde::Deserialize;
 use serde_json::Value;
 
-use super::{
-    Object, PodTemplateRef,
-    json::{LAST_APPLIED, from_raw},
-};
+use super::{Object, PodTemplateRef};
 use crate::kinds::Kind;
 
+const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+
 /// Whether the author writes this key in every pod template of the object, or in its selector if it selects.
-pub fn is_written_by_its_author(kind: Kind, object: &Object<'_>, key: &str) -> bool {
-    is_in_last_applied(kind, object, key).unwrap_or(false) || is_a_managed_field(kind, object, key).unwrap_or(false)
+///
+/// `json` is what the object was decoded from. Its managed fields are not kept, since no review needs them.
+pub fn is_written_by_its_author(kind: Kind, object: &Object<'_>, json: &str, key: &str) -> bool {
+    is_in_last_applied(kind, object, key).unwrap_or(false)
+        || is_a_managed_field(kind, object, json, key).unwrap_or(false)
 }
 
 fn is_in_last_applied(kind: Kind, object: &Object<'_>, key: &str) -> Option<bool> {
-    let manifest: String = serde_json::from_str(object.annotations().get(LAST_APPLIED)?).ok()?;
-    let applied: Object<'_> = serde_json::from_str(&manifest).ok()?;
+    let applied: Object<'_> = serde_json::from_str(object.annotations().get(LAST_APPLIED)?).ok()?;
     if kind.is_selecting() {
         return Some(applied.selector()?.labels.get(key)? == object.selector()?.labels.get(key)?);
     }
@@ -31,10 +33,20 @@ fn is_in_last_applied(kind: Kind, object: &Object<'_>, key: &str) -> Option<bool
 }
 
 /// A Service's selector and a JobSet's list of Jobs are managed as a whole, so this tells nothing about those.
-fn is_a_managed_field(kind: Kind, object: &Object<'_>, key: &str) -> Option<bool> {
+fn is_a_managed_field(kind: Kind, object: &Object<'_>, json: &str, key: &str) -> Option<bool> {
+    #[derive(Deserialize)]
+    struct Managed {
+        metadata: Metadata,
+    }
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Metadata {
+        managed_fields: Vec<Value>,
+    }
+
     let [template] = &PodTemplateRef::all(kind, object)[..] else { return None };
     let field =
         format!("/fieldsV1{}/f:{}", template.labels_target().pointer.replace('/', "/f:"), key.replace('/', "~1"));
-    let managers: Vec<Value> = from_raw(object.metadata.as_ref()?.managed_fields?)?;
+    let managers = serde_json::from_str::<Managed>(json).ok()?.metadata.managed_fields;
     Some(managers.iter().any(|manager| manager.pointer(&field).is_some()))
 }

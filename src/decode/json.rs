@@ -11,9 +11,6 @@ use serde_json::value::RawValue;
 /// The most entries in one map or list that Ringfence reads.
 pub const MAX_ENTRIES: usize = 1000;
 
-/// Its value is full of escapes, and only its rough size matters, so it is left as it was sent.
-pub(super) const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
-
 /// A string that is copied only if it has escapes. Null reads as empty, as it does in Kubernetes.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Text<'a>(Cow<'a, str>);
@@ -112,15 +109,7 @@ impl<'de> Visitor<'de> for MapVisitor {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
-        let pairs = collect(|| {
-            let Some(key) = map.next_key::<Text<'de>>()? else { return Ok(None) };
-            let value = match &*key {
-                LAST_APPLIED => Text(map.next_value::<&RawValue>()?.get().into()),
-                _ => map.next_value()?,
-            };
-            Ok(Some((key, value)))
-        });
-        pairs.map(Map::new)
+        collect(|| map.next_entry()).map(Map::new)
     }
 }
 

@@ -47,7 +47,6 @@ pub struct Metadata<'a> {
     pub labels: Option<Map<'a>>,
     pub annotations: Option<Map<'a>>,
     pub owner_references: List<OwnerReference<'a>>,
-    pub(super) managed_fields: Option<&'a RawValue>,
 }
 
 /// One of `metadata.ownerReferences`.

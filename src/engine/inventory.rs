@@ -64,11 +64,11 @@ pub struct FinishedJobSet {
 
 impl Inventory {
     /// Takes note of an object as it is listed. The engine's index must have the Namespaces by then.
-    pub fn note(&mut self, engine: Engine<'_>, kind: Kind, object: &Object<'_>) {
+    pub fn note(&mut self, engine: Engine<'_>, kind: Kind, object: &Object<'_>, json: &str) {
         let injected = InjectedList::of([object]);
         if !injected.is_empty() {
             let key = (object.namespace().into(), ObjectId::of(kind, object.name()).into_owned());
-            let keys = injected.all().filter(|key| !is_written_by_its_author(kind, object, key));
+            let keys = injected.all().filter(|key| !is_written_by_its_author(kind, object, json, key));
             self.injected.insert(key, keys.map(String::from).collect());
         }
         if !kind.is_workload() || object.is_terminating() || engine.mode(object.namespace()) == Mode::Off {

@@ -28,7 +28,6 @@ use hyper_util::service::TowerToHyperService;
 use kube::Client;
 use tokio_util::sync::CancellationToken;
 use tracing::info;
-use tracing_appender::non_blocking::ErrorCounter;
 
 pub use self::options::Options;
 use self::{
@@ -56,7 +55,6 @@ struct State {
     budget: Budget,
     certificate: Arc<Certificate>,
     draining: CancellationToken,
-    dropped_log_lines: ErrorCounter,
 }
 
 pub fn run(options: &Options) -> anyhow::Result<()> {
@@ -64,13 +62,13 @@ pub fn run(options: &Options) -> anyhow::Result<()> {
     // One thread answers far more reviews than an API server can send.
     let runtime =
         tokio::runtime::Builder::new_current_thread().max_blocking_threads(BLOCKING_THREADS).enable_all().build()?;
-    let served = runtime.block_on(serve(options, log.dropped.clone()));
+    let served = runtime.block_on(serve(options, log.lines.clone()));
     runtime.shutdown_background();
     log.finish();
     served
 }
 
-async fn serve(options: &Options, dropped_log_lines: ErrorCounter) -> anyhow::Result<()> {
+async fn serve(options: &Options, log: logging::Lines) -> anyhow::Result<()> {
     let mut signals = Signals::new()?;
     let metrics = Arc::new(Metrics::default());
     let cluster = options.cluster().await?;
@@ -95,14 +93,10 @@ async fn serve(options: &Options, dropped_log_lines: ErrorCounter) -> anyhow::Re
         events: client.map(|client| Events::start(client, metrics.clone())),
         fights: Fights::default(),
         metrics,
+        log,
     };
-    let state = Arc::new(State {
-        reviewer,
-        budget: Budget::default(),
-        certificate,
-        draining: CancellationToken::new(),
-        dropped_log_lines,
-    });
+    let state =
+        Arc::new(State { reviewer, budget: Budget::default(), certificate, draining: CancellationToken::new() });
     if let Some(cluster) = cluster {
         let Reviewer { config, mirror, metrics, .. } = &state.reviewer;
         let scan = Scan {

@@ -1,9 +1,10 @@
 //! Turns an outcome into a log line, and into requests for Events.
 
 use k8s_openapi::api::core::v1::ObjectReference;
-use tracing::{info, warn};
+use serde::Serialize;
+use tracing::warn;
 
-use super::fights;
+use super::{fights, logging::Lines};
 use crate::{
     admission::{AuditRecord, Review},
     cluster::EventRequest,
@@ -20,26 +21,43 @@ use crate::{
 /// Names in the log are cut here. Kubernetes allows 253 characters.
 pub const MAX_LOGGED: usize = 512;
 
-/// One line for each decision that did something, and never any of the object's body.
-pub fn log(phase: Phase, write: Write<'_>, review: &Review<'_>, outcome: &Outcome, record: &AuditRecord) {
+/// The fields of a decision's line in the log. None holds any of the object's body.
+#[derive(Serialize)]
+struct Decided<'a> {
+    uid: String,
+    phase: &'static str,
+    operation: &'static str,
+    kind: &'static str,
+    namespace: String,
+    name: String,
+    dry_run: bool,
+    #[serde(flatten)]
+    record: &'a AuditRecord,
+}
+
+/// One line for each decision that did something.
+pub fn log(
+    lines: &Lines,
+    phase: Phase,
+    write: Write<'_>,
+    review: &Review<'_>,
+    outcome: &Outcome,
+    record: &AuditRecord,
+) {
     if record.rule.is_none() || (outcome.decision() == Decision::Skip && write.kind != Kind::JobSet) {
         return;
     }
-    info!(
-        uid = one_line(&review.uid, MAX_LOGGED),
-        phase = phase.name(),
-        operation = if write.old.is_some() { "UPDATE" } else { "CREATE" },
-        kind = write.kind.name(),
-        namespace = one_line(&review.namespace, MAX_LOGGED),
-        name = one_line(write.object.display_name(), MAX_LOGGED),
-        dry_run = review.dry_run,
-        decision = record.decision,
-        would = record.would,
-        rule = record.rule,
-        owner = record.owner,
-        reason = record.reason,
-        "decided"
-    );
+    let decided = Decided {
+        uid: one_line(&review.uid, MAX_LOGGED),
+        phase: phase.name(),
+        operation: if write.old.is_some() { "UPDATE" } else { "CREATE" },
+        kind: write.kind.name(),
+        namespace: one_line(&review.namespace, MAX_LOGGED),
+        name: one_line(write.object.display_name(), MAX_LOGGED),
+        dry_run: review.dry_run,
+        record,
+    };
+    lines.info("decided", &decided);
 }
 
 /// A denial is one Event, even as a second instance changes the rule behind it.

@@ -13,6 +13,7 @@ use tracing::warn;
 use super::{
     fights::{self, Fights},
     live_reads::{self, NearbySource, WitnessReads},
+    logging::Lines,
     pace::{Pace, TooLong},
     reporting::{self, MAX_LOGGED},
 };
@@ -43,6 +44,7 @@ pub struct Reviewer {
     pub events: Option<Events>,
     pub fights: Fights,
     pub metrics: Arc<Metrics>,
+    pub log: Lines,
 }
 
 /// Why a request got no verdict.
@@ -107,7 +109,7 @@ impl Reviewer {
         let record = AuditRecord::of(&outcome);
         let response = admission::respond(&review.uid, &outcome, &record);
         if let Some(write) = review.write() {
-            reporting::log(phase, write, &review, &outcome, &record);
+            reporting::log(&self.log, phase, write, &review, &outcome, &record);
             if !review.dry_run {
                 self.tell_owner(write, &review.namespace, &outcome);
             }
@@ -220,9 +222,9 @@ impl Reviewer {
         let will_fail = || old.is_none() && self.mirror.read().view(namespace).workload(kind, object.name()).is_some();
         relabelled
             && !fights::is_ordinary(write)
-            && !is_repaired()
             && !will_fail()
             && self.fights.count((namespace, kind, object.name()), Instant::now())
+            && !is_repaired()
     }
 
     /// Queues the Events that an outcome calls for.
@@ -246,8 +248,16 @@ mod tests {
     fn a_panic_in_a_rule_allows_the_object_with_a_warning() {
         let metrics = Arc::new(Metrics::default());
         let mirror = Mirror::detached(metrics.clone());
-        let reviewer =
-            Reviewer { config: Arc::default(), mirror, live: None, events: None, fights: Fights::default(), metrics };
+        let log = Lines(tracing_appender::non_blocking(std::io::sink()).0);
+        let reviewer = Reviewer {
+            config: Arc::default(),
+            mirror,
+            live: None,
+            events: None,
+            fights: Fights::default(),
+            metrics,
+            log,
+        };
         let review =
             Review::decode(include_bytes!("../../tests/data/reviews/deployment-create-mutating.json")).unwrap();
 

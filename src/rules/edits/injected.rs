@@ -14,6 +14,12 @@ pub const SPREAD: &str = "[spread]";
 #[derive(Debug, Default)]
 pub struct InjectedList<'a>(BTreeSet<(&'a str, &'a str)>);
 
+impl<'a> FromIterator<(&'a str, &'a str)> for InjectedList<'a> {
+    fn from_iter<I: IntoIterator<Item = (&'a str, &'a str)>>(items: I) -> Self {
+        Self(items.into_iter().collect())
+    }
+}
+
 /// Stands for every template.
 const EVERYWHERE: &str = "";
 
@@ -34,10 +40,10 @@ impl<'a> InjectedList<'a> {
     }
 
     /// The items for one template, each once.
-    pub fn items(&self, template: &'a str) -> BTreeSet<&'a str> {
+    pub fn items(&self, template: &'a str) -> impl Iterator<Item = &'a str> {
         let at =
             |template| self.0.range((template, "")..).take_while(move |entry| entry.0 == template).map(|entry| entry.1);
-        at(EVERYWHERE).chain(at(template)).collect()
+        at(EVERYWHERE).chain(at(template).filter(|item| !self.0.contains(&(EVERYWHERE, item))))
     }
 
     /// The items for any template.

@@ -116,7 +116,7 @@ fn label_templates(
                 record.insert(template.name(), key);
             }
         }
-        for key in listed.items(template.name()).into_iter().chain(own_key.as_deref()).collect::<BTreeSet<_>>() {
+        for key in listed.items(template.name()).chain(own_key.as_deref()).collect::<BTreeSet<_>>() {
             if wanted.contains_key(key) {
                 continue;
             }

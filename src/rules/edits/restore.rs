@@ -2,8 +2,6 @@
 //!
 //! Reads: the old object's `ringfence/injected` and templates. The configuration plays no part.
 
-use std::collections::BTreeMap;
-
 use super::{InjectedList, Mutation, injected::SPREAD, spread};
 use crate::{
     decode::{Object, PodTemplateRef},
@@ -23,25 +21,27 @@ pub fn templates(kind: Kind, object: &Object<'_>, old: &Object<'_>, mutation: &m
         return;
     }
     let templates = PodTemplateRef::all(kind, object);
-    let old_templates: BTreeMap<_, _> =
-        PodTemplateRef::all(kind, old).into_iter().map(|template| (template.name(), template)).collect();
-    let mut record = InjectedList::default();
+    let old_templates = PodTemplateRef::all(kind, old);
+    // Most workloads have one template, and a JobSet's replicated jobs seldom move.
+    let old_one = |position: usize, name: &str| {
+        old_templates.get(position).into_iter().chain(&old_templates).find(|old| old.name() == name)
+    };
+    let mut kept = Vec::new();
     let mut shrunk = false;
-    for (template, old_template) in
-        templates.iter().filter_map(|template| Some((template, old_templates.get(template.name())?)))
-    {
+    for (position, template) in templates.iter().enumerate() {
+        let Some(old_template) = old_one(position, template.name()) else { continue };
         for item in listed.items(template.name()) {
             let still_ours = match item {
                 SPREAD => constraints(template, old_template, mutation),
                 key => label(key, template, old_template, mutation),
             };
             if still_ours {
-                record.insert(template.name(), item);
+                kept.push((template.name(), item));
             }
             shrunk |= !still_ours;
         }
     }
-    let shorter = shrunk.then(|| record.render(templates.len()));
+    let shorter = shrunk.then(|| InjectedList::from_iter(kept).render(templates.len()));
     let value = shorter.as_ref().map_or(old.annotations().get(keys::INJECTED), Option::as_deref);
     mutation.annotate(object, keys::INJECTED, value);
     if !mutation.edits.is_empty() {
