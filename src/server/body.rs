@@ -17,6 +17,8 @@ use crate::metrics::Fault;
 const MAX_BODY: usize = 40 << 20;
 /// A body up to this size never waits.
 const SMALL: usize = 1 << 20;
+/// Until a body has come this far, it holds only what has arrived, so a sender that stalls early costs little.
+const BEGINNING: usize = 32 << 10;
 const SMALL_BUDGET: usize = 32 << 20;
 const LARGE_BUDGET: usize = 64 << 20;
 const READ_TIMEOUT: Duration = Duration::from_secs(10);
@@ -103,8 +105,7 @@ impl Budget {
         Ok(held)
     }
 
-    /// Returns whether that was the whole body. Bytes count as they arrive, so a sender that
-    /// stalls holds only what it has sent.
+    /// Returns whether that was the whole body. Past its beginning, it is charged for all the memory that it is given.
     async fn read_small<'a>(
         &'a self,
         body: &mut Incoming,
@@ -114,9 +115,13 @@ impl Budget {
         if declared.is_some_and(|length| length > SMALL) {
             return Ok(false);
         }
-        held.bytes.reserve_exact(declared.unwrap_or(0));
+        held.bytes.reserve_exact(declared.unwrap_or(0).min(BEGINNING));
         while let Some(chunk) = next(body).await? {
-            let more = self.small.try_acquire_many(chunk.len() as u32).map_err(|_| Refusal::Overloaded)?;
+            let received = held.bytes.len() + chunk.len();
+            let needed = if received > BEGINNING { received.max(declared.unwrap_or(0)) } else { received };
+            let lacking = needed.saturating_sub(held.share.as_ref().map_or(0, SemaphorePermit::num_permits));
+            let more = self.small.try_acquire_many(lacking as u32).map_err(|_| Refusal::Overloaded)?;
+            held.bytes.reserve(needed - held.bytes.len());
             match &mut held.share {
                 Some(share) => share.merge(more),
                 none => *none = Some(more),
