@@ -66,7 +66,7 @@ pub fn grid(name: &str, pods: usize, services: usize) -> impl Iterator<Item = Va
 
 /// A JobSet whose replicated jobs all have these labels.
 pub fn job_set(replicated_jobs: usize, labels: Value) -> Value {
-    let job_set = workload("JobSet", "sweep", labels);
+    let job_set = workload("JobSet", "sweep", labels).with("/spec/ttlSecondsAfterFinished", 600);
     let job = |number: usize| job_set["spec"]["replicatedJobs"][0].clone().with("/name", format!("trial-{number}"));
     job_set.clone().with("/spec/replicatedJobs", Vec::from_iter((0..replicated_jobs).map(job)))
 }

@@ -1,6 +1,6 @@
 //! An API server that serves fixed lists, for sizes that a real one would take too long to load.
 
-use std::{collections::HashMap, convert::Infallible, path::PathBuf, sync::Arc, thread};
+use std::{collections::HashMap, convert::Infallible, path::PathBuf, sync::Arc, thread, time::Duration};
 
 use axum::{
     Json, Router,
@@ -11,7 +11,7 @@ use axum::{
 use http::{StatusCode, Uri};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
-use tokio::sync::mpsc;
+use tokio::{sync::mpsc, time::timeout};
 
 use crate::support::{
     objects::{self, Build},
@@ -19,6 +19,7 @@ use crate::support::{
 };
 
 const MONITORS: &str = "monitoring.coreos.com";
+const BOOKMARK_EVERY: Duration = Duration::from_secs(60);
 
 pub struct StandIn {
     url: String,
@@ -98,10 +99,13 @@ fn collection(stand_in: &StandIn, resource: &str, uri: &Uri) -> Response {
     let query: HashMap<_, _> =
         uri.query().unwrap_or_default().split('&').filter_map(|pair| pair.split_once('=')).collect();
     if query.contains_key("watch") {
-        let (sender, mut events) = mpsc::channel(1024);
+        let (sender, events) = mpsc::channel(1024);
         stand_in.watches.lock().push((resource.into(), sender));
-        let lines = futures::stream::poll_fn(move |context| {
-            events.poll_recv(context).map(|line| line.map(Ok::<_, Infallible>))
+        // A watch that stays silent is taken for dead.
+        let bookmark = r#"{"type":"BOOKMARK","object":{"metadata":{"resourceVersion":"1"}}}"#;
+        let lines = futures::stream::unfold(events, move |mut events| async move {
+            let line = timeout(BOOKMARK_EVERY, events.recv()).await.unwrap_or_else(|_| Some(format!("{bookmark}\n")));
+            Some((Ok::<_, Infallible>(line?), events))
         });
         return Body::from_stream(lines).into_response();
     }
