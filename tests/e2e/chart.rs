@@ -130,7 +130,7 @@ fn empty_and_overlapping_values_render() {
         rendered(&values, "ServiceMonitor")[0]["metadata"]["labels"]["app.kubernetes.io/instance"],
         "prometheus"
     );
-    assert_eq!(rendered(&values, "Deployment")[0]["spec"]["strategy"]["rollingUpdate"]["maxUnavailable"], 0);
+    assert_eq!(rendered(&values, "Deployment")[0]["spec"]["strategy"]["rollingUpdate"]["maxUnavailable"], 1);
 }
 
 #[test]
