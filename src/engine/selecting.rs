@@ -9,7 +9,7 @@ use crate::{
     model::Selecting,
     rules::{
         Context, Finding, Write, checks,
-        selection::{Exemption, Selection},
+        selection::{Exemption, Selected, Selection},
         settings,
     },
 };
@@ -30,8 +30,10 @@ pub fn validate(write: Write<'_>, context: Context<'_>) -> Outcome {
     };
     let had = previous.iter().flat_map(|previous| &previous.selected).filter(|had| had.relation.rival().is_none());
     if selection.selected.is_empty() && old.selector != subject.selector {
-        let nearest = had.min_by_key(|had| had.selectable.misses(&subject.selector).len());
-        selection.lost = nearest.filter(|had| had.elsewhere.is_none()).map(|had| selection.relate(had.selectable));
+        let nearest = had.min_by_key(|had| had.misses(&subject.selector).len());
+        selection.lost = nearest
+            .filter(|had| had.elsewhere.is_none())
+            .map(|had| Selected { first_pod: had.first_pod, ..selection.relate(had.selectable) });
     }
     let earlier = previous.as_ref().map(checks::run_all).unwrap_or_default();
     let mut findings = checks::run_all(&selection);

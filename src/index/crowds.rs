@@ -18,7 +18,7 @@ pub const SMALLEST: usize = 16;
 /// Keys past this many stay in the shape.
 const MOST_KEYS: usize = 8;
 
-/// What the pods that could be one crowd have in common: their owner, their ports and the keys of their labels.
+/// What the pods that could be one crowd have in common: their owner, their keys, and their ports if those are known.
 ///
 /// Pods that have no owner have no family, since findings must name each of them.
 pub fn family(shape: &PodShape) -> Option<Term> {

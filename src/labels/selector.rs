@@ -64,6 +64,15 @@ impl Selector {
         Self { labels, ..self.clone() }
     }
 
+    /// The selector that matches what both do.
+    pub fn and(&self, other: &Self) -> Self {
+        Self {
+            labels: self.labels.clone(),
+            expressions: self.expressions.iter().cloned().chain(other.terms()).collect(),
+            is_missing: self.is_missing || other.is_missing,
+        }
+    }
+
     /// The same selector, less its terms on the keys that fail the test.
     pub fn only_keys(&self, keeps: impl Fn(&str) -> bool) -> Self {
         Self {

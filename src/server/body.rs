@@ -1,13 +1,13 @@
 //! Reads request bodies within a budget, so that huge reviews can neither exhaust memory nor keep
 //! ordinary ones waiting.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use http::StatusCode;
 use http_body_util::BodyExt;
 use hyper::body::{Body, Bytes, Incoming};
 use tokio::{
-    sync::{Semaphore, SemaphorePermit},
+    sync::{OwnedSemaphorePermit, Semaphore},
     time::timeout,
 };
 
@@ -17,8 +17,6 @@ use crate::metrics::Fault;
 const MAX_BODY: usize = 40 << 20;
 /// A body up to this size never waits.
 const SMALL: usize = 1 << 20;
-/// Until a body has come this far, it holds only what has arrived, so a sender that stalls early costs little.
-const BEGINNING: usize = 32 << 10;
 const SMALL_BUDGET: usize = 32 << 20;
 const LARGE_BUDGET: usize = 64 << 20;
 const READ_TIMEOUT: Duration = Duration::from_secs(10);
@@ -51,17 +49,17 @@ impl Refusal {
 
 /// How many bytes of small and of large bodies may be in memory at once.
 pub struct Budget {
-    small: Semaphore,
-    large: Semaphore,
+    small: Arc<Semaphore>,
+    large: Arc<Semaphore>,
 }
 
 /// A body, and the share of the budget that it holds until it is dropped.
-pub struct Held<'a> {
+pub struct Held {
     pub bytes: Vec<u8>,
-    pub share: Option<SemaphorePermit<'a>>,
+    share: Option<OwnedSemaphorePermit>,
 }
 
-impl Held<'_> {
+impl Held {
     fn is_large(&self) -> bool {
         self.bytes.len() > SMALL
     }
@@ -69,12 +67,12 @@ impl Held<'_> {
 
 impl Default for Budget {
     fn default() -> Self {
-        Self { small: Semaphore::new(SMALL_BUDGET), large: Semaphore::new(LARGE_BUDGET) }
+        Self { small: Semaphore::new(SMALL_BUDGET).into(), large: Semaphore::new(LARGE_BUDGET).into() }
     }
 }
 
 impl Budget {
-    pub async fn read(&self, mut body: Incoming) -> Result<Held<'_>, Refusal> {
+    pub async fn read(&self, mut body: Incoming) -> Result<Held, Refusal> {
         let declared = body.size_hint().exact().map(|length| usize::try_from(length).unwrap_or(usize::MAX));
         if declared.is_some_and(|length| length > MAX_BODY) {
             return Err(Refusal::TooLarge);
@@ -87,7 +85,7 @@ impl Budget {
 
         // The whole length is claimed at once, or two half-read bodies could wait for each other.
         let length = declared.unwrap_or(MAX_BODY);
-        let share = timeout(QUEUE_TIMEOUT, self.large.acquire_many(length as u32)).await;
+        let share = timeout(QUEUE_TIMEOUT, self.large.clone().acquire_many_owned(length as u32)).await;
         held.share = Some(share.ok().and_then(Result::ok).ok_or(Refusal::Overloaded)?);
         // A block this big is mapped and unmapped whole, where smaller ones would stay in the heap.
         // Only the pages that get written take memory.
@@ -105,23 +103,20 @@ impl Budget {
         Ok(held)
     }
 
-    /// Returns whether that was the whole body. Past its beginning, it is charged for all the memory that it is given.
-    async fn read_small<'a>(
-        &'a self,
-        body: &mut Incoming,
-        declared: Option<usize>,
-        held: &mut Held<'a>,
-    ) -> Result<bool, Refusal> {
+    /// Returns whether that was the whole body. It is charged for its room as that grows, so a sender that stalls holds
+    /// at most twice what it has sent.
+    async fn read_small(&self, body: &mut Incoming, declared: Option<usize>, held: &mut Held) -> Result<bool, Refusal> {
         if declared.is_some_and(|length| length > SMALL) {
             return Ok(false);
         }
-        held.bytes.reserve_exact(declared.unwrap_or(0).min(BEGINNING));
         while let Some(chunk) = next(body).await? {
             let received = held.bytes.len() + chunk.len();
-            let needed = if received > BEGINNING { received.max(declared.unwrap_or(0)) } else { received };
-            let lacking = needed.saturating_sub(held.share.as_ref().map_or(0, SemaphorePermit::num_permits));
-            let more = self.small.try_acquire_many(lacking as u32).map_err(|_| Refusal::Overloaded)?;
-            held.bytes.reserve(needed - held.bytes.len());
+            let charged = held.share.as_ref().map_or(0, OwnedSemaphorePermit::num_permits);
+            let room =
+                if received <= charged { charged } else { declared.unwrap_or(SMALL).clamp(received, 2 * received) };
+            let more =
+                self.small.clone().try_acquire_many_owned((room - charged) as u32).map_err(|_| Refusal::Overloaded)?;
+            held.bytes.reserve_exact(room - held.bytes.len());
             match &mut held.share {
                 Some(share) => share.merge(more),
                 none => *none = Some(more),

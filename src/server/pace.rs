@@ -1,7 +1,7 @@
 //! Keeps long reviews off the thread that answers the ordinary ones.
 //!
 //! A review is first tried where it arrives, with a small ration. Few need more. Those are made again from the start on
-//! another thread, which is safe because a review has no effect until it has been judged.
+//! another thread, which is safe because a review only reads until it has its verdict.
 
 use crate::{index::Ration, rules::Write};
 

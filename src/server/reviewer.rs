@@ -97,8 +97,13 @@ impl Inputs<'_> {
 
 impl Reviewer {
     /// Turns the body of a request into the body of its response.
-    pub async fn review(&self, phase: Phase, body: &[u8], pace: Pace) -> Result<Vec<u8>, Unanswered> {
-        let started = Instant::now();
+    pub async fn review(
+        &self,
+        phase: Phase,
+        body: &[u8],
+        pace: Pace,
+        received: Instant,
+    ) -> Result<Vec<u8>, Unanswered> {
         pace.allows_body(body)?;
         let review = Review::decode(body)?;
         let outcome = match (review.write(), &review.content) {
@@ -115,7 +120,7 @@ impl Reviewer {
             }
         }
         self.count(&outcome);
-        self.metrics.latency.get_or_create(&[("phase", phase.name())]).observe(started.elapsed().as_secs_f64());
+        self.metrics.latency.get_or_create(&[("phase", phase.name())]).observe(received.elapsed().as_secs_f64());
         Ok(response)
     }
 
@@ -133,19 +138,21 @@ impl Reviewer {
         let config = self.config.load_full();
         let live = if config.is_exempt(namespace) { None } else { self.live.as_ref() };
         let (settings, are_settings_live) = self.settings(live, namespace).await;
-        let question = if live.is_some() && phase == Phase::Mutate {
-            pace.with_ration(|ration| Question::about(write, &self.mirror.read().view(namespace).rationed(ration)))?
-        } else {
-            None
+        let (nearby, pod_ports) = (NearbySource::Watches, PodPorts::new());
+        let mut inputs = Inputs { phase, write, namespace, config: &config, settings, nearby, pod_ports };
+        let judge = |inputs: &Inputs<'_>, index: &Index| {
+            pace.with_ration(|ration| self.guarded(review, || inputs.judge(index, ration)))
         };
-        let nearby = match live.zip(question) {
-            Some((live, question)) => live_reads::nearby(live, &self.mirror, question, namespace).await,
-            None => NearbySource::Watches,
-        };
-        let mut inputs =
-            Inputs { phase, write, namespace, config: &config, settings, nearby, pod_ports: PodPorts::new() };
-        let outcome = pace.with_ration(|ration| self.guarded(review, || inputs.judge(&self.mirror.read(), ration)))?;
+        // This comes before any list, so that a review that proves too long has not waited for one in vain.
+        let mut outcome = judge(&inputs, &self.mirror.read())?;
         let Some(live) = live else { return Ok(outcome) };
+        let question = |ration: &Ration| Question::about(write, &self.mirror.read().view(namespace).rationed(ration));
+        if phase == Phase::Mutate
+            && let Some(question) = pace.with_ration(question)?
+        {
+            inputs.nearby = live_reads::nearby(live, &self.mirror, question, namespace).await;
+            outcome = judge(&inputs, &self.mirror.read())?;
+        }
         if !outcome.needs_confirming(write) && outcome.pods_to_read.is_empty() {
             return Ok(outcome);
         }
@@ -167,7 +174,7 @@ impl Reviewer {
 
         // The index may have moved on meanwhile, so judge again by the one that the reads are compared with.
         let index = self.mirror.read();
-        let mut outcome = pace.with_ration(|ration| self.guarded(review, || inputs.judge(&index, ration)))?;
+        let mut outcome = judge(&inputs, &index)?;
         outcome.confirm(|witness| reads.confirms(witness, &index.view(namespace)));
         Ok(outcome)
     }

@@ -1,6 +1,6 @@
 //! Answers `POST /mutate` and `POST /validate`: reads the body, and hands it to the reviewer.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Instant};
 
 use axum::{
     body::Body,
@@ -49,10 +49,15 @@ async fn answer(state: &Arc<State>, phase: Phase, body: Incoming) -> Result<Vec<
         let (status, fault) = refusal.classify();
         (status, fault, refusal.to_string())
     })?;
-    let mut answer = state.reviewer.review(phase, &held.bytes, Pace::Brief).await;
+    let received = Instant::now();
+    let mut answer = state.reviewer.review(phase, &held.bytes, Pace::Brief, received).await;
     if let Err(Unanswered::TooLong(_)) = answer {
-        let (state, bytes) = (state.clone(), held.bytes);
-        let review = move || Handle::current().block_on(state.reviewer.review(phase, &bytes, Pace::Unhurried));
+        let state = state.clone();
+        let review = move || {
+            // The body keeps its share of the budget while it waits for a thread, even if the client has left.
+            let held = held;
+            Handle::current().block_on(state.reviewer.review(phase, &held.bytes, Pace::Unhurried, received))
+        };
         answer = spawn_blocking(review)
             .await
             .map_err(|error| (StatusCode::INTERNAL_SERVER_ERROR, Fault::Panic, error.to_string()))?;

@@ -64,7 +64,7 @@ fn a_finding_names_the_member_that_is_selected() {
 fn a_selector_that_loses_its_member_is_told_the_difference() {
     let [old, new] = ["m30", "m99"].map(|member| service("front", json!({"member": member})));
     let warning = crowded().validate_update(&old, &new).warning();
-    assert!(warning.contains("instead of member=m99"), "{warning}");
+    assert!(warning.contains("member=m30 instead of member=m99"), "{warning}");
 }
 
 #[test]
@@ -74,6 +74,45 @@ fn a_label_that_one_of_a_rivals_members_has_is_not_advised() {
     let advice = |world: World| world.holding([own.clone()]).validate(&front).message().to_owned();
     assert!(advice(World::new("").holding((0..30).map(member))).contains("`member: m30`"));
     assert!(!advice(crowded()).contains("`member: m30`"));
+}
+
+#[test]
+fn a_member_that_owns_a_service_makes_no_other_member_its_own() {
+    let peer = service("grid-03-peer", json!({"member": "m12"})).under("v1", "Pod", "grid-03");
+    for world in [World::new("").holding((0..15).map(member)), crowded()] {
+        assert_eq!(world.validate(&peer).verdict(), "warn unscoped-selector");
+    }
+}
+
+#[test]
+fn an_adopting_workload_gets_no_label_in_which_its_orphans_differ() {
+    let pods = (0..SIZE).map(|number| {
+        pod(&format!("db-{number}"), json!({"app": "db", "shard": number.to_string()})).under(
+            "apps/v1",
+            "StatefulSet",
+            "db",
+        )
+    });
+    let world = World::new("labels: {cluster: {shard: any}}").holding(pods);
+    let answer = world.create(&workload(Kind::StatefulSet, "db", json!({"app": "db"})));
+    assert_eq!(answer.template_labels(), &json!({"app": "db"}));
+}
+
+#[test]
+fn the_ports_of_one_member_do_not_prove_that_a_service_is_dead() {
+    let mut world = World::new("").holding((0..SIZE).map(|number| member(number).with("/spec", Value::Null)));
+    world.pod_ports.insert("grid-00".into(), [].into());
+    let verdict = |selector| world.validate(&service("front", selector).targeting("http")).verdict();
+    assert_eq!(verdict(json!({"app": "grid"})), "allow");
+    assert_eq!(verdict(json!({"member": "m0"})), "warn port-not-served");
+}
+
+#[test]
+fn a_budget_is_not_advised_to_give_up_a_crowd_for_one_member() {
+    let lead = workload(Kind::Deployment, "lead", json!({"app": "grid", "component": "lead"}));
+    let world = crowded().holding([lead, budget("one", json!({"member": "m30"}))]);
+    let warning = world.validate(&budget("all", json!({"app": "grid"}))).warning();
+    assert!(warning.contains("Narrow or delete one of them"), "{warning}");
 }
 
 #[test]

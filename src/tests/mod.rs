@@ -60,6 +60,7 @@ struct World {
     config: Config,
     index: Index,
     settings: Option<NamespaceSettings>,
+    pod_ports: PodPorts,
 }
 
 struct Answer {
@@ -71,7 +72,12 @@ struct Answer {
 impl World {
     fn new(config: &str) -> Self {
         let config = Config::decode(Path::new("test.yaml"), config.as_bytes(), Rule::accepts).unwrap();
-        Self { config, index: Index::default(), settings: Some(NamespaceSettings::default()) }
+        Self {
+            config,
+            index: Index::default(),
+            settings: Some(NamespaceSettings::default()),
+            pod_ports: PodPorts::new(),
+        }
     }
 
     fn in_namespace(mut self, metadata: Value) -> Self {
@@ -106,7 +112,7 @@ impl World {
             nearby: Nearby::LastKnown(&last_known),
             limits: Limits::REVIEW,
             moment: Moment::Admission(SystemTime::now()),
-            pod_ports: &PodPorts::new(),
+            pod_ports: &self.pod_ports,
         };
         let outcome = decoded.write().map(|write| engine::judge_write(phase, write, context));
         let outcome = outcome.unwrap_or_default();

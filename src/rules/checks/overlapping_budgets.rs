@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use super::{CROSSES_OWNERS, Check, Judges, OnArrival};
 use crate::{
     kinds::Purpose,
-    model::Selecting,
+    model::{Selectable, Selecting},
     rules::{
         Finding, Levels, Proof, Rule, Witnesses,
         selection::{Selected, Selection, SelectorOwner, advice},
@@ -61,9 +61,14 @@ fn judge(selection: &Selection<'_>) -> Option<Finding> {
         "{} overlaps {names} on the pods of {pods}, so those can't be evicted and their nodes can't be drained.",
         selection.title()
     );
+    let under_both = others.iter().flat_map(|other| {
+        let both = subject.selector.and(&other.selector);
+        let overlapped = shared.iter().filter(|selected| is_under(selected, other));
+        overlapped.flat_map(move |selected| selected.selectable.objects(&both))
+    });
     let involved = others.iter().map(|other| other.id().into()).chain(shared.iter().map(|pods| pods.involved()));
     let finding = selection
-        .finding(&CHECK.rule, Proof::Index(vec![selection.witnesses(shared.iter().copied()), budgets]))
+        .finding(&CHECK.rule, Proof::Index(vec![Witnesses::first_of(under_both), budgets]))
         .involving(involved)
         .doubted(of_others.is_empty().then_some("Helm creates a renamed budget before it deletes the old one"))
         .saying(|_| summary)
@@ -89,7 +94,14 @@ fn fix<'a>(
             let (own, rest): (Vec<_>, Vec<_>) = selection.selected.iter().partition(|it| it.source() == namesake);
             advice::narrowing(selection, &own, &rest)
         }
+        // Giving way on a whole crowd would leave its other pods with no budget.
+        Some(_) | None if shared.iter().any(|selected| picks_from_a_crowd(others, selected)) => None,
         Some(_) | None => advice::narrowing(selection, alone, shared),
     };
     vec![narrowing.unwrap_or_else(|| "Narrow or delete one of them, so that each pod is under one budget.".into())]
+}
+
+fn picks_from_a_crowd(budgets: &[&Selecting], selected: &Selected<'_>) -> bool {
+    let Selectable::Pods(group) = selected.selectable else { return false };
+    group.own_keys().any(|key| budgets.iter().any(|budget| budget.selector.uses(key)))
 }

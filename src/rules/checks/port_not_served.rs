@@ -146,7 +146,8 @@ fn no_named_port_exists<'a>(
     let is_sure = selection.sees_all()
         && !selection.is_partial
         && !selection.has_more_own
-        && endpoints.iter().all(|it| it.ports.is_some());
+        && endpoints.iter().all(|it| it.ports.is_some())
+        && !selection.selected.iter().any(|it| selection.has_unread_ports(it));
     let servers: Vec<_> = endpoints.iter().filter(|endpoint| endpoint.is_a_server()).collect();
     if service.ports.is_empty()
         || servers.is_empty()

@@ -44,7 +44,7 @@ fn judge(selection: &Selection<'_>) -> Option<Finding> {
     if let Some(lost) = &selection.lost {
         return moment.has_settled(None).then(|| near_miss(selection, &lasting, lost));
     }
-    let differences = |namesake: &Selected<'_>| namesake.selectable.misses(&lasting).len();
+    let differences = |namesake: &Selected<'_>| namesake.misses(&lasting).len();
     let nearest = selection.namesakes().into_iter().min_by_key(differences);
     match nearest {
         Some(nearest) if lasting.is_missing() || differences(&nearest) > 0 => {
@@ -94,7 +94,7 @@ fn near_miss<'a>(selection: &Selection<'a>, lasting: &Selector, near: &Selected<
             .saying(|_| format!("{}: it has no selector.", opening(selection)))
             .advising([format!("Give it a spec.selector that matches {}.", holder(near))]);
     }
-    let misses = near.selectable.misses(lasting);
+    let misses = near.misses(lasting);
     let verb = if matches!(near.selectable, Selectable::Service(..)) { "has" } else { "have" };
     begin(selection, near)
         .saying(|_| format!("{}: {} {verb} {}.", opening(selection), holder(near), text::listing(&misses)))

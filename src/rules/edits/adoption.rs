@@ -5,7 +5,7 @@
 
 use crate::{
     kinds::Kind,
-    labels::{LabelSet, Selector, keys, ordinals},
+    labels::{LabelSet, Selector, keys, ordinals, own},
     model::{ObjectId, Selectable, View, Workload},
     rules::{Context, Nearby, Write},
 };
@@ -65,7 +65,7 @@ pub fn orphans(write: Write<'_>, context: Context<'_>) -> Orphans {
         is_free && can_adopt(write, *selectable) && selectable.is_selected_by(&selector)
     });
     let in_common = orphans
-        .map(|selectable| selectable.labels().clone())
+        .map(|pods| LabelSet::from_iter(pods.labels().iter().filter(|(_, value)| own::slot(value).is_none())))
         .reduce(|common, labels| common.iter().filter(|(key, value)| labels.get(key) == Some(value)).collect());
     in_common.map_or(Orphans::None, Orphans::Having)
 }

@@ -86,7 +86,7 @@ fn renamed_rivals(selection: &Selection<'_>, name: &str) -> Option<LabelSet> {
     // A value that two rivals share is no name of either.
     let [rival] = Vec::from_iter(rivals)[..] else { return None };
     let own_pods = selection.owners_pods();
-    let is_constant = |key: &str, value: &str| own_pods.iter().any(|it| it.selectable.labels().get(key) == Some(value));
+    let is_constant = |key: &str, value: &str| own_pods.iter().any(|it| any_pod_has(it, (key, value)));
     let renamed: Vec<_> = (selection.subject.selector.labels.iter())
         .filter(|(key, value)| words::holds(value, rival) && !is_constant(key, value))
         .map(|(key, value)| (key, value.replacen(rival, name, 1)))

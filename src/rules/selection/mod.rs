@@ -93,13 +93,13 @@ impl<'a> Selection<'a> {
 
     fn examine(subject: &'a Selecting, context: Context<'a>, limit: usize) -> Self {
         let mut selection = Self::unexamined(subject, context);
-        // The owner's pods are counted apart, so that a crowd of them can't hide a rival's.
+        // The owner's pods are counted apart, so that any number of them can't hide a rival's.
         let (mut own, mut others) = (0, 0);
         for (place, selectable) in scope::matches(subject, &subject.selector, context) {
             if selection.has_more_own && selection.owner.plainly_owns(selectable) {
                 continue;
             }
-            let selected = selection.relate_in(place, selectable);
+            let selected = selection.relate_in(place, selectable, &subject.selector);
             if selected.relation == Relation::Own {
                 own += 1;
                 selection.has_more_own = own > limit;
@@ -129,7 +129,7 @@ impl<'a> Selection<'a> {
     /// What another selector would match, if the subject had it.
     pub fn selected_by<'s>(&'s self, selector: &'s Selector) -> impl Iterator<Item = Selected<'a>> + 's {
         let matches = scope::matches(self.subject, selector, self.context).take(self.context.limits.matches);
-        matches.map(|(place, selectable)| self.relate_in(place, selectable))
+        matches.map(|(place, selectable)| self.relate_in(place, selectable, selector))
     }
 
     /// The owner's pods and templates, selected or not. A release's can't be looked up, so it has none.

@@ -79,7 +79,9 @@ impl<'a> Selection<'a> {
         for name in names(self.subject) {
             for place in &places {
                 let found = named(place.view, self.subject.purpose(), &name);
-                namesakes.extend(found.into_iter().map(|selectable| self.relate_in(*place, selectable)));
+                namesakes.extend(
+                    found.into_iter().map(|selectable| self.relate_in(*place, selectable, &self.subject.selector)),
+                );
             }
         }
         namesakes.retain(|namesake| matches!(namesake.relation, Relation::Own | Relation::Undecided));

@@ -68,6 +68,16 @@ impl<'a> Selection<'a> {
         unknown
     }
 
+    /// Whether these are several pods of a crowd that have no template. The server reads the ports of just one of those,
+    /// and the others may have more.
+    pub fn has_unread_ports(&self, selected: &Selected<'a>) -> bool {
+        let Selectable::Pods(group) = selected.selectable else { return false };
+        group.is_a_crowd()
+            && group.shape.ports.is_none()
+            && self.template_ports(selected).is_none()
+            && group.selected_by(&self.subject.selector).nth(1).is_some()
+    }
+
     /// The lists of ports that are known for a match: its own, and for live pods their template's.
     fn ports_of(&self, selected: &Selected<'a>) -> Vec<&'a [Port]> {
         self.own_ports(selected).into_iter().chain(self.template_ports(selected)).collect()

@@ -82,7 +82,7 @@ impl<'a> Selection<'a> {
         };
         Place::all(context).filter(is_out_of_sight).flat_map(move |place| {
             let found = place.view.selected_for(subject.purpose(), &subject.selector).take(context.limits.matches);
-            found.map(move |selectable| self.relate_in(place, selectable))
+            found.map(move |selectable| self.relate_in(place, selectable, &subject.selector))
         })
     }
 }

@@ -3,6 +3,7 @@
 use super::{Chain, Place, Selection, SelectorOwner};
 use crate::{
     kinds::Kind,
+    labels::{Miss, Selector},
     model::{ObjectId, Pod, Release, Selectable, owner_label::OwnerLabel},
     rules::Involved,
 };
@@ -65,13 +66,23 @@ impl<'a> Selected<'a> {
         self.first_pod.map_or_else(|| self.selectable.id(), |pod| ObjectId::of(Kind::Pod, pod.name))
     }
 
+    /// The terms of a selector that it fails. For a crowd, they are those of the pod that stands for the rest.
+    pub fn misses(&self, selector: &Selector) -> Vec<Miss> {
+        if let Selectable::Pods(group) = self.selectable
+            && let Some(position) = group.position(self.id().name)
+        {
+            return selector.misses(&group.shape_at(position).labels);
+        }
+        selector.misses(self.selectable.labels())
+    }
+
     /// What people know these pods by: their topmost workload, else their owner, else the first pod.
     pub fn source(&self) -> ObjectId<&'a str> {
         if let Selectable::Service(service, _) = self.selectable {
             return service.id();
         }
         let workloads = self.chain.owners.iter().take_while(|owner| owner.known_kind().is_some_and(Kind::is_workload));
-        workloads.last().or(self.chain.owners.first()).copied().unwrap_or_else(|| self.selectable.id())
+        workloads.last().or(self.chain.owners.first()).copied().unwrap_or_else(|| self.id())
     }
 
     /// The source, as a finding names it.
@@ -83,12 +94,14 @@ impl<'a> Selected<'a> {
 impl<'a> Selection<'a> {
     /// Works out whose these pods are.
     pub fn relate(&self, selectable: Selectable<'a>) -> Selected<'a> {
-        self.relate_in(Place::own(self.context), selectable)
+        self.relate_in(Place::own(self.context), selectable, &self.subject.selector)
     }
 
-    pub(super) fn relate_in(&self, place: Place<'a>, selectable: Selectable<'a>) -> Selected<'a> {
+    /// `selector` is the one that found it, and so says which pods of a crowd are meant.
+    pub(super) fn relate_in(&self, place: Place<'a>, selectable: Selectable<'a>, selector: &Selector) -> Selected<'a> {
         let chain = Chain::of(selectable, place.view);
         let relation = match &self.owner {
+            SelectorOwner::Object(owner, _) if is_among(owner, selectable, selector) => Some(Relation::Own),
             SelectorOwner::Object(owner, label) => self.relation_to_object(owner, label, selectable, &chain),
             SelectorOwner::Release(release) => relation_to_release(release, &chain),
             SelectorOwner::Application(application) => relation_to_application(application, &chain),
@@ -96,9 +109,7 @@ impl<'a> Selection<'a> {
         };
         // The pods of a crowd need not be replicas, so the one that stands for them must be one that is selected.
         let first_pod = match selectable {
-            Selectable::Pods(group) if group.is_a_crowd() => {
-                group.selected_by(&self.subject.selector).next().or(group.pods().next())
-            }
+            Selectable::Pods(group) if group.is_a_crowd() => group.selected_by(selector).next().or(group.pods().next()),
             Selectable::Pods(group) => group.pods().next(),
             Selectable::Template(..) | Selectable::Service(..) => None,
         };
@@ -120,9 +131,7 @@ impl<'a> Selection<'a> {
         chain: &Chain<'a>,
     ) -> Option<Relation<'a>> {
         let labelled = selectable.labels().get(&label.key);
-        let is_the_owner = owner.has_kind("", "Pod")
-            && matches!(selectable, Selectable::Pods(group) if group.position(&owner.name).is_some());
-        if is_the_owner || chain.has(owner.borrowed()) || labelled == Some(&label.value) {
+        if chain.has(owner.borrowed()) || labelled == Some(&label.value) {
             return Some(Relation::Own);
         }
         let instance = chain.owners.iter().find(|link| link.has_kind_of(owner));
@@ -145,6 +154,14 @@ impl<'a> Selection<'a> {
         let is_kin = releases.is_some_and(|(own, other)| own.is(other)) || self.kin.meets(chain);
         if chain.is_broken || is_kin { Relation::Undecided } else { Relation::Stray }
     }
+}
+
+/// Whether the owner is itself one of these pods.
+fn is_among(owner: &ObjectId, selectable: Selectable<'_>, selector: &Selector) -> bool {
+    let Selectable::Pods(group) = selectable else { return false };
+    owner.has_kind("", "Pod")
+        && group.position(&owner.name).is_some()
+        && (!group.is_a_crowd() || group.selected_by(selector).any(|pod| pod.name == owner.name))
 }
 
 /// `None` if no release of the same chart is above these pods.
