@@ -34,5 +34,7 @@ for scenario; do
   # A subshell keeps one scenario's variables and functions from the next.
   # shellcheck disable=SC1090
   (. "$scenario")
+  # A failure in the background, or while an argument was worked out, ends only its own subshell.
+  [ ! -e /run/node/failure ] || exit 1
 done
 echo "Every scenario passed, in $SECONDS s."

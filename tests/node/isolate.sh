@@ -5,7 +5,7 @@ set -euo pipefail
 # shellcheck source=tests/node/common.sh
 . "$(dirname "$0")/common.sh"
 
-# This lists what a node or a build would leave on the machine if its isolation failed. Whatever was there before is
+# This lists what a node would leave on the machine if its isolation failed. Whatever was there before is
 # no leftover, so the list is compared with an earlier one.
 traces() {
   awk '$5 ~ "kubelet|containerd|netns/cni-|^/run/node" { print "mount", $5 }' /proc/self/mountinfo

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# This turns the empty namespaces into a machine that a kubelet can run on, and that cannot change the real one.
+# This turns the empty namespaces into a machine that a kubelet can run on, and shields the real one's system from it.
 
 node_address=10.99.0.1
 

@@ -12,7 +12,7 @@ if [ $$ != 1 ]; then
 fi
 
 # podman keeps locks and caches in these folders, whichever store it is given.
-for folder in /run /dev/shm /var/lib/containers /etc/cni; do
+for folder in /run /dev/shm /var/lib /etc/cni; do
   [ ! -d "$folder" ] || mount -t tmpfs tmpfs "$folder"
 done
 export TMPDIR=/run

@@ -79,9 +79,10 @@ uninstall_ringfence() {
 
 # This also checks that every pod was replaced, or a restart that did nothing would pass.
 restart_ringfence() {
-  local before
+  local before after
   before=$(ringfence_pods .metadata.uid)
   kubectl -n "$system" rollout restart deployment/ringfence > /dev/null
   await_ringfence
-  expect_equal "a rolling restart replaces every pod" "" "$(ringfence_pods .metadata.uid | grep -xF "$before" || true)"
+  after=$(ringfence_pods .metadata.uid)
+  expect_equal "a rolling restart replaces every pod" "" "$(grep -xF "$before" <<< "$after" || true)"
 }
