@@ -29,9 +29,9 @@ impl<'a> NamespaceView<'a> {
         Self { index, entry, kinds, ration: None, others: OnceCell::new() }
     }
 
-    /// The same view, whose look-ups are charged to this ration.
-    pub fn rationed(self, ration: &'a Ration) -> Self {
-        Self { ration: Some(ration), ..self }
+    /// The same view, whose look-ups are charged to this ration if there is one.
+    pub fn rationed(self, ration: Option<&'a Ration>) -> Self {
+        Self { ration, ..self }
     }
 
     pub fn settings(&self) -> Option<&'a NamespaceSettings> {
@@ -69,8 +69,11 @@ impl<'a> NamespaceView<'a> {
     }
 
     /// Ends an answer when the ration is spent.
-    fn charged<'s, T>(&'s self, answer: impl Iterator<Item = T> + 's) -> Found<'s, T> {
-        Box::new(answer.take_while(|_| self.spend(1)))
+    fn charged<'s, T: 's>(&'s self, answer: impl Iterator<Item = T> + 's) -> Found<'s, T> {
+        match self.ration {
+            Some(ration) => Box::new(ration.charge(answer)),
+            None => Box::new(answer),
+        }
     }
 
     fn name(&self) -> Option<&'a str> {

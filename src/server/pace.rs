@@ -35,10 +35,10 @@ impl Pace {
         self.allows(specs.all(|spec| spec.replicated_jobs.len() <= BRIEF_REPLICATED_JOBS))
     }
 
-    /// Lends out a ration. What was made of one that ran out is thrown away.
-    pub fn with_ration<T>(self, look: impl FnOnce(&Ration) -> T) -> Result<T, TooLong> {
-        let ration = Ration::of(if self == Self::Brief { BRIEF_OBJECTS } else { usize::MAX });
-        let seen = look(&ration);
+    /// Lends a brief review its ration. What was made of one that ran out is thrown away.
+    pub fn with_ration<T>(self, look: impl FnOnce(Option<&Ration>) -> T) -> Result<T, TooLong> {
+        let ration = Ration::of(BRIEF_OBJECTS);
+        let seen = look((self == Self::Brief).then_some(&ration));
         self.allows(!ration.is_spent()).map(|()| seen)
     }
 

@@ -68,7 +68,7 @@ struct Inputs<'a> {
 }
 
 impl Inputs<'_> {
-    fn judge(&self, index: &Index, ration: &Ration) -> Outcome {
+    fn judge(&self, index: &Index, ration: Option<&Ration>) -> Outcome {
         let (last_known, current);
         let nearby = match &self.nearby {
             NearbySource::Watches => {
@@ -146,7 +146,8 @@ impl Reviewer {
         // This comes before any list, so that a review that proves too long has not waited for one in vain.
         let mut outcome = judge(&inputs, &self.mirror.read())?;
         let Some(live) = live else { return Ok(outcome) };
-        let question = |ration: &Ration| Question::about(write, &self.mirror.read().view(namespace).rationed(ration));
+        let question =
+            |ration: Option<&Ration>| Question::about(write, &self.mirror.read().view(namespace).rationed(ration));
         if phase == Phase::Mutate
             && let Some(question) = pace.with_ration(question)?
         {

@@ -116,11 +116,15 @@ fn a_budget_is_not_advised_to_give_up_a_crowd_for_one_member() {
 }
 
 #[test]
-fn a_ration_ends_a_long_answer_and_says_so() {
-    let world = World::new("").holding((0..10).map(member));
-    for (objects, is_spent) in [(9, true), (10, false)] {
+fn a_ration_ends_an_answer_that_is_too_long_after_its_first_few_and_says_so() {
+    let world =
+        World::new("").holding((0..SIZE).map(|number| pod(&number.to_string(), json!({"n": number.to_string()}))));
+    for (objects, wanted, given, is_spent) in
+        [(SIZE, 99, SIZE, false), (SIZE - 1, 99, 16, true), (9, 99, 9, true), (9, 9, 9, false)]
+    {
         let ration = Ration::of(objects);
-        assert_eq!(world.index.view("demo").rationed(&ration).selectables_with(&LabelSet::default()).count(), objects);
+        let view = world.index.view("demo").rationed(Some(&ration));
+        assert_eq!(view.selectables_with(&LabelSet::default()).take(wanted).count(), given);
         assert_eq!(ration.is_spent(), is_spent);
     }
 }
