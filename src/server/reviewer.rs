@@ -143,17 +143,18 @@ impl Reviewer {
         let judge = |inputs: &Inputs<'_>, index: &Index| {
             pace.with_ration(|ration| self.guarded(review, || inputs.judge(index, ration)))
         };
-        // This comes before any list, so that a review that proves too long has not waited for one in vain.
-        let mut outcome = judge(&inputs, &self.mirror.read())?;
-        let Some(live) = live else { return Ok(outcome) };
         let question =
             |ration: Option<&Ration>| Question::about(write, &self.mirror.read().view(namespace).rationed(ration));
         if phase == Phase::Mutate
+            && let Some(live) = live
             && let Some(question) = pace.with_ration(question)?
         {
+            // A review that proves too long must do so before it has waited for a list, or it would wait twice.
+            judge(&inputs, &self.mirror.read())?;
             inputs.nearby = live_reads::nearby(live, &self.mirror, question, namespace).await;
-            outcome = judge(&inputs, &self.mirror.read())?;
         }
+        let outcome = judge(&inputs, &self.mirror.read())?;
+        let Some(live) = live else { return Ok(outcome) };
         if !outcome.needs_confirming(write) && outcome.pods_to_read.is_empty() {
             return Ok(outcome);
         }
