@@ -1,7 +1,7 @@
 //! Generated objects through a real API server: too many for CI. Each goes to a namespace with
 //! Ringfence and to one without, and may fail in the first only as it does in the second.
 
-use std::{collections::BTreeMap, fs};
+use std::collections::BTreeMap;
 
 use proptest::{
     prop_oneof,
@@ -15,7 +15,7 @@ use crate::{
         control_plane::ControlPlane,
         generate,
         objects::{Build, collection},
-        project_file, registration,
+        registration,
         server::{self, Server},
     },
 };
@@ -25,8 +25,7 @@ const OBJECTS_EACH: usize = 400;
 
 pub fn generated_objects() {
     let cluster = ControlPlane::api_server_only(&[]);
-    cluster.kubectl_with("apply -f -", fs::read(project_file("tests/data/crds.yaml")).expect("the CRDs")).ok();
-    cluster.kubectl("wait --for=condition=Established crd --all").ok();
+    cluster.install_crds();
     let (mut runner, mut tally) = (generate::runner(0), BTreeMap::new());
     let objects = prop_oneof![4 => generate::workload(), 1 => generate::service()];
     for _ in 0..CONFIGURATIONS {

@@ -35,6 +35,7 @@ fn describe(server: &Server) -> String {
 
 pub fn stand_in_against_the_real_one() {
     let cluster = ControlPlane::api_server_only(&[]);
+    cluster.install_crds();
     let start = || {
         let mut command = server::serve(RINGFENCE, &cluster.workspace, &cluster.authority, "tls");
         Server::start(&cluster.workspace, command.arg("--kubeconfig").arg(&cluster.kubeconfig))

@@ -39,11 +39,16 @@ pub struct ControlPlane {
 }
 
 impl ControlPlane {
+    /// Installs the project's minimal CRDs, and waits until they are served.
+    pub fn install_crds(&self) {
+        self.kubectl_with("apply -f -", fs::read(project_file("tests/data/crds.yaml")).expect("the CRDs")).ok();
+        self.kubectl("wait --for=condition=Established crd --all").ok();
+    }
+
     /// With controllers, a scheduler, two Nodes and the project's minimal CRDs.
     pub fn start() -> Self {
         let mut this = Self::api_server_only(&[]);
-        this.kubectl_with("apply -f -", fs::read(project_file("tests/data/crds.yaml")).expect("the CRDs")).ok();
-        this.kubectl("wait --for=condition=Established crd --all").ok();
+        this.install_crds();
         for node in NODES {
             this.kubectl_with("create -f -", objects::node(node).to_string()).ok();
             this.kubectl(&format!("taint node {node} node.kubernetes.io/not-ready-")).ok();
