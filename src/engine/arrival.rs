@@ -47,7 +47,7 @@ pub fn judge(newcomer: &Newcomer, context: Context<'_>, outcome: &mut Outcome) {
             gaps.push(Gap::TooManyMatches(matches));
         }
         if concerned.loses_its_match {
-            let misses = |pods: &Selectable<'_>| pods.misses(&concerned.subject.selector).len();
+            let misses = |pods: &Selectable<'_>| concerned.subject.selector.misses(pods.labels()).len();
             after.lost = newcomer.selectables().into_iter().min_by_key(misses).map(|nearest| after.relate(nearest));
         }
         let findings = caused(&after, newcomer, before);
@@ -118,15 +118,25 @@ fn is_more_of_the_same(subject: &Selecting, group: &PodGroup, context: Context<'
     let is_declared = |target: &TargetPort| group.shape.ports.iter().flatten().any(|port| target.is(port));
     let has_every_port = subject.as_service().is_none_or(|service| service.ports.iter().all(is_declared));
     let enough = if has_every_port { 1 } else { GROUPS_JUDGED_FOR_PORTS };
-    let selected = context.view.selected_by(&subject.selector).take(context.limits.matches);
-    let groups_in = |other: Selectable<'_>| match other {
-        Selectable::Pods(group) if group.is_a_crowd() => group.selected_by(&subject.selector).take(enough).count(),
-        Selectable::Pods(_) | Selectable::Template(..) | Selectable::Service(..) => 1,
-    };
-    let mut groups = selected.filter(|other| other.lineage() == pod.lineage()).flat_map(|other| 0..groups_in(other));
     pod.is_selected_by(&subject.selector)
         && Selection::unexamined(subject, context).relate(pod).relation == Relation::Own
-        && groups.nth(enough - 1).is_some()
+        && selects_siblings(subject, pod, enough, context)
+}
+
+/// Whether it already selects this many groups with the pod's owner. Each pod of a crowd counts as a group.
+fn selects_siblings(subject: &Selecting, pod: Selectable<'_>, enough: usize, context: Context<'_>) -> bool {
+    let selected = context.view.selected_by(&subject.selector).take(context.limits.matches);
+    let mut count = 0;
+    for sibling in selected.filter(|other| other.lineage() == pod.lineage()) {
+        count += match sibling {
+            Selectable::Pods(group) if group.is_a_crowd() => group.selected_by(&subject.selector).take(enough).count(),
+            Selectable::Pods(_) | Selectable::Template(..) | Selectable::Service(..) => 1,
+        };
+        if count >= enough {
+            return true;
+        }
+    }
+    false
 }
 
 /// The findings on a selection that were not there before the newcomer, or that it makes worse.

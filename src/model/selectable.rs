@@ -72,7 +72,7 @@ impl<'a> Selectable<'a> {
     }
 
     /// The terms that it fails. For a crowd, they are those of the pod that comes closest.
-    pub fn misses(self, selector: &Selector) -> Vec<Miss> {
+    pub fn fewest_misses(self, selector: &Selector) -> Vec<Miss> {
         match self {
             Self::Pods(group) if group.own_keys().any(|key| selector.uses(key)) => {
                 let each = (0..group.pods().len()).map(|position| selector.misses(&group.shape_at(position).labels));

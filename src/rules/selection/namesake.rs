@@ -95,7 +95,7 @@ impl<'a> Selection<'a> {
         let (selector, everything) = (&self.subject.selector, Selector::default());
         let mut near = Vec::new();
         for candidate in self.selected_by(&everything) {
-            let misses = candidate.selectable.misses(selector);
+            let misses = candidate.selectable.fewest_misses(selector);
             let has_something_in_common =
                 misses.len() < selector.terms().count() || misses.iter().any(|miss| miss.found.is_some());
             if !misses.is_empty() && (has_something_in_common || self.is_named_after(&candidate)) {
