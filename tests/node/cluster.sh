@@ -31,7 +31,9 @@ start_control_plane() {
     --service-account-key-file /run/node/service-accounts.key \
     --service-account-signing-key-file /run/node/service-accounts.key
   await "the API server to be ready" kubectl get --raw /readyz
+  # At the default of 20 requests a second, the writer's Deployments would queue up ahead of Ringfence's own rollout.
   start kube-controller-manager --kubeconfig "$KUBECONFIG" --leader-elect=false --secure-port 0 \
+    --kube-api-qps 1000 --kube-api-burst 1000 \
     --service-account-private-key-file /run/node/service-accounts.key \
     --root-ca-file /run/node/certificates/apiserver.crt
   start kube-scheduler --kubeconfig "$KUBECONFIG" --leader-elect=false --secure-port 0
