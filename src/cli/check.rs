@@ -3,10 +3,12 @@
 use std::{
     collections::HashMap,
     fs,
+    io::{self, Write},
     path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result, bail, ensure};
+use tempfile::NamedTempFile;
 
 use super::{Judging, Status, output, reading::ReadingOptions};
 use crate::{
@@ -111,16 +113,33 @@ fn write_baseline(
     let bytes = if file.is_file() { fs::read(file)? } else { Vec::new() };
     let earlier = match Baseline::decode(&bytes) {
         Ok(earlier) => earlier,
-        // Writing it afresh is how people resolve a merge conflict.
-        Err(Invalid::Entry(_)) => Baseline::default(),
+        // The lines for paths that this run did not look at would be lost.
+        Err(why @ Invalid::Entry(_)) => {
+            bail!("cannot write over {}: {why}. If a merge left a conflict there, delete its markers", file.display())
+        }
         Err(_) if bytes.trim_ascii().is_empty() => Baseline::default(),
         // A forgotten argument would otherwise overwrite the manifest that comes next on the command line.
         Err(why) => bail!("{} is not a baseline to write over: {why}", file.display()),
     };
     let mut baseline = Baseline::of(report, repository);
     baseline.carry_over(earlier, scope);
-    fs::write(file, baseline.to_string()).with_context(|| format!("cannot write {}", file.display()))?;
+    replace_file(file, &baseline.to_string()).with_context(|| format!("cannot write {}", file.display()))?;
     Ok(Some(baseline))
+}
+
+/// Leaves the old text whole if the new one can't be written, as on a full disk.
+fn replace_file(file: &Path, text: &str) -> io::Result<()> {
+    // A new file has nothing to lose, and a device such as /dev/stdout can't be replaced.
+    if !file.is_file() {
+        return fs::write(file, text);
+    }
+    let file = file.canonicalize()?;
+    let mut new = NamedTempFile::new_in(file.parent().unwrap_or(&file))?;
+    new.write_all(text.as_bytes())?;
+    new.as_file().set_permissions(file.metadata()?.permissions())?;
+    new.as_file().sync_all()?;
+    new.persist(file)?;
+    Ok(())
 }
 
 /// The manifests as the API server would store them. `edits` are by the object's position.

@@ -1,5 +1,7 @@
 //! A baseline lets old findings pass, and nothing else.
 
+use std::process::Command;
+
 use crate::{
     prelude::*,
     repository::{Repository, job, server},
@@ -135,5 +137,25 @@ fn writing_a_baseline_loses_nothing() {
     assert_eq!(repository.read("jobs.yaml"), jobs);
     repository.write("jobs.yaml", "apiVersion: v1\nkind: Pod\nspec: [");
     assert!(repository.check(". --write-baseline accepted").refused().contains("was not written"));
+    assert_eq!(repository.read("accepted"), VERSION_1);
+}
+
+#[test]
+fn a_baseline_with_a_merge_conflict_is_not_written_over() {
+    let repository = with_two_old_jobs();
+    let conflict =
+        format!("{VERSION_1}<<<<<<< HEAD\nother/a.yaml job-pods default/Service/a Job/b\n=======\n>>>>>>> b\n");
+    repository.write("accepted", &conflict);
+    assert!(repository.check("jobs.yaml --write-baseline accepted").refused().contains("line 5 must be"));
+    assert_eq!(repository.read("accepted"), conflict);
+}
+
+#[test]
+fn a_write_that_fails_leaves_the_old_baseline_whole() {
+    let repository = with_two_old_jobs();
+    // With no room for even one byte, and the signal for that ignored, each write to a file is an error.
+    let script = format!("trap '' XFSZ; ulimit -f 0; exec {RINGFENCE} check . --write-baseline accepted");
+    let output = Output::of(Command::new("sh").args(["-c", &script]).current_dir(repository.workspace.path("")), "");
+    assert!(output.refused().contains("cannot write accepted"));
     assert_eq!(repository.read("accepted"), VERSION_1);
 }
