@@ -46,7 +46,7 @@ pub fn read(path: &Path) -> Result<Vec<u8>, Error> {
 
 impl Config {
     /// What a file with nothing in it gives.
-    pub fn blank() -> Self {
+    fn blank() -> Self {
         Self { is_blank: true, ..Self::default() }
     }
 

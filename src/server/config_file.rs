@@ -18,11 +18,11 @@ pub fn follow(
     own_namespace: Option<String>,
     metrics: Arc<Metrics>,
 ) -> anyhow::Result<Arc<ArcSwap<Config>>> {
-    let current = Arc::new(ArcSwap::from_pointee(Config::blank()));
+    let current = Arc::new(ArcSwap::from_pointee(Config::default()));
     let slot = current.clone();
     let store = move |mut config: Config| {
         // A file that has lost its contents by accident would switch the mode to `enforce`.
-        ensure!(!config.is_blank || slot.load().is_blank, "the file is empty; write {{}} to ask for the defaults");
+        ensure!(!config.is_blank, "the file is empty; write {{}} to ask for the defaults");
         config.own_namespace.clone_from(&own_namespace);
         slot.store(Arc::new(config));
         Ok(())

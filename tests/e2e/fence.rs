@@ -51,6 +51,7 @@ impl<'a> Fence<'a> {
     pub fn switch_on_with(&mut self, config: &str, kubeconfig: &std::path::Path) {
         let Self { cluster, namespace, .. } = self;
         let mut command = server::serve(RINGFENCE, &cluster.workspace, &cluster.authority, namespace);
+        let config = if config.is_empty() { "{}" } else { config };
         command.arg("--config").arg(cluster.workspace.write(&format!("{namespace}.yaml"), config));
         command.arg("--kubeconfig").arg(kubeconfig);
         let server = Server::start(&cluster.workspace, &mut command);

@@ -71,7 +71,7 @@ fn a_bad_configuration_or_certificate_stops_start_up() {
 #[test]
 fn a_changed_configuration_takes_effect_and_a_bad_one_is_refused() {
     let it = Standalone::start(RINGFENCE, |command, workspace, _| {
-        _ = command.arg("--config").arg(workspace.write("config.yaml", ""))
+        _ = command.arg("--config").arg(workspace.write("config.yaml", "{}"))
     });
     assert_eq!(it.decision(), "deny");
     it.workspace.write("config.yaml", "mode: warn");
@@ -202,4 +202,16 @@ fn ctrl_c_stops_it_without_draining() {
     it.server.signal(Signal::SIGINT);
     assert_eq!(it.server.process.child.wait().unwrap().code(), Some(0));
     assert!(!it.server.process.log().contains("draining"));
+}
+
+#[test]
+fn it_does_not_start_on_a_configuration_that_has_lost_its_contents() {
+    let (workspace, authority) = (Workspace::new(), Authority::new());
+    let mut command = server::serve(RINGFENCE, &workspace, &authority, "tls");
+    command.arg("--config").arg(workspace.write("config.yaml", "# mode: warn\n"));
+    let mut process = Server::spawn(&workspace, &mut command);
+    wait_until("it to stop or to listen", || {
+        process.child.try_wait().unwrap().is_some() || process.log().contains("listening")
+    });
+    assert!(process.log().contains("the file is empty; write {} to ask for the defaults"), "{}", process.log());
 }
