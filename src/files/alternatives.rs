@@ -3,7 +3,8 @@
 //! Files are judged together, unless they can't all be applied. `prod/` and `staging/` that both define Deployment
 //! `shop` are alternatives: each is judged without the other, and with all that they have in common. A folder with
 //! such alternatives is not one cluster but a collection, of overlays or examples, so there every branch that has both
-//! selectors and pods is judged apart.
+//! selectors and pods is judged apart. Instances of one chart or operator still go together, so that an unrelated copy
+//! never hides a denial.
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap, HashSet},
@@ -13,6 +14,9 @@ use std::{
 
 use super::{Manifest, contents, walk::folder_of};
 use crate::{kinds::Kind, model::ObjectId, text};
+
+/// The files of one folder are a collection only if more than this many repeat another. One is a forgotten copy.
+const STRAY_COPIES: usize = 1;
 
 type Identity<'a> = (&'a str, &'a ObjectId);
 
@@ -36,6 +40,8 @@ struct Branch<'a> {
     identities: HashSet<Identity<'a>>,
     /// The namespaces that kustomizations set for its files.
     namespaces: BTreeSet<&'a str>,
+    /// The charts and the custom kinds that its objects are instances of.
+    products: BTreeSet<&'a str>,
     has_selectors: bool,
     has_pods: bool,
 }
@@ -72,19 +78,26 @@ fn branch<'a>(files: Vec<&'a File<'a>>, folder: &Path, objects: &'a [Manifest]) 
         }
     }
     // A folder's own files are one branch beside its subfolders, as a simple example is beside its variants.
-    let mut children = vec![combine(&own, folder, objects)];
+    let mut children = vec![combine(&own, repeaters(&own) > STRAY_COPIES, folder, objects)];
     for (name, files) in subfolders {
         children.push(Branch { name: Some(name), ..branch(files, &folder.join(name), objects) });
     }
-    combine(&children, folder, objects)
+    combine(&children, repeaters(&children) > 0, folder, objects)
+}
+
+/// How many of the branches that stand alone define an object that an earlier one does.
+fn repeaters(branches: &[Branch<'_>]) -> usize {
+    let (mut seen, mut count) = (HashSet::new(), 0);
+    for branch in branches.iter().filter(|branch| branch.stands_alone()) {
+        count += usize::from(!seen.is_disjoint(&branch.identities));
+        seen.extend(&branch.identities);
+    }
+    count
 }
 
 /// Makes groups of the children until each has been whole in one.
-fn combine<'a>(children: &[Branch<'a>], folder: &Path, objects: &'a [Manifest]) -> Branch<'a> {
+fn combine<'a>(children: &[Branch<'a>], is_a_collection: bool, folder: &Path, objects: &'a [Manifest]) -> Branch<'a> {
     let (mut whole, mut is_done) = (Branch::default(), vec![false; children.len()]);
-    let mut seen = HashSet::new();
-    let mut identities = children.iter().filter(|it| it.stands_alone()).flat_map(|it| &it.identities);
-    let is_a_collection = identities.any(|identity| !seen.insert(identity));
     while is_done.contains(&false) {
         let (done, waiting): (Vec<usize>, Vec<usize>) = (0..children.len()).partition(|child| is_done[*child]);
         let (mut group, mut new) = (Group { is_in_a_collection: is_a_collection, ..Group::default() }, Vec::new());
@@ -108,6 +121,7 @@ fn combine<'a>(children: &[Branch<'a>], folder: &Path, objects: &'a [Manifest]) 
     for child in children {
         whole.identities.extend(&child.identities);
         whole.namespaces.extend(&child.namespaces);
+        whole.products.extend(&child.products);
         whole.has_selectors |= child.has_selectors;
         whole.has_pods |= child.has_pods;
         whole.split_folders.extend(child.split_folders.iter().cloned());
@@ -124,6 +138,7 @@ impl<'a> Branch<'a> {
         Self {
             identities: namespaced().filter_map(Manifest::identity).collect(),
             namespaces: file.namespace.into_iter().filter(|_| namespaced().next().is_some()).collect(),
+            products: namespaced().filter_map(|object| object.product.as_deref()).collect(),
             has_selectors: namespaced().any(selects),
             has_pods: !namespaced().all(selects),
             name: file.path.file_stem(),
@@ -145,6 +160,7 @@ struct Group<'b, 'a> {
     /// For each object, whether a member that stands alone defines it.
     taken: HashMap<Identity<'a>, bool>,
     namespaces: BTreeSet<&'a str>,
+    products: BTreeSet<&'a str>,
     is_in_a_collection: bool,
     has_one_that_stands_alone: bool,
 }
@@ -166,13 +182,15 @@ impl<'b, 'a> Group<'b, 'a> {
         if is_bound_elsewhere || branch.identities.iter().any(|identity| self.taken.get(identity) == Some(&true)) {
             return Joined::No;
         }
-        if self.is_in_a_collection && self.has_one_that_stands_alone && branch.stands_alone() {
+        let is_unrelated = self.has_one_that_stands_alone && self.products.is_disjoint(&branch.products);
+        if self.is_in_a_collection && branch.stands_alone() && is_unrelated {
             return Joined::NotInACollection;
         }
         let overlaps = branch.identities.iter().any(|identity| self.taken.contains_key(identity));
         self.members.push(branch);
         self.taken.extend(branch.identities.iter().map(|identity| (*identity, branch.stands_alone())));
         self.namespaces.extend(&branch.namespaces);
+        self.products.extend(&branch.products);
         self.has_one_that_stands_alone |= branch.stands_alone();
         if overlaps { Joined::InPart } else { Joined::Whole }
     }

@@ -12,7 +12,7 @@ use crate::{
     decode::Object,
     kinds::{self, Kind, Purpose},
     labels::syntax,
-    model::ObjectId,
+    model::{ObjectId, Release},
     text,
 };
 
@@ -40,6 +40,8 @@ pub struct Manifest {
     pub names_its_namespace: bool,
     /// Its name is empty if the API server is to generate it.
     pub id: ObjectId,
+    /// The chart or the custom kind that it belongs to an instance of.
+    pub(super) product: Option<String>,
     /// For a known kind, this decodes as an [`Object`].
     pub json: String,
 }
@@ -111,10 +113,12 @@ impl Source<'_> {
         let json = serde_json::to_string(node).map_err(|error| Fault(node.line, error.to_string()))?;
         let metadata = |key| node.get("metadata").and_then(|metadata| metadata.text(key));
         let selector = node.get("spec").and_then(|spec| spec.entry(selector_field(kind)));
+        let mut product = None;
         if let Some(kind) = kind {
             let title = format!("{kind} {:?}", metadata("name").or(metadata("generateName")).unwrap_or(""));
-            check(kind, node, &json, selector)
+            let object = check(kind, node, &json, selector)
                 .map_err(|Fault(line, cause)| Fault(line, format!("{title}: {cause}")))?;
+            product = product_of(&object);
         }
         let needs_selector = kind.is_some_and(|kind| {
             (kind.is_long_running() && !kind.has_plain_selector()) || (kind.is_selecting() && kind.is_custom())
@@ -138,6 +142,7 @@ impl Source<'_> {
             .into(),
             names_its_namespace: metadata("namespace").is_some(),
             id: ObjectId { group, kind: kind_name, name }.into_owned(),
+            product,
             json,
         })
     }
@@ -192,7 +197,15 @@ fn check_type(api_version: &str, group: &str, kind: &str) -> Result<(), String> 
     }
 }
 
-fn check(kind: Kind, node: &Node, json: &str, selector: Option<&MapEntry>) -> Result<(), Fault> {
+fn product_of(object: &Object<'_>) -> Option<String> {
+    match ObjectId::owner_of(object) {
+        Some(owner) => owner.known_kind().is_none().then(|| owner.label().key),
+        None => Some(Release::of(object)?.chart?.into()),
+    }
+}
+
+/// Decodes an object of a known kind, unless the API server would refuse it.
+fn check<'a>(kind: Kind, node: &Node, json: &'a str, selector: Option<&MapEntry>) -> Result<Object<'a>, Fault> {
     let decoded = serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json));
     let object: Object<'_> = decoded.map_err(|error| locate(node, &error))?;
     if object.display_name().is_empty() {
@@ -204,7 +217,7 @@ fn check(kind: Kind, node: &Node, json: &str, selector: Option<&MapEntry>) -> Re
         Some(written) if kind.is_workload() && !is_plain && !written.nested && !written.labels.is_empty() => {
             "takes its labels under matchLabels"
         }
-        _ => return Ok(()),
+        _ => return Ok(object),
     };
     Err(Fault(selector.map_or(node.line, |selector| selector.line), format!("spec.selector {cause}")))
 }

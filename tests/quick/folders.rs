@@ -181,6 +181,24 @@ fn folders_are_one_cluster_unless_they_are_a_collection() {
 }
 
 #[test]
+fn an_unrelated_copy_hides_no_denial_however_many_there_are() {
+    let repository = Repository::like("stray-copy");
+    for copy in ["mail-old.yaml", "mail-older.yaml", "attic/mail.yaml"] {
+        repository.write(copy, repository.read("mail.yaml"));
+        let denials = Vec::from_iter(repository.findings(".").into_iter().filter(|it| it.starts_with("deny")));
+        assert_eq!(denials, ["deny crosses-owners blue-shop blue.yaml", "deny crosses-owners green-shop green.yaml"]);
+    }
+}
+
+#[test]
+fn one_forgotten_copy_of_a_file_hides_no_warning() {
+    let blog = server("blog") + &job("migrate", "shop");
+    let files =
+        [("blog.yaml", blog), ("shop.yaml", server("shop")), ("a.yaml", server("a")), ("a-old.yaml", server("a"))];
+    assert_eq!(Repository::with(&files).findings("."), ["warn job-pods shop shop.yaml"]);
+}
+
+#[test]
 fn alternatives_of_one_name_are_judged_together() {
     let repository = Repository::with(&[
         ("apps/dev/shop.yaml", server("shop").replace("\"app\":\"shop\"", "\"app\":\"dev\"")),
