@@ -25,6 +25,11 @@ owners:
     inject: false
     reason: It installs release manifests, and hashes each live spec against the one that it wants.
 
+  - group: flagger.app
+    kind: Canary
+    selector: allow
+    reason: Flagger makes each selector from its target's, which need not have the Canary's name.
+
   # One governing Service serves every instance in a namespace, and is created with one owner.
   - group: monitoring.coreos.com
     kind: Prometheus
@@ -34,6 +39,14 @@ owners:
     kind: Alertmanager
     selector: warn
     reason: All instances share alertmanager-operated.
+  - group: monitoring.coreos.com
+    kind: PrometheusAgent
+    selector: warn
+    reason: All instances share prometheus-agent-operated.
+  - group: monitoring.coreos.com
+    kind: ThanosRuler
+    selector: warn
+    reason: All instances share thanos-ruler-operated.
   - group: coherence.oracle.com
     kind: Coherence
     selector: warn
