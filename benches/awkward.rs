@@ -9,9 +9,8 @@ use crate::{
     load::{cpu_per_review, wait_for_the_scan_to_rest},
     rig::Rig,
     shapes,
-    stand_in::StandIn,
     statistics::{interleave, ratio, spread},
-    support::{kubectl::Output, objects::review, workspace::Workspace},
+    support::{kubectl::Output, objects::review, stand_in::StandIn, workspace::Workspace},
 };
 
 const ROUNDS: usize = 11;
@@ -48,10 +47,11 @@ pub fn commands() {
     const SIZES: [usize; 2] = [1000, 10_000];
     let grid = |pods: usize| shapes::grid("grid", pods, pods / 20);
     let workspaces = SIZES.map(|_| Workspace::new());
+    let stand_ins = SIZES.map(|pods| StandIn::start(grid(pods)));
     let paths = [0, 1].map(|which| {
         let (pods, workspace) = (SIZES[which], &workspaces[which]);
         let yaml = serde_saphyr::to_string_multiple(&Vec::from_iter(grid(pods))).expect("YAML");
-        [workspace.write("grid.yaml", yaml), StandIn::start(grid(pods)).write_kubeconfig(workspace)]
+        [workspace.write("grid.yaml", yaml), stand_ins[which].write_kubeconfig(workspace)]
     });
     for (input, arguments) in [&["check"][..], &["audit", "-A", "--kubeconfig"]].into_iter().enumerate() {
         let [few, many] = interleave(5, |which| {

@@ -14,7 +14,6 @@ mod memory;
 mod population;
 mod rig;
 mod shapes;
-mod stand_in;
 mod statistics;
 mod waiting;
 

@@ -16,6 +16,7 @@ use crate::{
         control_plane::ControlPlane,
         objects::{self, review},
         server::{self, Server},
+        stand_in::without_spec,
         wait_until,
     },
 };
@@ -109,8 +110,8 @@ pub fn under_churn() {
         let started = Instant::now();
         for (app, revision) in rollouts.by_ref() {
             for (old, new) in app.deployment_pods(revision).into_iter().zip(app.deployment_pods(revision + 1)) {
-                rig.stand_in.send_pod_event("ADDED", new);
-                rig.stand_in.send_pod_event("DELETED", old);
+                rig.stand_in.put(without_spec(new));
+                rig.stand_in.delete(&old);
                 events += 2;
             }
             thread::sleep(Duration::from_millis(20));

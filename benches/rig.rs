@@ -1,18 +1,15 @@
 //! Ringfence, watching a stand-in for the API server.
 
-use std::{
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
 use crate::{
     RINGFENCE,
-    stand_in::{StandIn, as_watched},
     support::{
         pki::Authority,
         server::{self, Server},
+        stand_in::{StandIn, without_spec},
         workspace::Workspace,
     },
 };
@@ -21,7 +18,7 @@ const CONFIG: &str = "config.yaml";
 
 pub struct Rig {
     pub server: Server,
-    pub stand_in: Arc<StandIn>,
+    pub stand_in: StandIn,
     pub ready_after: Duration,
     pub authority: Authority,
     pub workspace: Workspace,
@@ -29,7 +26,7 @@ pub struct Rig {
 
 impl Rig {
     pub fn start(objects: impl Iterator<Item = Value>) -> Self {
-        let stand_in = StandIn::start(objects.map(as_watched));
+        let stand_in = StandIn::start(objects.map(without_spec));
         let (workspace, authority) = (Workspace::new(), Authority::new());
         let mut command = server::serve(RINGFENCE, &workspace, &authority, "tls");
         command.arg("--kubeconfig").arg(stand_in.write_kubeconfig(&workspace));

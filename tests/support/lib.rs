@@ -9,6 +9,7 @@ pub mod pki;
 pub mod proxy;
 pub mod registration;
 pub mod server;
+pub mod stand_in;
 pub mod standalone;
 pub mod tools;
 pub mod workspace;

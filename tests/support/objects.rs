@@ -17,7 +17,8 @@ pub fn collection(object: &Value) -> String {
     let text = |value: &Value| value.as_str().unwrap_or_default().to_lowercase();
     let (version, namespace) = (text(&object["apiVersion"]), text(&object["metadata"]["namespace"]));
     let scope = if namespace.is_empty() { namespace } else { format!("/namespaces/{namespace}") };
-    format!("/{}/{version}{scope}/{}s", if version == "v1" { "api" } else { "apis" }, text(&object["kind"]))
+    let resource = format!("{}s", text(&object["kind"])).replace("policys", "policies");
+    format!("/{}/{version}{scope}/{resource}", if version == "v1" { "api" } else { "apis" })
 }
 
 pub fn object(api_version: &str, kind: &str, name: &str, spec: Value) -> Value {
