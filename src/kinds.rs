@@ -37,6 +37,8 @@ macro_rules! kinds {
 kinds! {
     Namespace => Row::new("", "v1", "namespaces", Role::Namespace),
     Pod => Row::new("", "v1", "pods", Role::Pod).also_called(&["po"]),
+    // These are Pods too, but a watch of metadata can't tell them from the others, so they have one of their own.
+    FinishedPod => Row::new("", "v1", "pods", Role::Pod).with_optional_rights(),
     ReplicaSet => Row::new("apps", "v1", "replicasets", workload(Runs::Replicas, TemplatesAt::Spec)),
     ReplicationController => Row::new("", "v1", "replicationcontrollers", workload(Runs::Replicas, TemplatesAt::Spec))
         .with_plain_selector()

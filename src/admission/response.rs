@@ -4,15 +4,14 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use serde::Serialize;
 
 use super::{patch, review::API_VERSION};
-use crate::{
-    engine::{Judged, Outcome},
-    text::one_line,
-};
+use crate::{engine::Outcome, rules::Finding, text::one_line};
 
 /// The API server cuts a warning here once there are many, and drops one that has a newline or tab.
 const MAX_WARNING: usize = 256;
 /// Past 4,096 characters in all, it drops the rest, those of other webhooks too.
 const MAX_WARNINGS: usize = 8;
+/// A summary that is cut any shorter no longer says what is wrong.
+const SHORTEST_SUMMARY: usize = 150;
 const MAX_MESSAGE: usize = 4096;
 const MAX_REASON: usize = 1024;
 
@@ -56,14 +55,26 @@ impl AuditRecord {
 
 /// The lines that `kubectl` prints as warnings.
 fn warnings(outcome: &Outcome) -> Vec<String> {
-    let findings = outcome.told().iter().filter(|judged| !judged.is_denial()).map(|Judged { finding, .. }| {
-        let line = format!("ringfence: {}: {}", finding.rule, finding.summary);
-        // Half a fix is worse than none. The Event and `explain` have all of it.
-        let with_fix = finding.advice.first().map(|fix| format!("{line} {fix}"));
-        with_fix.filter(|text| text.len() <= MAX_WARNING).unwrap_or(line)
-    });
+    let findings =
+        outcome.told().iter().filter(|judged| !judged.is_denial()).flat_map(|judged| warning(&judged.finding));
     let lines = outcome.warnings.iter().map(|warning| format!("ringfence: {warning}")).chain(findings);
     lines.take(MAX_WARNINGS).map(|line| one_line(&line, MAX_WARNING)).collect()
+}
+
+/// A finding with its best way out. Where both don't fit in a line, the summary is cut, or the fix gets its own.
+fn warning(finding: &Finding) -> Vec<String> {
+    let opening = format!("ringfence: {}: ", finding.rule);
+    let summary = format!("{opening}{}", finding.summary);
+    let Some(way_out) = finding.ways_out().next() else { return vec![summary] };
+    let room = MAX_WARNING.saturating_sub(way_out.len() + 1);
+    if room >= summary.len().min(SHORTEST_SUMMARY) {
+        vec![format!("{} {way_out}", one_line(&summary, room))]
+    } else if opening.len() + way_out.len() <= MAX_WARNING {
+        vec![summary, opening + &way_out]
+    } else {
+        // Half a fix is worse than none.
+        vec![summary, opening + "The fix is too long for a warning. `ringfence explain` gives it."]
+    }
 }
 
 #[derive(Serialize)]

@@ -39,9 +39,9 @@ pub fn run(options: &Options) -> Result<Status> {
     inventory.lists_unlabelled = options.unlabelled;
     let scope = Scope { namespace: (!options.all_namespaces).then_some(&session.namespace), everywhere: &[] };
     let listing = session.list(scope, |index, kind, object, json| {
-        inventory.note(Engine { config, index }, kind, object, json);
+        inventory.note(Engine::new(config, index), kind, object, json);
     })?;
-    let engine = Engine { config, index: &listing.index };
+    let engine = Engine::new(config, &listing.index);
     let outcomes = engine.scan();
     inventory.complete(engine, &outcomes);
 

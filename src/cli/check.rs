@@ -13,6 +13,7 @@ use tempfile::NamedTempFile;
 use super::{Judging, Status, output, reading::ReadingOptions};
 use crate::{
     admission::patch,
+    config::Config,
     decode::Edit,
     engine,
     files::{self, Manifests, Repository},
@@ -58,20 +59,12 @@ enum Output {
     Patched,
 }
 
-pub fn run(options: &Options) -> Result<Status> {
+pub(super) fn run(options: &Options) -> Result<Status> {
     let config = options.judging.config()?;
     let mut baseline = options.baseline.as_deref().map(read_baseline).transpose()?;
     let manifests = options.reading.read(&options.paths, &options.namespace)?;
 
-    let (mut gathering, mut edits) = (Gathering::new(&manifests), HashMap::new());
-    for (number, set) in manifests.sets.iter().enumerate() {
-        let outcomes = engine::create_all(&config, &mut Index::default(), &manifests.at(set))?;
-        gathering.add(number, &outcomes);
-        for (position, outcome) in set.iter().zip(outcomes) {
-            edits.entry(*position).or_insert(outcome.edits);
-        }
-    }
-    let mut report = gathering.into_report();
+    let (mut report, edits) = judge(&config, &manifests)?;
 
     let repository = Repository::around_current_folder();
     let scope = Scope::of(&options.paths, &manifests, &repository);
@@ -92,6 +85,19 @@ pub fn run(options: &Options) -> Result<Status> {
         }
     }
     Ok(options.judging.status(&report))
+}
+
+/// The findings in every set of manifests, and the edits to each object by its position.
+pub fn judge(config: &Config, manifests: &Manifests) -> Result<(Report, HashMap<usize, Vec<Edit>>)> {
+    let (mut gathering, mut edits) = (Gathering::new(manifests), HashMap::new());
+    for (number, set) in manifests.sets.iter().enumerate() {
+        let outcomes = engine::create_all(config, &mut Index::default(), &manifests.at(set))?;
+        gathering.add(number, &outcomes);
+        for (position, outcome) in set.iter().zip(outcomes) {
+            edits.entry(*position).or_insert(outcome.edits);
+        }
+    }
+    Ok((gathering.into_report(), edits))
 }
 
 fn read_baseline(file: &Path) -> Result<Baseline> {

@@ -62,7 +62,7 @@ pub fn run(options: &Options) -> Result<Status> {
     let is_live = options.filename.is_empty() || options.live || options.access.names_a_cluster();
     let Source { config, index, facts, place, mut report, located } =
         if is_live { read_cluster(options)? } else { read_files(options)? };
-    let engine = Engine { config: &config, index: &index };
+    let engine = Engine::new(&config, &index);
     let (kind, name) = &options.target;
     let (namespace, object) = match &facts.found[..] {
         [(namespace, object)] => (namespace.as_str(), object),
@@ -80,7 +80,7 @@ pub fn run(options: &Options) -> Result<Status> {
     let subjects = match object {
         Reduced::Selecting(subject) => vec![(namespace.into(), subject)],
         Reduced::Pod(pod) => engine.selecting_pod(namespace, pod),
-        Reduced::Namespace(_) | Reduced::Workload(_) => Vec::new(),
+        Reduced::Namespace(_) | Reduced::FinishedPod(_) | Reduced::Workload(_) => Vec::new(),
     };
     report.add(match located {
         Some(mut all) => {

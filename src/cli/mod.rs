@@ -2,7 +2,7 @@
 
 mod access;
 mod audit;
-mod check;
+pub mod check;
 mod explain;
 mod installed;
 mod output;

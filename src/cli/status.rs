@@ -46,7 +46,7 @@ pub fn run(options: &Options) -> Result<Status> {
     }
     let listing =
         session.list(Scope { namespace: options.access.namespace.as_deref(), everywhere: &[] }, |_, _, _, _| {})?;
-    let overview = Overview::new(installed, chosen.source, Engine { config: &chosen.config, index: &listing.index });
+    let overview = Overview::new(installed, chosen.source, Engine::new(&chosen.config, &listing.index));
 
     let report = Report::default().with_listing(listing.objects, listing.problems, &listing.skipped);
     output::print_problems(&report);

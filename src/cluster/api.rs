@@ -18,7 +18,7 @@ use tokio::time::{error::Elapsed, timeout};
 use crate::{
     decode::{Object, Text},
     index::Reduced,
-    kinds::Kind,
+    kinds::{Kind, Role},
     labels::{LabelSet, syntax},
 };
 
@@ -32,8 +32,9 @@ const REQUEST_TIMEOUT: Duration = Duration::from_secs(70);
 pub const WATCH_SECONDS: u32 = 60;
 /// How much longer than that a watch may be silent, and how long it may take to open.
 const WATCH_GRACE: Duration = Duration::from_secs(15);
-/// With this, pods can be read as metadata alone, without their status.
+/// With these, pods can be read as metadata alone, without their status.
 const UNFINISHED: &str = "status.phase!=Succeeded,status.phase!=Failed";
+const FINISHED: &str = "status.phase!=Pending,status.phase!=Running,status.phase!=Unknown";
 
 /// Why a request to the API server failed.
 #[derive(Debug, thiserror::Error)]
@@ -160,14 +161,19 @@ impl Collection {
         Ok(Some(Self {
             client: client.clone(),
             request: Request::new(format!("/{root}/{api_version}{scope}/{}", kind.resource())),
-            fields: (kind == Kind::Pod).then(|| UNFINISHED.into()),
-            metadata_only: matches!(kind, Kind::Pod | Kind::Namespace),
+            fields: match kind {
+                Kind::Pod => Some(UNFINISHED.into()),
+                Kind::FinishedPod => Some(FINISHED.into()),
+                _ => None,
+            },
+            metadata_only: matches!(kind.role(), Role::Pod | Role::Namespace),
         }))
     }
 
-    /// The same objects with their spec and status, where only their metadata would be listed.
+    /// The same objects with their spec and status, where only their metadata would be listed. For pods, that is
+    /// those in every phase.
     pub fn whole(self) -> Self {
-        Self { metadata_only: false, ..self }
+        Self { metadata_only: false, fields: None, ..self }
     }
 
     /// Just the object of this name under a collection's URL.

@@ -47,7 +47,8 @@ impl Listing {
         let mut lister = Lister { client, see, progress, listing };
         let mut forbidden = Vec::new();
         let is_dispensable = |kind: Kind| kind.has_optional_rights() || (kind.is_custom() && scope.namespace.is_some());
-        for kind in Kind::ALL {
+        // Pods are listed whole, and the finished ones with the rest.
+        for kind in Kind::ALL.into_iter().filter(|kind| *kind != Kind::FinishedPod) {
             let is_wide = scope.namespace.is_none() || scope.everywhere.contains(&kind);
             if is_wide && lister.list(kind, None).await? {
                 continue;

@@ -88,8 +88,8 @@ impl Mirror {
         })
     }
 
-    /// Watches on a thread of its own, so that decoding a long list never holds up a review.
-    pub fn start(config: kube::Config, metrics: Arc<Metrics>) -> std::io::Result<Arc<Self>> {
+    /// An index of which no kind is known until [`Self::watch`] has listed it.
+    pub fn unsynced(metrics: Arc<Metrics>) -> Arc<Self> {
         let mirror = Self::detached(metrics);
         for kind in Kind::ALL {
             mirror.index.write().set_known(kind, false);
@@ -101,17 +101,28 @@ impl Mirror {
                 heard: Instant::now(),
             });
         }
+        mirror
+    }
+
+    /// Watches on a thread of its own, so that decoding a long list never holds up a review.
+    pub fn start(config: kube::Config, metrics: Arc<Metrics>) -> std::io::Result<Arc<Self>> {
+        let mirror = Self::unsynced(metrics);
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let shared = mirror.clone();
         // A client does its work on the runtime that it was made on.
         let watch = async move {
             match Client::try_from(config) {
-                Ok(client) => drop(join_all(Kind::ALL.map(|kind| shared.follow(&client, kind))).await),
+                Ok(client) => shared.watch(&client).await,
                 Err(error) => warn!(%error, "cannot watch the cluster"),
             }
         };
         mirror.spawn(move || runtime.block_on(watch))?;
         Ok(mirror)
+    }
+
+    /// Follows every kind, without end.
+    pub async fn watch(&self, client: &Client) {
+        join_all(Kind::ALL.map(|kind| self.follow(client, kind))).await;
     }
 
     /// Runs the watches. They never end by themselves, so however their thread ends, the index is dead.

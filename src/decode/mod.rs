@@ -18,7 +18,7 @@ pub use self::{
     json::{Map, Text},
     object::{Metadata, Object, OwnerReference},
     placement::{Placement, PlacementTerm},
-    ports::{Port, TargetPort},
+    ports::{Port, Target, TargetPort, scraped_ports},
     status::BudgetStatus,
     template::PodTemplateRef,
 };

@@ -10,7 +10,7 @@ use serde_json::value::RawValue;
 
 use super::{
     Map, Text,
-    json::{List, loose},
+    json::{List, from_raw, loose},
     selector::RawSelector,
 };
 use crate::{kinds, labels::keys};
@@ -72,6 +72,8 @@ pub struct Spec<'a> {
     pub min_available: Option<&'a RawValue>,
     pub max_unavailable: Option<&'a RawValue>,
     pub(super) ports: Option<&'a RawValue>,
+    pub(super) endpoints: Option<&'a RawValue>,
+    update_strategy: Option<&'a RawValue>,
     #[serde(rename = "clusterIP", deserialize_with = "loose")]
     pub cluster_ip: Text<'a>,
     pub r#type: Text<'a>,
@@ -257,6 +259,25 @@ impl<'a> Object<'a> {
     /// When the API server stored it. A manifest has no such time, and neither has a CREATE before it is validated.
     pub fn created_at(&self) -> Option<SystemTime> {
         humantime::parse_rfc3339(&self.metadata.as_ref()?.creation_timestamp).ok()
+    }
+
+    /// Whether a workload leaves its pods as they are when its template changes.
+    pub fn updates_on_delete(&self) -> bool {
+        #[derive(Deserialize)]
+        struct Strategy<'a> {
+            r#type: &'a str,
+        }
+
+        let strategy = self.spec.as_ref().and_then(|spec| from_raw::<Strategy<'_>>(spec.update_strategy?));
+        strategy.is_some_and(|strategy| strategy.r#type == "OnDelete")
+    }
+
+    /// Whether Helm or Argo CD creates it only while its release is being deleted.
+    pub fn is_a_delete_hook(&self) -> bool {
+        let hooks = ["helm.sh/hook", "argocd.argoproj.io/hook"].into_iter().find_map(|key| self.annotations().get(key));
+        let is_at_deletion =
+            |hook: &str| matches!(hook.trim(), "pre-delete" | "post-delete" | "PreDelete" | "PostDelete");
+        hooks.is_some_and(|hooks| hooks.split(',').all(is_at_deletion))
     }
 
     pub fn is_terminating(&self) -> bool {

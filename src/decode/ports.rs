@@ -3,7 +3,7 @@
 use std::fmt;
 
 use compact_str::CompactString;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::{
@@ -11,6 +11,7 @@ use super::{
     json::{List, from_raw},
     object::Spec,
 };
+use crate::labels::placeholders;
 
 /// A port that a container declares. It may listen on others too.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -18,18 +19,20 @@ pub struct Port {
     /// Empty if it has none.
     pub name: CompactString,
     pub number: u16,
-    protocol: Protocol,
+    pub protocol: Protocol,
 }
 
 /// Where one port of a Service sends its traffic.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct TargetPort {
+    /// The name of the Service's own port, by which a ServiceMonitor picks it. Empty if it has none.
+    pub name: CompactString,
     pub target: Target,
-    protocol: Protocol,
+    pub protocol: Protocol,
 }
 
 /// The value of a `targetPort`.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(untagged)]
 pub enum Target {
     /// Every selected pod gets traffic on this port, whether it listens there or not.
@@ -40,7 +43,7 @@ pub enum Target {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
 #[serde(rename_all = "UPPERCASE")]
-enum Protocol {
+pub enum Protocol {
     #[default]
     Tcp,
     Udp,
@@ -65,6 +68,7 @@ struct ContainerPort {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct ServicePort {
+    name: Option<CompactString>,
     port: u16,
     target_port: Option<Target>,
     protocol: Option<Protocol>,
@@ -80,7 +84,8 @@ pub(super) fn declared(containers: Option<&RawValue>, init_containers: Option<&R
         number: port.container_port,
         protocol: port.protocol.unwrap_or_default(),
     });
-    Some(ports.collect())
+    let ports: Box<[Port]> = ports.collect();
+    ports.iter().all(|port| !placeholders::is_in(&port.name)).then_some(ports)
 }
 
 impl TargetPort {
@@ -90,14 +95,21 @@ impl TargetPort {
         let targets = ports.iter().map(|port| {
             let is_set = |target: &Target| *target != Target::Number(0) && *target != Target::Name("".into());
             let target = port.target_port.clone().filter(is_set).unwrap_or(Target::Number(port.port));
-            Self { target, protocol: port.protocol.unwrap_or_default() }
+            Self { name: port.name.clone().unwrap_or_default(), target, protocol: port.protocol.unwrap_or_default() }
         });
-        targets.collect()
+        let targets: Box<[Self]> = targets.collect();
+        let is_unknown = |port: &Self| matches!(&port.target, Target::Name(name) if placeholders::is_in(name));
+        if targets.iter().any(is_unknown) { Box::default() } else { targets }
     }
 
-    /// The same port of the Service, with this name as its target.
-    pub fn by_name(&self, name: &str) -> Self {
-        Self { target: Target::Name(name.into()), protocol: self.protocol }
+    /// The same port of the Service, with another target.
+    pub fn aimed_at(&self, target: Target) -> Self {
+        Self { target, ..self.clone() }
+    }
+
+    /// Whether this declared port has the target's name, and is passed over only for its protocol.
+    pub fn differs_in_protocol_from(&self, port: &Port) -> bool {
+        self.target == Target::Name(port.name.clone()) && port.protocol != self.protocol
     }
 
     pub fn is_named(&self) -> bool {
@@ -113,16 +125,41 @@ impl TargetPort {
     }
 }
 
+/// The names of the Service's ports that a ServiceMonitor scrapes.
+pub fn scraped_ports(spec: &Spec<'_>) -> Box<[CompactString]> {
+    #[derive(Deserialize)]
+    struct Endpoint {
+        port: Option<CompactString>,
+    }
+
+    let endpoints: List<Endpoint> = spec.endpoints.and_then(from_raw).unwrap_or_default();
+    endpoints.iter().filter_map(|endpoint| endpoint.port.clone()).collect()
+}
+
 impl fmt::Display for TargetPort {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.target {
-            Target::Number(number) => number.fmt(f)?,
-            Target::Name(name) => name.fmt(f)?,
-        }
         match self.protocol {
-            Protocol::Tcp => Ok(()),
-            Protocol::Udp => f.write_str("/UDP"),
-            Protocol::Sctp => f.write_str("/SCTP"),
+            Protocol::Tcp => self.target.fmt(f),
+            Protocol::Udp | Protocol::Sctp => write!(f, "{}/{}", self.target, self.protocol),
         }
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Number(number) => number.fmt(f),
+            Self::Name(name) => name.fmt(f),
+        }
+    }
+}
+
+impl fmt::Display for Protocol {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Tcp => "TCP",
+            Self::Udp => "UDP",
+            Self::Sctp => "SCTP",
+        })
     }
 }

@@ -2,12 +2,7 @@
 
 use std::cell::LazyCell;
 
-use super::{
-    Judged, Outcome,
-    by_label::ByLabel,
-    levels::Occasion,
-    newcomer::{Including, Newcomer},
-};
+use super::{Judged, Outcome, by_label::ByLabel, levels::Occasion, newcomer::Newcomer};
 use crate::{
     decode::TargetPort,
     labels::{LabelSet, Selector, keys},
@@ -38,7 +33,7 @@ pub fn judge(newcomer: &Newcomer, context: Context<'_>, outcome: &mut Outcome) {
 
     let matches = context.limits.matches / all_concerned.len().clamp(1, MOST_SHARES);
     let before = Context { limits: Limits { matches, ..context.limits }, ..context };
-    let view_after = Including { view: context.view, newcomer };
+    let view_after = newcomer.included_in(context.view);
     for concerned in all_concerned {
         let Ok(mut after) = Selection::for_judging(concerned.subject, Context { view: &view_after, ..before }) else {
             continue;
@@ -49,15 +44,16 @@ pub fn judge(newcomer: &Newcomer, context: Context<'_>, outcome: &mut Outcome) {
         if concerned.loses_its_match {
             let misses = |pods: &Selectable<'_>| concerned.subject.selector.misses(pods.labels()).len();
             after.lost = newcomer.selectables().into_iter().min_by_key(misses).map(|nearest| after.relate(nearest));
+            let rolled_away = newcomer.rolled_away(context.view).into_iter().map(Selectable::Pods);
+            after.taken = after.relate_all(rolled_away.filter(|pods| pods.is_selected_by(&concerned.subject.selector)));
         }
-        let findings = caused(&after, newcomer, before);
-        outcome.ask_for_ports(&after, &findings);
-        for finding in findings {
+        outcome.ask_for_ports(&after);
+        for finding in caused(&after, newcomer, before) {
             // Two budgets that overlap are one fault, which the writer needs to hear of once.
             let is_told =
                 |told: &Judged| told.finding.rule == finding.rule && told.finding.involves(finding.subject.borrowed());
             if !outcome.findings.iter().any(is_told) {
-                outcome.add(Judged::on(&after, finding, Occasion::Arrival), after.subject.ignore.as_deref());
+                outcome.add_on(&after, finding, Occasion::Arrival);
             }
         }
     }

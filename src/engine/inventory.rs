@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::{Engine, Outcome};
 use crate::{
+    config::SelectorPolicy,
     decode::{Object, PodTemplateRef, is_written_by_its_author},
     kinds::Kind,
     labels::keys,
@@ -87,6 +88,7 @@ impl Inventory {
         for (namespace, outcome) in outcomes {
             if let Some(Involved::Object(owner)) = &outcome.owner
                 && outcome.findings.iter().any(|judged| judged.verdict().is_denied_when_enforced())
+                && engine.config.selector_policy(namespace, Some(owner)) != SelectorPolicy::Repair
             {
                 self.suggested_owners.insert(owner.narrow_owners_entry(namespace, "selector: warn"));
             }

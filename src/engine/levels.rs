@@ -29,6 +29,8 @@ pub enum Occasion {
     NewFault,
     /// The subject had the fault before, is being restored from a backup, or is being deleted.
     OldFault,
+    /// The same as `NewFault`, in an UPDATE of a Helm release's Service. That may be a rollback or a blue-green switch.
+    ReleaseUpdate,
     /// A workload or a pod is being written, and the subject selects it.
     Arrival,
 }
@@ -55,6 +57,8 @@ pub enum Leniency {
     OwnersEntry,
     /// What already runs is left alone.
     OldFault,
+    /// The way back from a bad deploy is never blocked.
+    ReleaseUpdate,
     /// A workload is never denied for another object's selector.
     Arrival,
     /// A live read did not bear the index out.
@@ -80,6 +84,8 @@ pub fn verdict(finding: &Finding, circumstances: Circumstances) -> Verdict {
         Leniency::OwnersEntry
     } else if circumstances.occasion == Occasion::OldFault {
         Leniency::OldFault
+    } else if circumstances.occasion == Occasion::ReleaseUpdate && finding.rule.levels == Levels::DenyByDefault {
+        Leniency::ReleaseUpdate
     } else if circumstances.occasion == Occasion::Arrival {
         Leniency::Arrival
     } else if circumstances.is_unconfirmed {
@@ -102,6 +108,16 @@ impl Circumstances {
 }
 
 impl Verdict {
+    /// Whether a finding with this verdict makes one that it supersedes, and that has the `other`, needless. An exception
+    /// is for the fault, whichever rule finds it, but no warning and no exception takes a denial away.
+    pub fn covers(self, other: Self) -> bool {
+        match self {
+            Self::Deny => true,
+            Self::Warn(_) | Self::Ignored => other != Self::Deny,
+            Self::Off => false,
+        }
+    }
+
     /// `None` if nobody hears of the finding.
     pub fn action(self) -> Option<Action> {
         match self {

@@ -9,7 +9,7 @@ use crate::{
     files::Manifest,
     index::{Index, Reduced},
     kinds::{Kind, Role},
-    model::{Selecting, Workload},
+    model::{Foreign, Selecting, View, Workload},
     rules::Write,
 };
 
@@ -19,14 +19,17 @@ pub fn create_all(config: &Config, index: &mut Index, manifests: &[&Manifest]) -
     let known = manifests.iter().enumerate().filter_map(|(position, manifest)| Some((manifest.kind?, position)));
     let mut known: Vec<(Kind, usize)> = known.collect();
     known.sort();
-    let (mut to_judge, mut generated) = (Vec::new(), HashMap::new());
+    let (mut to_judge, mut generated, mut generated_names) = (Vec::new(), HashMap::new(), HashMap::new());
+    for Manifest { namespace, foreign, .. } in manifests {
+        foreign.iter().for_each(|object| index.put_foreign(namespace, Foreign::clone(object)));
+    }
 
     for &(kind, position) in &known {
         let Manifest { namespace, id, json, .. } = manifests[position];
         let object: Object<'_> = serde_json::from_str(json)?;
         match kind.role() {
             Role::Pod | Role::Workload { .. } => {
-                outcomes[position] = mutate(Engine { config, index }, kind, namespace, &object)
+                outcomes[position] = mutate(Engine::new(config, index), kind, namespace, &object)
             }
             Role::Namespace | Role::Selecting(_) => {}
         }
@@ -40,7 +43,7 @@ pub fn create_all(config: &Config, index: &mut Index, manifests: &[&Manifest]) -
             // Only those of one prefix are counted, so that a name stays the same when other objects are added.
             let count: &mut usize = generated.entry((kind, namespace, object.display_name().to_owned())).or_default();
             *count += 1;
-            nameless.rename(&format!("{}{count}", object.display_name()));
+            nameless.rename(generated_names.entry(position).or_insert(format!("{}{count}", object.display_name())));
         }
         if let Some(Reduced::Workload(workload)) = &reduced
             && workload.has_something_to_judge()
@@ -53,7 +56,7 @@ pub fn create_all(config: &Config, index: &mut Index, manifests: &[&Manifest]) -
     }
 
     // Selectors are judged last, when all that they could match is there.
-    let engine = Engine { config, index };
+    let engine = Engine::new(config, index);
     for &(_, position) in known.iter().filter(|(kind, _)| *kind == Kind::Namespace) {
         outcomes[position] = engine.judge_namespace(&manifests[position].namespace);
     }
@@ -65,8 +68,18 @@ pub fn create_all(config: &Config, index: &mut Index, manifests: &[&Manifest]) -
     for &(kind, position) in known.iter().filter(|(kind, _)| kind.is_selecting()) {
         let Manifest { namespace, json, .. } = manifests[position];
         let object: Object<'_> = serde_json::from_str(json)?;
+        // It is judged under its prefix, so it would take its stored copy for another object.
+        let stored =
+            generated_names.get(&position).and_then(|name| index.view(namespace).selecting(kind, name).cloned());
+        if let Some(stored) = &stored {
+            index.put(kind, namespace, &stored.name, None);
+        }
+        let engine = Engine::new(config, index);
         let edits = mutate(engine, kind, namespace, &object).edits;
         let outcome = engine.judge(namespace, &Selecting::reduce(kind, &object, &edits));
+        if let Some(stored) = stored {
+            index.put(kind, namespace, &stored.name.clone(), Some(Reduced::Selecting(stored)));
+        }
         outcomes[position] = Outcome { edits, ..outcome };
     }
     Ok(outcomes)

@@ -28,7 +28,7 @@ use crate::{
     index::Index,
     kinds::{Kind, Purpose, Role},
     model::{Mode, NamespaceSettings, ObjectId, PodGroup, Reference, Selectable, Selecting, View, Workload},
-    rules::{Context, Involved, Limits, Moment, Nearby, PodPorts, edits, settings},
+    rules::{Audience, Context, Involved, Limits, Moment, Nearby, PodPorts, edits, settings},
 };
 
 /// Judges the objects in an index, exactly and with no limits. It needs none of their JSON.
@@ -36,16 +36,30 @@ use crate::{
 pub struct Engine<'a> {
     pub config: &'a Config,
     pub index: &'a Index,
+    audience: Audience,
+    pod_ports: &'a PodPorts,
 }
 
 impl<'a> Engine<'a> {
+    /// For a command, whose index has the pods' ports.
+    pub fn new(config: &'a Config, index: &'a Index) -> Self {
+        static NONE_READ: PodPorts = PodPorts::new();
+        Self { config, index, audience: Audience::User, pod_ports: &NONE_READ }
+    }
+
+    /// For the server, whose findings tenants read, and which knows the ports of only these pods.
+    pub fn for_tenants(self, pod_ports: &'a PodPorts) -> Self {
+        Self { audience: Audience::Tenant, pod_ports, ..self }
+    }
+
     /// Judges all that the index holds, and returns each outcome that has a finding, with its namespace.
     pub fn scan(self) -> Vec<(Box<str>, Outcome)> {
         let mut outcomes = Vec::new();
         for namespace in self.index.namespaces() {
             let judged =
                 self.subjects(&namespace).into_iter().filter_map(|subject| self.judge_stored(&namespace, &subject));
-            outcomes.extend(judged.map(|outcome| (namespace.clone(), outcome)));
+            let faulty = judged.filter(|outcome| !outcome.findings.is_empty());
+            outcomes.extend(faulty.map(|outcome| (namespace.clone(), outcome)));
         }
         outcomes
     }
@@ -60,7 +74,7 @@ impl<'a> Engine<'a> {
         all.map(ObjectId::into_owned).collect()
     }
 
-    /// The outcome for one of those, if it is still there and has a finding.
+    /// The outcome for one of those, if it is still there.
     pub fn judge_stored(self, namespace: &str, subject: &ObjectId) -> Option<Outcome> {
         let (view, kind) = (self.index.view(namespace), subject.known_kind()?);
         let outcome = match kind.role() {
@@ -69,7 +83,7 @@ impl<'a> Engine<'a> {
             Role::Workload { .. } => self.judge_workload(namespace, view.workload(kind, &subject.name)?),
             Role::Selecting(_) => self.judge(namespace, view.selecting(kind, &subject.name)?),
         };
-        (!outcome.findings.is_empty()).then_some(outcome)
+        Some(outcome)
     }
 
     /// The findings on a Namespace's own settings.
@@ -91,11 +105,10 @@ impl<'a> Engine<'a> {
         }
     }
 
-    /// What the webhook would make of this object if it were created now, after any repair.
+    /// The findings on an object that selects, as it stands.
     pub fn judge(self, namespace: &str, subject: &Selecting) -> Outcome {
-        let repaired = self.repaired(namespace, subject);
         self.with_context(namespace, |context| {
-            let judge = |context: Context<'_>| selecting::judge_new(repaired.as_ref().unwrap_or(subject), context);
+            let judge = |context: Context<'_>| selecting::judge_new(subject, context);
             modes::apply(context, judge, edits::Mutation::default)
         })
     }
@@ -118,14 +131,6 @@ impl<'a> Engine<'a> {
             };
             modes::apply(context, judge, edits::Mutation::default)
         })
-    }
-
-    /// The object as it would be stored if it were created now, or `None` if it would not be repaired.
-    pub fn repaired(self, namespace: &str, subject: &Selecting) -> Option<Selecting> {
-        match self.mode(namespace) {
-            Mode::Enforce | Mode::Warn => self.with_context(namespace, |context| edits::repaired(subject, context)),
-            Mode::Audit | Mode::Off => None,
-        }
     }
 
     /// Every object whose selector matches this pod, with its namespace. A PodMonitor may be in any.
@@ -161,7 +166,8 @@ impl<'a> Engine<'a> {
             nearby: Nearby::Current(&view),
             limits: Limits::NONE,
             moment: Moment::Settled,
-            pod_ports: &PodPorts::new(),
+            pod_ports: self.pod_ports,
+            audience: self.audience,
         })
     }
 }

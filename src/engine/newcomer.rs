@@ -1,12 +1,12 @@
 //! A workload, pod or Service that is about to be stored, and the namespace as it will be then.
 
-use std::time::SystemTime;
+use std::{slice, time::SystemTime};
 
 use crate::{
     decode::{Edit, Object, PodTemplateRef},
-    kinds::{Kind, Purpose, Role},
-    labels::{LabelSet, keys},
-    model::{Found, ObjectId, PodGroup, Selectable, Selecting, View, Workload},
+    kinds::{Purpose, Role},
+    labels::keys,
+    model::{Overlay, PodGroup, Selectable, Selecting, View, Workload},
     rules::{Context, Moment, Write},
 };
 
@@ -64,18 +64,25 @@ impl Newcomer {
         matches!(self, Self::Service(_)) == (purpose == Purpose::ScrapeServices)
     }
 
-    /// The newcomer, if it is the workload of this kind and name.
-    fn as_workload(&self, kind: Kind, name: &str) -> Option<&Workload> {
-        let Self::Workload { workload, .. } = self else { return None };
-        (workload.kind == kind && workload.name == name).then_some(workload)
+    /// The namespace as it will be once the newcomer is stored, and its rollout has ended.
+    pub fn included_in<'a>(&'a self, view: &'a dyn View) -> Overlay<'a> {
+        match self {
+            Self::Pod(group) => Overlay::new(view, &[], &[], slice::from_ref(group)),
+            Self::Service(service) => Overlay::new(view, &[], slice::from_ref(service), &[]),
+            Self::Workload { workload, .. } => {
+                Overlay::new(view, slice::from_ref(workload), &[], &[]).without(&self.rolled_away(view))
+            }
+        }
     }
 
-    /// Whether this belongs to the stored object that the newcomer replaces.
-    fn replaces(&self, selectable: Selectable<'_>) -> bool {
-        match selectable {
-            Selectable::Pods(_) => false,
-            Selectable::Template(stored, _) => self.as_workload(stored.kind, &stored.name).is_some(),
-            Selectable::Service(stored, _) => matches!(self, Self::Service(service) if service.name == stored.name),
+    /// The live pods that this UPDATE replaces with pods of other labels or ports.
+    pub fn rolled_away<'a>(&'a self, view: &'a dyn View) -> Vec<&'a PodGroup> {
+        let Self::Workload { workload, old: Some(old) } = self else { return Vec::new() };
+        let mut templates = workload.templates.iter().zip(&old.templates);
+        if templates.any(|(new, old)| new.labels != old.labels || new.ports != old.ports) {
+            view.pods_of(workload).collect()
+        } else {
+            Vec::new()
         }
     }
 }
@@ -102,75 +109,4 @@ fn keeps_its_templates(write: Write<'_>, old: &Object<'_>, edits: &[Edit]) -> bo
                 || sent.labels_target().after(sent.labels(), edits).iter().eq(stored.labels().iter());
             keeps_its_labels && sent.is_placed_and_reached_like(stored)
         })
-}
-
-/// The namespace as it will be once the newcomer is stored.
-pub struct Including<'a> {
-    pub view: &'a dyn View,
-    pub newcomer: &'a Newcomer,
-}
-
-impl View for Including<'_> {
-    fn is_known(&self, kind: Kind) -> bool {
-        self.view.is_known(kind)
-    }
-
-    fn selectables_with(&self, labels: &LabelSet) -> Found<'_, Selectable<'_>> {
-        self.beside(Purpose::Traffic, self.view.selectables_with(labels))
-    }
-
-    fn services_with(&self, labels: &LabelSet) -> Found<'_, Selectable<'_>> {
-        self.beside(Purpose::ScrapeServices, self.view.services_with(labels))
-    }
-
-    fn selecting_within(&self, labels: &[(&str, &str)]) -> Found<'_, &Selecting> {
-        self.view.selecting_within(labels)
-    }
-
-    fn selecting(&self, kind: Kind, name: &str) -> Option<&Selecting> {
-        self.view.selecting(kind, name)
-    }
-
-    fn workload(&self, kind: Kind, name: &str) -> Option<&Workload> {
-        self.newcomer.as_workload(kind, name).or_else(|| self.view.workload(kind, name))
-    }
-
-    fn pod(&self, name: &str) -> Option<&PodGroup> {
-        self.view.pod(name)
-    }
-
-    fn other_namespaces(&self) -> Found<'_, (&str, &dyn View)> {
-        self.view.other_namespaces()
-    }
-
-    fn is_known_everywhere(&self, kind: Kind) -> bool {
-        self.view.is_known_everywhere(kind)
-    }
-
-    fn is_assumed(&self) -> bool {
-        self.view.is_assumed()
-    }
-}
-
-impl Including<'_> {
-    /// The stored answer to a look-up, with the newcomer in place of what it replaces.
-    fn beside<'s>(&'s self, purpose: Purpose, stored: Found<'s, Selectable<'s>>) -> Found<'s, Selectable<'s>> {
-        let arriving = if self.newcomer.is_visible_to(purpose) { self.newcomer.selectables() } else { Vec::new() };
-        let kept = stored.filter(|stored| !self.newcomer.replaces(*stored) && !self.is_rolled_away(*stored));
-        Box::new(arriving.into_iter().chain(kept))
-    }
-
-    /// Whether these are live pods of the updated workload and the UPDATE replaces them with pods of other labels or
-    /// ports.
-    fn is_rolled_away(&self, stored: Selectable<'_>) -> bool {
-        let Newcomer::Workload { workload, old: Some(old) } = self.newcomer else { return false };
-        let (Selectable::Pods(_), Some(owner)) = (stored, stored.lineage().owner()) else { return false };
-        let parent = owner.known_kind().and_then(|kind| self.view.workload(kind, owner.name.as_str())?.lineage.owner());
-        let id = ObjectId::of(workload.kind, &workload.name);
-        let is_of_its_replica_set =
-            owner.known_kind().is_some_and(Kind::is_replicator) && parent.is_some_and(|it| it.is(&id));
-        let mut templates = workload.templates.iter().zip(&old.templates);
-        (owner.is(&id) || is_of_its_replica_set)
-            && templates.any(|(new, old)| new.labels != old.labels || new.ports != old.ports)
-    }
 }

@@ -10,7 +10,7 @@ use crate::{
     labels::keys,
     model::{Ignore, Mode, ObjectId, Selecting},
     rules::{
-        Context, Finding, Levels, checks,
+        Context, Finding, Levels, Rule, checks,
         selection::{Exemption, Selection},
         settings,
     },
@@ -98,9 +98,14 @@ impl Found {
             subject.shared.as_deref().map(|reason| Cause::on(subject.id(), context, keys::SHARED.into(), Some(reason)));
         self.list(shared.clone());
         let findings = match Exemption::of(subject, context) {
-            Some(Exemption::NoSelector | Exemption::WholeNamespace | Exemption::CoOwned) => Vec::new(),
+            Some(Exemption::NoSelector | Exemption::WholeNamespace | Exemption::CoOwned | Exemption::Placeholder) => {
+                Vec::new()
+            }
             Some(Exemption::Shared(_) | Exemption::Allowed) | None => {
-                checks::run_all(&Selection::whole(subject, context))
+                let all = checks::run_all(&Selection::whole(subject, context));
+                let is_said =
+                    |rule: &Rule| all.iter().any(|it| checks::superseding(rule).any(|check| check.rule == *it.rule));
+                all.iter().filter(|finding| !is_said(finding.rule)).cloned().collect()
             }
         };
         self.note(

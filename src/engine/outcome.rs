@@ -2,6 +2,7 @@
 
 use super::levels::{self, Circumstances, Occasion, Verdict};
 use crate::{
+    config::SelectorPolicy,
     decode::Edit,
     model::{Ignore, ObjectId, Pod, Reference},
     rules::{
@@ -62,8 +63,11 @@ pub struct Judged {
 }
 
 impl Judged {
-    pub(super) fn on(selection: &Selection<'_>, finding: Finding, occasion: Occasion) -> Self {
+    pub(super) fn on(selection: &Selection<'_>, mut finding: Finding, occasion: Occasion) -> Self {
         let subject = selection.subject;
+        if selection.policy == SelectorPolicy::Repair && !selection.context.view.knows_all_servers() {
+            finding.doubt.get_or_insert("it might have been repaired, but the namespace's pods are unknown");
+        }
         let settings =
             Circumstances::of(&finding, subject.ignore.as_deref(), selection.policy, selection.context.config);
         Self {
@@ -83,6 +87,21 @@ impl Judged {
 }
 
 impl Outcome {
+    /// Adds a finding on a selection, with its ways out, unless another rule's finding says the same.
+    pub(super) fn add_on(&mut self, selection: &Selection<'_>, finding: Finding, occasion: Occasion) {
+        let mut judged = Judged::on(selection, finding, occasion);
+        let mut superseding = checks::superseding(judged.finding.rule).filter_map(|check| check.run(selection));
+        if superseding.any(|other| Judged::on(selection, other, occasion).verdict().covers(judged.verdict())) {
+            return;
+        }
+        if judged.verdict().action().is_some() {
+            checks::advise(selection, &mut judged.finding);
+            let repair = edits::way_to_a_repair(selection.subject, &judged.finding, selection.context);
+            judged.finding.advice.splice(0..0, repair);
+        }
+        self.add(judged, selection.subject.ignore.as_deref());
+    }
+
     /// Adds a finding, unless its rule is off. `ignore` is its subject's annotation.
     pub(super) fn add(&mut self, judged: Judged, ignore: Option<&Ignore>) {
         match judged.verdict() {
@@ -179,16 +198,8 @@ impl Outcome {
     }
 
     /// Lists the pods behind a Service whose ports are worth a live read.
-    pub(super) fn ask_for_ports(&mut self, selection: &Selection<'_>, findings: &[Finding]) {
-        let Some(service) = selection.subject.as_service() else { return };
-        // A template tells its pods' ports well enough until there is a finding, which an injected sidecar could undo.
-        let has_finding = findings.iter().any(|finding| *finding.rule == checks::PORT_NOT_SERVED.rule);
-        let could_have_one = selection.selected.len() > 1 || service.ports.iter().all(|port| port.is_named());
-        if service.ports.is_empty() || !could_have_one {
-            return;
-        }
-        let unknown = selection.pods_with_unknown_ports().into_iter();
-        for (_, pod) in unknown.filter(|(selected, _)| has_finding || selected.selectable.maker().is_none()) {
+    pub(super) fn ask_for_ports(&mut self, selection: &Selection<'_>) {
+        for pod in checks::pods_to_read(selection) {
             if self.pods_to_read.len() < MOST_PODS_READ && self.pods_to_read.iter().all(|it| *it.name != *pod.name) {
                 self.pods_to_read.push(pod.into_owned());
             }

@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{
     decode::Object,
-    model::Selecting,
+    model::{Release, Selecting},
     rules::{
         Context, Finding, Write, checks,
         selection::{Exemption, Selected, Selection},
@@ -35,6 +35,7 @@ pub fn validate(write: Write<'_>, context: Context<'_>) -> Outcome {
             .filter(|had| had.elsewhere.is_none())
             .map(|had| Selected { first_pod: had.first_pod, ..selection.relate(had.selectable) });
     }
+    selection.taken = taken(previous.as_ref(), &subject);
     let earlier = previous.as_ref().map(checks::run_all).unwrap_or_default();
     let mut findings = checks::run_all(&selection);
     if old.selector == subject.selector && old.ignore == subject.ignore {
@@ -42,33 +43,51 @@ pub fn validate(write: Write<'_>, context: Context<'_>) -> Outcome {
     }
 
     // If the stored selector would be denied too, or is too wide to tell, then this write makes nothing worse.
-    let was_denied = previous.is_some_and(|previous| {
-        let is_denial = |finding| {
-            let Judged { finding, circumstances, .. } = Judged::on(&previous, finding, Occasion::NewFault);
+    let was_denied = previous.as_ref().is_some_and(|previous| {
+        let is_denial = |finding: &Finding| {
+            let Judged { finding, circumstances, .. } = Judged::on(previous, finding.clone(), Occasion::NewFault);
             levels::verdict(&finding, Circumstances { is_ignored: false, ..circumstances }) == Verdict::Deny
         };
-        previous.is_partial || earlier.into_iter().any(is_denial)
+        previous.is_partial || earlier.iter().any(is_denial)
     });
-    let is_old_fault = was_denied || subject.is_terminating || has_same_terms(old_object, write.object);
-    outcome(&selection, findings, if is_old_fault { Occasion::OldFault } else { Occasion::NewFault })
+    let is_of_a_release = subject.release.as_deref().is_some_and(Release::is_helms) && !context.config.selectors.strict;
+    let occasion = |finding: &Finding| {
+        // Pods that this very write takes away are its own doing, whatever else was wrong before.
+        let takes_pods = *finding.rule == checks::DROPS_RUNNING_PODS.rule && !selection.taken.is_empty();
+        if (was_denied && !takes_pods) || subject.is_terminating || has_same_terms(old_object, write.object) {
+            Occasion::OldFault
+        } else if is_of_a_release {
+            Occasion::ReleaseUpdate
+        } else {
+            Occasion::NewFault
+        }
+    };
+    outcome(&selection, findings, occasion)
 }
 
-/// Judges an object as a CREATE.
+/// The running pods that the stored selector matches, and the new one does not.
+fn taken<'a>(previous: Option<&Selection<'a>>, subject: &Selecting) -> Vec<Selected<'a>> {
+    let running = previous.iter().flat_map(|previous| &previous.selected).filter(|had| had.is_live());
+    running.filter(|had| !had.selectable.is_selected_by(&subject.selector)).cloned().collect()
+}
+
+/// Judges an object as it stands, and as the CREATE of just that would be judged.
 pub fn judge_new(subject: &Selecting, context: Context<'_>) -> Outcome {
     let is_restored_or_terminating = subject.has_restore_label || subject.is_terminating;
     let occasion = if is_restored_or_terminating { Occasion::OldFault } else { Occasion::NewFault };
     match Selection::for_judging(subject, context) {
-        Ok(selection) => outcome(&selection, checks::run_all(&selection), occasion),
+        Ok(selection) => outcome(&selection, checks::run_all(&selection), |_| occasion),
         Err(exemption) => exempt(&exemption),
     }
 }
 
-fn outcome(selection: &Selection<'_>, findings: Vec<Finding>, occasion: Occasion) -> Outcome {
+fn outcome(selection: &Selection<'_>, findings: Vec<Finding>, occasion: impl Fn(&Finding) -> Occasion) -> Outcome {
     let mut outcome = Outcome { owner: selection.owner.involved(), ..Outcome::default() };
-    outcome.ask_for_ports(selection, &findings);
+    outcome.ask_for_ports(selection);
     let ignore = selection.subject.ignore.as_deref();
     for finding in findings.into_iter().chain(settings::judge_ignore(selection.subject.id(), ignore)) {
-        outcome.add(Judged::on(selection, finding, occasion), ignore);
+        let occasion = occasion(&finding);
+        outcome.add_on(selection, finding, occasion);
     }
     outcome.record_gaps(&selection.gaps());
     outcome
@@ -78,7 +97,7 @@ fn exempt(exemption: &Exemption) -> Outcome {
     match exemption {
         // These are ordinary, and nobody has opted out of anything.
         Exemption::NoSelector | Exemption::WholeNamespace => Outcome::default(),
-        Exemption::CoOwned | Exemption::Shared(_) | Exemption::Allowed => {
+        Exemption::CoOwned | Exemption::Shared(_) | Exemption::Allowed | Exemption::Placeholder => {
             Outcome { unjudged: Some((Decision::Allow, exemption.to_string())), ..Outcome::default() }
         }
     }

@@ -1,12 +1,6 @@
 //! Judges one CREATE or UPDATE.
 
-use super::{
-    Judged, Outcome, arrival,
-    levels::Circumstances,
-    modes,
-    newcomer::{Including, Newcomer},
-    selecting, workload,
-};
+use super::{Judged, Outcome, arrival, levels::Circumstances, modes, newcomer::Newcomer, selecting, workload};
 use crate::{
     decode::{Map, PodTemplateRef},
     labels::keys,
@@ -58,7 +52,7 @@ fn enforce(phase: Phase, write: Write<'_>, context: Context<'_>) -> Outcome {
     let will_arrive = !write.kind.is_selecting() || (phase == Phase::Validate && outcome.denial().is_none());
     if will_arrive && let Some(newcomer) = Newcomer::reduce(write, &outcome.edits, context) {
         if let Newcomer::Workload { workload, .. } = &newcomer {
-            let after = Including { view: context.view, newcomer: &newcomer };
+            let after = newcomer.included_in(context.view);
             let findings = workload::findings(workload, Context { view: &after, ..context });
             workload::add(findings, workload, || recipient(write), context, &mut outcome);
         }
@@ -81,7 +75,7 @@ fn with_owner(mut outcome: Outcome, write: Write<'_>) -> Outcome {
     if let Some(owner) = ObjectId::owner_of(write.object) {
         outcome.owner = Some(Involved::Object(owner));
     } else if write.kind.is_selecting() {
-        outcome.owner = Release::of(write.object).map(|release| Involved::from(&release));
+        outcome.owner = Release::of(write.kind, write.object).map(|release| Involved::from(&release));
     }
     outcome
 }

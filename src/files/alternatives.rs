@@ -54,7 +54,7 @@ struct Way<'a> {
     choices: BTreeSet<&'a OsStr>,
 }
 
-/// The positions of the objects of known kinds, in sets that hold no object twice, and a note if the user could be
+/// The positions of the objects that rules look at, in sets that hold no object twice, and a note if the user could be
 /// surprised by those.
 pub fn sets(files: &[File<'_>], objects: &[Manifest]) -> (Vec<Vec<usize>>, BTreeSet<String>) {
     let Branch { ways, split_folders, .. } = branch(files.iter().collect(), Path::new(""), objects);
@@ -131,9 +131,11 @@ fn combine<'a>(children: &[Branch<'a>], is_a_collection: bool, folder: &Path, ob
 
 impl<'a> Branch<'a> {
     fn of(file: &'a File<'a>, objects: &'a [Manifest]) -> Self {
-        let known = Vec::from_iter(file.positions.iter().copied().filter(|position| objects[*position].kind.is_some()));
+        let matters = |position: &usize| objects[*position].kind.is_some() || objects[*position].foreign.is_some();
+        let positions = Vec::from_iter(file.positions.iter().copied().filter(matters));
         // Many files repeat a Namespace, and are still applied together.
-        let namespaced = || known.iter().map(|it| &objects[*it]).filter(|it| it.kind != Some(Kind::Namespace));
+        let is_namespaced = |object: &&Manifest| object.kind.is_some_and(|kind| kind != Kind::Namespace);
+        let namespaced = || positions.iter().map(|position| &objects[*position]).filter(is_namespaced);
         let selects = |object: &Manifest| object.kind.is_some_and(Kind::is_selecting);
         Self {
             identities: namespaced().filter_map(Manifest::identity).collect(),
@@ -143,7 +145,7 @@ impl<'a> Branch<'a> {
             has_pods: !namespaced().all(selects),
             name: file.path.file_stem(),
             split_folders: BTreeSet::new(),
-            ways: vec![Way { positions: known, choices: BTreeSet::new() }],
+            ways: vec![Way { positions, choices: BTreeSet::new() }],
         }
     }
 

@@ -45,7 +45,7 @@ pub fn notes(manifests: &Manifests, assumed: &str) -> BTreeSet<String> {
 
 fn release_of(manifest: &Manifest) -> Option<String> {
     let object: Object<'_> = serde_json::from_str(&manifest.json).ok()?;
-    let release = Release::of(&object).filter(Release::is_helms)?;
+    let release = Release::of(manifest.kind?, &object).filter(Release::is_helms)?;
     match manifest.origin {
         Origin::File | Origin::Kustomization => Some(release.to_string()),
         Origin::Chart(_) => Some(format!("the chart {}", release.chart?)),

@@ -5,6 +5,7 @@ mod chart;
 mod contents;
 mod documents;
 mod exclusions;
+mod foreign;
 mod helm_source;
 mod json;
 mod kustomization;

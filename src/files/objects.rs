@@ -5,14 +5,14 @@ use std::sync::Arc;
 use serde_path_to_error::Segment;
 
 use super::{
-    Fault, Releases,
+    Fault, Releases, foreign,
     node::{Content, MapEntry, Node},
 };
 use crate::{
     decode::Object,
     kinds::{self, Kind, Purpose},
     labels::syntax,
-    model::{ObjectId, Release},
+    model::{Foreign, ObjectId, Release},
     text,
 };
 
@@ -35,6 +35,8 @@ pub struct Manifest {
     pub is_incomplete: bool,
     /// `None` if Ringfence does not know it.
     pub kind: Option<Kind>,
+    /// For an unknown kind: what it tells about the other objects, if anything.
+    pub foreign: Option<Box<Foreign>>,
     pub namespace: String,
     /// Whether the namespace is written in it, and not assumed.
     pub names_its_namespace: bool,
@@ -118,7 +120,7 @@ impl Source<'_> {
             let title = format!("{kind} {:?}", metadata("name").or(metadata("generateName")).unwrap_or(""));
             let object = check(kind, node, &json, selector)
                 .map_err(|Fault(line, cause)| Fault(line, format!("{title}: {cause}")))?;
-            product = product_of(&object);
+            product = product_of(kind, &object);
         }
         let needs_selector = kind.is_some_and(|kind| {
             (kind.is_long_running() && !kind.has_plain_selector()) || (kind.is_selecting() && kind.is_custom())
@@ -126,6 +128,7 @@ impl Source<'_> {
         let is_incomplete = needs_selector && selector.is_none();
         let selector = if kind.is_some_and(Kind::is_selecting) { selector } else { None };
         let name = metadata("name").unwrap_or("");
+        let id = ObjectId { group, kind: kind_name, name }.into_owned();
         Ok(Manifest {
             file: self.file.clone(),
             line: node.line,
@@ -141,7 +144,8 @@ impl Source<'_> {
             }
             .into(),
             names_its_namespace: metadata("namespace").is_some(),
-            id: ObjectId { group, kind: kind_name, name }.into_owned(),
+            foreign: if kind.is_none() { foreign::read(&id, node).map(Box::new) } else { None },
+            id,
             product,
             json,
         })
@@ -197,10 +201,10 @@ fn check_type(api_version: &str, group: &str, kind: &str) -> Result<(), String> 
     }
 }
 
-fn product_of(object: &Object<'_>) -> Option<String> {
+fn product_of(kind: Kind, object: &Object<'_>) -> Option<String> {
     match ObjectId::owner_of(object) {
         Some(owner) => owner.known_kind().is_none().then(|| owner.label().key),
-        None => Some(Release::of(object)?.chart?.into()),
+        None => Some(Release::of(kind, object)?.chart?.into()),
     }
 }
 

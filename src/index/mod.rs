@@ -17,7 +17,7 @@ pub use self::{problem::Problem, ration::Ration, view::NamespaceView};
 use crate::{
     decode::{Edit, Object},
     kinds::{Kind, Role},
-    model::{NamespaceSettings, PodGroup, Selecting, Workload},
+    model::{Foreign, NamespaceSettings, PodGroup, Selecting, Workload},
 };
 
 /// An object as the index keeps it.
@@ -25,15 +25,19 @@ use crate::{
 pub enum Reduced {
     Namespace(NamespaceSettings),
     Pod(PodGroup),
+    FinishedPod(PodGroup),
     Workload(Workload),
     Selecting(Selecting),
 }
 
 impl Reduced {
-    /// `None` for an object that no rule would count, such as a finished pod.
+    /// `None` for an object that no rule would count, such as a pod that is terminating.
     pub fn new(kind: Kind, object: &Object<'_>, edits: &[Edit]) -> Option<Self> {
         match kind.role() {
             Role::Namespace => Some(Self::Namespace(NamespaceSettings::reduce(object))),
+            Role::Pod if kind == Kind::FinishedPod || object.is_finished_pod() => {
+                PodGroup::reduce_finished(object).map(Self::FinishedPod)
+            }
             Role::Pod => PodGroup::reduce(object, edits).map(Self::Pod),
             Role::Workload { .. } => Workload::reduce(kind, object, edits).map(Self::Workload),
             Role::Selecting(_) => {
@@ -47,7 +51,7 @@ impl Reduced {
     pub fn rename(&mut self, name: &str) {
         match self {
             Self::Namespace(_) => {}
-            Self::Pod(group) => group.rename(name),
+            Self::Pod(group) | Self::FinishedPod(group) => group.rename(name),
             Self::Workload(Workload { name: own, .. }) | Self::Selecting(Selecting { name: own, .. }) => {
                 *own = name.into()
             }
@@ -97,6 +101,11 @@ impl Index {
         if has_changed {
             self.mark(namespace);
         }
+    }
+
+    pub fn put_foreign(&mut self, namespace: &str, object: Foreign) {
+        let objects = self.namespaces.entry(namespace.into()).or_default();
+        objects.foreign.entry(object.id.name.clone()).or_default().push(object);
     }
 
     /// The namespaces that have changed since the last call.

@@ -1,5 +1,9 @@
 //! Stores the objects of one namespace.
 
+use std::collections::BTreeMap;
+
+use compact_str::CompactString;
+
 use super::{
     Reduced,
     pods::{self, Pods},
@@ -8,8 +12,8 @@ use super::{
 };
 use crate::{
     kinds::{Kind, Role},
-    labels::Selector,
-    model::{NamespaceSettings, Pod, Selectable, Selecting, Workload, owner_label},
+    labels::{Selector, placeholders},
+    model::{Foreign, NamespaceSettings, Pod, PodGroup, Selectable, Selecting, Workload, owner_label},
 };
 
 /// A label that this many selectors are filed under counts as common.
@@ -20,8 +24,11 @@ const COMMON: usize = 8;
 pub struct Namespace {
     pub settings: Option<Seen<NamespaceSettings>>,
     pub pods: Pods,
+    pub finished_pods: Pods,
     pub workloads: Table<Seen<Workload>>,
     pub selecting: Table<Seen<Selecting>>,
+    /// By name.
+    pub foreign: BTreeMap<CompactString, Vec<Foreign>>,
 }
 
 /// An object, and the relist that last returned it. Objects from older ones are swept.
@@ -39,7 +46,10 @@ impl Row for Seen<Workload> {
     }
 
     fn terms(&self) -> Vec<Term> {
-        Selectable::templates_of(&self.object).flat_map(pods::terms).collect()
+        Selectable::templates_of(&self.object)
+            .flat_map(pods::terms)
+            .chain(Term::of_owner_in(&self.object.lineage))
+            .collect()
     }
 }
 
@@ -72,7 +82,9 @@ fn selector_terms(selector: &Selector) -> Vec<Term> {
 /// The terms that a ServiceMonitor finds a Service by, and the one that the owner's other objects have.
 fn own_terms(object: &Selecting) -> Vec<Term> {
     let labels = object.as_service().into_iter().flat_map(|service| service.labels.iter());
-    labels.map(Term::of_own).chain(object.owner_id().map(Term::of_family)).collect()
+    let uncertain =
+        object.as_service().is_some_and(|it| placeholders::are_among(&it.labels)).then_some(Term::UNCERTAIN);
+    labels.map(Term::of_own).chain(object.owner_id().map(Term::of_family)).chain(uncertain).collect()
 }
 
 impl Namespace {
@@ -84,10 +96,8 @@ impl Namespace {
                 self.settings = Some(Seen { object, relist });
                 has_changed
             }
-            Reduced::Pod(group) => {
-                let pod = group.pods().next().map(|pod| Pod { relist, ..pod.into_owned() });
-                pod.is_some_and(|pod| self.pods.insert(group.shape, pod.borrowed()))
-            }
+            Reduced::Pod(group) => insert_pod(&mut self.pods, group, relist),
+            Reduced::FinishedPod(group) => insert_pod(&mut self.finished_pods, group, relist),
             Reduced::Workload(object) => {
                 let Some(row) = make_way(&mut self.workloads, Seen { object, relist }) else { return false };
                 self.workloads.insert(row.terms(), row);
@@ -117,6 +127,7 @@ impl Namespace {
     pub fn remove(&mut self, kind: Kind, name: &str) {
         match kind.role() {
             Role::Namespace => self.settings = None,
+            Role::Pod if kind == Kind::FinishedPod => self.finished_pods.remove(name),
             Role::Pod => self.pods.remove(name),
             Role::Workload { .. } => {
                 if let Some(id) = self.workloads.find((kind, name)) {
@@ -135,6 +146,7 @@ impl Namespace {
     pub fn sweep(&mut self, kind: Kind, relist: u16) {
         match kind.role() {
             Role::Namespace => self.settings = self.settings.take().filter(|seen| seen.relist == relist),
+            Role::Pod if kind == Kind::FinishedPod => self.finished_pods.sweep(relist),
             Role::Pod => self.pods.sweep(relist),
             Role::Workload { .. } => self.workloads.retain(|seen| seen.object.kind != kind || seen.relist == relist),
             Role::Selecting(_) => self.selecting.retain(|seen| seen.object.kind != kind || seen.relist == relist),
@@ -144,6 +156,7 @@ impl Namespace {
     pub fn count(&self, kind: Kind) -> usize {
         match kind.role() {
             Role::Namespace => self.settings.iter().len(),
+            Role::Pod if kind == Kind::FinishedPod => self.finished_pods.len(),
             Role::Pod => self.pods.len(),
             Role::Workload { .. } => self.workloads.iter().filter(|seen| seen.object.kind == kind).count(),
             Role::Selecting(_) => self.selecting.iter().filter(|seen| seen.object.kind == kind).count(),
@@ -151,8 +164,14 @@ impl Namespace {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.settings.is_none() && self.pods.len() + self.workloads.len() + self.selecting.len() == 0
+        let pods = self.pods.len() + self.finished_pods.len();
+        self.settings.is_none() && pods + self.workloads.len() + self.selecting.len() + self.foreign.len() == 0
     }
+}
+
+fn insert_pod(pods: &mut Pods, group_of_one: PodGroup, relist: u16) -> bool {
+    let pod = group_of_one.pods().next().map(|pod| Pod { relist, ..pod.into_owned() });
+    pod.is_some_and(|pod| pods.insert(group_of_one.shape, pod.borrowed()))
 }
 
 /// Removes the row that this one replaces. If nothing changed, as in most events, it stays instead.

@@ -9,7 +9,7 @@ use super::{
     table::{Row, Table},
 };
 use crate::{
-    labels::LabelSet,
+    labels::{LabelSet, placeholders},
     model::{Found, Pod, PodGroup, PodShape, Selectable},
 };
 
@@ -21,13 +21,15 @@ impl Row for PodGroup {
     }
 
     fn terms(&self) -> Vec<Term> {
-        terms(Selectable::Pods(self)).into_iter().chain(crowds::family(&self.shape)).collect()
+        let related = crowds::family(&self.shape).into_iter().chain(Term::of_owner_in(&self.shape.lineage));
+        terms(Selectable::Pods(self)).into_iter().chain(related).collect()
     }
 }
 
 /// The labels that it has, and those that a mistaken selector may expect it to have.
 pub fn terms(selectable: Selectable<'_>) -> Vec<Term> {
-    selectable.labels().iter().chain(selectable.absent_labels().iter()).map(Term::of).collect()
+    let uncertain = placeholders::are_among(selectable.labels()).then_some(Term::UNCERTAIN);
+    selectable.labels().iter().chain(selectable.absent_labels().iter()).map(Term::of).chain(uncertain).collect()
 }
 
 /// Live pods in groups, which can be found by a pod's name or by label.
@@ -101,6 +103,10 @@ impl Pods {
 
     pub fn with_all(&self, labels: &LabelSet) -> Found<'_, &PodGroup> {
         self.groups.with_all(labels.iter().map(Term::of))
+    }
+
+    pub fn with(&self, term: Term) -> Found<'_, &PodGroup> {
+        self.groups.with(term)
     }
 
     pub fn len(&self) -> usize {

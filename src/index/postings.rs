@@ -10,7 +10,7 @@ use std::{
 use hashbrown::DefaultHashBuilder;
 
 use super::sorted::SortedSet;
-use crate::labels::ordinals;
+use crate::{kinds::Kind, labels::ordinals, model::Lineage};
 
 /// The number of a row in its table.
 pub type Id = u32;
@@ -23,6 +23,9 @@ impl Term {
     /// A selector that requires no particular label is filed under this, and is a candidate for every pod.
     pub const ANY: Self = Self(0);
 
+    /// Whatever has a placeholder among its labels is filed under this too.
+    pub const UNCERTAIN: Self = Self(1);
+
     /// A numbered label has the same term as its pattern.
     pub fn of((key, value): (&str, &str)) -> Self {
         Self(hash((key, ordinals::stem(key, value))) as u32)
@@ -31,6 +34,17 @@ impl Term {
     /// For a Service's own label, which must not be taken for the same label in a selector.
     pub fn of_own(label: (&str, &str)) -> Self {
         Self(!Self::of(label).0)
+    }
+
+    /// For the pods and workloads that this workload owns.
+    pub fn of_owner(kind: Kind, name: &str) -> Self {
+        Self::of_family((kind, name))
+    }
+
+    /// The same for whatever has this lineage, if its owner is a workload.
+    pub fn of_owner_in(lineage: &Lineage) -> Option<Self> {
+        let owner = lineage.owner()?;
+        Some(Self::of_owner(owner.known_kind().filter(|kind| kind.is_workload())?, &owner.name))
     }
 
     /// For rows that have something other than a label in common, such as their owner.

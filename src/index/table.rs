@@ -87,6 +87,10 @@ impl<T: Row> Table<T> {
         &mut self.by_label
     }
 
+    pub fn with(&self, term: Term) -> Found<'_, &T> {
+        Box::new(self.by_label.with(term).map(|id| self.get(id)))
+    }
+
     /// The rows that are filed under all of these terms.
     pub fn with_all(&self, terms: impl Iterator<Item = Term>) -> Found<'_, &T> {
         let terms: Vec<_> = terms.collect();

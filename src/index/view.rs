@@ -2,11 +2,11 @@
 
 use std::{cell::OnceCell, collections::BTreeSet};
 
-use super::{Index, Kinds, Ration, Reduced, namespace::Namespace, postings::Term};
+use super::{Index, Kinds, Ration, Reduced, namespace::Namespace, pods::Pods, postings::Term};
 use crate::{
-    kinds::Kind,
+    kinds::{Kind, Purpose},
     labels::LabelSet,
-    model::{Found, NamespaceSettings, PodGroup, Selectable, Selecting, View, Workload},
+    model::{Found, Lineage, NamespaceSettings, ObjectId, PodGroup, Selectable, Selecting, View, Workload},
 };
 
 /// Looking at this many labels costs about as much as looking at one object.
@@ -54,10 +54,10 @@ impl<'a> NamespaceView<'a> {
     pub fn has(&self, object: &Reduced) -> bool {
         match object {
             Reduced::Namespace(settings) => self.settings() == Some(settings),
-            Reduced::Pod(read) => read.pods().all(|pod| {
-                let stored = self.pod(pod.name).and_then(|group| Some(group.shape_at(group.position(pod.name)?)));
-                stored.is_some_and(|stored| stored.labels == read.shape.labels && stored.lineage == read.shape.lineage)
-            }),
+            Reduced::Pod(read) => self.known(Kind::Pod).is_some_and(|objects| holds(&objects.pods, read)),
+            Reduced::FinishedPod(read) => {
+                self.known(Kind::FinishedPod).is_some_and(|it| holds(&it.finished_pods, read))
+            }
             Reduced::Workload(workload) => self.workload(workload.kind, &workload.name) == Some(workload),
             Reduced::Selecting(object) => self.selecting(object.kind, &object.name) == Some(object),
         }
@@ -90,6 +90,14 @@ impl<'a> NamespaceView<'a> {
     }
 }
 
+/// Whether a pod that was read is among these, with the same labels and owners.
+fn holds(pods: &Pods, read: &PodGroup) -> bool {
+    read.pods().all(|pod| {
+        let stored = pods.group_of(pod.name).and_then(|group| Some(group.shape_at(group.position(pod.name)?)));
+        stored.is_some_and(|stored| stored.labels == read.shape.labels && stored.lineage == read.shape.lineage)
+    })
+}
+
 impl View for NamespaceView<'_> {
     fn is_known(&self, kind: Kind) -> bool {
         !self.kinds[kind as usize].unknown
@@ -100,6 +108,10 @@ impl View for NamespaceView<'_> {
         let workloads = workloads.into_iter().flatten().map(|seen| &seen.object).filter(|it| self.is_known(it.kind));
         let pods = self.known(Kind::Pod).map(|objects| objects.pods.with_all(labels)).into_iter().flatten();
         self.charged(workloads.flat_map(Selectable::templates_of).chain(pods.map(Selectable::Pods)))
+    }
+
+    fn finished_pods_with(&self, labels: &LabelSet) -> Found<'_, &PodGroup> {
+        self.charged(self.known(Kind::FinishedPod).map(|it| it.finished_pods.with_all(labels)).into_iter().flatten())
     }
 
     fn selecting_within(&self, labels: &[(&str, &str)]) -> Found<'_, &Selecting> {
@@ -128,6 +140,32 @@ impl View for NamespaceView<'_> {
 
     fn pod(&self, name: &str) -> Option<&PodGroup> {
         self.known(Kind::Pod)?.pods.group_of(name)
+    }
+
+    fn pods_owned_by<'s>(&'s self, owner: &'s Workload) -> Found<'s, &'s PodGroup> {
+        let filed = self.known(Kind::Pod).map(|objects| objects.pods.with(Term::of_owner(owner.kind, &owner.name)));
+        self.charged(filed.into_iter().flatten().filter(|group| group.shape.lineage.is_under(owner.id())))
+    }
+
+    fn workloads_owned_by<'s>(&'s self, owner: &'s Workload) -> Found<'s, &'s Workload> {
+        let filed = self.objects().map(|objects| objects.workloads.with(Term::of_owner(owner.kind, &owner.name)));
+        let filed = filed.into_iter().flatten().map(|seen| &seen.object);
+        self.charged(filed.filter(|owned| self.is_known(owned.kind) && owned.lineage.is_under(owner.id())))
+    }
+
+    fn lineage_of_foreign(&self, id: ObjectId<&str>) -> Option<&Lineage> {
+        self.objects()?.foreign.get(id.name)?.iter().find(|object| object.id.is(&id)).map(|object| &object.lineage)
+    }
+
+    fn uncertain_labels(&self, purpose: Purpose) -> Found<'_, &LabelSet> {
+        let Some(objects) = self.objects() else { return Box::new(std::iter::empty()) };
+        if purpose == Purpose::ScrapeServices {
+            let services = objects.selecting.with(Term::UNCERTAIN).filter_map(|seen| seen.object.as_service());
+            return Box::new(services.map(|service| &service.labels));
+        }
+        let templates = objects.workloads.with(Term::UNCERTAIN).flat_map(|seen| Selectable::templates_of(&seen.object));
+        let known = templates.chain(objects.pods.with(Term::UNCERTAIN).map(Selectable::Pods)).map(Selectable::labels);
+        Box::new(known.chain(objects.foreign.values().flatten().flat_map(|object| &object.pod_labels)))
     }
 
     fn other_namespaces(&self) -> Found<'_, (&str, &dyn View)> {

@@ -3,6 +3,7 @@
 pub mod keys;
 pub mod ordinals;
 pub mod own;
+pub mod placeholders;
 mod selector;
 mod set;
 pub mod syntax;

@@ -11,7 +11,7 @@ use super::{
 };
 
 /// A label selector. The default has no terms, and so matches everything.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Selector {
     /// The labels that a match must have: `matchLabels`, or the whole of a Service's selector.
     pub labels: LabelSet,
@@ -20,14 +20,14 @@ pub struct Selector {
 }
 
 /// One of a selector's `matchExpressions`.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize)]
 pub struct Requirement {
     pub key: CompactString,
     operator: Operator,
     values: Option<Vec<CompactString>>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
 enum Operator {
     In,
     NotIn,

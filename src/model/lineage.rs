@@ -16,13 +16,9 @@ pub enum Lineage {
 }
 
 impl Lineage {
-    /// Some charts mark only the pod template as theirs, hence `template_labels`.
     pub fn of(object: &Object<'_>, template_labels: &Map<'_>) -> Self {
         if object.references().is_empty() {
-            let marked =
-                [object.labels(), template_labels].map(|labels| Release::from_marks(labels, object.annotations()));
-            let release = marked.into_iter().flatten().min_by_key(|release| release.chart.is_none());
-            let release = release.or_else(|| Release::tracking(object));
+            let release = Release::of_workload(object, template_labels);
             return release.map_or(Self::None, |release| Self::Release(Box::new(release)));
         }
         let mut references: Vec<_> = object.references().iter().collect();
@@ -36,6 +32,11 @@ impl Lineage {
             Self::References { owners, .. } => owners,
             Self::None | Self::Release(_) => &[],
         }
+    }
+
+    /// Whether this is its controller, or else its only owner.
+    pub fn is_under(&self, id: ObjectId<&str>) -> bool {
+        self.owner().is_some_and(|owner| owner.is(&id))
     }
 
     /// The controller, or else the only owner.

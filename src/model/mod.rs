@@ -4,10 +4,12 @@
 //! what the index keeps. Rules reach them through a [`View`].
 
 mod controller_labels;
+mod foreign;
 mod identity;
 mod ignore;
 mod lineage;
 mod namespace;
+mod overlay;
 pub mod owner_label;
 mod pod;
 mod pod_list;
@@ -18,10 +20,12 @@ mod view;
 mod workload;
 
 pub use self::{
+    foreign::Foreign,
     identity::{ObjectId, Reference},
     ignore::Ignore,
     lineage::Lineage,
     namespace::{Mode, NamespaceSettings},
+    overlay::Overlay,
     pod::{PodGroup, PodShape},
     pod_list::Pod,
     release::{Installer, Release},

@@ -4,9 +4,10 @@ use std::ops::Range;
 
 use compact_str::CompactString;
 
-use super::{Lineage, Pod, pod_list::PodList};
+use super::{Lineage, ObjectId, Pod, pod_list::PodList};
 use crate::{
     decode::{Edit, Map, Object, PodTemplateRef, Port},
+    kinds::Kind,
     labels::{
         LabelSet, Selector,
         ordinals::{self, Wanted},
@@ -40,9 +41,16 @@ pub struct PodGroup {
 impl PodGroup {
     /// A group of this one pod, unless it has finished or is terminating.
     pub fn reduce(object: &Object<'_>, edits: &[Edit]) -> Option<Self> {
-        if object.is_terminating() || object.is_finished_pod() {
-            return None;
-        }
+        (!object.is_terminating() && !object.is_finished_pod()).then(|| Self::of_one(object, edits))
+    }
+
+    /// A group of this one finished pod, if it is a Job's. Only those do harm: they keep a budget from being counted.
+    pub fn reduce_finished(object: &Object<'_>) -> Option<Self> {
+        let is_a_jobs = ObjectId::owner_of(object).is_some_and(|owner| owner.known_kind() == Some(Kind::Job));
+        (is_a_jobs && !object.is_terminating()).then(|| Self::of_one(object, &[]))
+    }
+
+    fn of_one(object: &Object<'_>, edits: &[Edit]) -> Self {
         let template = PodTemplateRef::of_pod(object);
         let (labels, number) = ordinals::fold(template.labels_target().after(template.labels(), edits));
         let is_test = object.annotations().get("helm.sh/hook").is_some_and(|hooks| hooks.contains("test"));
@@ -53,7 +61,7 @@ impl PodGroup {
             object.uid().get(object.uid().len().saturating_sub(4)..).and_then(|hex| u16::from_str_radix(hex, 16).ok());
         let mut group = Self::empty(shape);
         group.pods.insert(Pod { name: object.display_name(), number, relist: 0, uid_bits: uid_bits.unwrap_or(0) });
-        Some(group)
+        group
     }
 
     pub fn empty(shape: PodShape) -> Self {

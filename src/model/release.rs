@@ -4,7 +4,14 @@ use std::fmt;
 
 use compact_str::{CompactString, format_compact};
 
-use crate::decode::{Map, Object};
+use crate::{
+    decode::{Map, Object},
+    kinds::{Kind, Purpose},
+    labels::placeholders,
+};
+
+const INSTANCE: &str = "app.kubernetes.io/instance";
+const RELEASE: &str = "release";
 
 /// A set of objects that one tool installs together, as their labels and annotations give it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -13,6 +20,22 @@ pub struct Release {
     pub name: CompactString,
     /// Its Helm chart, without the version. A release with no chart has no rivals.
     pub chart: Option<CompactString>,
+    pub naming: Naming,
+}
+
+/// Where a release's name was read, which says how far it can be trusted.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Naming {
+    /// The tool itself wrote it on the object.
+    Recorded {
+        /// The release's namespace, if that is not the object's.
+        namespace: Option<Box<str>>,
+    },
+    /// It is in a label. A chart may add a suffix to that, and Argo CD may write its application's name over it.
+    Labelled {
+        /// Another name that the object's labels or its template's give.
+        alias: Option<Box<str>>,
+    },
 }
 
 /// The tool that installs a release.
@@ -25,15 +48,56 @@ pub enum Installer {
 
 impl Release {
     /// The object's Helm release. Failing that, and if it has no owner reference, the application that tracks it.
-    pub fn of(object: &Object<'_>) -> Option<Self> {
-        Self::from_marks(object.labels(), object.annotations()).or_else(|| Self::tracking(object))
+    pub fn of(kind: Kind, object: &Object<'_>) -> Option<Self> {
+        // On a monitor, `release` usually names the Prometheus that is to pick it up.
+        let is_a_monitor = matches!(kind.purpose(), Some(Purpose::ScrapePods | Purpose::ScrapeServices));
+        let is_its_own = |name: &&str| {
+            let selects_by_it = object.selector().is_some_and(|it| it.labels.iter().any(|(_, value)| value == *name));
+            object.display_name().contains(name) || selects_by_it
+        };
+        let (instance, release) = (label(object.labels(), INSTANCE), label(object.labels(), RELEASE));
+        let alias = release.filter(|name| object.display_name().contains(name));
+        let name = instance.or(if is_a_monitor { release.filter(is_its_own) } else { release });
+        Self::of_helm(object, &[object.labels()], name, alias).or_else(|| Self::tracking(object))
     }
 
-    pub(super) fn tracking(object: &Object<'_>) -> Option<Self> {
+    /// The same for a workload or a pod. Some charts mark only the pod template as theirs.
+    pub(super) fn of_workload(object: &Object<'_>, template_labels: &Map<'_>) -> Option<Self> {
+        let all_labels = [object.labels(), template_labels];
+        let mut names =
+            all_labels.iter().flat_map(|labels| [INSTANCE, RELEASE].map(|key| label(labels, key))).flatten();
+        let name = names.next();
+        let alias = names.filter(|other| Some(*other) != name).min_by_key(|other| !object.name().contains(other));
+        Self::of_helm(object, &all_labels, name, alias).or_else(|| Self::tracking(object))
+    }
+
+    /// `name` and `alias` are from labels, and count only if Helm has recorded no name.
+    fn of_helm(object: &Object<'_>, all_labels: &[&Map<'_>], name: Option<&str>, alias: Option<&str>) -> Option<Self> {
+        let values =
+            |keys: &'static [&str]| all_labels.iter().flat_map(|it| keys.iter().filter_map(|key| label(it, key)));
+        let chart = values(&["helm.sh/chart", "chart"]).next();
+        let is_helm = |name: &str| name.eq_ignore_ascii_case("helm") || name.eq_ignore_ascii_case("tiller");
+        let (name, naming) = match label(object.annotations(), "meta.helm.sh/release-name") {
+            Some(name) => {
+                let namespace = label(object.annotations(), "meta.helm.sh/release-namespace");
+                (name, Naming::Recorded { namespace: namespace.filter(|it| *it != object.namespace()).map(Box::from) })
+            }
+            None if chart.is_some()
+                || values(&["app.kubernetes.io/managed-by", "managed-by", "heritage"]).any(is_helm) =>
+            {
+                (name?, Naming::Labelled { alias: alias.filter(|alias| Some(*alias) != name).map(Box::from) })
+            }
+            None => return None,
+        };
+        let chart = chart.map(|chart| without_version(chart).into());
+        Some(Self { installer: Installer::Helm, name: name.into(), chart, naming })
+    }
+
+    fn tracking(object: &Object<'_>) -> Option<Self> {
         if !object.references().is_empty() {
             return None;
         }
-        let label = |key| object.labels().get(key).filter(|value| !value.is_empty());
+        let label = |key| label(object.labels(), key);
         let (installer, name) = match argo_application(object).or_else(|| label("argocd.argoproj.io/instance")) {
             Some(application) => (Installer::ArgoCd, application.into()),
             None => {
@@ -42,7 +106,7 @@ impl Release {
                 (Installer::Flux, namespace.map_or(name.into(), |namespace| format_compact!("{namespace}/{name}")))
             }
         };
-        Some(Self { installer, name, chart: None })
+        Some(Self { installer, name, chart: None, naming: Naming::Recorded { namespace: None } })
     }
 
     pub fn is_helms(&self) -> bool {
@@ -51,33 +115,30 @@ impl Release {
 
     /// Whether both are one release, even if they name different charts, as a chart and its subcharts do.
     pub fn is(&self, other: &Self) -> bool {
-        self.installer == other.installer && self.name == other.name
+        self.installer == other.installer
+            && (self.name == other.name || self.alias() == Some(&other.name) || other.alias() == Some(&self.name))
     }
 
-    pub(super) fn from_marks(labels: &Map<'_>, annotations: &Map<'_>) -> Option<Self> {
-        let label = |keys: &[&str]| keys.iter().filter_map(|key| labels.get(key)).find(|value| !value.is_empty());
-        let chart = label(&["helm.sh/chart", "chart"]);
-        let made_by_helm = || {
-            let mut managers = ["app.kubernetes.io/managed-by", "managed-by", "heritage"].into_iter();
-            let is_helm = |name: &str| name.eq_ignore_ascii_case("helm") || name.eq_ignore_ascii_case("tiller");
-            chart.is_some() || managers.any(|key| labels.get(key).is_some_and(is_helm))
-        };
-        let name = annotations.get("meta.helm.sh/release-name").filter(|name| !name.is_empty());
-        let name = match name {
-            Some(name) => name,
-            None if made_by_helm() => label(&["app.kubernetes.io/instance", "release"])?,
-            None => return None,
-        };
-        Some(Self {
-            installer: Installer::Helm,
-            name: name.into(),
-            chart: chart.map(|chart| without_version(chart).into()),
-        })
+    pub fn alias(&self) -> Option<&str> {
+        if let Naming::Labelled { alias } = &self.naming { alias.as_deref() } else { None }
     }
 
-    /// Whether it is another release of the same chart.
-    pub fn is_rival_of(&self, other: &Self) -> bool {
-        self.name != other.name && self.chart.is_some() && self.chart == other.chart
+    pub fn is_named_by_a_label(&self) -> bool {
+        matches!(self.naming, Naming::Labelled { .. })
+    }
+
+    /// The namespace that it is installed in, given that of the object that it was read from. `None` if that is unknown.
+    pub fn home<'a>(&'a self, namespace_of_object: &'a str) -> Option<&'a str> {
+        match &self.naming {
+            Naming::Recorded { namespace } if self.is_helms() => {
+                Some(namespace.as_deref().unwrap_or(namespace_of_object))
+            }
+            Naming::Recorded { .. } | Naming::Labelled { .. } => None,
+        }
+    }
+
+    pub fn has_the_chart_of(&self, other: &Self) -> bool {
+        self.chart.is_some() && self.chart == other.chart
     }
 }
 
@@ -96,6 +157,11 @@ impl fmt::Display for Installer {
             Self::Flux => "Flux Kustomization",
         })
     }
+}
+
+/// The value under a key, unless it is empty or has yet to be filled in.
+fn label<'a>(labels: &'a Map<'_>, key: &str) -> Option<&'a str> {
+    labels.get(key).filter(|value| !value.is_empty() && !placeholders::is_in(value))
 }
 
 /// The application in `shop:apps/Deployment:prod/web`. Argo CD ignores an id that was copied from another object.

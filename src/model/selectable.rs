@@ -56,6 +56,12 @@ impl<'a> Selectable<'a> {
         }
     }
 
+    /// Which of its workload's templates it is, if it is one.
+    pub fn template_position(self) -> Option<usize> {
+        let Self::Template(workload, template) = self else { return None };
+        workload.templates.element_offset(template)
+    }
+
     pub fn is_selected_by(self, selector: &Selector) -> bool {
         self.would_be_selected_by(selector, self.labels())
     }

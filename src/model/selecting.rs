@@ -6,9 +6,9 @@ use compact_str::CompactString;
 
 use super::{Ignore, ObjectId, Reference, Release};
 use crate::{
-    decode::{Edit, Object, PatchTarget, Port, TargetPort},
+    decode::{Edit, Object, PatchTarget, Port, TargetPort, scraped_ports},
     kinds::{Kind, Purpose},
-    labels::{LabelSet, Selector, keys},
+    labels::{LabelSet, Selector, keys, placeholders},
 };
 
 /// An object that selects, reduced to its selector and whose it is.
@@ -44,7 +44,11 @@ pub enum Details {
         forbids_evictions: bool,
     },
     Policy,
-    Monitor(Namespaces),
+    Monitor {
+        namespaces: Namespaces,
+        /// For a ServiceMonitor: the names of the Service's ports that it scrapes.
+        ports: Box<[CompactString]>,
+    },
 }
 
 /// What the rules read of a Service, besides its selector.
@@ -78,7 +82,7 @@ impl Selecting {
             details: Details::of(purpose, object),
             owner: object.owner().map(|owner| Arc::new(owner.into())),
             is_co_owned: object.is_co_owned(),
-            release: Release::of(object).map(Box::new),
+            release: Release::of(kind, object).map(Box::new),
             // Whoever writes "false" does not mean it as a reason.
             shared: shared.filter(|reason| !reason.is_empty() && !reason.eq_ignore_ascii_case("false")).map(Box::from),
             ignore: Ignore::of(object),
@@ -101,7 +105,13 @@ impl Selecting {
     }
 
     pub fn namespaces(&self) -> &Namespaces {
-        if let Details::Monitor(namespaces) = &self.details { namespaces } else { &Namespaces::Own }
+        if let Details::Monitor { namespaces, .. } = &self.details { namespaces } else { &Namespaces::Own }
+    }
+
+    /// Whether a part of what it selects by has yet to be filled in.
+    pub fn has_placeholders(&self) -> bool {
+        placeholders::are_in(&self.selector)
+            || matches!(self.namespaces(), Namespaces::Named(names) if names.iter().any(|it| placeholders::is_in(it)))
     }
 
     pub fn owner_id(&self) -> Option<&ObjectId> {
@@ -121,7 +131,8 @@ impl Details {
             (Self::Service(one), Self::Service(other)) => {
                 one.ports == other.ports && one.is_headless == other.is_headless
             }
-            (Self::Service(_) | Self::Budget { .. } | Self::Policy | Self::Monitor(_), _) => self == other,
+            (Self::Monitor { namespaces: one, .. }, Self::Monitor { namespaces: other, .. }) => one == other,
+            (Self::Service(_) | Self::Budget { .. } | Self::Policy | Self::Monitor { .. }, _) => self == other,
         }
     }
 
@@ -144,13 +155,14 @@ impl Details {
             }
             Purpose::Policy => Self::Policy,
             Purpose::ScrapePods | Purpose::ScrapeServices => {
-                Self::Monitor(match spec.map(|it| &it.namespace_selector) {
+                let namespaces = match spec.map(|it| &it.namespace_selector) {
                     Some(written) if written.any == Some(true) => Namespaces::All,
                     Some(written) if !written.match_names.is_empty() => {
                         Namespaces::Named(written.match_names.iter().map(|name| (**name).into()).collect())
                     }
                     Some(_) | None => Namespaces::Own,
-                })
+                };
+                Self::Monitor { namespaces, ports: spec.map(scraped_ports).unwrap_or_default() }
             }
         }
     }

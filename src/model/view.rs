@@ -1,9 +1,9 @@
 //! What rules may ask about the other objects of a namespace.
 
-use super::{PodGroup, Selectable, Selecting, Workload};
+use super::{Lineage, ObjectId, PodGroup, Selectable, Selecting, Workload};
 use crate::{
     kinds::{Kind, Purpose},
-    labels::{LabelSet, Selector},
+    labels::{LabelSet, Selector, placeholders},
 };
 
 /// The answer to a look-up, produced as it is read.
@@ -14,14 +14,23 @@ pub trait View {
     /// Whether a kind is up to date.
     fn is_known(&self, kind: Kind) -> bool;
 
-    /// Whether every kind that Ringfence can't do without is up to date.
-    fn is_complete(&self) -> bool {
-        Kind::ALL.into_iter().all(|kind| kind.has_optional_rights() || self.is_known(kind))
+    /// Whether pods are up to date, and so are the workloads whose pods serve until they are stopped.
+    fn knows_all_servers(&self) -> bool {
+        let is_needed = |kind: &Kind| *kind == Kind::Pod || (kind.is_long_running() && !kind.has_optional_rights());
+        Kind::ALL.into_iter().filter(is_needed).all(|kind| self.is_known(kind))
+    }
+
+    /// The same, and so are the workloads whose pods run to completion.
+    fn knows_all_pods(&self) -> bool {
+        self.knows_all_servers() && Kind::ALL.into_iter().all(|kind| !kind.is_batch() || self.is_known(kind))
     }
 
     /// The pods and templates that have these labels, or would with their workload's own labels and its owner labels.
     /// A few that don't may be among them.
     fn selectables_with(&self, labels: &LabelSet) -> Found<'_, Selectable<'_>>;
+
+    /// The finished pods of Jobs that have these labels. A few that don't may be among them.
+    fn finished_pods_with(&self, labels: &LabelSet) -> Found<'_, &PodGroup>;
 
     /// The objects whose selector matches these labels, or would without its owner labels. Others may be among them.
     fn selecting_within(&self, labels: &[(&str, &str)]) -> Found<'_, &Selecting>;
@@ -36,6 +45,18 @@ pub trait View {
     /// The group that holds this live pod.
     fn pod(&self, name: &str) -> Option<&PodGroup>;
 
+    /// The live pods whose direct owner is this workload.
+    fn pods_owned_by<'s>(&'s self, owner: &'s Workload) -> Found<'s, &'s PodGroup>;
+
+    fn workloads_owned_by<'s>(&'s self, owner: &'s Workload) -> Found<'s, &'s Workload>;
+
+    /// What owns an object of a kind that Ringfence does not know, if a file has that object.
+    fn lineage_of_foreign(&self, id: ObjectId<&str>) -> Option<&Lineage>;
+
+    /// The labels of what a selector with this purpose may match without that showing: those that have placeholders, and
+    /// those in the templates of kinds that Ringfence does not know.
+    fn uncertain_labels(&self, purpose: Purpose) -> Found<'_, &LabelSet>;
+
     /// Every other namespace that has objects, with its name.
     fn other_namespaces(&self) -> Found<'_, (&str, &dyn View)>;
 
@@ -47,6 +68,18 @@ pub trait View {
 }
 
 impl<'v> dyn View + 'v {
+    /// The live pods that a workload has made, itself or through its ReplicaSets.
+    pub fn pods_of<'a>(&'a self, workload: &'a Workload) -> impl Iterator<Item = &'a PodGroup> + use<'a, 'v> {
+        let replica_sets = (workload.kind == Kind::Deployment).then(|| self.workloads_owned_by(workload));
+        let replica_sets = replica_sets.into_iter().flatten().filter(|owned| owned.kind.is_replicator());
+        std::iter::once(workload).chain(replica_sets).flat_map(|maker| self.pods_owned_by(maker))
+    }
+
+    /// Whether a selector may have a match here that no look-up gives.
+    pub fn may_hide_a_match(&self, purpose: Purpose, selector: &Selector) -> bool {
+        !selector.is_missing() && self.uncertain_labels(purpose).any(|labels| placeholders::may_match(selector, labels))
+    }
+
     /// Exactly the pods and templates that a selector matches.
     pub fn selected_by<'a, 's>(
         &'a self,

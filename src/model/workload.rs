@@ -31,6 +31,9 @@ pub struct Workload {
     pub is_kept_in_vain: bool,
     pub created_at: Option<SystemTime>,
     pub is_terminating: bool,
+    /// A change to its template replaces no pod until someone deletes that pod.
+    pub updates_on_delete: bool,
+    pub is_a_delete_hook: bool,
     /// Empty if it will make no more pods, or only those of its parent's template.
     pub templates: Box<[Template]>,
 }
@@ -53,6 +56,10 @@ pub struct Template {
 }
 
 impl Workload {
+    pub fn id(&self) -> ObjectId<&str> {
+        ObjectId::of(self.kind, &self.name)
+    }
+
     /// Whether any rule could find fault with the workload itself. With most, none could.
     pub fn has_something_to_judge(&self) -> bool {
         self.ignore.is_some() || self.is_kept_in_vain || self.templates.iter().any(|it| !it.foreign_terms.is_empty())
@@ -91,6 +98,8 @@ impl Workload {
                 && object.ttl().is_some_and(|ttl| object.annotations().get(keys::TTL_DEFAULTED) == Some(ttl)),
             created_at: object.created_at(),
             is_terminating: object.is_terminating(),
+            updates_on_delete: object.updates_on_delete(),
+            is_a_delete_hook: object.is_a_delete_hook(),
             templates: templates
                 .iter()
                 .zip(&added)

@@ -172,12 +172,7 @@ impl Effect {
 fn entries(reported: &ReportedFinding, repository: &Repository) -> Vec<Entry> {
     let file = file_field(reported.file.as_deref().unwrap_or(STANDARD_INPUT), repository);
     let finding = &reported.finding;
-    let mut involved = Vec::from_iter(finding.involved.iter().map(|involved| match involved {
-        Involved::Object(id) => format!("{}/{}", id.kind, id.name),
-        Involved::Release(Installer::Helm, name) => format!("helm/{name}"),
-        Involved::Release(Installer::ArgoCd, name) => format!("argocd/{name}"),
-        Involved::Release(Installer::Flux, name) => format!("flux/{name}"),
-    }));
+    let mut involved = Vec::from_iter(finding.involved.iter().map(involved_field));
     // Those past the limit have no names here, but one more of them is still one more entry.
     involved.extend((1..=finding.more_involved).map(|number| format!("more/{number}")));
     if involved.is_empty() {
@@ -186,6 +181,17 @@ fn entries(reported: &ReportedFinding, repository: &Repository) -> Vec<Entry> {
     let (rule, object) = (finding.rule.name, word(&reported.qualified_name()));
     let fault = |involved: String| Fault { rule: rule.into(), object: object.clone(), involved: word(&involved) };
     involved.into_iter().map(|involved| Entry { file: file.clone(), fault: fault(involved) }).collect()
+}
+
+/// The format has no place for another namespace.
+fn involved_field(involved: &Involved) -> String {
+    match involved {
+        Involved::Object(id) => format!("{}/{}", id.kind, id.name),
+        Involved::Release(Installer::Helm, name) => format!("helm/{name}"),
+        Involved::Release(Installer::ArgoCd, name) => format!("argocd/{name}"),
+        Involved::Release(Installer::Flux, name) => format!("flux/{name}"),
+        Involved::Elsewhere(_, involved) => involved_field(involved),
+    }
 }
 
 fn file_field(path: &str, repository: &Repository) -> String {

@@ -9,7 +9,10 @@ use crate::{
     files::{Manifest, Origin, Releases},
     kinds::Kind,
     model::ObjectId,
-    rules::{Action, Field, Finding, Rule},
+    rules::{
+        Action, Field, Finding, Rule,
+        fix::{Fix, Step},
+    },
 };
 
 /// A finding with its action and its place. The fields that are serialised are those of the JSON output.
@@ -22,6 +25,8 @@ pub struct ReportedFinding {
     pub(super) namespace: String,
     pub(super) name: String,
     pub(super) message: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    fix: Option<Fix>,
     #[serde(skip_serializing_if = "Option::is_none")]
     owner: Option<String>,
     /// The other objects and releases that have a part in it.
@@ -67,6 +72,7 @@ impl ReportedFinding {
                 namespace: namespace.into(),
                 name: judged.finding.subject.name.to_string(),
                 message: judged.finding.message(),
+                fix: judged.finding.fix.clone(),
                 owner: outcome.owner.as_ref().map(ToString::to_string),
                 involved: judged.finding.involved.iter().map(ToString::to_string).collect(),
                 denied_when_enforced: judged.verdict().is_denied_when_enforced(),
@@ -110,6 +116,10 @@ impl ReportedFinding {
         for advice in &mut self.finding.advice {
             *advice = advice.replace(first, "{{ .Release.Name }}");
         }
+        let changes_the_second = |step: &Step| second.is_some_and(|second| step.name.contains(second));
+        self.finding.fix.take_if(|fix| fix.steps.iter().any(changes_the_second));
+        self.finding.fix.iter_mut().for_each(|fix| fix.treat_as_release_name(first));
+        self.fix.clone_from(&self.finding.fix);
         self.message = self.finding.message();
         self.notes.push(match second {
             Some(second) => format!("The chart was rendered as the releases {first} and {second}, in one namespace."),

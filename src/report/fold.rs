@@ -23,7 +23,7 @@ pub(super) fn fold(findings: &[ReportedFinding]) -> Vec<Fault<'_>> {
         let (namespace, subject) = reported.subject();
         let involved = reported.finding.involved.iter().filter_map(|involved| match involved {
             Involved::Object(id) => Some(id.borrowed()),
-            Involved::Release(..) => None,
+            Involved::Release(..) | Involved::Elsewhere(..) => None,
         });
         let nearby = [subject].into_iter().chain(involved).filter_map(|id| positions.get(&(namespace, id))).flatten();
         match nearby.copied().find(|position| is_one_fault(faults[*position].main, reported)) {
@@ -45,7 +45,11 @@ fn is_one_fault(earlier: &ReportedFinding, later: &ReportedFinding) -> bool {
             && one.involves(other.subject.borrowed())
             && other.involves(one.subject.borrowed());
     }
-    let has_the_same_fix = !one.advice.is_empty() && one.advice.first() == other.advice.first();
+    let has_the_same_fix = match (&one.fix, &other.fix) {
+        (Some(one), Some(other)) => one.steps.first() == other.steps.first(),
+        (None, None) => !one.advice.is_empty() && one.advice.first() == other.advice.first(),
+        (Some(_), None) | (None, Some(_)) => false,
+    };
     // Objects with only a `generateName` can share a name, but not a line.
     (&earlier.file, earlier.line) == (&later.file, later.line)
         && (has_the_same_fix || is_about_part_of(one, other) || is_about_part_of(other, one))

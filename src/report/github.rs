@@ -30,7 +30,7 @@ pub(super) fn render(report: &Report) -> String {
             Action::Warn => "warning",
         };
         let sentences = [reported.finding.summary.clone()].into_iter().chain(human::notes(fault));
-        let lines = Vec::from_iter(sentences.chain(reported.finding.advice.iter().cloned()).map(|it| data(&it)));
+        let lines = Vec::from_iter(sentences.chain(reported.finding.ways_out()).map(|it| data(&it)));
         let (place, rule) = (place(reported.file.as_deref(), reported.line), reported.finding.rule.name);
         text += &format!("::{level} {place}title={rule}::{}\n", lines.join("%0A"));
     }

@@ -67,7 +67,7 @@ fn diagnostic(fault: &Fault<'_>) -> String {
         (None, _) => group.element(Origin::path(safe(&object))),
     };
     group = group.elements(notes(fault).iter().map(|note| Level::NOTE.message(safe(note))));
-    let advice = reported.finding.advice.iter().map(|advice| Level::HELP.message(safe(advice)));
+    let advice = reported.finding.ways_out().map(|way| Level::HELP.message(safe(&way)));
     Renderer::styled().term_width(WIDTH).render(&[group.elements(advice)])
 }
 
@@ -83,10 +83,10 @@ pub(super) fn notes(Fault { main, others }: &Fault<'_>) -> Vec<String> {
 
 /// What a folded finding adds to the main one.
 fn folded_note(main: &ReportedFinding, other: &ReportedFinding) -> String {
-    let (rule, fix) = (other.finding.rule, other.finding.advice.first().map_or("", String::as_str));
+    let (rule, fix) = (other.finding.rule, other.finding.ways_out().next().unwrap_or_default());
     if other.subject() != main.subject() {
         format!("{} \"{}\" is its other side: {fix}", other.kind, other.name)
-    } else if other.finding.advice.first() == main.finding.advice.first() {
+    } else if main.finding.ways_out().next().as_ref() == Some(&fix) {
         format!("The same fault also breaks {rule}.")
     } else {
         format!("The same fault also breaks {rule}: {} {fix}", other.finding.summary)

@@ -26,6 +26,16 @@ pub struct Context<'a> {
     pub limits: Limits,
     pub moment: Moment,
     pub pod_ports: &'a PodPorts,
+    pub audience: Audience,
+}
+
+/// Who will read a finding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Audience {
+    /// Whoever runs a command, and has read every object with their own rights.
+    User,
+    /// Whoever may write or read in the subject's namespace. They are told the name of nothing outside it.
+    Tenant,
 }
 
 /// The ports of the pods that were read for this review, by name. The server's index has only the pods' metadata.

@@ -4,7 +4,7 @@ use std::fmt;
 
 use compact_str::CompactString;
 
-use super::Rule;
+use super::{Rule, fix::Fix};
 use crate::{
     model::{Installer, Lineage, ObjectId, Release},
     text,
@@ -30,7 +30,9 @@ pub struct Finding {
     pub doubt: Option<&'static str>,
     /// One sentence on what is wrong, made from the fields above.
     pub summary: String,
-    /// The ways out, a sentence each, the best first.
+    /// The steps that mend it, if some are known to be safe.
+    pub fix: Option<Fix>,
+    /// The other ways out, a sentence each, the best first.
     pub advice: Vec<String>,
 }
 
@@ -47,6 +49,8 @@ pub enum Field {
 pub enum Involved {
     Object(ObjectId),
     Release(Installer, CompactString),
+    /// One of those in this namespace, which is not the subject's.
+    Elsewhere(CompactString, Box<Involved>),
 }
 
 /// What a finding rests on. The index may be behind, so before it denies, the webhook reads the witnesses live. One
@@ -78,6 +82,7 @@ impl Finding {
             proof,
             doubt: None,
             summary: String::new(),
+            fix: None,
             advice: Vec::new(),
         }
     }
@@ -113,9 +118,14 @@ impl Finding {
         self
     }
 
+    /// The fix in words, and then the other ways out.
+    pub fn ways_out(&self) -> impl Iterator<Item = String> {
+        self.fix.iter().map(|fix| fix.sentence(self.subject.borrowed())).chain(self.advice.iter().cloned())
+    }
+
     /// The summary and every way out.
     pub fn message(&self) -> String {
-        self.advice.iter().fold(self.summary.clone(), |text, advice| text + " " + advice)
+        self.ways_out().fold(self.summary.clone(), |text, way| text + " " + &way)
     }
 }
 
@@ -139,10 +149,19 @@ impl Proof {
 }
 
 impl Involved {
-    fn sort_key(&self) -> (&str, &str) {
+    fn sort_key(&self) -> (&str, &str, &str) {
         match self {
-            Self::Object(id) => (&id.kind, &id.name),
-            Self::Release(_, name) => ("", name),
+            Self::Object(id) => ("", &id.kind, &id.name),
+            Self::Release(_, name) => ("", "", name),
+            Self::Elsewhere(namespace, it) => (namespace, it.sort_key().1, it.sort_key().2),
+        }
+    }
+
+    /// The same object or release in another namespace, if one is given.
+    pub fn within(self, elsewhere: Option<&str>) -> Self {
+        match elsewhere {
+            Some(namespace) => Self::Elsewhere(namespace.into(), Box::new(self)),
+            None => self,
         }
     }
 
@@ -172,6 +191,7 @@ impl fmt::Display for Involved {
         match self {
             Self::Object(id) => id.fmt(f),
             Self::Release(installer, name) => write!(f, "{installer} {name}"),
+            Self::Elsewhere(namespace, it) => write!(f, "{it} in namespace {namespace}"),
         }
     }
 }

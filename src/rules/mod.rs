@@ -7,13 +7,14 @@ pub mod checks;
 mod context;
 pub mod edits;
 mod finding;
+pub mod fix;
 mod rule;
 pub mod selection;
 pub mod settings;
 mod write;
 
 pub use self::{
-    context::{Context, Limits, Moment, Nearby, PodPorts},
+    context::{Audience, Context, Limits, Moment, Nearby, PodPorts},
     finding::{Field, Finding, Involved, Proof, Witnesses},
     rule::{Action, Levels, Rule},
     write::Write,

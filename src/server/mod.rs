@@ -10,16 +10,19 @@ mod listener;
 mod live_reads;
 mod logging;
 mod options;
-mod pace;
+pub mod pace;
 mod reload;
 mod reporting;
-mod reviewer;
+pub mod reviewer;
 mod routes;
-mod scan;
+pub mod scan;
 mod signals;
 mod tls;
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::Arc,
+    time::{Duration, SystemTime},
+};
 
 use anyhow::Context;
 use futures::FutureExt;
@@ -30,6 +33,7 @@ use tokio_util::sync::CancellationToken;
 use tracing::info;
 
 pub use self::options::Options;
+
 use self::{
     body::Budget,
     fights::Fights,
@@ -94,6 +98,7 @@ async fn serve(options: &Options, log: logging::Lines) -> anyhow::Result<()> {
         fights: Fights::default(),
         metrics,
         log,
+        clock: SystemTime::now,
     };
     let state =
         Arc::new(State { reviewer, budget: Budget::default(), certificate, draining: CancellationToken::new() });

@@ -27,7 +27,7 @@ use crate::{
     metrics::{Fault, Metrics},
     model::{NamespaceSettings, View},
     rules::{
-        Context, Limits, Moment, Nearby, PodPorts, Write,
+        Audience, Context, Limits, Moment, Nearby, PodPorts, Write,
         edits::{self, Question},
     },
     text::one_line,
@@ -45,6 +45,8 @@ pub struct Reviewer {
     pub fights: Fights,
     pub metrics: Arc<Metrics>,
     pub log: Lines,
+    /// Some findings wait until an object has a certain age.
+    pub clock: fn() -> SystemTime,
 }
 
 /// Why a request got no verdict.
@@ -65,6 +67,7 @@ struct Inputs<'a> {
     settings: Option<NamespaceSettings>,
     nearby: NearbySource,
     pod_ports: PodPorts,
+    now: SystemTime,
 }
 
 impl Inputs<'_> {
@@ -88,8 +91,9 @@ impl Inputs<'_> {
             view: &index.view(self.namespace).rationed(ration),
             nearby,
             limits: Limits::REVIEW,
-            moment: Moment::Admission(SystemTime::now()),
+            moment: Moment::Admission(self.now),
             pod_ports: &self.pod_ports,
+            audience: Audience::Tenant,
         };
         engine::judge_write(self.phase, self.write, context)
     }
@@ -139,7 +143,8 @@ impl Reviewer {
         let live = if config.is_exempt(namespace) { None } else { self.live.as_ref() };
         let (settings, are_settings_live) = self.settings(live, namespace).await;
         let (nearby, pod_ports) = (NearbySource::Watches, PodPorts::new());
-        let mut inputs = Inputs { phase, write, namespace, config: &config, settings, nearby, pod_ports };
+        let mut inputs =
+            Inputs { phase, write, namespace, config: &config, settings, nearby, pod_ports, now: (self.clock)() };
         let judge = |inputs: &Inputs<'_>, index: &Index| {
             pace.with_ration(|ration| self.guarded(review, || inputs.judge(index, ration)))
         };
@@ -250,23 +255,30 @@ impl Reviewer {
 }
 
 #[cfg(test)]
+impl Reviewer {
+    /// One that writes no Events and no log.
+    pub fn quiet(config: Config, mirror: Arc<Mirror>, client: Option<kube::Client>, clock: fn() -> SystemTime) -> Self {
+        let metrics = Arc::new(Metrics::default());
+        Self {
+            config: Arc::new(ArcSwap::from_pointee(config)),
+            mirror,
+            live: client.map(|client| Live::new(client, metrics.clone())),
+            events: None,
+            fights: Fights::default(),
+            metrics,
+            log: Lines(tracing_appender::non_blocking(std::io::sink()).0),
+            clock,
+        }
+    }
+}
+
+#[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
     fn a_panic_in_a_rule_allows_the_object_with_a_warning() {
-        let metrics = Arc::new(Metrics::default());
-        let mirror = Mirror::detached(metrics.clone());
-        let log = Lines(tracing_appender::non_blocking(std::io::sink()).0);
-        let reviewer = Reviewer {
-            config: Arc::default(),
-            mirror,
-            live: None,
-            events: None,
-            fights: Fights::default(),
-            metrics,
-            log,
-        };
+        let reviewer = Reviewer::quiet(Config::default(), Mirror::detached(Arc::default()), None, SystemTime::now);
         let review =
             Review::decode(include_bytes!("../../tests/data/reviews/deployment-create-mutating.json")).unwrap();
 

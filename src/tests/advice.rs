@@ -20,8 +20,8 @@ fn a_selector_that_names_another_instance_is_told_to_change_that_value_and_is_ne
         let world = World::new(REPAIR).holding(owners.iter().copied().map(member));
         assert_eq!(world.create(&copy).verdict(), "skip repair", "{owners:?}");
         let answer = world.validate(&copy);
-        assert_eq!(fix(&answer), "Change that value to `cluster: copy` in spec.selector", "{owners:?}");
-        assert!(!answer.message().contains("repair"), "{}", answer.message());
+        assert_has(answer.message(), "rite `cluster: copy` in spec.selector.");
+        assert_has(answer.message(), "Ringfence can't repair it, because its selector names another owner.");
     }
 }
 
@@ -29,7 +29,7 @@ fn a_selector_that_names_another_instance_is_told_to_change_that_value_and_is_ne
 fn a_rival_that_is_named_after_the_product_does_not_make_a_constant_look_like_its_name() {
     let world = World::new("").holding([pod("p", json!({"app": "cache"})).of_cache("cache")]);
     let answer = world.validate(&service("second", json!({"app": "cache"})).of_cache("second"));
-    assert!(fix(&answer).starts_with(&format!("Add `{CACHE}: second` to both")), "{}", answer.message());
+    assert_has(&fix(&answer), &format!("Give its pods the label `{CACHE}: second`"));
 }
 
 #[test]
@@ -49,7 +49,7 @@ fn a_label_that_would_not_last_or_would_not_be_there_is_not_advised() {
     let labelled = |key, value| pod("alpha-0", json!({"role": "x"})).labelled(key, value);
     for own in [manual, labelled("topology.kubernetes.io/zone", "alpha"), labelled("app", "alpha-1.2.3")] {
         let answer = World::new("").holding([own.of_cache("alpha")]).validate(&front);
-        assert!(fix(&answer).starts_with(&format!("Add `{CACHE}: alpha` to both")), "{}", answer.message());
+        assert!(!fix(&answer).starts_with("Add `"), "{}", answer.message());
     }
 }
 
@@ -65,20 +65,12 @@ fn a_chart_is_advised_in_template_form_and_hears_which_other_service_to_mend() {
             .validate(&front(release))
     };
     let answer = denial("second", json!({"release": "second"}));
-    assert!(answer.message().contains("Add `release: {{ .Release.Name }}` to spec.selector;"), "{}", answer.message());
-    assert!(
-        answer.message().contains("Service \"first-web\" of Helm release first reaches them"),
-        "{}",
-        answer.message()
-    );
+    assert_has(answer.message(), "Add `release: {{ .Release.Name }}` to spec.selector.");
+    assert_has(answer.message(), "Service \"first-web\" of Helm release first has the same selector");
 
     // This label holds the chart's name, which this release happens to share.
     let answer = denial("wiki", json!({"app": "wiki"}));
-    assert!(
-        answer.message().contains("Add `app.kubernetes.io/instance: {{ .Release.Name }}` to both"),
-        "{}",
-        answer.message()
-    );
+    assert_has(answer.message(), "First add `app.kubernetes.io/instance: {{ .Release.Name }}` to the pod template");
 }
 
 #[test]
@@ -87,4 +79,48 @@ fn an_owners_kind_cannot_add_to_the_entry_that_is_suggested() {
     let answer =
         World::new("").validate(&service("alpha", json!({"role": "x"})).under("example.com/v1", kind, "alpha"));
     assert!(answer.message().contains(&format!("{{group: example.com, kind: \"{kind}\", selector: repair}}")));
+}
+
+#[test]
+fn a_label_that_the_pods_lack_is_added_in_two_steps_and_the_workloads_selector_is_left_alone() {
+    let db = workload(Kind::StatefulSet, "alpha", json!({"role": "x"})).with("/spec/updateStrategy/type", "OnDelete");
+    let world =
+        World::new("").holding([db.of_cache("alpha"), service("alpha", json!({"role": "x"})).of_cache("alpha")]);
+    assert_has(
+        &world.audited(),
+        &format!(
+            "First add `{CACHE}: alpha` to the pod template of StatefulSet/alpha, leaving its own selector alone. With \
+             OnDelete, delete the pods one by one. Only when all those pods have it, add `{CACHE}: alpha` to spec.selector."
+        ),
+    );
+    let on_the_template = json!({
+        "kind": "StatefulSet", "name": "alpha", "field": "spec.template.metadata.labels",
+        "set": {CACHE: "alpha"}, "waitForRollout": true,
+    });
+    let on_the_service = json!({"kind": "Service", "name": "alpha", "field": "spec.selector", "set": {CACHE: "alpha"}});
+    assert_eq!(json!(world.audit()[0].finding.fix), json!([on_the_template, on_the_service]));
+}
+
+#[test]
+fn a_warning_that_must_be_cut_keeps_its_fix() {
+    let name = "a-name-that-is-as-long-as-those-of-an-umbrella-charts-objects";
+    let shop = workload(Kind::Deployment, name, json!({"app.kubernetes.io/name": name, "tier": "web"}));
+    let answer = World::new("")
+        .holding([shop])
+        .validate(&service(name, json!({"app.kubernetes.io/name": name, "tier": "front"})));
+    assert!(
+        answer.warning().len() <= 256 && answer.warning().ends_with("Write `tier: web` in spec.selector."),
+        "{}",
+        answer.warning()
+    );
+}
+
+#[test]
+fn an_owners_name_is_not_put_on_pods_if_it_has_a_version() {
+    let of = |object: Value, owner| object.under("operators.coreos.com/v1alpha1", "ClusterServiceVersion", owner);
+    let manager = |name| workload(Kind::Deployment, name, json!({"control-plane": "manager"}));
+    let world = World::new("").holding([of(manager("runner"), "runner.v1.9.0"), of(manager("other"), "other.v2.0.0")]);
+    let warnings =
+        world.validate(&of(service("runner-hooks", json!({"control-plane": "manager"})), "runner.v1.9.0")).warnings();
+    assert_has(&warnings[1], "First add `app.kubernetes.io/instance: runner` to the pod template of Deployment/runner");
 }

@@ -93,7 +93,7 @@ fn a_denial_names_three_rivals_and_a_label_that_only_the_owners_pods_have() {
     let of = |name: &str| matching(name).of_cache(name).labelled("cache", name).labelled("pod-template-hash", name);
     let answer = World::new("").holding(["alpha", "b", "c", "d", "e", "f"].map(of)).validate(&reader());
     assert!(answer.message().contains("Cache/b, Cache/c, Cache/d and 2 more"), "{}", answer.message());
-    assert!(answer.message().contains("Add `cache: alpha` to spec.selector;"), "{}", answer.message());
+    assert!(answer.message().contains("Add `cache: alpha` to spec.selector."), "{}", answer.message());
 }
 
 #[test]
@@ -104,7 +104,11 @@ fn a_label_that_some_of_the_owners_pods_lack_is_not_advised() {
         matching("c").of_cache("beta"),
     ];
     let answer = World::new("").holding(pods).validate(&reader());
-    assert!(answer.message().contains(&format!("Add `{CACHE}: alpha` to both")), "{}", answer.message());
+    assert!(
+        answer.message().contains(&format!("First add `{CACHE}: alpha` to the labels of Pod/a and Pod/b")),
+        "{}",
+        answer.message()
+    );
 }
 
 #[test]
@@ -203,4 +207,66 @@ fn rivals_beyond_those_that_a_finding_keeps_are_still_counted() {
     let rivals = (10..60).map(|number| matching(&format!("p{number}")).of_cache(&format!("c{number}")));
     let answer = World::new("").holding(rivals).validate(&reader());
     assert!(answer.message().contains("Cache/c10, Cache/c11, Cache/c12 and 47 more"), "{}", answer.message());
+}
+
+fn shop(release: &str) -> Value {
+    workload(Kind::Deployment, &format!("{release}-shop"), json!({"app": "shop", "release": release}))
+        .of_release(release, "shop-1.0.0")
+}
+
+fn shop_front(release: &str) -> Value {
+    service(&format!("{release}-shop"), json!({"app": "shop"})).of_release(release, "shop-1.0.0")
+}
+
+#[test]
+fn a_rollback_and_a_blue_green_switch_are_only_warned_unless_strict() {
+    let scoped = |release, to| shop_front(release).selecting("release", to);
+    let world =
+        |config, green: Value| World::new(config).holding([shop("blue"), shop("green"), scoped("blue", "blue"), green]);
+    for (green, update) in
+        [(shop_front("green"), shop_front("blue")), (scoped("green", "green"), scoped("blue", "green"))]
+    {
+        let answer = world("", green.clone()).validate_update(&scoped("blue", "blue"), &update);
+        assert_has(&answer.verdict(), "warn crosses-owners");
+        let strict = world("selectors: {strict: true}", green).validate_update(&scoped("blue", "blue"), &update);
+        assert_eq!(strict.verdict(), DENY);
+        assert!(!strict.message().contains("uninstall"), "{}", strict.message());
+    }
+}
+
+#[test]
+fn the_other_release_is_said_to_reach_this_one_only_where_it_does() {
+    let mended = shop_front("green").selecting("release", "green");
+    let denial = |green| World::new("").holding([shop("blue"), shop("green"), green]).validate(&shop_front("blue"));
+    assert_has(denial(shop_front("green")).message(), "and reaches the pods of Helm release blue: mend it too.");
+    assert!(!denial(mended).message().contains("mend it too"));
+}
+
+#[test]
+fn a_release_that_holds_only_a_service_is_given_no_fix_that_would_empty_it() {
+    let world = World::new("").holding([shop("blue"), shop_front("edge")]);
+    assert!(!world.audit().is_empty());
+    for judged in world.audit() {
+        assert!(judged.finding.fix.is_none() && !judged.finding.message().contains(".Release.Name"), "{judged:?}");
+    }
+}
+
+#[test]
+fn the_services_that_flagger_and_the_prometheus_operator_share_on_purpose_are_not_denied() {
+    for kind in ["PrometheusAgent", "ThanosRuler"] {
+        let of = |object: Value, name| object.under("monitoring.coreos.com/v1", kind, name);
+        let world = World::new("").holding(["main", "edge"].map(|name| of(pod(name, json!({"app": "agent"})), name)));
+        assert_eq!(world.validate(&of(service("shared", json!({"app": "agent"})), "main")).response["allowed"], true);
+    }
+    let of = |object: Value| object.under("flagger.app/v1beta1", "Canary", "rollout");
+    assert_eq!(World::new("").validate(&of(service("shop-primary", json!({"app": "web-primary"})))).verdict(), "allow");
+}
+
+#[test]
+fn a_rival_that_may_be_the_owners_child_is_a_doubt() {
+    let front = service("alpha", json!({"cluster": "alpha"})).of_cache("alpha");
+    let verdict = |owner| {
+        World::new("").holding([pod("p", json!({"cluster": "alpha"})).of_cache(owner)]).validate(&front).verdict()
+    };
+    assert_eq!([verdict("alpha-shard"), verdict("beta"), verdict("alphabet")], [WARN, DENY, DENY]);
 }

@@ -16,7 +16,7 @@ fn two_services_with_one_selector_over_each_others_namesakes_are_warned_whicheve
     for last in 0..all.len() {
         let mut others = all.to_vec();
         let arriving = others.remove(last);
-        let warning = World::new("").holding(others).validate(&arriving).warning();
+        let warning = World::new("").holding(others).validate(&arriving).warnings().remove(0);
         assert!(warning.contains("crosses-workloads") && warning.contains("sends part of its traffic"), "{warning}");
     }
 }
@@ -35,4 +35,15 @@ fn two_releases_are_left_to_crosses_owners() {
     let of = |object: Value, release| object.of_release(release, "web-1.0.0");
     let world = World::new("").holding([of(server("a"), "a"), of(server("b"), "b"), front("b")]);
     assert_eq!(world.validate(&front("a")).verdict(), "warn crosses-owners");
+}
+
+#[test]
+fn when_it_is_raised_no_warning_takes_its_denial_away() {
+    let of = |object: Value, release| object.of_release(release, "web-1.0.0");
+    let world = World::new("rules: {crosses-workloads: deny}").holding([
+        of(server("a"), "a"),
+        of(server("b"), "b"),
+        front("b"),
+    ]);
+    assert_eq!(world.validate(&front("a")).verdict(), "deny crosses-workloads");
 }

@@ -32,7 +32,7 @@ fn a_raised_denial_has_witnesses_and_neither_falls_on_a_workload_nor_triggers_a_
     assert!(!with_a_job(config).create(&front).is_patched());
     let world = with_a_job(config).holding([front]);
     assert_eq!(world.validate(&shop(Kind::Job, "another")).verdict(), "warn job-pods");
-    assert_eq!(engine::Engine { config: &world.config, index: &world.index }.scan()[0].1.witnesses().len(), 2);
+    assert_eq!(engine::Engine::new(&world.config, &world.index).scan()[0].1.witnesses().len(), 2);
 }
 
 #[test]
@@ -120,7 +120,7 @@ fn each_opt_out_is_listed_with_its_reason_and_what_it_hides() {
         named("quiet").annotated(IGNORE, "unscoped-selector: known"),
         service("shop", json!({"app": "shop"})),
     ]);
-    let listed = engine::Engine { config: &world.config, index: &world.index }.opt_outs().into_iter().map(|it| {
+    let listed = engine::Engine::new(&world.config, &world.index).opt_outs().into_iter().map(|it| {
         let hides = Vec::from_iter(it.hides.iter().map(|hidden| format!("{} {}", hidden.rule, hidden.name))).join(", ");
         format!("{} | {} | {} | {hides}", it.on, it.setting, it.reason.unwrap_or_default())
     });
@@ -143,7 +143,7 @@ fn a_scan_finds_a_default_ttl_beside_keep_and_a_namespaces_invalid_settings() {
         .labelled("ringfence/mode", "of")
         .annotated("ringfence/jobset-ttl", "7");
     let world = World::new("").holding([kept, namespace]);
-    let scanned = engine::Engine { config: &world.config, index: &world.index }.scan();
+    let scanned = engine::Engine::new(&world.config, &world.index).scan();
     let found =
         scanned.iter().flat_map(|(_, it)| &it.findings).map(|it| format!("{} {}", it.finding.rule, it.finding.subject));
     assert_eq!(

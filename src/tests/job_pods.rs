@@ -64,3 +64,26 @@ fn a_budget_can_leave_out_jobs_whose_names_are_not_known_yet() {
     let warning = World::new("").holding([budget("shop", json!({"app": "shop"}))]).validate(&nameless).warning();
     assert!(warning.contains("the pods of a new Job,"), "{warning}");
 }
+
+#[test]
+fn a_finished_jobs_pod_still_breaks_a_budget_and_no_longer_a_service() {
+    let finished =
+        shop(Kind::Job, "migrate").with("/status/conditions", json!([{"type": "Complete", "status": "True"}]));
+    let left =
+        pod("migrate-x", json!({"app": "shop"})).under("batch/v1", "Job", "migrate").with("/status/phase", "Succeeded");
+    let selecting = [budget("shop", json!({"app": "shop"})), service("shop", json!({"app": "shop"}))];
+    let world = World::new("").holding([shop(Kind::Deployment, "web"), finished]).holding(selecting);
+    assert!(world.audit().is_empty());
+    assert_has(
+        &world.holding([left]).audited(),
+        "job-pods: PodDisruptionBudget \"shop\" covers the pods of Job/migrate",
+    );
+}
+
+#[test]
+fn a_hook_that_runs_only_at_deletion_passes() {
+    let hook = |events| [shop(Kind::Deployment, "web"), shop(Kind::Job, "clean").annotated("helm.sh/hook", events)];
+    let front = service("shop", json!({"app": "shop"}));
+    assert_eq!(verdict(&front, hook("pre-delete, post-delete")), "allow");
+    assert_eq!(verdict(&front, hook("pre-upgrade,pre-delete")), "warn job-pods");
+}

@@ -40,7 +40,7 @@ fn a_finding_names_its_subject_its_rivals_and_the_objects_that_prove_it() {
     let front = service("front", json!({"app": "alpha"})).of_cache("alpha");
     let world = World::new("").holding([pods("alpha"), pods("beta"), front]);
 
-    let scanned = engine::Engine { config: &world.config, index: &world.index }.scan();
+    let scanned = engine::Engine::new(&world.config, &world.index).scan();
 
     let [(_, outcome)] = &scanned[..] else { panic!("{scanned:?}") };
     let finding = &outcome.denial().unwrap().finding;

@@ -3,11 +3,13 @@
 mod advice;
 mod applications;
 mod arrival_order;
+mod cases;
 mod chart;
 mod configuration;
 mod crosses_owners;
 mod crosses_workloads;
 mod crowds;
+mod drops_running_pods;
 mod exceptions;
 mod job_pods;
 mod job_set_labels;
@@ -25,6 +27,7 @@ mod restore;
 mod selects_nothing;
 mod spread;
 mod stray_pods;
+mod tenants;
 mod ttl;
 mod unknowns;
 mod unscoped_selector;
@@ -46,11 +49,11 @@ use crate::{
     admission::{self, AuditRecord, Review},
     config::Config,
     decode::Object,
-    engine::{self, Phase},
+    engine::{self, Judged, Phase},
     index::{Index, Reduced},
     kinds::Kind,
     model::NamespaceSettings,
-    rules::{Context, Limits, Moment, Nearby, PodPorts, Rule},
+    rules::{Audience, Context, Limits, Moment, Nearby, PodPorts, Rule},
 };
 
 const INJECTED: &str = "ringfence/injected";
@@ -113,21 +116,11 @@ impl World {
             limits: Limits::REVIEW,
             moment: Moment::Admission(SystemTime::now()),
             pod_ports: &self.pod_ports,
+            audience: Audience::Tenant,
         };
         let outcome = decoded.write().map(|write| engine::judge_write(phase, write, context));
         let outcome = outcome.unwrap_or_default();
-        let response: Value =
-            serde_json::from_slice(&admission::respond(&decoded.uid, &outcome, &AuditRecord::of(&outcome))).unwrap();
-        let (response, mut object) = (response["response"].clone(), review["request"]["object"].clone());
-        if let Some(patch) = response["patch"].as_str() {
-            let patch: json_patch::Patch = serde_json::from_slice(&BASE64_STANDARD.decode(patch).unwrap()).unwrap();
-            json_patch::patch(&mut object, &patch).unwrap();
-            // The API server defaults the labels of a Job that has none.
-            if patch.iter().any(|operation| operation.path() == "/metadata/labels") && object["kind"] == "Job" {
-                object["metadata"]["labels"] = object["spec"]["template"]["metadata"]["labels"].clone();
-            }
-        }
-        Answer { response, object }
+        Answer::to(review, &admission::respond(&decoded.uid, &outcome, &AuditRecord::of(&outcome)))
     }
 
     /// Also checks that the patched object, sent again, gets no patch.
@@ -151,12 +144,39 @@ impl World {
         self.send(Phase::Validate, &review(object, None))
     }
 
+    /// The findings on what is stored, as `audit` has them.
+    fn audit(&self) -> Vec<Judged> {
+        let outcomes = engine::Engine::new(&self.config, &self.index).scan();
+        outcomes.into_iter().flat_map(|(_, outcome)| outcome.findings).collect()
+    }
+
+    /// The message of the one finding on what is stored.
+    #[track_caller]
+    fn audited(&self) -> String {
+        let [judged] = <[Judged; 1]>::try_from(self.audit()).unwrap();
+        format!("{}: {}", judged.finding.rule, judged.finding.message())
+    }
+
     fn validate_update(&self, old: &Value, object: &Value) -> Answer {
         self.send(Phase::Validate, &review(object, Some(old)))
     }
 }
 
 impl Answer {
+    fn to(review: &Value, body: &[u8]) -> Self {
+        let response: Value = serde_json::from_slice(body).unwrap();
+        let (response, mut object) = (response["response"].clone(), review["request"]["object"].clone());
+        if let Some(patch) = response["patch"].as_str() {
+            let patch: json_patch::Patch = serde_json::from_slice(&BASE64_STANDARD.decode(patch).unwrap()).unwrap();
+            json_patch::patch(&mut object, &patch).unwrap();
+            // The API server defaults the labels of a Job that has none.
+            if patch.iter().any(|operation| operation.path() == "/metadata/labels") && object["kind"] == "Job" {
+                object["metadata"]["labels"] = object["spec"]["template"]["metadata"]["labels"].clone();
+            }
+        }
+        Self { response, object }
+    }
+
     fn is_patched(&self) -> bool {
         self.response.get("patch").is_some()
     }
@@ -231,3 +251,8 @@ trait Belonging: Build {
 }
 
 impl Belonging for Value {}
+
+#[track_caller]
+fn assert_has(text: &str, part: &str) {
+    assert!(text.contains(part), "{part:?} is not in: {text}");
+}

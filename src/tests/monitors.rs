@@ -43,14 +43,12 @@ fn a_monitor_sees_the_namespaces_that_it_names_and_no_others() {
 }
 
 #[test]
-fn a_match_in_a_namespace_that_it_does_not_look_at_is_named_unless_it_has_a_monitor_of_its_own() {
+fn a_match_in_a_namespace_that_it_does_not_look_at_is_found_unless_it_has_a_monitor_of_its_own() {
     let away = |object: Value| object.with("/metadata/namespace", "apps");
     let world = World::new("").holding([away(exposed("a"))]);
-    let warning = world.validate(&scraper("a")).warning();
-    assert!(
-        warning.contains("is in namespace apps") && warning.contains("Add apps to spec.namespaceSelector"),
-        "{warning}"
-    );
+    assert_has(&world.validate(&scraper("a")).warning(), "1 match is in a namespace where it does not look.");
+    let audited = World::new("").holding([away(exposed("a")), scraper("a")]).audited();
+    assert_has(&audited, "is in namespace apps, where it does not look. Write `matchNames: [apps]`");
     assert_eq!(world.holding([away(scraper("a"))]).validate(&scraper("a")).verdict(), "allow");
 }
 
@@ -67,7 +65,7 @@ fn a_namespace_that_was_not_listed_may_hold_the_match() {
 fn a_service_monitor_is_matched_against_a_services_own_labels_and_not_its_selector() {
     let world = World::new("").holding([service("web-metrics", json!({"app": "web"}))]);
     let warning = world.validate(&monitor("ServiceMonitor", "web", json!({"app": "web"}))).warning();
-    assert!(warning.contains("Add `app: web` to the Service's labels."), "{warning}");
+    assert!(warning.contains("Add `app: web` to the labels of Service/web-metrics."), "{warning}");
 }
 
 #[test]

@@ -73,7 +73,9 @@ fn a_headless_service_lists_a_sibling_even_behind_a_named_port() {
 #[test]
 fn a_name_that_no_pod_has_is_told_with_the_names_that_they_do_have() {
     let warning = judged(&front("web"), [web()]).warning();
-    assert!(warning.contains("refuses every connection") && warning.contains("http (8080)"), "{warning}");
+    assert!(warning.contains("refuses every connection") && warning.contains("Write `targetPort: http`"), "{warning}");
+    let either = judged(&front("web"), [web(), worker().listening("admin", 9000)]).warnings().concat();
+    assert_has(&either, "they have admin (9000) and http (8080)");
     assert_eq!(judged(&front("http").with("/spec/ports/0/protocol", "UDP"), [web()]).verdict(), WARN);
 }
 
@@ -113,15 +115,17 @@ fn an_update_of_either_sides_port_is_warned_unless_it_is_part_of_an_upgrade() {
 fn a_name_is_advised_only_if_it_would_reach_the_servers_and_not_the_sibling() {
     let web = workload(Kind::Deployment, "shop", json!({"app": "shop"})).listening("http", 8080);
     let over_udp = front(8080).with("/spec/ports/0/protocol", "UDP");
-    assert!(!judged(&over_udp, [web.clone(), worker()]).warning().contains("targetPort: http"));
-    assert!(!judged(&front(8080), [web, worker().listening("http", 9000)]).warning().contains("targetPort: http"));
+    assert!(!judged(&over_udp, [web.clone(), worker()]).warnings().concat().contains("targetPort: http"));
+    assert!(
+        !judged(&front(8080), [web, worker().listening("http", 9000)]).warnings().concat().contains("targetPort: http")
+    );
 }
 
 #[test]
 fn a_label_that_a_pod_got_in_an_election_is_not_advised() {
     let leader = pod("db-0", json!({"app": "shop", "role": "primary"})).listening("sql", 5432);
-    let warning = judged(&front(5432), [leader, pod("agent", json!({"app": "shop"}))]).warning();
-    assert!(warning.contains("`targetPort: sql`"), "{warning}");
+    let warning = judged(&front(5432), [leader, pod("agent", json!({"app": "shop"}))]).warnings().concat();
+    assert!(warning.contains("port-not-served") && !warning.contains("role"), "{warning}");
 }
 
 #[test]
@@ -131,4 +135,10 @@ fn an_upgrade_that_moves_a_port_is_not_warned_halfway() {
     let moved = web().listening("http", 9090);
     assert_eq!(world.validate_update(&web(), &moved).verdict(), WARN);
     assert_eq!(world.validate_update(&web(), &moved.labelled("chart", "shop-2")).verdict(), "allow");
+}
+
+#[test]
+fn a_headless_service_with_no_port_is_not_said_to_refuse_connections() {
+    let warning = judged(&front("web").with("/spec/clusterIP", "None"), [web()]).warning();
+    assert_has(&warning, "lists its pods with no port");
 }

@@ -26,10 +26,11 @@ fn a_service_that_would_be_denied_gets_the_owner_label_and_then_passes() {
 fn no_repair_is_made_that_could_empty_the_service() {
     let unlabelled = World::new(REPAIR).holding([master("alpha")]);
     let mut unknown = World::new(REPAIR);
-    unknown.index.set_known(Kind::Job, false);
-    for world in [unlabelled, unknown] {
+    unknown.index.set_known(Kind::StatefulSet, false);
+    // What might have been repaired is not denied for want of a watch.
+    for (world, verdict) in [(unlabelled, "deny unscoped-selector"), (unknown, "warn unscoped-selector")] {
         assert_eq!(world.create(&leaky()).verdict(), "skip repair");
-        assert_eq!(world.validate(&leaky()).verdict(), "deny unscoped-selector");
+        assert_eq!(world.validate(&leaky()).verdict(), verdict);
     }
 }
 
@@ -58,5 +59,34 @@ fn no_repair_is_made_while_an_unlabelled_pod_of_the_owner_may_yet_match() {
 fn a_sign_that_softens_the_verdict_does_not_withhold_the_repair() {
     let world = World::new(REPAIR).holding([pod("fixed", json!({"role": "master", CACHE: "alpha"})).of_cache("alpha")]);
     assert_eq!(world.validate(&leaky()).verdict(), "warn unscoped-selector");
+    assert_eq!(world.create(&leaky()).verdict(), "patch repair");
+}
+
+#[test]
+fn a_stored_leak_stands_until_it_is_repaired_and_says_how_to_have_that_done() {
+    let db = workload(Kind::StatefulSet, "alpha", json!({"role": "master"})).of_cache("alpha");
+    let before = World::new(REPAIR).holding([db.clone(), leaky()]);
+    assert_has(
+        &before.audited(),
+        "annotate StatefulSet/alpha `ringfence/inject: \"true\"`, which rolls its pods. Then",
+    );
+    let asking = leaky().annotated("ringfence/inject", "true");
+    assert_has(
+        &before.update(&leaky(), &asking).warning(),
+        "was not repaired, because StatefulSet/alpha lacks the label",
+    );
+
+    let labelled = before.update(&db, &db.clone().annotated("ringfence/inject", "true")).object;
+    let world = before.holding([labelled]);
+    assert_has(&world.audited(), "To have Ringfence repair this Service now, annotate it");
+    let repaired = world.update(&leaky(), &asking).object;
+    assert_eq!(repaired["spec"]["selector"], json!({"role": "master", CACHE: "alpha"}));
+    assert!(world.holding([repaired]).audit().is_empty());
+}
+
+#[test]
+fn a_kind_that_runs_no_servers_need_not_be_known() {
+    let mut world = World::new(REPAIR).holding([master("alpha").labelled(CACHE, "alpha")]);
+    world.index.set_known(Kind::CronJob, false);
     assert_eq!(world.create(&leaky()).verdict(), "patch repair");
 }

@@ -64,11 +64,9 @@ fn it_waits_for_a_young_namesake_and_for_pods_that_are_unknown() {
 }
 
 #[test]
-fn an_update_of_either_side_that_takes_the_last_pod_away_needs_no_namesake() {
+fn an_update_of_either_side_that_takes_the_last_match_away_needs_no_namesake() {
     let front = service("storefront", json!({"app": "shop", "tier": "web"}));
-    let running = pod("shop-1-a", json!({"app": "shop", "tier": "web"})).under("apps/v1", "ReplicaSet", "shop-1");
-    let replicas = workload(Kind::ReplicaSet, "shop-1", json!({})).under("apps/v1", "Deployment", "shop");
-    let world = World::new("").holding([shop().just_created(), replicas, running, front.clone()]);
+    let world = World::new("").holding([shop().just_created(), front.clone()]);
     let (relabelled, retargeted) =
         (shop().keyed("/spec/template/metadata/labels", "tier", "api"), front.clone().selecting("tier", "api"));
 

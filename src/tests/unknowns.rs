@@ -98,3 +98,14 @@ fn while_pods_are_unknown_a_workload_that_is_created_again_goes_by_what_was_last
         assert!(!world.create(&db).is_patched());
     }
 }
+
+#[test]
+fn a_placeholder_on_either_side_is_no_value() {
+    let shop = |value| workload(Kind::Deployment, "shop", json!({"app": value}));
+    let front = |value| service("shop", json!({"app": value}));
+    assert_eq!(World::new("").holding([shop("shop"), front("cart")]).audit().len(), 1);
+    for placeholder in ["${APP}", "shop-$(ENVIRONMENT)", "ENC[AES256_GCM,data:c2hvcA==,type:str]"] {
+        assert!(World::new("").holding([shop("shop"), front(placeholder)]).audit().is_empty(), "{placeholder}");
+        assert!(World::new("").holding([shop(placeholder), front("shop")]).audit().is_empty(), "{placeholder}");
+    }
+}

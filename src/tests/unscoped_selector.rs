@@ -61,8 +61,9 @@ fn a_denial_is_a_403_that_gives_the_ways_out() {
     assert_eq!(
         answer.message(),
         "unscoped-selector: Service \"alpha-client\" of Cache/alpha is not scoped to it: the selector {role=master} would \
-         also match the pods of any other Cache. Add `owner.ringfence/cache.example.com: alpha` to both spec.selector and \
-         the pod template's labels. If it is shared on purpose, annotate the Service `ringfence/shared: \"<reason>\"`. If \
+         also match the pods of any other Cache. Give its pods the label `owner.ringfence/cache.example.com: alpha`, and \
+         only when all have it, add it to spec.selector. If it is shared on purpose, annotate the Service \
+         `ringfence/shared: \"<reason>\"`. If \
          you can't change the operator, add `{group: example.com, kind: Cache, selector: repair}` (or `selector: warn`) to \
          `owners` in Ringfence's configuration."
     );

@@ -99,8 +99,9 @@ fn depth_in_a_field_that_no_rule_reads_does_not_matter() {
 fn warnings_and_annotations_stay_within_what_the_api_server_passes_on() {
     let owner = format!("a\nb\t{}", "é".repeat(300));
     let answer = World::new("mode: warn").validate(&service("s", json!({"role": "x"})).of_cache(&owner));
-    let [warning] = answer.warnings().try_into().unwrap();
-    assert!(warning.len() <= 256 && !warning.contains(char::is_control), "{warning}");
+    for warning in <[String; 2]>::try_from(answer.warnings()).unwrap() {
+        assert!(warning.len() <= 256 && !warning.contains(char::is_control), "{warning}");
+    }
     let keys: Vec<_> = answer.response["auditAnnotations"].as_object().unwrap().keys().collect();
     assert_eq!(keys, ["decision", "would", "rule", "owner", "reason"]);
 }

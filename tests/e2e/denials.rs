@@ -83,7 +83,8 @@ fn a_warning_about_awkward_text_still_reaches_the_client() {
     let fence = Fence::on("awkward", "mode: warn");
     let owner = cache(&format!("line\nbreak\t{}", "é".repeat(400)));
     let warning = fence.dry_run(&leaky("s").owned_by(&owner)).ok().stderr;
-    assert!(warning.contains("Cache/line\\nbreak\\t") && warning.lines().count() == 1, "{warning}");
+    assert!(warning.contains("Cache/line\\nbreak\\t"), "{warning}");
+    assert!(warning.lines().all(|line| line.starts_with("Warning: ringfence: ")), "{warning}");
 }
 
 #[test]

@@ -93,7 +93,7 @@ fn an_update_that_drops_a_label_empties_the_service_and_explain_says_why() {
     eventually(|| traffic(&fence, "storefront"), ["8080 web"]);
 
     let warned = fence.send("apply", &web).ok().stderr;
-    assert!(warned.contains("selects-nothing: Service \"storefront\""), "{warned}");
+    assert!(warned.contains("drops-running-pods: Service \"storefront\" will lose"), "{warned}");
     eventually(|| traffic(&fence, "storefront"), [""; 0]);
     wait_until("the old pod to go", || {
         fence.ringfence("explain service/storefront").stdout.contains("Near miss: Deployment/web has no tier=front.")
@@ -135,6 +135,14 @@ fn a_jobs_pod_under_a_budget_blocks_the_eviction_of_the_servers() {
     assert_eq!(eviction(&fence, "part=web").0, 429);
     let explained = fence.ringfence("explain pdb/shop").stdout;
     assert!(explained.contains("It allows no eviction, because its pods can't be counted"), "{explained}");
+
+    let finished = json!({"status": {"phase": "Succeeded"}});
+    fence.kubectl(&format!("patch pod {} --subresource=status -p {finished}", fence.names("pods -l job-name")[0])).ok();
+    fence.kubectl("wait --for=condition=Complete job/migrate --timeout=90s").ok();
+    assert_eq!(eviction(&fence, "part=web").0, 429);
+    assert_eq!(fence.ringfence("audit -o json").json()["findings"][0]["rule"], "job-pods");
+    let second = budget("second", json!({"app": "shop"}));
+    wait_until("the finished pod", || fence.dry_run(&second).stderr.contains("covers the pods of Job/migrate"));
 }
 
 #[test]

@@ -8,6 +8,7 @@ mod denials;
 mod events;
 mod faults;
 mod fence;
+mod fixes;
 mod harms;
 mod install;
 mod installation;

@@ -56,3 +56,15 @@ fn a_pod_is_shown_everything_that_selects_it() {
     let output = ringfence("explain pod/web-0 -f -", objects.map(|object| format!("{object}\n")).concat());
     insta::assert_snapshot!(output.ok().stdout.split("warn[").next().unwrap());
 }
+
+#[test]
+fn a_policy_is_not_spoken_of_as_a_service() {
+    let of = |object: Value, owner| object.owned_by(&cache(owner));
+    let objects = [
+        of(network_policy("db-access", json!({"app": "db"})), "blue"),
+        of(workload("Deployment", "blue", json!({"app": "db"})), "blue"),
+    ];
+    let explained =
+        ringfence("explain netpol/db-access -f -", String::from_iter(objects.iter().map(Value::to_string))).ok().stdout;
+    assert!(explained.contains("has a fixed name") && !explained.contains("Service"), "{explained}");
+}

@@ -1,6 +1,5 @@
 //! The `ringfence` program as its users meet it, where that needs no control plane.
 
-mod accuracy;
 mod baselines;
 mod charts;
 mod check;

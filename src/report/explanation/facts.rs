@@ -39,7 +39,8 @@ impl Facts {
         if kind == self.target.0 && object.name() == self.target.1 {
             // The index leaves out what is terminating, but its selector can be explained.
             let selecting = kind.is_selecting().then(|| Reduced::Selecting(Selecting::reduce(kind, object, edits)));
-            self.found.extend(selecting.or_else(|| Reduced::new(kind, object, edits)).map(|it| (namespace.into(), it)));
+            let running = || Reduced::new(kind, object, edits).filter(|it| !matches!(it, Reduced::FinishedPod(_)));
+            self.found.extend(selecting.or_else(running).map(|it| (namespace.into(), it)));
         }
         if kind == Kind::Pod && object.is_ready_pod() == Some(false) {
             self.unready_pods.insert(key());

@@ -34,7 +34,7 @@ pub struct SelectorExplanation {
     /// Its other terms, as `kubectl get -l` takes them.
     expressions: Vec<String>,
     selected: Vec<Branch>,
-    /// If it has no match: what comes closest.
+    /// If it has no match, what comes closest. Otherwise, the running pods that it misses although it has their template.
     nearest_misses: Vec<NearMiss>,
     /// For a Service: who declares each port that it targets.
     ports: Vec<PortRow>,
@@ -79,14 +79,10 @@ struct PortRow {
 }
 
 impl SelectorExplanation {
-    /// It shows what the selector reaches as it stands, even where a new one would be repaired.
     pub fn new(engine: Engine<'_>, namespace: &str, subject: &Selecting, facts: &Facts) -> Self {
         engine.with_context(namespace, |context| {
             let selection = Selection::whole(subject, context);
-            let mut basis = basis(&selection, engine.mode(namespace));
-            if engine.repaired(namespace, subject).is_some() {
-                basis += " If it were created now, Ringfence would repair it.";
-            }
+            let basis = basis(&selection, engine.mode(namespace));
             let evictions =
                 if subject.purpose() == Purpose::Budget { facts.evictions(namespace, &subject.name) } else { None };
             Self {
@@ -130,7 +126,9 @@ fn branches(selection: &Selection<'_>, facts: &Facts) -> Vec<Branch> {
     for selected in &selection.selected {
         let (order, relation, owner) = match selected.relation {
             Relation::Own => (0, "own", selection.owner.to_string()),
-            Relation::Rival(name) => (1, "rival", selection.owner.instance(name).to_string()),
+            Relation::Rival(name) => {
+                (1, "rival", selection.owner.instance(name).within(selected.elsewhere).to_string())
+            }
             Relation::Stray => (2, "stray", top(selected)),
             Relation::Undecided => (3, "other", top(selected)),
         };
@@ -160,7 +158,13 @@ fn branches(selection: &Selection<'_>, facts: &Facts) -> Vec<Branch> {
 
 fn nearest_misses(selection: &Selection<'_>) -> Vec<NearMiss> {
     if !selection.selected.is_empty() {
-        return Vec::new();
+        let all = selection.templates_without_their_pods().into_iter().filter_map(|(template, pods)| {
+            let misses = pods.iter().map(|pods| pods.misses(&selection.subject.selector)).min_by_key(Vec::len)?;
+            let differences = Vec::from_iter(misses.iter().map(ToString::to_string));
+            let workload = format!("each running pod of {}", title(template));
+            (!differences.is_empty()).then_some(NearMiss { workload, differences })
+        });
+        return all.collect();
     }
     let misses = selection.nearest_misses().into_iter();
     misses

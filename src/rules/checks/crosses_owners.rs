@@ -4,14 +4,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Check, Judges, OnArrival};
+use super::{Check, Judges, OnArrival, crosses_workloads};
 use crate::{
     kinds::Purpose,
-    model::{ObjectId, Selecting, owner_label},
+    model::{ObjectId, Release, Selecting, owner_label},
     rules::{
-        Finding, Involved, Levels, Proof, Rule, Witnesses,
-        selection::{Relation, Selected, Selection, SelectorOwner, Tie, advice},
+        Finding, Involved, Levels, Moment, Proof, Rule, Witnesses,
+        fix::{Advice, choice, scoping},
+        selection::{Relation, Selected, Selection, SelectorOwner, Tie, words},
     },
+    text,
 };
 
 pub static CHECK: Check = Check {
@@ -23,10 +25,12 @@ pub static CHECK: Check = Check {
     judges: Judges::Selections {
         purposes: &[Purpose::Traffic, Purpose::Budget, Purpose::ScrapePods, Purpose::ScrapeServices],
         judge,
+        advise,
         on_arrival: OnArrival::IfNewOr(|_, arrived| {
             matches!(arrived.relation, Relation::Rival(_) | Relation::Undecided)
         }),
     },
+    supersedes: &[&crosses_workloads::CHECK],
 };
 
 fn judge(selection: &Selection<'_>) -> Option<Finding> {
@@ -35,40 +39,86 @@ fn judge(selection: &Selection<'_>) -> Option<Finding> {
         // Someone who writes one budget or monitor by hand for several instances means to.
         return if is_a_service { spans_instances(selection) } else { None };
     }
-    let rivals: BTreeSet<_> = selection.rivals().map(|(name, _)| name).collect();
+    selection.rivals().next()?;
+    let has_a_fixed_name = selection.tie == Some(Tie::FixedName);
     // An operator that makes one monitor of a fixed name for all its instances means to as well.
-    if rivals.is_empty()
-        || (!is_a_service
-            && matches!(selection.owner, SelectorOwner::Object(..))
-            && selection.tie == Some(Tie::FixedName))
-    {
+    if !is_a_service && has_a_fixed_name && matches!(selection.owner, SelectorOwner::Object(..)) {
         return None;
     }
-    let mut advice = advice::ways_out(selection);
     let mut witnesses = vec![selection.witnesses(selection.rivals().map(|(_, selected)| selected))];
-    let mut doubt = None;
-    if !is_a_service {
-        doubt = Some("only a Service sends traffic to what it selects");
-    } else if selection.tie == Some(Tie::FixedName) {
-        doubt = Some("it has a fixed name, and may span instances on purpose");
+    let doubt = if !is_a_service {
+        Some("only a Service sends traffic to what it selects")
+    } else if let Some((release, counterpart)) = counterpart(selection) {
+        let its_pods = selection.with_relation(Relation::Rival(release));
+        witnesses = vec![selection.witnesses(its_pods), Witnesses(vec![counterpart.id().into_owned()])];
+        None
+    } else if has_a_fixed_name {
+        Some("it has a fixed name, and may span instances on purpose")
     } else if matches!(selection.owner, SelectorOwner::Release(_)) {
-        match twin(selection, &rivals) {
-            Some((release, twin)) => {
-                let its_pods = selection.with_relation(Relation::Rival(release));
-                witnesses = vec![selection.witnesses(its_pods), Witnesses(vec![twin.id().into_owned()])];
-                advice.insert(1, aftermath(selection, release, twin));
-            }
-            None => doubt = Some("the other release has no such Service, and may be a canary of this one"),
-        }
-    }
-    let at_least = if selection.is_partial { ", at least," } else { "" };
+        Some("the other release has no such Service, and may be a canary of this one")
+    } else {
+        may_reach_only_children(selection).then_some("the other instances may be parts that its owner has made")
+    };
+
+    let (named, unnamed): (Vec<_>, Vec<_>) = selection.rivals().partition(|(_, selected)| selection.may_name(selected));
+    let unnamed = BTreeSet::from_iter(unnamed.iter().map(|(name, selected)| (name, selected.elsewhere))).len();
+    let instances = |named: &str| {
+        let elsewhere = format!("{} outside its namespace", text::counted(unnamed, "other instance"));
+        let all = match (named, unnamed) {
+            (_, 0) => named.into(),
+            ("", _) => elsewhere,
+            _ => format!("{named}, and of {elsewhere},"),
+        };
+        if selection.is_partial { all + ", at least," } else { all }
+    };
+    let named = BTreeSet::from_iter(named.iter().map(|(name, selected)| (*name, selected.elsewhere)));
     let finding = selection
         .finding(&CHECK.rule, Proof::Index(witnesses))
-        .involving(rivals.iter().map(|name| selection.owner.instance(name)))
+        .involving(named.into_iter().map(|(name, elsewhere)| selection.owner.instance(name).within(elsewhere)))
         .doubted(doubt)
-        .saying(|rivals| summary(selection, &format!("{rivals}{at_least}")))
-        .advising(advice);
+        .saying(|named| summary(selection, &instances(named)));
     Some(finding)
+}
+
+fn advise<'a>(selection: &Selection<'a>) -> Advice<'a> {
+    let mut advice = scoping::advise(selection);
+    let twin = counterpart(selection).filter(|(_, other)| other.selector == selection.subject.selector);
+    let Some((release, twin)) = twin else { return advice };
+    let other = format!("Service \"{}\" of Helm release {release} has the same selector", twin.name);
+    if selection.with_relation(Relation::Own).next().is_some() {
+        advice.other_ways.insert(0, format!("{other}, and reaches the pods of {}: mend it too.", selection.owner));
+    } else if selection.context.moment != Moment::Settled
+        && let Some(key) = key_that_names(selection, release)
+        && let Some(name) = selection.instance_name()
+    {
+        // Helm creates a release's Services before its workloads, and goes on to create those after a denial.
+        let label = choice::label(selection, key, name);
+        advice.without_a_fix = Some(format!("If this release brings pods of its own, add {label} to spec.selector."));
+        advice.other_ways.insert(0, format!("{other}, and will reach such pods: mend it too."));
+    }
+    advice
+}
+
+/// The key under which all of a rival release's pods have its name, unless the selector has that key already.
+fn key_that_names<'a>(selection: &Selection<'a>, release: &'a str) -> Option<&'a str> {
+    let its_pods = Vec::from_iter(selection.with_relation(Relation::Rival(release)));
+    let first = its_pods.first()?;
+    let is_its_name = |value: &str| value == release || first.chain.release.and_then(Release::alias) == Some(value);
+    let mut labels = first.selectable.labels().iter().filter(|(key, value)| {
+        choice::is_about_instances(key)
+            && is_its_name(value)
+            && its_pods.iter().all(|pods| pods.selectable.labels().get(key) == Some(value))
+    });
+    labels.next().map(|(key, _)| key).filter(|key| !selection.subject.selector.uses(key))
+}
+
+/// Whether the selector has its owner's very name, and each rival's name begins with that. An operator may make an
+/// instance of its own kind for each shard, and a custom resource's owners can't be seen on a cluster.
+fn may_reach_only_children(selection: &Selection<'_>) -> bool {
+    let Some(owner) = selection.subject.owner_id().filter(|owner| owner.known_kind().is_none()) else { return false };
+    let may_be_a_child = |name: &str| name.strip_prefix(owner.name.as_str()).is_some_and(|rest| rest.starts_with('-'));
+    selection.subject.selector.labels.values().any(|value| value == owner.name)
+        && selection.rivals().all(|(name, _)| may_be_a_child(name))
 }
 
 fn summary(selection: &Selection<'_>, instances: &str) -> String {
@@ -91,23 +141,40 @@ fn summary(selection: &Selection<'_>, instances: &str) -> String {
     }
 }
 
-/// A rival release that has a Service with the same selector, and that Service.
-fn twin<'a>(selection: &Selection<'a>, rivals: &BTreeSet<&str>) -> Option<(&'a str, &'a Selecting)> {
-    let Selecting { kind, name, selector, .. } = selection.subject;
-    let candidates = selection.context.view.selecting_within(&Vec::from_iter(selector.labels.iter()));
-    let twins = candidates.filter(|other| other.kind == *kind && other.selector == *selector && other.name != *name);
-    let mut twins =
-        twins.filter_map(|twin| Some((twin.release.as_ref().filter(|it| it.is_helms())?.name.as_str(), twin)));
-    twins.find(|(release, _)| rivals.contains(release))
+/// A rival release that has this Service too, and that Service. Such a release is no canary, since it has its own way in.
+///
+/// That Service has the same selector, or else the same name but for the release's and a selector that was mended.
+fn counterpart<'a>(selection: &Selection<'a>) -> Option<(&'a str, &'a Selecting)> {
+    let SelectorOwner::Release(own) = selection.owner else { return None };
+    let subject = selection.subject;
+    subject.as_service()?;
+    let has_own_pods = selection.with_relation(Relation::Own).next().is_some();
+    let is_the_same = |other: &Selecting, release: &Release, rival: &Selected<'_>| {
+        other.selector == subject.selector
+            || (has_own_pods
+                && other.selector.is_within(&subject.selector)
+                && rival.selectable.is_selected_by(&other.selector)
+                && name_in_chart(other, release) == name_in_chart(subject, own))
+    };
+    let mut rivals: BTreeMap<&str, Vec<&Selected<'a>>> = BTreeMap::new();
+    selection.rivals().for_each(|(name, selected)| rivals.entry(name).or_default().push(selected));
+    let labels = BTreeSet::from_iter(selection.rivals().flat_map(|(_, selected)| selected.selectable.labels().iter()));
+    let services = selection.context.view.selecting_within(&Vec::from_iter(labels));
+    let counterparts =
+        services.filter(|other| other.kind == subject.kind && other.name != subject.name).filter_map(|other| {
+            let release = other.release.as_deref().filter(|release| release.is_helms())?;
+            let its_pods = rivals.get(release.name.as_str())?;
+            its_pods.iter().any(|rival| is_the_same(other, release, rival)).then_some((release.name.as_str(), other))
+        });
+    counterparts.min_by_key(|(_, other)| (other.selector != subject.selector, &other.name))
 }
 
-/// Helm leaves the pods of a release that has failed, so a denial is only half of the cure.
-fn aftermath(selection: &Selection<'_>, release: &str, twin: &Selecting) -> String {
-    format!(
-        "Denying this Service does not remove the pods of {}, and Service \"{}\" of Helm release {release} \
-         reaches them for as long as they run: mend its selector too, or uninstall this release.",
-        selection.owner, twin.name
-    )
+/// The words of a Service's name that are neither its release's nor its chart's: `api` in `blue-shop-api`.
+fn name_in_chart<'s>(service: &'s Selecting, release: &Release) -> Vec<&'s str> {
+    let names = [Some(release.name.as_str()), release.alias(), release.chart.as_deref()];
+    let mut name = words::split(&service.name);
+    name.retain(|word| !names.iter().flatten().any(|other| words::holds(other, word)));
+    name
 }
 
 /// A Service with no owner has no rivals, but two instances behind it are worth a look.
@@ -121,8 +188,7 @@ fn spans_instances(selection: &Selection<'_>) -> Option<Finding> {
         .finding(&CHECK.rule, Proof::Index(vec![selection.witnesses(&selection.selected)]))
         .involving(spanned.into_values())
         .doubted(Some("it has no owner, and may be meant for them all"))
-        .saying(|instances| summary(selection, instances))
-        .advising(advice::ways_out(selection));
+        .saying(|instances| summary(selection, instances));
     Some(finding)
 }
 

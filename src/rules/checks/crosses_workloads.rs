@@ -4,12 +4,20 @@
 //!
 //! Reads: the names of the Services that have the same selector and of the selected workloads, and their ports.
 
-use super::{CROSSES_OWNERS, Check, Judges, OnArrival};
+use std::collections::HashSet;
+
+use super::{Check, Judges, OnArrival};
 use crate::{
     kinds::Purpose,
+    model::Selecting,
     rules::{
         Finding, Levels, Proof, Rule, Witnesses,
-        selection::{Selected, Selection, advice},
+        fix::{
+            Advice,
+            narrowing::{self, Apart},
+            sentence,
+        },
+        selection::{Selected, Selection},
     },
 };
 
@@ -22,11 +30,16 @@ pub static CHECK: Check = Check {
     judges: Judges::Selections {
         purposes: &[Purpose::Traffic],
         judge,
+        advise,
         on_arrival: OnArrival::IfNewOr(|finding, arrived| finding.involves(arrived.source())),
     },
+    supersedes: &[],
 };
 
-fn judge(selection: &Selection<'_>) -> Option<Finding> {
+/// The subject's namesake, and each Service of the same selector with the other workload that it is named after.
+fn crossings<'s, 'a>(
+    selection: &'s Selection<'a>,
+) -> Option<(&'s Selected<'a>, Vec<(&'a Selecting, &'s Selected<'a>)>)> {
     let subject = selection.subject;
     let first = selection.selected.first()?.source();
     if selection.selected.iter().all(|selected| selected.source() == first) {
@@ -40,16 +53,12 @@ fn judge(selection: &Selection<'_>) -> Option<Finding> {
         let theirs = matches.namesake_of(twin)?;
         (theirs.source() != own.source() && selection.sends_clients_to(theirs)).then_some((twin, theirs))
     });
-    let (twin, theirs) = crossings.min_by_key(|(twin, _)| &twin.name)?;
-    if CROSSES_OWNERS.run(selection).is_some() {
-        return None;
-    }
+    Some((own, crossings.collect()))
+}
 
-    let of_source =
-        |one: &Selected<'_>| Vec::from_iter(selection.selected.iter().filter(|it| it.source() == one.source()));
-    let fix = advice::narrowing(selection, &of_source(own), &of_source(theirs)).unwrap_or_else(|| {
-        format!("Give the pods of {} a label that the others lack, and add it to spec.selector.", own.source())
-    });
+fn judge(selection: &Selection<'_>) -> Option<Finding> {
+    let (own, crossings) = crossings(selection)?;
+    let (twin, theirs) = crossings.into_iter().min_by_key(|(twin, _)| &twin.name)?;
     let witnesses =
         vec![selection.witnesses([own]), selection.witnesses([theirs]), Witnesses(vec![twin.id().into_owned()])];
     let summary = format!(
@@ -62,7 +71,13 @@ fn judge(selection: &Selection<'_>) -> Option<Finding> {
     let finding = selection
         .finding(&CHECK.rule, Proof::Index(witnesses))
         .involving([theirs.involved(), twin.id().into()])
-        .saying(|_| summary)
-        .advising([fix, advice::share(selection)]);
+        .saying(|_| summary);
     Some(finding)
+}
+
+fn advise<'a>(selection: &Selection<'a>) -> Advice<'a> {
+    let crossings = crossings(selection).map(|(_, crossings)| crossings).unwrap_or_default();
+    let others: HashSet<_> = crossings.iter().map(|(_, theirs)| theirs.source()).collect();
+    let advice = narrowing::keeping(selection, Apart::Application, |selected| !others.contains(&selected.source()));
+    Advice { other_ways: vec![sentence::share(selection.subject.kind)], ..advice }
 }

@@ -1,17 +1,22 @@
 //! `job-pods`: a Job reuses a server's labels. Its pods then get traffic that they can't serve, or break a budget.
 //!
 //! Reads: the kinds of the workloads behind the selected pods and templates, a Service's ports, and a budget's
-//! `minAvailable` and `maxUnavailable`.
+//! `minAvailable` and `maxUnavailable`. For a budget, also the pods of Jobs that have finished.
 
 use std::collections::BTreeSet;
 
 use super::{Check, Judges, OnArrival};
 use crate::{
     kinds::{Kind, Purpose},
-    model::Details,
+    model::{Details, Selectable},
     rules::{
         Finding, Levels, Proof, Rule,
-        selection::{Selected, Selection, advice},
+        fix::{
+            Advice,
+            narrowing::{self, Apart},
+            sentence,
+        },
+        selection::{Selected, Selection},
     },
     text,
 };
@@ -25,14 +30,35 @@ pub static CHECK: Check = Check {
     judges: Judges::Selections {
         purposes: &[Purpose::Traffic, Purpose::Budget],
         judge,
+        advise,
         on_arrival: OnArrival::IfNewOr(|finding, arrived| finding.involves(arrived.source())),
     },
+    supersedes: &[],
 };
 
+/// The matches that are Jobs' and do harm, and those that are not Jobs'.
+fn jobs_and_others<'a>(selection: &Selection<'a>) -> (Vec<Selected<'a>>, Vec<Selected<'a>>) {
+    let is_batch = |selected: &Selected<'_>| selected.selectable.maker().is_some_and(Kind::is_batch);
+    let (mut jobs, others): (Vec<_>, Vec<_>) = selection.selected.iter().cloned().partition(is_batch);
+    jobs.retain(|job| selection.sends_clients_to(job) && !runs_only_at_deletion(selection, job));
+    // The disruption controller does not look at a pod's phase.
+    if selection.subject.purpose() == Purpose::Budget && !others.is_empty() {
+        let Selection { subject, context, .. } = selection;
+        let finished = context.view.finished_pods_with(&subject.selector.labels).map(Selectable::Pods);
+        let finished = finished.filter(|pods| pods.is_selected_by(&subject.selector)).take(context.limits.matches);
+        jobs.extend(selection.relate_all(finished));
+    }
+    (jobs, others)
+}
+
+fn runs_only_at_deletion(selection: &Selection<'_>, job: &Selected<'_>) -> bool {
+    let source = job.source();
+    let workload = source.known_kind().and_then(|kind| selection.context.view.workload(kind, source.name));
+    workload.is_some_and(|workload| workload.is_a_delete_hook)
+}
+
 fn judge(selection: &Selection<'_>) -> Option<Finding> {
-    let is_batch = |selected: &&Selected<'_>| selected.selectable.maker().is_some_and(Kind::is_batch);
-    let (mut jobs, others): (Vec<_>, Vec<_>) = selection.selected.iter().partition(is_batch);
-    jobs.retain(|job| selection.sends_clients_to(job));
+    let (jobs, others) = jobs_and_others(selection);
     if jobs.is_empty() {
         return None;
     }
@@ -40,48 +66,54 @@ fn judge(selection: &Selection<'_>) -> Option<Finding> {
         Details::Service(_) => behind_a_service(selection, &jobs, &others),
         // A budget that is there to keep a Job's pods from being evicted does that, if by way of an error.
         Details::Budget { forbids_evictions: true, .. } if others.is_empty() => None,
-        Details::Budget { needs_scale: true, .. } => Some(under_a_budget(selection, &jobs, &others)),
-        Details::Budget { needs_scale: false, .. } | Details::Policy | Details::Monitor(_) => None,
+        Details::Budget { needs_scale: true, .. } => Some(under_a_budget(selection, &jobs)),
+        Details::Budget { needs_scale: false, .. } | Details::Policy | Details::Monitor { .. } => None,
     }
 }
 
-fn behind_a_service<'a>(
-    selection: &Selection<'a>,
-    jobs: &[&Selected<'a>],
-    others: &[&Selected<'a>],
-) -> Option<Finding> {
+fn behind_a_service<'a>(selection: &Selection<'a>, jobs: &[Selected<'a>], others: &[Selected<'a>]) -> Option<Finding> {
     let is_a_server = |selected: &&Selected<'_>| selected.selectable.maker().is_some_and(Kind::is_long_running);
-    let servers: Vec<_> = others.iter().copied().filter(is_a_server).collect();
+    let servers: Vec<_> = others.iter().filter(is_a_server).collect();
     if servers.is_empty() {
         return None;
     }
-    let proof =
-        Proof::Index(vec![selection.witnesses(jobs.iter().copied()), selection.witnesses(servers.iter().copied())]);
+    let proof = Proof::Index(vec![selection.witnesses(jobs), selection.witnesses(servers.iter().copied())]);
     let servers = text::listing(BTreeSet::from_iter(servers.iter().map(|server| server.source().to_string())));
-    let fix = format!("Change the Job's pod labels so that they don't match {}.", selection.selector_text());
-    let finding = selection
-        .finding(&CHECK.rule, proof)
-        .involving(jobs.iter().map(|job| job.involved()))
-        .saying(|jobs| {
-            format!(
-                "{} reaches the pods of {jobs} as well as those of {servers}, so some connections fail.",
-                selection.title()
-            )
-        })
-        .advising([fix, advice::share(selection)]);
+    let finding = selection.finding(&CHECK.rule, proof).involving(jobs.iter().map(Selected::involved)).saying(|jobs| {
+        format!(
+            "{} reaches the pods of {jobs} as well as those of {servers}, so some connections fail.",
+            selection.title()
+        )
+    });
     Some(finding)
 }
 
 /// The disruption controller asks each pod's controller how many pods it wants, and a Job can't say.
-fn under_a_budget<'a>(selection: &Selection<'a>, jobs: &[&Selected<'a>], others: &[&Selected<'a>]) -> Finding {
+fn under_a_budget<'a>(selection: &Selection<'a>, jobs: &[Selected<'a>]) -> Finding {
     let title = selection.title();
-    let relabel = format!("Change the Job's pod labels so that they don't match {}.", selection.selector_text());
     selection
-        .finding(&CHECK.rule, Proof::Index(vec![selection.witnesses(jobs.iter().copied())]))
-        .involving(jobs.iter().map(|job| job.involved()))
+        .finding(&CHECK.rule, Proof::Index(vec![selection.witnesses(jobs)]))
+        .involving(jobs.iter().map(Selected::involved))
         .saying(|jobs| {
-            format!("{title} covers the pods of {jobs}, and while one exists it blocks every eviction (SyncFailed).")
+            format!("{title} covers the pods of {jobs}, and while one exists, even finished, it blocks every eviction (SyncFailed).")
         })
-        .advising(advice::narrowing(selection, others, jobs).or_else(|| (!others.is_empty()).then_some(relabel)))
-        .advising(["A budget that is meant to cover a Job needs a whole number in minAvailable."])
+}
+
+fn advise<'a>(selection: &Selection<'a>) -> Advice<'a> {
+    let (jobs, others) = jobs_and_others(selection);
+    let is_anothers = |selected: &Selected<'_>| selected.relation.rival().is_some();
+    let wanted = Vec::from_iter(others.iter().filter(|selected| selected.is_a_server() && !is_anothers(selected)));
+    let mut advice = narrowing::keeping_only(selection, Apart::Part, &wanted, &Vec::from_iter(&jobs));
+    advice.to_drop = selection.selected.iter().filter(|it| !it.is_a_server() || is_anothers(it)).cloned().collect();
+    if !others.is_empty() {
+        let selector = selection.selector_text();
+        advice.other_ways.push(format!(
+            "The Job can instead get pod labels that don't match {selector}; one that exists must be deleted for that."
+        ));
+    }
+    advice.other_ways.push(match selection.subject.purpose() {
+        Purpose::Budget => "A budget that is meant to cover a Job needs a whole number in minAvailable.".into(),
+        _ => sentence::share(selection.subject.kind),
+    });
+    advice
 }

@@ -3,16 +3,16 @@
 //! Reads: each workload's own labels and its templates, and the pods. Matching nothing is
 //! otherwise no finding, since Services are usually created before their pods.
 
-use super::{Check, Judges, OnArrival};
+use super::{Check, Judges, OnArrival, selects_nothing};
 use crate::{
     kinds::Purpose,
     labels::LabelSet,
     model::{ObjectId, Selectable, Selecting, owner_label},
     rules::{
         Finding, Levels, Proof, Rule, Witnesses,
-        selection::{Selected, Selection, SelectorOwner, advice},
+        fix::{Advice, reaching},
+        selection::{Selected, Selection, SelectorOwner},
     },
-    text,
 };
 
 pub static CHECK: Check = Check {
@@ -24,28 +24,34 @@ pub static CHECK: Check = Check {
     judges: Judges::Selections {
         purposes: &[Purpose::Traffic],
         judge,
+        advise,
         on_arrival: OnArrival::IfNewOr(|_, arrived| arrived.relation.rival().is_none()),
     },
+    supersedes: &[&selects_nothing::CHECK],
 };
 
 fn judge(selection: &Selection<'_>) -> Option<Finding> {
-    if !selection.selected.is_empty() || !selection.context.view.is_complete() {
+    if !selection.selected.is_empty() || !selection.sees_all() {
         return None;
     }
     let near = near_miss(selection)?;
     let lacking = lacking(selection.subject, near.selectable)?;
-    let lines = text::listing(lacking.iter().map(|(key, value)| format!("`{}`", advice::line(key, value))));
-    let why = if lacking.iter().all(|(key, _)| owner_label::is_key(key)) {
-        "Ringfence labels only new workloads, with their own name and their direct owner's"
-    } else {
-        "Kubernetes does not copy a workload's own labels to its pods"
-    };
     let finding = selection
         .finding(&CHECK.rule, Proof::Index(vec![Witnesses(vec![near.selectable.id().into_owned()])]))
         .involving([near.involved()])
-        .saying(|near| format!("{} selects no pod: those of {near} lack the label {lacking}.", selection.title()))
-        .advising([format!("Add {lines} to the pod template: {why}.")]);
+        .saying(|near| format!("{} selects no pod: those of {near} lack the label {lacking}.", selection.title()));
     Some(finding)
+}
+
+fn advise<'a>(selection: &Selection<'a>) -> Advice<'a> {
+    let Some(near) = near_miss(selection) else { return Advice::default() };
+    let lacking = lacking(selection.subject, near.selectable).unwrap_or_default();
+    let why = if lacking.iter().all(|(key, _)| owner_label::is_key(key)) {
+        "Ringfence labels only new workloads, with their own name and their direct owner's."
+    } else {
+        "Kubernetes does not copy a workload's own labels to its pods."
+    };
+    Advice { other_ways: vec![why.into()], ..reaching::advise(selection, &selection.subject.selector, &near) }
 }
 
 /// The first pods, other than a rival's, that only lack labels which someone had reason to expect.

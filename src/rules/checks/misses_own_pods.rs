@@ -7,7 +7,8 @@
 use super::{Check, Judges};
 use crate::{
     decode::{Placement, PlacementTerm},
-    labels::{Miss, keys},
+    kinds::Purpose,
+    labels::{Miss, keys, placeholders},
     model::{ObjectId, Template, Workload},
     rules::{Context, Field, Finding, Levels, Proof, Rule, selection::words},
     text,
@@ -20,6 +21,7 @@ pub static CHECK: Check = Check {
         levels: Levels::WarnOnly,
     },
     judges: Judges::Workloads(judge),
+    supersedes: &[],
 };
 
 fn judge(workload: &Workload, context: Context<'_>) -> Option<Finding> {
@@ -38,7 +40,9 @@ fn judge_term(workload: &Workload, template: &Template, term: &PlacementTerm, co
     let misses = lasting.misses(&template.labels);
     let is_not_me = term.excludes_own_labels || misses.iter().any(|miss| miss.term.is_negative());
     let may_match = if lasting.is_missing() { term.adds_own_labels } else { misses.is_empty() };
-    if is_not_me || may_match || !term.looks_only_in(context.namespace) {
+    let is_unknown = placeholders::are_in(&lasting)
+        || (!lasting.is_missing() && placeholders::may_match(&lasting, &template.labels));
+    if is_not_me || may_match || is_unknown || !term.looks_only_in(context.namespace) {
         return None;
     }
     let proof = if lasting.is_missing() || term.placement == Placement::Spread {
@@ -48,8 +52,11 @@ fn judge_term(workload: &Workload, template: &Template, term: &PlacementTerm, co
         let is_aimed_elsewhere =
             template.avoids_its_own_pods || misses.iter().any(|miss| names_another_release(workload, template, miss));
         let may_yet_match =
-            is_aimed_elsewhere || !context.moment.has_settled(workload.created_at) || !context.view.is_complete();
-        if may_yet_match || context.view.selected_by(&lasting).next().is_some() {
+            is_aimed_elsewhere || !context.moment.has_settled(workload.created_at) || !context.view.knows_all_pods();
+        if may_yet_match
+            || context.view.may_hide_a_match(Purpose::Traffic, &lasting)
+            || context.view.selected_by(&lasting).next().is_some()
+        {
             return None;
         }
         Proof::Suspicion(Vec::new())
@@ -66,7 +73,9 @@ fn judge_term(workload: &Workload, template: &Template, term: &PlacementTerm, co
     } else {
         "If it is meant for them, write the workload's own spec.selector as its labelSelector."
     };
-    Some(Finding::new(&CHECK.rule, id, Field::PodTemplate, proof).saying(|_| summary).advising([fix]))
+    // Whether the nodes have room can't be tried on the model, so this is no fix.
+    let room = "Pods for which a required term then leaves no node stay Pending.";
+    Some(Finding::new(&CHECK.rule, id, Field::PodTemplate, proof).saying(|_| summary).advising([fix, room]))
 }
 
 /// Whether a term is about another release, which may be installed later. A name made from its own is a slip instead.

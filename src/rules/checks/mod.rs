@@ -2,6 +2,7 @@
 
 mod crosses_owners;
 mod crosses_workloads;
+mod drops_running_pods;
 mod job_pods;
 mod label_not_on_pods;
 mod misses_own_pods;
@@ -12,9 +13,12 @@ mod stray_pods;
 mod unscoped_selector;
 
 pub(super) use self::{crosses_owners::CHECK as CROSSES_OWNERS, unscoped_selector::CHECK as UNSCOPED_SELECTOR};
-pub use self::{label_not_on_pods::lacking, port_not_served::CHECK as PORT_NOT_SERVED};
+pub use self::{
+    drops_running_pods::CHECK as DROPS_RUNNING_PODS, label_not_on_pods::lacking, port_not_served::pods_to_read,
+};
 use super::{
     Context, Finding, Rule,
+    fix::{Advice, trial::Trial},
     selection::{Selected, Selection},
 };
 use crate::{kinds::Purpose, model::Workload};
@@ -29,6 +33,7 @@ pub static ALL: &[&Check] = &[
     &crosses_workloads::CHECK,
     &port_not_served::CHECK,
     &overlapping_budgets::CHECK,
+    &drops_running_pods::CHECK,
     &selects_nothing::CHECK,
     &misses_own_pods::CHECK,
 ];
@@ -37,12 +42,20 @@ pub static ALL: &[&Check] = &[
 pub struct Check {
     pub rule: Rule,
     pub judges: Judges,
+    /// The checks whose findings on the same subject say nothing more, unless their level is higher.
+    pub supersedes: &'static [&'static Check],
 }
 
 /// What a check looks at.
 pub enum Judges {
     /// The selector of each object that has one of these purposes.
-    Selections { purposes: &'static [Purpose], judge: fn(&Selection<'_>) -> Option<Finding>, on_arrival: OnArrival },
+    Selections {
+        purposes: &'static [Purpose],
+        judge: fn(&Selection<'_>) -> Option<Finding>,
+        /// It is called only where `judge` has found something.
+        advise: for<'a> fn(&Selection<'a>) -> Advice<'a>,
+        on_arrival: OnArrival,
+    },
     /// The selectors within a workload's pod templates.
     Workloads(fn(&Workload, Context<'_>) -> Option<Finding>),
 }
@@ -80,6 +93,21 @@ impl Check {
 /// What every check finds in a selection.
 pub fn run_all(selection: &Selection<'_>) -> Vec<Finding> {
     ALL.iter().filter_map(|check| check.run(selection)).collect()
+}
+
+/// The checks that supersede this rule.
+pub fn superseding(rule: &Rule) -> impl Iterator<Item = &'static Check> {
+    ALL.iter().copied().filter(move |check| check.supersedes.iter().any(|other| other.rule == *rule))
+}
+
+/// Adds the ways out to a finding on this selection, and the first fix that holds when it is tried.
+pub fn advise(selection: &Selection<'_>, finding: &mut Finding) {
+    let check = ALL.iter().find(|check| check.rule == *finding.rule);
+    let Some(Judges::Selections { advise, .. }) = check.map(|check| &check.judges) else { return };
+    let advice = advise(selection);
+    finding.fix = Trial { selection, rule: finding.rule, advice: &advice, checks: run_all }.first_that_holds();
+    let instead = if finding.fix.is_none() { advice.without_a_fix } else { None };
+    finding.advice = instead.into_iter().chain(advice.other_ways).collect();
 }
 
 /// What every check finds in a workload's templates.

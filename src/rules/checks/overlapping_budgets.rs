@@ -10,7 +10,12 @@ use crate::{
     model::{Selectable, Selecting},
     rules::{
         Finding, Levels, Proof, Rule, Witnesses,
-        selection::{Selected, Selection, SelectorOwner, advice},
+        fix::{
+            Advice, Fix,
+            narrowing::{self, Apart},
+            scoping,
+        },
+        selection::{Selected, Selection, SelectorOwner},
     },
     text,
 };
@@ -24,25 +29,38 @@ pub static CHECK: Check = Check {
     judges: Judges::Selections {
         purposes: &[Purpose::Budget],
         judge,
+        advise,
         on_arrival: OnArrival::IfNewOr(|finding, arrived| finding.involves(arrived.source())),
     },
+    supersedes: &[],
 };
 
-fn judge(selection: &Selection<'_>) -> Option<Finding> {
+/// A fix changes this many other budgets at most.
+const MOST_CHANGED: usize = 4;
+
+fn is_under(selection: &Selection<'_>, selected: &Selected<'_>, other: &Selecting) -> bool {
+    selected.selectable.is_selected_by_both(&selection.subject.selector, &other.selector)
+}
+
+/// The other budgets over one of its matches, by name.
+fn other_budgets<'a>(selection: &Selection<'a>) -> Vec<&'a Selecting> {
     let subject = selection.subject;
-    let is_under = |selected: &Selected<'_>, other: &Selecting| {
-        selected.selectable.is_selected_by_both(&subject.selector, &other.selector)
-    };
     let labels = Vec::from_iter(selection.selected.iter().flat_map(|selected| selected.selectable.labels_of_any()));
     let others = selection.context.view.selecting_within(&labels).filter(|other| {
         other.kind == subject.kind
             && other.name != subject.name
-            && selection.selected.iter().any(|it| is_under(it, other))
+            && !other.has_placeholders()
+            && selection.selected.iter().any(|selected| is_under(selection, selected, other))
     });
     let mut others: Vec<_> = others.take(selection.context.limits.selectors).collect();
     others.sort_by_key(|other| &other.name);
-    let (shared, alone): (Vec<_>, Vec<_>) =
-        selection.selected.iter().partition(|selected| others.iter().any(|other| is_under(selected, other)));
+    others
+}
+
+fn judge(selection: &Selection<'_>) -> Option<Finding> {
+    let (subject, others) = (selection.subject, other_budgets(selection));
+    let is_shared = |selected: &&Selected<'_>| others.iter().any(|other| is_under(selection, selected, other));
+    let shared = Vec::from_iter(selection.selected.iter().filter(is_shared));
     if shared.is_empty() {
         return None;
     }
@@ -63,7 +81,7 @@ fn judge(selection: &Selection<'_>) -> Option<Finding> {
     );
     let under_both = others.iter().flat_map(|other| {
         let both = subject.selector.and(&other.selector);
-        let overlapped = shared.iter().filter(|selected| is_under(selected, other));
+        let overlapped = shared.iter().filter(|selected| is_under(selection, selected, other));
         overlapped.flat_map(move |selected| selected.selectable.objects(&both))
     });
     let involved = others.iter().map(|other| other.id().into()).chain(shared.iter().map(|pods| pods.involved()));
@@ -71,34 +89,53 @@ fn judge(selection: &Selection<'_>) -> Option<Finding> {
         .finding(&CHECK.rule, Proof::Index(vec![Witnesses::first_of(under_both), budgets]))
         .involving(involved)
         .doubted(of_others.is_empty().then_some("Helm creates a renamed budget before it deletes the old one"))
-        .saying(|_| summary)
-        .advising(fix(selection, &others, &alone, &shared));
+        .saying(|_| summary);
     Some(finding)
 }
 
-fn fix<'a>(
-    selection: &Selection<'a>,
-    others: &[&Selecting],
-    alone: &[&Selected<'a>],
-    shared: &[&Selected<'a>],
-) -> Vec<String> {
-    if let Some(leak) = CROSSES_OWNERS.run(selection) {
-        return leak.advice;
+fn advise<'a>(selection: &Selection<'a>) -> Advice<'a> {
+    let others = other_budgets(selection);
+    let advice = match keeping_to_its_own(selection, &others) {
+        Some(advice) => with_the_others_mended(selection, advice, &others),
+        // Giving way on a whole crowd would leave its other pods with no budget.
+        None if selection.selected.iter().any(|selected| picks_from_a_crowd(&others, selected)) => Advice::default(),
+        None => {
+            narrowing::keeping(selection, Apart::Part, |it| !others.iter().any(|other| is_under(selection, it, other)))
+        }
+    };
+    let without_a_fix = Some("Narrow or delete one of them, so that each pod is under one budget.".into());
+    Advice { without_a_fix, other_ways: Vec::new(), ..advice }
+}
+
+/// For a budget that reaches a rival's pods, or is named after a workload that none of the others is.
+fn keeping_to_its_own<'a>(selection: &Selection<'a>, others: &[&Selecting]) -> Option<Advice<'a>> {
+    if CROSSES_OWNERS.run(selection).is_some() {
+        return Some(scoping::advise(selection));
     }
-    // Where each budget is named after a workload of its own, each should keep to that. Otherwise this one gives way.
     let matches = selection.by_name();
     let namesake_of = |budget: &Selecting| matches.namesake_of(budget).map(Selected::source);
-    let has_another = |other: &&Selecting, own| namesake_of(other).is_some_and(|theirs| theirs != own);
-    let narrowing = match namesake_of(selection.subject) {
-        Some(namesake) if others.iter().all(|other| has_another(other, namesake)) => {
-            let (own, rest): (Vec<_>, Vec<_>) = selection.selected.iter().partition(|it| it.source() == namesake);
-            advice::narrowing(selection, &own, &rest)
-        }
-        // Giving way on a whole crowd would leave its other pods with no budget.
-        Some(_) | None if shared.iter().any(|selected| picks_from_a_crowd(others, selected)) => None,
-        Some(_) | None => advice::narrowing(selection, alone, shared),
-    };
-    vec![narrowing.unwrap_or_else(|| "Narrow or delete one of them, so that each pod is under one budget.".into())]
+    let own = namesake_of(selection.subject)?;
+    let theirs: Vec<_> =
+        others.iter().map(|other| namesake_of(other).filter(|it| *it != own)).collect::<Option<_>>()?;
+    Some(narrowing::keeping(selection, Apart::Part, |selected| !theirs.contains(&selected.source())))
+}
+
+/// Where the others reach too far as well, the overlap ends only once each has been narrowed in the same way.
+fn with_the_others_mended<'a>(
+    selection: &Selection<'a>,
+    mut advice: Advice<'a>,
+    others: &[&'a Selecting],
+) -> Advice<'a> {
+    let in_one_step = |fix: &&Fix| fix.steps.len() == 1;
+    let Some(mut together) = advice.candidates.iter().find(in_one_step).cloned() else { return advice };
+    for other in others.iter().take(MOST_CHANGED) {
+        let Ok(theirs) = Selection::for_judging(other, selection.context) else { continue };
+        let rest = Vec::from_iter(others.iter().copied().chain([selection.subject]).filter(|it| it.name != other.name));
+        let candidates = keeping_to_its_own(&theirs, &rest).map(|advice| advice.candidates).unwrap_or_default();
+        together.steps.extend(candidates.iter().find(in_one_step).into_iter().flat_map(|fix| fix.steps.clone()));
+    }
+    advice.candidates.push(together);
+    advice
 }
 
 fn picks_from_a_crowd(budgets: &[&Selecting], selected: &Selected<'_>) -> bool {

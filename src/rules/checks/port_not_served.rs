@@ -9,12 +9,17 @@ use std::collections::BTreeSet;
 
 use super::{Check, Judges, OnArrival};
 use crate::{
-    decode::TargetPort,
+    decode::{Port, Target, TargetPort},
     kinds::Purpose,
-    model::ServiceDetails,
+    model::{Pod, ServiceDetails},
     rules::{
         Finding, Levels, Moment, Proof, Rule,
-        selection::{Endpoint, Selected, Selection, advice},
+        fix::{
+            Advice, Change, Fix, Step,
+            narrowing::{self, Apart},
+            sentence,
+        },
+        selection::{Endpoint, Relation, Selected, Selection},
     },
     text,
 };
@@ -28,153 +33,226 @@ pub static CHECK: Check = Check {
     judges: Judges::Selections {
         purposes: &[Purpose::Traffic],
         judge,
+        advise,
         on_arrival: OnArrival::IfNewOr(|finding, arrived| finding.involves(arrived.endpoint_id())),
     },
+    supersedes: &[],
 };
 
+/// Which pods lack which port.
+struct Fault<'e, 's, 'a> {
+    harm: Harm<'a>,
+    serving: Vec<&'e Endpoint<'s, 'a>>,
+    lacking: Vec<&'e Endpoint<'s, 'a>>,
+}
+
+enum Harm<'a> {
+    /// Every port of the Service targets a name that no pod has.
+    NoPortAtAll,
+    /// The port at this position has a numeric target, so every selected pod gets its share of the connections.
+    SomeRefused(usize, &'a TargetPort),
+    /// The Service is headless, so DNS lists every selected pod.
+    SomeListed,
+}
+
+/// What to make of running pods that were not read, and may have more ports than their template.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Unread {
+    AreUnknown,
+    AreLikeTheirTemplate,
+}
+
 fn judge(selection: &Selection<'_>) -> Option<Finding> {
-    let service = selection.subject.as_service()?;
     let endpoints = selection.endpoints();
+    let Fault { harm, serving, lacking } = fault(selection, &endpoints, Unread::AreUnknown)?;
+    let sides = [&serving, &lacking].into_iter().filter(|side| !side.is_empty());
+    let proof = Proof::Index(sides.map(|side| selection.witnesses(matches_of(side))).collect());
+    let (title, service) = (selection.title(), selection.subject.as_service()?);
+    let finding = selection.finding(&CHECK.rule, proof).involving(lacking.iter().map(|server| server.id.into()));
+    Some(finding.saying(|names| match harm {
+        Harm::NoPortAtAll => no_port_at_all(&title, service, &lacking, names),
+        Harm::SomeRefused(_, target) => {
+            format!("{title} also sends port {target} to {names}, where it is not declared, so expect refused connections.")
+        }
+        Harm::SomeListed => {
+            format!("{title} is headless and also lists {names}, without its ports, so clients get addresses that refuse them.")
+        }
+    }))
+}
+
+/// A headless Service still lists its pods, so a client that knows the number can connect.
+fn no_port_at_all(title: &str, service: &ServiceDetails, lacking: &[&Endpoint<'_, '_>], names: &str) -> String {
+    let harm = if service.is_headless {
+        "lists its pods with no port, so SRV look-ups and scrapers find none"
+    } else {
+        "refuses every connection"
+    };
+    match service.ports.iter().find_map(|target| Some((target, of_another_protocol(target, lacking)?))) {
+        Some((target, Port { name, protocol, .. })) => {
+            format!(
+                "{title} {harm}: its port is {}, and the one named {name} in {names} is {protocol}.",
+                target.protocol
+            )
+        }
+        None => format!("{title} {harm}: no port in the pods of {names} is named {}.", text::listing(&service.ports)),
+    }
+}
+
+/// The pods whose own ports could make or undo a finding, and are unknown. The server's index has only their metadata.
+pub fn pods_to_read<'a>(selection: &Selection<'a>) -> Vec<Pod<&'a str>> {
+    let Some(service) = selection.subject.as_service() else { return Vec::new() };
+    let could_have_a_finding = selection.selected.len() > 1 || service.ports.iter().all(TargetPort::is_named);
+    let is_unread = |selected: &&Selected<'a>| selected.is_live() && selection.own_ports(selected).is_none();
+    if service.ports.is_empty() || !could_have_a_finding || !selection.selected.iter().any(|it| is_unread(&it)) {
+        return Vec::new();
+    }
+    // A template tells its pods' ports well enough until there is a finding, which an injected sidecar could undo.
+    let endpoints = selection.endpoints();
+    let suspects = fault(selection, &endpoints, Unread::AreLikeTheirTemplate).map(|fault| matches_of(&fault.lacking));
+    let with_no_template =
+        selection.selected.iter().filter(|it| it.selectable.maker().is_none() && it.relation.rival().is_none());
+    suspects.into_iter().flatten().chain(with_no_template).filter(is_unread).filter_map(|it| it.first_pod).collect()
+}
+
+fn fault<'e, 's, 'a>(
+    selection: &Selection<'a>,
+    endpoints: &'e [Endpoint<'s, 'a>],
+    unread: Unread,
+) -> Option<Fault<'e, 's, 'a>> {
+    let service = selection.subject.as_service()?;
+    let is_sure = |endpoint: &Endpoint<'_, '_>| unread == Unread::AreLikeTheirTemplate || !endpoint.has_unread_pods;
+    if has_no_port_at_all(selection, service, endpoints) {
+        let lacking = Vec::from_iter(endpoints.iter().filter(|endpoint| endpoint.is_a_server()));
+        let is_a_fault = !lacking.is_empty() && lacking.iter().all(|server| is_sure(server));
+        return is_a_fault.then(|| Fault { harm: Harm::NoPortAtAll, serving: Vec::new(), lacking });
+    }
     // A rival's pods are the business of `crosses-owners`.
     let is_a_rivals = |endpoint: &Endpoint<'_, '_>| endpoint.matches.iter().any(|it| it.relation.rival().is_some());
-    let servers: Vec<_> =
-        endpoints.iter().filter(|it| it.is_a_server() && it.ports.is_some() && !is_a_rivals(it)).collect();
-    no_named_port_exists(selection, service, &endpoints).or_else(|| {
-        if service.is_headless {
-            lists_a_sibling(selection, service, &servers)
-        } else {
-            reaches_a_sibling(selection, service, &servers)
-        }
-    })
-}
-
-/// With a numeric target, every selected pod gets its share of the connections.
-fn reaches_a_sibling<'a>(
-    selection: &Selection<'a>,
-    service: &ServiceDetails,
-    servers: &[&Endpoint<'_, 'a>],
-) -> Option<Finding> {
-    service.ports.iter().filter(|target| !target.is_named()).find_map(|target| {
-        let (serving, lacking): (Vec<_>, Vec<_>) = servers.iter().copied().partition(|server| server.declares(target));
-        let finding = sibling_finding(selection, &serving, &lacking)?.saying(|names| {
-            format!(
-                "{} also sends port {target} to {names}, where it is not declared, so expect refused connections.",
-                selection.title()
-            )
-        });
-        // A narrower selector would cut a sibling off from another port that it does serve.
-        let serves_another = lacking.iter().any(|server| service.ports.iter().any(|other| server.declares(other)));
-        let narrowing = if serves_another {
-            None
-        } else {
-            advice::narrowing(selection, &matches_of(&serving), &matches_of(&lacking))
-        };
-        let undeclared = format!("If those pods do listen on {target}, declare it as a containerPort.");
-        Some(finding.advising([narrowing.unwrap_or_else(|| by_name(target, &serving, &lacking)), undeclared]))
-    })
-}
-
-/// DNS lists every selected pod, whatever its ports. The members of a ring often declare different ones, so a server
-/// stands out only if it has none at all, or none of the Service's numbers where another has one.
-fn lists_a_sibling<'a>(
-    selection: &Selection<'a>,
-    service: &ServiceDetails,
-    servers: &[&Endpoint<'_, 'a>],
-) -> Option<Finding> {
-    let has_a_target = |server: &Endpoint<'_, '_>| service.ports.iter().any(|target| server.declares(target));
-    let is_by_number =
-        !service.ports.iter().any(TargetPort::is_named) && servers.iter().any(|server| has_a_target(server));
-    let stands_out = |server: &&Endpoint<'_, '_>| {
-        server.ports.as_ref().is_some_and(Vec::is_empty) || (is_by_number && !has_a_target(server))
+    let servers =
+        Vec::from_iter(endpoints.iter().filter(|it| it.is_a_server() && it.ports.is_some() && !is_a_rivals(it)));
+    let between_siblings = |harm, lacks: &dyn Fn(&Endpoint<'_, '_>) -> bool| {
+        let (mut lacking, serving): (Vec<_>, Vec<_>) = servers.iter().copied().partition(|server| lacks(server));
+        lacking.retain(|server| is_sure(server));
+        // An upgrade that moves a port changes one workload before the other.
+        let may_be_moving = selection.context.moment == Moment::Upgrade && lacking.iter().all(|it| !it.has_no_ports());
+        (!serving.is_empty() && !lacking.is_empty() && !may_be_moving).then_some(Fault { harm, serving, lacking })
     };
-    let (lacking, serving): (Vec<_>, Vec<_>) = servers.iter().copied().partition(stands_out);
-    let fix = advice::narrowing(selection, &matches_of(&serving), &matches_of(&lacking));
-    let finding = sibling_finding(selection, &serving, &lacking)?
-        .saying(|names| {
-            format!(
-                "{} is headless and also lists {names}, without its ports, so clients get addresses that refuse them.",
-                selection.title()
-            )
-        })
-        .advising([fix.unwrap_or_else(|| {
-            "Give the pods that serve a label that the others lack, and add it to spec.selector.".into()
-        })])
-        .advising([advice::share(selection)]);
-    Some(finding)
-}
-
-fn sibling_finding<'a>(
-    selection: &Selection<'a>,
-    serving: &[&Endpoint<'_, 'a>],
-    lacking: &[&Endpoint<'_, 'a>],
-) -> Option<Finding> {
-    // An upgrade that moves a port changes one workload before the other.
-    let may_be_moving = selection.context.moment == Moment::Upgrade
-        && lacking.iter().all(|server| server.ports.iter().flatten().next().is_some());
-    if serving.is_empty() || lacking.is_empty() || may_be_moving {
-        return None;
+    if !service.is_headless {
+        let mut numeric = service.ports.iter().enumerate().filter(|(_, target)| !target.is_named());
+        return numeric.find_map(|(position, target)| {
+            between_siblings(Harm::SomeRefused(position, target), &|server| !server.declares(target))
+        });
     }
-    let proof = Proof::Index(vec![selection.witnesses(matches_of(serving)), selection.witnesses(matches_of(lacking))]);
-    Some(selection.finding(&CHECK.rule, proof).involving(lacking.iter().map(|server| server.id.into())))
-}
-
-/// The advice to target a port by name, which sends traffic only to the pods that declare it.
-fn by_name(target: &TargetPort, serving: &[&Endpoint<'_, '_>], lacking: &[&Endpoint<'_, '_>]) -> String {
-    let declared = serving.iter().flat_map(|server| server.ports.iter().flatten()).filter(|port| target.is(port));
-    let named = declared.filter(|port| !port.name.is_empty()).map(|port| (&port.name, target.by_name(&port.name)));
-    let mut telling = named.filter(|(_, named)| {
-        serving.iter().all(|server| server.declares(named)) && !lacking.iter().any(|server| server.declares(named))
-    });
-    match telling.next() {
-        Some((name, _)) => {
-            format!("Write `{}`, so that only the pods that declare it get traffic.", advice::line("targetPort", name))
-        }
-        None => {
-            "Give that port a name that only the pods that serve it have, and use the name as the targetPort.".into()
-        }
-    }
+    // The members of a ring often declare different ports, so a server stands out only if it has none at all, or none of
+    // the Service's numbers where another has one.
+    let has_a_target = |server: &Endpoint<'_, '_>| service.ports.iter().any(|target| server.declares(target));
+    let is_by_number = !service.ports.iter().any(TargetPort::is_named) && servers.iter().any(|it| has_a_target(it));
+    between_siblings(Harm::SomeListed, &|server| server.has_no_ports() || (is_by_number && !has_a_target(server)))
 }
 
 /// One spare port does no harm, but with no port at all the Service is dead.
-fn no_named_port_exists<'a>(
-    selection: &Selection<'a>,
-    service: &ServiceDetails,
-    endpoints: &[Endpoint<'_, 'a>],
-) -> Option<Finding> {
-    let is_missing =
-        |target: &TargetPort| target.is_named() && !endpoints.iter().any(|endpoint| endpoint.declares(target));
-    let is_sure = selection.sees_all()
+fn has_no_port_at_all(selection: &Selection<'_>, service: &ServiceDetails, endpoints: &[Endpoint<'_, '_>]) -> bool {
+    let is_missing = |target: &TargetPort| target.is_named() && !endpoints.iter().any(|it| it.declares(target));
+    !service.ports.is_empty()
+        && service.ports.iter().all(is_missing)
+        && selection.sees_all()
         && !selection.is_partial
         && !selection.has_more_own
-        && endpoints.iter().all(|it| it.ports.is_some())
-        && !selection.selected.iter().any(|it| selection.has_unread_ports(it));
-    let servers: Vec<_> = endpoints.iter().filter(|endpoint| endpoint.is_a_server()).collect();
-    if service.ports.is_empty()
-        || servers.is_empty()
-        || !service.ports.iter().all(is_missing)
-        || !is_sure
-        || may_be_served_later(selection)
-    {
-        return None;
-    }
-    let declared =
-        endpoints.iter().flat_map(|endpoint| endpoint.ports.iter().flatten()).filter(|port| !port.name.is_empty());
-    let declared = BTreeSet::from_iter(declared.map(|port| format!("{} ({})", port.name, port.number)));
-    let fix = if declared.is_empty() {
-        "Give the container's port that name.".into()
-    } else {
-        format!(
-            "Give the container's port that name, or target the one that is meant; they have {}.",
-            text::listing(declared)
-        )
+        && endpoints.iter().all(|endpoint| endpoint.ports.is_some())
+        && !selection.selected.iter().any(|selected| selection.has_unread_ports(selected))
+        && !may_be_served_later(selection)
+}
+
+fn of_another_protocol<'a>(target: &TargetPort, endpoints: &[&Endpoint<'_, 'a>]) -> Option<&'a Port> {
+    declared_by(endpoints).find(|port| target.differs_in_protocol_from(port))
+}
+
+fn declared_by<'a>(endpoints: &[&Endpoint<'_, 'a>]) -> impl Iterator<Item = &'a Port> {
+    endpoints.iter().flat_map(|endpoint| endpoint.ports.iter().flatten().copied())
+}
+
+fn advise<'a>(selection: &Selection<'a>) -> Advice<'a> {
+    let endpoints = selection.endpoints();
+    let (Some(fault), Some(service)) =
+        (fault(selection, &endpoints, Unread::AreUnknown), selection.subject.as_service())
+    else {
+        return Advice::default();
     };
-    let (title, targets) = (selection.title(), text::listing(&service.ports));
-    let finding = selection
-        .finding(&CHECK.rule, Proof::Index(vec![selection.witnesses(&selection.selected)]))
-        .involving(servers.iter().map(|server| server.id.into()))
-        .saying(|names| format!("{title} refuses every connection: no port in the pods of {names} is named {targets}."))
-        .advising([fix]);
-    Some(finding)
+    match fault.harm {
+        Harm::NoPortAtAll => retargeting(selection, service, &fault.lacking),
+        Harm::SomeListed => {
+            Advice { other_ways: vec![sentence::share(selection.subject.kind)], ..leaving_out(selection, &fault) }
+        }
+        Harm::SomeRefused(position, target) => {
+            let mut advice = leaving_out(selection, &fault);
+            // A narrower selector would cut a sibling off from another port that it does serve.
+            if fault.lacking.iter().any(|server| service.ports.iter().any(|other| server.declares(other))) {
+                advice.candidates.clear();
+            }
+            if let Some(name) = telling_name(selection, target, &fault) {
+                // A port's name tells the parts of one application apart. The next unrelated one may well have it too.
+                let before_a_rollout = advice.candidates.iter().take_while(|fix| fix.steps.len() == 1).count();
+                let rank = if are_siblings(&fault) { before_a_rollout } else { advice.candidates.len() };
+                advice.candidates.insert(rank, Step::on(selection.subject, Change::TargetPort(position, name)).into());
+            }
+            advice.other_ways.push(format!("If those pods do listen on {target}, declare it as a containerPort."));
+            advice
+        }
+    }
+}
+
+fn leaving_out<'a>(selection: &Selection<'a>, fault: &Fault<'_, '_, 'a>) -> Advice<'a> {
+    let apart = if are_siblings(fault) { Apart::Part } else { Apart::Application };
+    let mut advice =
+        narrowing::keeping_only(selection, apart, &matches_of(&fault.serving), &matches_of(&fault.lacking));
+    advice
+        .to_drop
+        .extend(selection.selected.iter().filter(|it| !it.is_a_server() || it.relation.rival().is_some()).cloned());
+    advice
+}
+
+/// Whether all these workloads have the subject's owner, or names that begin with the same word.
+fn are_siblings(fault: &Fault<'_, '_, '_>) -> bool {
+    let all = || fault.serving.iter().chain(&fault.lacking);
+    let first_words = BTreeSet::from_iter(all().map(|endpoint| endpoint.id.name.split('-').next()));
+    first_words.len() == 1 || all().flat_map(|endpoint| &endpoint.matches).all(|it| it.relation == Relation::Own)
+}
+
+/// A name that every serving pod and template gives this port, and that the others don't have.
+fn telling_name(selection: &Selection<'_>, target: &TargetPort, fault: &Fault<'_, '_, '_>) -> Option<Target> {
+    let named = declared_by(&fault.serving).filter(|port| target.is(port) && !port.name.is_empty());
+    let is_telling = |by_name: &TargetPort| {
+        let has_it = |ports: &[Port]| ports.iter().any(|port| by_name.is(port) && target.is(port));
+        matches_of(&fault.serving).iter().all(|selected| selection.own_ports(selected).is_none_or(has_it))
+            && !fault.lacking.iter().any(|server| server.declares(by_name))
+    };
+    named.map(|port| target.aimed_at(Target::Name(port.name.clone()))).find(is_telling).map(|it| it.target)
+}
+
+/// Aims each port of the Service at the declared port that was plainly meant, if each has one.
+fn retargeting<'a>(selection: &Selection<'a>, service: &ServiceDetails, servers: &[&Endpoint<'_, 'a>]) -> Advice<'a> {
+    let is_the_only = |port: &Port| service.ports.len() == 1 && declared_by(servers).all(|other| other == port);
+    let meant = |target: &TargetPort| {
+        let by_number = of_another_protocol(target, servers).map(|port| Target::Number(port.number));
+        let mut fitting = declared_by(servers).filter(|port| port.protocol == target.protocol);
+        let is_meant = |port: &&Port| (!port.name.is_empty() && port.name == target.name) || is_the_only(port);
+        let as_target = |port: &Port| {
+            if port.name.is_empty() { Target::Number(port.number) } else { Target::Name(port.name.clone()) }
+        };
+        by_number.or_else(|| fitting.find(is_meant).map(as_target))
+    };
+    let step = |(position, target)| Some(Step::on(selection.subject, Change::TargetPort(position, meant(target)?)));
+    let steps: Option<_> = service.ports.iter().enumerate().map(step).collect();
+    let named = declared_by(servers).filter(|port| !port.name.is_empty());
+    let named = BTreeSet::from_iter(named.map(|port| format!("{} ({})", port.name, port.number)));
+    let they_have = if named.is_empty() { String::new() } else { format!("; they have {}", text::listing(named)) };
+    Advice {
+        candidates: Vec::from_iter(steps.map(|steps| Fix { steps })),
+        without_a_fix: Some(format!(
+            "Declare a container's port of that name and protocol, or target the one that is meant{they_have}."
+        )),
+        ..Advice::default()
+    }
 }
 
 /// Whether the pods that have the port may be yet to come. They are not, if the workload of the very same name is

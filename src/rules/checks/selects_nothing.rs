@@ -5,14 +5,15 @@
 //!
 //! Reads: the object's name, and the labels and age of its namesake.
 
-use super::{Check, Judges, OnArrival, label_not_on_pods};
+use super::{Check, Judges, OnArrival};
 use crate::{
-    kinds::Purpose,
-    labels::{Miss, Selector, keys, syntax},
-    model::{Details, Selectable, Selecting},
+    kinds::{Kind, Purpose},
+    labels::{Selector, keys},
+    model::{Details, Namespaces, Selectable},
     rules::{
         Finding, Levels, Proof, Rule, Witnesses,
-        selection::{Relation, Selected, Selection, advice, fix},
+        fix::{Advice, Change, Step, reaching},
+        selection::{Relation, Selected, Selection},
     },
     text,
 };
@@ -26,36 +27,138 @@ pub static CHECK: Check = Check {
     judges: Judges::Selections {
         purposes: &[Purpose::Traffic, Purpose::Budget, Purpose::Policy, Purpose::ScrapePods, Purpose::ScrapeServices],
         judge,
+        advise,
         on_arrival: OnArrival::IfMatchIsLost,
     },
+    supersedes: &[],
 };
 
+/// What the selector was meant for.
+enum Meant<'a> {
+    /// It has other labels than the selector asks for.
+    NearMiss(Selected<'a>),
+    /// It has the right labels, and is in a namespace that the monitor does not look at.
+    OutOfSight(Selected<'a>),
+}
+
 fn judge(selection: &Selection<'_>) -> Option<Finding> {
-    if !selection.selected.is_empty() || !selection.sees_all() || label_not_on_pods::CHECK.run(selection).is_some() {
+    let meant = meant(selection)?;
+    let (Meant::NearMiss(found) | Meant::OutOfSight(found)) = &meant;
+    let witnesses = Witnesses(Vec::from_iter(found.elsewhere.is_none().then(|| found.selectable.id().into_owned())));
+    let cause = match &meant {
+        Meant::NearMiss(_) if selection.subject.selector.is_missing() => "it has no selector".into(),
+        Meant::NearMiss(near) if selection.may_name(near) => near_miss(selection, near),
+        Meant::NearMiss(_) => "1 near miss is in another namespace".into(),
+        Meant::OutOfSight(found) if selection.may_name(found) => {
+            let namespace = found.elsewhere.unwrap_or(selection.context.namespace);
+            format!("{} matches, but is in namespace {namespace}, where it does not look", found.source())
+        }
+        Meant::OutOfSight(_) => "1 match is in a namespace where it does not look".into(),
+    };
+    let finding = selection
+        .finding(&CHECK.rule, Proof::Index(vec![witnesses]))
+        .involving(selection.may_name(found).then(|| found.involved()))
+        .saying(|_| format!("{}: {cause}.", opening(selection)));
+    Some(finding)
+}
+
+fn advise<'a>(selection: &Selection<'a>) -> Advice<'a> {
+    match meant(selection) {
+        Some(Meant::NearMiss(near)) if selection.may_name(&near) && can_be_scraped(selection, &near) => {
+            reaching::advise(selection, &lasting(selection), &near)
+        }
+        // What only shares its name may be another tenant's, and is not to be scraped on Ringfence's word.
+        Some(Meant::OutOfSight(found))
+            if found.elsewhere.is_none() || (found.relation == Relation::Own && selection.may_name(&found)) =>
+        {
+            let mut names = match selection.subject.namespaces() {
+                Namespaces::Named(names) => names.to_vec(),
+                Namespaces::Own | Namespaces::All => Vec::new(),
+            };
+            names.push(found.elsewhere.unwrap_or(selection.context.namespace).into());
+            let candidates = vec![Step::on(selection.subject, Change::Namespaces(names)).into()];
+            Advice { candidates, to_reach: vec![found], ..Advice::default() }
+        }
+        Some(Meant::NearMiss(_) | Meant::OutOfSight(_)) | None => Advice::default(),
+    }
+}
+
+/// The selector, less its terms on labels that pods get as they run.
+fn lasting(selection: &Selection<'_>) -> Selector {
+    selection.subject.selector.only_keys(|key| !keys::is_set_at_run_time(key))
+}
+
+fn meant<'a>(selection: &Selection<'a>) -> Option<Meant<'a>> {
+    if !selection.selected.is_empty() || !selection.sees_all() {
         return None;
     }
-    let lasting = selection.subject.selector.only_keys(|key| !keys::is_set_at_run_time(key));
+    let (lasting, moment) = (lasting(selection), selection.context.moment);
     let only_waits = !lasting.is_missing()
-        && (lasting.has_no_terms() || selection.selected_by(&lasting).any(|it| it.relation.rival().is_none()));
+        && (lasting.has_no_terms()
+            || selection.selected_by(&lasting).any(|it| it.relation.rival().is_none())
+            || selection.context.view.may_hide_a_match(selection.subject.purpose(), &lasting));
     if only_waits {
         return None;
     }
-    let moment = selection.context.moment;
     if let Some(lost) = &selection.lost {
-        return moment.has_settled(None).then(|| near_miss(selection, &lasting, lost));
+        return moment.has_settled(None).then(|| Meant::NearMiss(lost.clone()));
     }
     let differences = |namesake: &Selected<'_>| namesake.misses(&lasting).len();
-    let nearest = selection.namesakes().into_iter().min_by_key(differences);
-    match nearest {
+    let mut namesakes = selection.namesakes();
+    namesakes.retain(|namesake| !is_an_unrelated_job(namesake, &lasting));
+    match namesakes.into_iter().min_by_key(differences) {
         Some(nearest) if lasting.is_missing() || differences(&nearest) > 0 => {
             let is_meant = moment.has_settled(nearest.selectable.created_at()) && !is_for_another(selection, &nearest);
-            is_meant.then(|| near_miss(selection, &lasting, &nearest))
+            is_meant.then(|| Meant::NearMiss(likelier_than(selection, &lasting, &nearest).unwrap_or(nearest)))
         }
         // A namesake that has the right labels is one that a monitor does not look at.
-        Some(_) | None => {
-            let found = match_out_of_sight(selection)?;
-            moment.has_settled(found.selectable.created_at()).then(|| wrong_namespace(selection, &found))
+        Some(_) | None => match_out_of_sight(selection)
+            .filter(|it| moment.has_settled(it.selectable.created_at()))
+            .map(Meant::OutOfSight),
+    }
+}
+
+/// A Job often has the name of the server that it prepares for, whose kind Ringfence may not know. So the name alone is
+/// no sign.
+fn is_an_unrelated_job(namesake: &Selected<'_>, lasting: &Selector) -> bool {
+    let is_on_it = |value: &str| namesake.selectable.labels().values().any(|own| own == value);
+    let is_job_name = |value: &str| {
+        value == namesake.source().name && lasting.labels.iter().all(|(key, _)| !key.ends_with("job-name"))
+    };
+    namesake.selectable.maker().is_some_and(Kind::is_batch)
+        && !lasting.labels.values().any(|value| is_on_it(value) && !is_job_name(value))
+}
+
+/// Something that fits the subject better than its namesake does: a Service that has the monitor's port, or a workload
+/// that has every value of the selector, if under other keys.
+fn likelier_than<'a>(selection: &Selection<'a>, lasting: &Selector, namesake: &Selected<'a>) -> Option<Selected<'a>> {
+    if !can_be_scraped(selection, namesake) {
+        let labels = Vec::from_iter(lasting.labels.iter());
+        let for_those_pods =
+            selection.context.view.selecting_within(&labels).filter(|it| lasting.is_within(&it.selector));
+        let mut services = selection.relate_all(for_those_pods.filter_map(Selectable::service)).into_iter();
+        return services.find(|service| selection.may_be_for(service) && can_be_scraped(selection, service));
+    }
+    let has_every_value = |candidate: &Selected<'_>| {
+        let is_under_another_key = |value| reaching::key_that_has(candidate, lasting, value).is_some();
+        candidate.misses(lasting).iter().all(|miss| miss.term.only_value().is_some_and(is_under_another_key))
+    };
+    if lasting.is_missing() || has_every_value(namesake) {
+        return None;
+    }
+    selection
+        .named_by_a_value()
+        .into_iter()
+        .find(|it| it.is_a_server() && can_be_scraped(selection, it) && has_every_value(it))
+}
+
+/// Whether a Service has one of the ports that the monitor names. Anything else passes.
+fn can_be_scraped(selection: &Selection<'_>, candidate: &Selected<'_>) -> bool {
+    match (&selection.subject.details, candidate.selectable) {
+        (Details::Monitor { ports, .. }, Selectable::Service(_, service)) if !ports.is_empty() => {
+            service.ports.iter().any(|port| ports.contains(&port.name))
         }
+        _ => true,
     }
 }
 
@@ -70,7 +173,7 @@ fn is_for_another(selection: &Selection<'_>, namesake: &Selected<'_>) -> bool {
 
 /// A monitor's match in a namespace that it does not look at, if it is of the same owner or name.
 fn match_out_of_sight<'a>(selection: &Selection<'a>) -> Option<Selected<'a>> {
-    if !matches!(selection.subject.details, Details::Monitor(_)) {
+    if !matches!(selection.subject.details, Details::Monitor { .. }) {
         return None;
     }
     let is_meant = |found: &Selected<'_>| {
@@ -79,31 +182,17 @@ fn match_out_of_sight<'a>(selection: &Selection<'a>) -> Option<Selected<'a>> {
     selection.matches_out_of_sight().find(is_meant)
 }
 
-fn wrong_namespace(selection: &Selection<'_>, found: &Selected<'_>) -> Finding {
-    let namespace = found.elsewhere.unwrap_or(selection.context.namespace);
-    begin(selection, found)
-        .saying(|name| {
-            format!("{}: {name} matches, but is in namespace {namespace}, where it does not look.", opening(selection))
-        })
-        .advising([format!("Add {} to spec.namespaceSelector.matchNames.", text::yaml_scalar(namespace))])
-}
-
-fn near_miss<'a>(selection: &Selection<'a>, lasting: &Selector, near: &Selected<'a>) -> Finding {
-    if lasting.is_missing() {
-        return begin(selection, near)
-            .saying(|_| format!("{}: it has no selector.", opening(selection)))
-            .advising([format!("Give it a spec.selector that matches {}.", holder(near))]);
+/// How what was meant differs from the selector.
+fn near_miss(selection: &Selection<'_>, near: &Selected<'_>) -> String {
+    let lasting = lasting(selection);
+    let misses = text::listing(near.misses(&lasting));
+    match near.selectable {
+        Selectable::Service(service, _) if lasting.is_within(&service.selector) => {
+            format!("it goes by a Service's own labels and not its pods', and {} has {misses}", near.involved())
+        }
+        Selectable::Service(..) => format!("{} has {misses}", near.involved()),
+        Selectable::Pods(_) | Selectable::Template(..) => format!("the pods of {} have {misses}", near.involved()),
     }
-    let misses = near.misses(lasting);
-    let verb = if matches!(near.selectable, Selectable::Service(..)) { "has" } else { "have" };
-    begin(selection, near)
-        .saying(|_| format!("{}: {} {verb} {}.", opening(selection), holder(near), text::listing(&misses)))
-        .advising(fix(selection, lasting, near, &misses))
-}
-
-fn begin(selection: &Selection<'_>, meant: &Selected<'_>) -> Finding {
-    let proof = Proof::Index(vec![Witnesses(vec![meant.selectable.id().into_owned()])]);
-    selection.finding(&CHECK.rule, proof).involving([meant.involved()])
 }
 
 fn opening(selection: &Selection<'_>) -> String {
@@ -114,43 +203,4 @@ fn opening(selection: &Selection<'_>) -> String {
         Purpose::ScrapePods | Purpose::ScrapeServices => "nothing is scraped",
     };
     format!("{} selects no {}, so {consequence}", selection.title(), selection.noun())
-}
-
-/// What has the labels that were meant.
-fn holder(near: &Selected<'_>) -> String {
-    match near.selectable {
-        Selectable::Pods(_) | Selectable::Template(..) => format!("the pods of {}", near.source()),
-        Selectable::Service(service, _) => service.id().to_string(),
-    }
-}
-
-/// The changes that make the selector match what was meant, and nothing of anyone else's.
-fn fix<'a>(selection: &Selection<'a>, lasting: &Selector, near: &Selected<'a>, misses: &[Miss]) -> Option<String> {
-    let (mut to_change, mut to_add) = (Vec::new(), Vec::new());
-    let mut changed = lasting.labels.clone();
-    for Miss { term, found } in misses {
-        // An expression has no one line that would mend it.
-        let required = lasting.get(&term.key)?;
-        match found {
-            Some(found) if fix::is_lasting(&term.key) && syntax::is_value(found) => {
-                changed = changed.with(&term.key, found);
-                to_change.push(advice::written(selection, &term.key, found));
-            }
-            Some(_) => return None,
-            None => to_add.push(advice::written(selection, &term.key, required)),
-        }
-    }
-    let mended = Selecting { selector: lasting.with_labels(changed), ..selection.subject.clone() };
-    let loses_its_tie = selection.tie.is_some() && Selection::unexamined(&mended, selection.context).tie.is_none();
-    if loses_its_tie || selection.selected_by(&mended.selector).any(|other| other.source() != near.source()) {
-        return None;
-    }
-    let write = format!("{} in {}", text::listing(&to_change), selection.selector_field());
-    let add = format!("{} to {}", text::listing(&to_add), selection.labels_field());
-    match (to_change.is_empty(), to_add.is_empty()) {
-        (false, false) => Some(format!("Write {write}, and add {add}.")),
-        (false, true) => Some(format!("Write {write}.")),
-        (true, false) => Some(format!("Add {add}.")),
-        (true, true) => None,
-    }
 }

@@ -7,7 +7,12 @@ use crate::{
     kinds::Purpose,
     rules::{
         Finding, Levels, Proof, Rule,
-        selection::{Relation, Selected, Selection, advice},
+        fix::{
+            Advice,
+            narrowing::{self, Apart},
+            sentence,
+        },
+        selection::{Relation, Selected, Selection},
     },
 };
 
@@ -20,8 +25,10 @@ pub static CHECK: Check = Check {
     judges: Judges::Selections {
         purposes: &[Purpose::Traffic],
         judge,
+        advise,
         on_arrival: OnArrival::IfNewOr(|_, arrived| arrived.relation == Relation::Stray),
     },
+    supersedes: &[],
 };
 
 fn judge(selection: &Selection<'_>) -> Option<Finding> {
@@ -37,7 +44,12 @@ fn judge(selection: &Selection<'_>) -> Option<Finding> {
     let finding = selection
         .finding(&CHECK.rule, proof)
         .involving(strays.into_iter().map(Selected::involved))
-        .saying(|names| format!("{title} also reaches the pods of {names} with the selector {selector}."))
-        .advising(["Add a label to spec.selector that only its own pods have.", &advice::share(selection)]);
+        .saying(|names| format!("{title} also reaches the pods of {names} with the selector {selector}."));
     Some(finding)
+}
+
+fn advise<'a>(selection: &Selection<'a>) -> Advice<'a> {
+    let is_wanted = |selected: &Selected<'_>| matches!(selected.relation, Relation::Own | Relation::Undecided);
+    let advice = narrowing::keeping(selection, Apart::Application, is_wanted);
+    Advice { other_ways: vec![sentence::share(selection.subject.kind)], ..advice }
 }

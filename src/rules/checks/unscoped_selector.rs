@@ -9,8 +9,9 @@ use crate::{
     kinds::{Kind, Purpose},
     model::{ObjectId, Release},
     rules::{
-        Finding, Levels, Proof, Rule, Witnesses,
-        selection::{Relation, Selected, Selection, SelectorOwner, advice, tie, words},
+        Finding, Levels, Moment, Proof, Rule, Witnesses,
+        fix::{Advice, scoping},
+        selection::{Relation, Selected, Selection, SelectorOwner, tie, words},
     },
 };
 
@@ -20,7 +21,8 @@ pub static CHECK: Check = Check {
         summary: "Nothing in a Service's selector is particular to its owner",
         levels: Levels::DenyByDefault,
     },
-    judges: Judges::Selections { purposes: &[Purpose::Traffic], judge, on_arrival: OnArrival::Never },
+    judges: Judges::Selections { purposes: &[Purpose::Traffic], judge, advise, on_arrival: OnArrival::Never },
+    supersedes: &[],
 };
 
 fn judge(selection: &Selection<'_>) -> Option<Finding> {
@@ -43,10 +45,25 @@ fn judge(selection: &Selection<'_>) -> Option<Finding> {
         .doubted(sign.or_else(|| sign_in_request(selection)))
         .saying(|_| {
             format!("{} is not scoped to it: the selector {} {fault}.", selection.title(), selection.selector_text())
-        })
-        .advising(advice::ways_out(selection))
-        .advising(sign.map(|sign| format!("It is not denied, because {sign}.")));
+        });
     Some(finding)
+}
+
+fn advise<'a>(selection: &Selection<'a>) -> Advice<'a> {
+    let mut advice = scoping::advise(selection);
+    match selection.owner {
+        SelectorOwner::Object(owner, _) => {
+            advice
+                .other_ways
+                .extend(sign_in_namespace(selection, owner).map(|sign| format!("It is not denied, because {sign}.")));
+        }
+        // Helm creates a release's Services before its workloads.
+        SelectorOwner::Release(_) if selection.selected.is_empty() && selection.context.moment != Moment::Settled => {
+            advice.without_a_fix = Some("Once its pods are there, `ringfence explain` gives the fix.".into());
+        }
+        SelectorOwner::Release(_) | SelectorOwner::Application(_) | SelectorOwner::Nobody => {}
+    }
+    advice
 }
 
 /// The owner, if it is a workload whose selector was looked up and found to be no tie.

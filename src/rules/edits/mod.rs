@@ -13,7 +13,7 @@ pub use self::{
     adoption::Question,
     injected::InjectedList,
     labels::RULE as OWNER_LABELS,
-    repair::{RULE as REPAIR, repaired},
+    repair::{RULE as REPAIR, way_out as way_to_a_repair},
     ttl::{RULE as TTL, judge_stored as judge_stored_ttl, objection as ttl_objection},
 };
 use super::{Context, Finding, Rule, Write};
@@ -61,6 +61,7 @@ pub fn mutate(write: Write<'_>, context: Context<'_>) -> Mutation {
             ttl::add(write, context, &mut mutation);
         }
         Some(old) if labels::is_asked_for(write, old) => labels::add(write, context, &mut mutation),
+        Some(old) if repair::is_asked_for(write, old) => repair::add(write, context, &mut mutation),
         Some(_) => return restore(write),
     }
     if room::overflows_annotations(write.object, &mutation.edits) {

@@ -8,10 +8,11 @@ use crate::{
     decode::{Object, PatchTarget},
     kinds::Purpose,
     labels::keys,
-    model::{Selecting, owner_label, owner_label::OwnerLabel},
+    model::{ObjectId, Selecting, owner_label, owner_label::OwnerLabel},
     rules::{
-        Context, Levels, Rule, Write, checks,
-        selection::{Selected, Selection, fix},
+        Context, Finding, Levels, Rule, Write, checks,
+        fix::misnaming,
+        selection::{Selected, Selection},
         settings,
     },
 };
@@ -19,32 +20,71 @@ use crate::{
 pub static RULE: Rule =
     Rule { name: "repair", summary: "A Service's selector can't be repaired", levels: Levels::WarnOnly };
 
-/// What to do about a new Service.
+/// What to do about a Service.
 enum Plan {
     /// No repair is configured, or none is needed.
     Leave,
     /// A repair could leave the Service without the pods that it was meant for, for this reason.
-    HoldBack(String),
+    HoldBack(&'static str),
+    /// The same, because these pods lack the label.
+    WaitFor(ObjectId, OwnerLabel),
     Add(OwnerLabel),
 }
 
 pub fn add(write: Write<'_>, context: Context<'_>, mutation: &mut Mutation) {
     match plan(&Selecting::reduce(write.kind, write.object, &[]), context) {
-        Plan::Leave => {}
-        Plan::HoldBack(why) => mutation.skip(&RULE, why),
         Plan::Add(label) => {
             mutation.edits.push(PatchTarget::selector().set(&label.key, label.value.as_str()));
             mutation.annotate(write.object, keys::INJECTED, Some(&label.key));
             mutation.did(&RULE, format!("added {}={} to the selector", label.key, label.value));
         }
+        withheld => {
+            let Some(why) = withheld.objection() else { return };
+            // Whoever asks for a repair by hand must hear that there was none.
+            mutation
+                .warnings
+                .extend(write.old.map(|_| format!("{RULE}: the Service was not repaired, because {why}.")));
+            mutation.skip(&RULE, why);
+        }
     }
 }
 
-/// The Service as it would be stored if it were created now, or `None` if it would not be repaired.
-pub fn repaired(service: &Selecting, context: Context<'_>) -> Option<Selecting> {
-    let Plan::Add(label) = plan(service, context) else { return None };
-    let selector = service.selector.with_labels(service.selector.labels.with(&label.key, &label.value));
-    Some(Selecting { selector, ..service.clone() })
+/// Whether an UPDATE asks for the repair of a stored Service, by annotating it `ringfence/inject: "true"`.
+pub fn is_asked_for(write: Write<'_>, old: &Object<'_>) -> bool {
+    write.kind.purpose() == Some(Purpose::Traffic)
+        && write.object.annotations().flag(keys::INJECT) == Some(true)
+        && InjectedList::of([old]).is_empty()
+        && !write.object.is_terminating()
+}
+
+/// How to have a Service repaired whose finding stands although a repair is configured, or why it can't be.
+pub fn way_out(service: &Selecting, finding: &Finding, context: Context<'_>) -> Option<String> {
+    if ![&checks::CROSSES_OWNERS.rule, &checks::UNSCOPED_SELECTOR.rule].contains(&finding.rule) {
+        return None;
+    }
+    let ask = format!("`{}: \"true\"`", keys::INJECT);
+    match plan(service, context) {
+        Plan::Leave => None,
+        Plan::Add(_) => Some(format!("To have Ringfence repair this Service now, annotate it {ask}.")),
+        Plan::WaitFor(pods, _)
+            if pods.known_kind().is_some_and(|kind| kind.is_long_running() && !kind.is_replicator()) =>
+        {
+            Some(format!(
+                "To have Ringfence repair it, annotate {pods} {ask}, which rolls its pods. Then annotate the Service likewise."
+            ))
+        }
+        withheld => Some(format!("Ringfence can't repair it, because {}.", withheld.objection()?)),
+    }
+}
+
+impl Plan {
+    fn objection(&self) -> Option<String> {
+        match self {
+            Self::Leave | Self::Add(_) => None,
+            Self::HoldBack(why) => Some((*why).into()),
+            Self::WaitFor(pods, label) => Some(format!("{pods} lacks the label {}", label.key)),
+        }
+    }
 }
 
 fn plan(service: &Selecting, context: Context<'_>) -> Plan {
@@ -59,12 +99,12 @@ fn plan(service: &Selecting, context: Context<'_>) -> Plan {
         return Plan::Leave;
     }
     let (selection, label) = (Selection::whole(service, context), owner.label());
-    if !context.view.is_complete() {
-        Plan::HoldBack("the namespace's pods are unknown".into())
-    } else if fix::misnamed_terms(&selection).is_some() {
-        Plan::HoldBack("its selector names another owner".into())
+    if !context.view.knows_all_servers() {
+        Plan::HoldBack("the namespace's pods are unknown")
+    } else if misnaming::misnamed_terms(&selection).is_some() {
+        Plan::HoldBack("its selector names another owner")
     } else if let Some(bare) = unlabelled(&selection, &label) {
-        Plan::HoldBack(format!("{bare} lacks the label {}", label.key))
+        Plan::WaitFor(bare, label)
     } else {
         Plan::Add(label)
     }
@@ -78,14 +118,14 @@ fn is_cured_by_the_owner_label(selection: &Selection<'_>) -> bool {
 }
 
 /// Names pods that the Service is meant for, and that the label would cut off.
-fn unlabelled(selection: &Selection<'_>, label: &OwnerLabel) -> Option<String> {
+fn unlabelled(selection: &Selection<'_>, label: &OwnerLabel) -> Option<ObjectId> {
     let lacks_it = |it: &&Selected<'_>| it.selectable.labels().get(&label.key) != Some(&label.value);
     let mut meant = selection.selected.iter().filter(|selected| selected.relation.rival().is_none()).peekable();
     if meant.peek().is_some() {
-        return meant.find(lacks_it).map(|bare| bare.source().to_string());
+        return meant.find(lacks_it).map(|bare| bare.source().into_owned());
     }
     // The selector may wait for a label such as `role: primary`, which any of the owner's pods could get.
-    selection.owners_pods().iter().find(lacks_it).map(|bare| bare.source().to_string())
+    selection.owners_pods().iter().find(lacks_it).map(|bare| bare.source().into_owned())
 }
 
 /// Keeps an UPDATE from dropping the label that a repair added.

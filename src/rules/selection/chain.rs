@@ -55,7 +55,10 @@ impl<'a> Chain<'a> {
     fn follow(mut self, mut next: usize, view: &'a dyn View) -> Self {
         while let Some(owner) = self.owners.get(next) {
             next += 1;
-            let Some(kind) = owner.known_kind() else { continue };
+            let Some(kind) = owner.known_kind() else {
+                view.lineage_of_foreign(*owner).into_iter().for_each(|lineage| self.extend(lineage));
+                continue;
+            };
             let lineage = match kind.role() {
                 Role::Pod => view.pod(owner.name).map(|group| &group.shape.lineage),
                 Role::Workload { .. } => view.workload(kind, owner.name).map(|workload| &workload.lineage),

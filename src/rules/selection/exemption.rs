@@ -15,6 +15,8 @@ pub enum Exemption {
     /// It is annotated `ringfence/shared`, with this reason.
     Shared(Box<str>),
     Allowed,
+    /// What its selector will be is unknown.
+    Placeholder,
 }
 
 impl Exemption {
@@ -25,6 +27,8 @@ impl Exemption {
             Some(Self::WholeNamespace)
         } else if let Some(reason) = &subject.shared {
             Some(Self::Shared(reason.clone()))
+        } else if subject.has_placeholders() {
+            Some(Self::Placeholder)
         } else if subject.is_co_owned {
             Some(Self::CoOwned)
         } else if context.config.selector_policy(context.namespace, subject.owner_id()) == SelectorPolicy::Allow {
@@ -42,6 +46,7 @@ impl fmt::Display for Exemption {
             Self::WholeNamespace => f.write_str("it applies to every pod in its namespace"),
             Self::CoOwned => f.write_str("it has several owners and no controller"),
             Self::Shared(reason) => write!(f, "it is shared on purpose: {reason}"),
+            Self::Placeholder => f.write_str("its selector has a placeholder that is yet to be filled in"),
             Self::Allowed => f.write_str("its owners entry has selector: allow"),
         }
     }

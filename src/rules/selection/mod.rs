@@ -1,9 +1,7 @@
 //! What one selector matches, and whose each match is. It is worked out once, and every check reads it.
 
-pub(super) mod advice;
 mod chain;
 mod exemption;
-pub(super) mod fix;
 mod gap;
 mod namesake;
 mod owner;
@@ -22,7 +20,7 @@ pub use self::{
     selected::{Relation, Selected},
     tie::Tie,
 };
-use super::{Context, Field, Finding, Proof, Rule, Witnesses};
+use super::{Audience, Context, Field, Finding, Proof, Rule, Witnesses};
 use crate::{
     config::SelectorPolicy,
     kinds::Purpose,
@@ -53,6 +51,8 @@ pub struct Selection<'a> {
     pub has_more_own: bool,
     /// On an UPDATE that leaves the selector with no match: one that it had before, as that is afterwards.
     pub lost: Option<Selected<'a>>,
+    /// On an UPDATE: the running pods that the subject has before it, and will not have after it and its rollout.
+    pub taken: Vec<Selected<'a>>,
     pub context: Context<'a>,
 }
 
@@ -61,9 +61,14 @@ impl<'a> Selection<'a> {
     pub fn for_judging(subject: &'a Selecting, context: Context<'a>) -> Result<Self, Exemption> {
         match Exemption::of(subject, context) {
             Some(exemption) => Err(exemption),
-            None if needs_every_match(subject) => Ok(Self::examine(subject, context, context.limits.matches)),
+            None if needs_every_match(subject) => Ok(Self::within_limits(subject, context)),
             None => Ok(Self { is_partial: false, has_more_own: false, ..Self::examine(subject, context, 1) }),
         }
+    }
+
+    /// As much of what an object selects as the context's limits allow, whether it is exempt or not.
+    pub fn within_limits(subject: &'a Selecting, context: Context<'a>) -> Self {
+        Self::examine(subject, context, context.limits.matches)
     }
 
     /// All that an object selects, however much that is, and whether it is exempt or not.
@@ -76,7 +81,7 @@ impl<'a> Selection<'a> {
         let policy = context.config.selector_policy(context.namespace, subject.owner_id());
         let owner = SelectorOwner::of(subject);
         let kin = subject.owner_id().map(|owner| Chain::above(owner, context.view)).unwrap_or_default();
-        let tie = Tie::find(subject, &owner, &kin, context);
+        let tie = owner.name().and_then(|name| Tie::find(subject, &owner, name, &kin, context));
         Self {
             subject,
             owner,
@@ -87,6 +92,7 @@ impl<'a> Selection<'a> {
             is_partial: false,
             has_more_own: false,
             lost: None,
+            taken: Vec::new(),
             context,
         }
     }
@@ -116,7 +122,26 @@ impl<'a> Selection<'a> {
             selection.selected.push(selected);
         }
         selection.selected.sort_by_key(Selected::order);
+        if let Some(name) = selection.instance_name().filter(|name| Some(*name) != selection.owner.name()) {
+            let by_the_label = selection.tie.filter(|tie| *tie != Tie::FixedName);
+            selection.tie =
+                by_the_label.or_else(|| Tie::find(subject, &selection.owner, name, &selection.kin, context));
+        }
         selection
+    }
+
+    /// The owner's name, as its pods have it. Argo CD writes its application's name over a release's in each object's
+    /// own labels, but leaves templates and the label `release` alone.
+    pub fn instance_name(&self) -> Option<&'a str> {
+        let SelectorOwner::Release(release) = self.owner else { return self.owner.name() };
+        let of_pods = self.with_relation(Relation::Own).filter_map(|own| own.chain.release?.alias());
+        let is_its_name = |alias: &&str| {
+            words::holds(&self.subject.name, alias)
+                && !words::holds(alias, &release.name)
+                && !release.chart.as_ref().is_some_and(|chart| words::holds(chart, alias))
+        };
+        let alias = release.alias().into_iter().chain(of_pods).find(is_its_name);
+        Some(alias.filter(|_| release.is_named_by_a_label()).unwrap_or(&release.name))
     }
 
     /// Works out whose each of these is, and puts them in the order of `selected`.
@@ -164,12 +189,13 @@ impl<'a> Selection<'a> {
         Finding::new(rule, self.subject.id(), Field::Selector, proof)
     }
 
-    /// The first few objects behind these matches.
+    /// The first few objects behind these matches, in the subject's namespace.
     pub fn witnesses<'s>(&self, matches: impl IntoIterator<Item = &'s Selected<'a>>) -> Witnesses
     where
         'a: 's,
     {
-        let objects = matches.into_iter().flat_map(|selected| selected.selectable.objects(&self.subject.selector));
+        let here = matches.into_iter().filter(|selected| selected.elsewhere.is_none());
+        let objects = here.flat_map(|selected| selected.selectable.objects(&self.subject.selector));
         Witnesses::first_of(objects)
     }
 
@@ -187,22 +213,9 @@ impl<'a> Selection<'a> {
         if self.subject.purpose() == Purpose::ScrapeServices { "Service" } else { "pod" }
     }
 
-    /// Where the subject's labels are written, for advice.
-    pub fn selector_field(&self) -> &'static str {
-        match self.subject.purpose() {
-            Purpose::Traffic => "spec.selector",
-            Purpose::Policy => "spec.podSelector.matchLabels",
-            Purpose::Budget | Purpose::ScrapePods | Purpose::ScrapeServices => "spec.selector.matchLabels",
-        }
-    }
-
-    /// Where the labels of what it selects are written, for advice.
-    pub fn labels_field(&self) -> &'static str {
-        if self.subject.purpose() == Purpose::ScrapeServices {
-            "the Service's labels"
-        } else {
-            "the pod template's labels"
-        }
+    /// Whether whoever reads the finding may be told what this match is.
+    pub fn may_name(&self, selected: &Selected<'_>) -> bool {
+        selected.elsewhere.is_none() || self.context.audience == Audience::User
     }
 
     /// `{app=web}`, for a sentence.

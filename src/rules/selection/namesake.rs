@@ -1,8 +1,8 @@
 //! Finds what a selector was meant to match. The best sign of that is what its object is named after.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use super::{Place, Relation, Selected, Selection, scope};
+use super::{Place, Relation, Selected, Selection, SelectorOwner, scope};
 use crate::{
     kinds::{Kind, Purpose},
     labels::{Miss, Selector},
@@ -84,8 +84,30 @@ impl<'a> Selection<'a> {
                 );
             }
         }
-        namesakes.retain(|namesake| matches!(namesake.relation, Relation::Own | Relation::Undecided));
+        namesakes.retain(|namesake| self.may_be_for(namesake));
         namesakes
+    }
+
+    /// What is named as one of the selector's values is, in the subject's own namespace.
+    pub fn named_by_a_value(&self) -> Vec<Selected<'a>> {
+        let values = self.subject.selector.labels.values();
+        let mut named =
+            self.relate_all(values.flat_map(|value| named(self.context.view, self.subject.purpose(), value)));
+        named.retain(|selected| self.may_be_for(selected));
+        named
+    }
+
+    /// Whether these are not another owner's. In a manifest, a chart may have left an object of its release unmarked.
+    pub fn may_be_for(&self, selected: &Selected<'_>) -> bool {
+        let is_unmarked =
+            selected.chain.release.is_none() && selected.chain.owners.iter().all(|it| *it == selected.source());
+        match selected.relation {
+            Relation::Own | Relation::Undecided => true,
+            Relation::Stray => {
+                is_unmarked && matches!(self.owner, SelectorOwner::Release(it) if it.is_named_by_a_label())
+            }
+            Relation::Rival(_) => false,
+        }
     }
 
     /// The few things that come closest to being selected and are not, each with the terms that it fails.
@@ -110,6 +132,21 @@ impl<'a> Selection<'a> {
         near.retain(|(candidate, _)| seen.insert((candidate.elsewhere, candidate.source())));
         near.truncate(MISSES_SHOWN);
         near
+    }
+
+    /// Each selected template of a server that has running pods, of which the selector matches none, with those pods.
+    pub fn templates_without_their_pods(&self) -> Vec<(&Selected<'a>, Vec<Selected<'a>>)> {
+        let with_pods: HashSet<_> = self.selected.iter().filter(|it| it.is_live()).map(Selected::source).collect();
+        let mut all = Vec::new();
+        for selected in self.selected.iter().filter(|it| it.elsewhere.is_none() && !with_pods.contains(&it.source())) {
+            if let Selectable::Template(workload, _) = selected.selectable
+                && workload.kind.is_long_running()
+            {
+                let pods = self.relate_all(self.context.view.pods_of(workload).map(Selectable::Pods));
+                all.extend((!pods.is_empty()).then_some((selected, pods)));
+            }
+        }
+        all
     }
 
     /// The matches by name, to look up the namesakes of several objects among them.

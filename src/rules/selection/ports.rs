@@ -5,8 +5,7 @@ use std::collections::BTreeMap;
 use super::{Selected, Selection};
 use crate::{
     decode::{Port, TargetPort},
-    kinds::Kind,
-    model::{ObjectId, Pod, Selectable},
+    model::{ObjectId, Selectable},
 };
 
 /// The selected pods of one workload, or one group of pods that have no template.
@@ -17,6 +16,8 @@ pub struct Endpoint<'s, 'a> {
     pub matches: Vec<&'s Selected<'a>>,
     /// `None` if they are unknown.
     pub ports: Option<Vec<&'a Port>>,
+    /// It has live pods, and none of them was read. A webhook may have given them ports that their template lacks.
+    pub has_unread_pods: bool,
 }
 
 impl<'a> Endpoint<'_, 'a> {
@@ -24,12 +25,12 @@ impl<'a> Endpoint<'_, 'a> {
         self.ports.iter().flatten().any(|port| target.is(port))
     }
 
-    /// Whether its pods are there to stay, unlike a Job's or a chart's tests.
+    pub fn has_no_ports(&self) -> bool {
+        self.ports.as_ref().is_some_and(Vec::is_empty)
+    }
+
     pub fn is_a_server(&self) -> bool {
-        self.matches.iter().all(|selected| match selected.selectable {
-            Selectable::Pods(group) if group.shape.is_test => false,
-            selectable => !selectable.maker().is_some_and(Kind::is_batch),
-        })
+        self.matches.iter().all(|selected| selected.is_a_server())
     }
 }
 
@@ -40,11 +41,20 @@ impl<'a> Selection<'a> {
         let mut endpoints = BTreeMap::new();
         for selected in &self.selected {
             let id = selected.endpoint_id();
-            let endpoint = endpoints.entry(id).or_insert(Endpoint { id, matches: Vec::new(), ports: None });
+            let endpoint = endpoints.entry(id).or_insert(Endpoint {
+                id,
+                matches: Vec::new(),
+                ports: None,
+                has_unread_pods: false,
+            });
             endpoint.matches.push(selected);
             for ports in self.ports_of(selected) {
                 endpoint.ports.get_or_insert_default().extend(ports);
             }
+        }
+        for endpoint in endpoints.values_mut() {
+            let mut live = endpoint.matches.iter().filter(|selected| selected.is_live()).peekable();
+            endpoint.has_unread_pods = live.peek().is_some() && live.all(|selected| self.own_ports(selected).is_none());
         }
         endpoints.into_values().collect()
     }
@@ -54,18 +64,6 @@ impl<'a> Selection<'a> {
         let Some(service) = self.subject.as_service() else { return true };
         let ports = self.ports_of(selected);
         ports.is_empty() || service.sends_clients_to(&Vec::from_iter(ports.into_iter().flatten()))
-    }
-
-    /// The first selected pod of each group whose own ports are unknown. Those that have no template come first.
-    pub fn pods_with_unknown_ports(&self) -> Vec<(&Selected<'a>, Pod<&'a str>)> {
-        let mut unknown = Vec::new();
-        for selected in &self.selected {
-            if self.own_ports(selected).is_none() {
-                unknown.extend(selected.first_pod.map(|pod| (selected, pod)));
-            }
-        }
-        unknown.sort_by_key(|(selected, _)| selected.selectable.maker().is_some());
-        unknown
     }
 
     /// Whether these are several pods of a crowd that have no template. The server reads the ports of just one of those,
@@ -83,7 +81,8 @@ impl<'a> Selection<'a> {
         self.own_ports(selected).into_iter().chain(self.template_ports(selected)).collect()
     }
 
-    fn own_ports(&self, selected: &Selected<'a>) -> Option<&'a [Port]> {
+    /// The ports of a template, or those that live pods really have.
+    pub fn own_ports(&self, selected: &Selected<'a>) -> Option<&'a [Port]> {
         match selected.selectable {
             Selectable::Template(_, template) => template.ports.as_deref(),
             Selectable::Pods(group) => {

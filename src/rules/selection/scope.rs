@@ -3,7 +3,7 @@
 use super::{Selected, Selection};
 use crate::{
     kinds::{Kind, Purpose},
-    labels::Selector,
+    labels::{Selector, placeholders},
     model::{Found, Namespaces, Selectable, Selecting, View},
     rules::Context,
 };
@@ -65,18 +65,27 @@ impl<'a> Selection<'a> {
     /// Whether all that the selector could match is in view, so that no match means none.
     pub fn sees_all(&self) -> bool {
         let view = self.context.view;
-        let kind = if self.subject.purpose() == Purpose::ScrapeServices { Kind::Service } else { Kind::Pod };
-        view.is_complete() && (stays_at_home(self.subject, self.context) || view.is_known_everywhere(kind))
+        let Self { subject, context, .. } = *self;
+        let (kind, is_known) = if subject.purpose() == Purpose::ScrapeServices {
+            (Kind::Service, view.is_known(Kind::Service))
+        } else {
+            (Kind::Pod, view.knows_all_pods())
+        };
+        is_known
+            && (stays_at_home(subject, context) || view.is_known_everywhere(kind))
+            && !places(subject, context).any(|place| place.view.may_hide_a_match(subject.purpose(), &subject.selector))
     }
 
     /// What the selector matches in the namespaces that the subject does not look in.
     pub fn matches_out_of_sight(&self) -> impl Iterator<Item = Selected<'a>> {
         let Self { subject, context, .. } = *self;
-        // Where a namespace is only assumed, so is the mistake.
+        // Where a namespace is only assumed or yet to be filled in, so is the mistake.
         let is_out_of_sight = move |place: &Place<'_>| {
             !place.is_looked_at_by(subject, context)
                 && !place.view.is_assumed()
                 && !context.view.is_assumed()
+                && !placeholders::is_in(place.elsewhere.unwrap_or(context.namespace))
+                && !placeholders::is_in(context.namespace)
                 // A copy of the whole application, with a monitor of its own, is not what this one was meant for.
                 && (place.elsewhere.is_none() || place.view.selecting(subject.kind, &subject.name).is_none())
         };

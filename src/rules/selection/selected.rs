@@ -1,6 +1,6 @@
 //! One match of a selector, and how it is related to the selector's owner.
 
-use super::{Chain, Place, Selection, SelectorOwner};
+use super::{Chain, Place, Selection, SelectorOwner, words};
 use crate::{
     kinds::Kind,
     labels::{Miss, Selector},
@@ -9,7 +9,7 @@ use crate::{
 };
 
 /// Pods, a template or a Service, with their owners.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Selected<'a> {
     pub selectable: Selectable<'a>,
     /// For live pods: the one that stands for them all, in messages and when their ports are read.
@@ -87,7 +87,19 @@ impl<'a> Selected<'a> {
 
     /// The source, as a finding names it.
     pub fn involved(&self) -> Involved {
-        self.source().into()
+        Involved::from(self.source()).within(self.elsewhere)
+    }
+
+    pub fn is_live(&self) -> bool {
+        matches!(self.selectable, Selectable::Pods(_))
+    }
+
+    /// Whether its pods are there to stay, unlike a Job's or a chart's tests.
+    pub fn is_a_server(&self) -> bool {
+        match self.selectable {
+            Selectable::Pods(group) if group.shape.is_test => false,
+            selectable => !selectable.maker().is_some_and(Kind::is_batch),
+        }
     }
 }
 
@@ -101,9 +113,12 @@ impl<'a> Selection<'a> {
     pub(super) fn relate_in(&self, place: Place<'a>, selectable: Selectable<'a>, selector: &Selector) -> Selected<'a> {
         let chain = Chain::of(selectable, place.view);
         let relation = match &self.owner {
+            SelectorOwner::Object(owner, label) if place.elsewhere.is_some() => self
+                .relation_to_object(owner, label, selectable, &chain)
+                .map(|it| self.across_namespaces(it, selectable)),
             SelectorOwner::Object(owner, _) if is_among(owner, selectable, selector) => Some(Relation::Own),
             SelectorOwner::Object(owner, label) => self.relation_to_object(owner, label, selectable, &chain),
-            SelectorOwner::Release(release) => relation_to_release(release, &chain),
+            SelectorOwner::Release(release) => self.relation_to_release(release, place, selectable, &chain),
             SelectorOwner::Application(application) => relation_to_application(application, &chain),
             SelectorOwner::Nobody => Some(Relation::Undecided),
         };
@@ -148,6 +163,40 @@ impl<'a> Selection<'a> {
         Some(Relation::Rival(rival))
     }
 
+    /// In another namespace, an owner of the same name is another object, unless its kind has no namespace. Only a UID
+    /// can tell, and the index has that for a Service's owner alone.
+    fn across_namespaces(&self, by_name: Relation<'a>, selectable: Selectable<'a>) -> Relation<'a> {
+        match selectable {
+            _ if by_name != Relation::Own => by_name,
+            Selectable::Service(service, _) if !service.owner_uid().is_empty() => match service.owner_id() {
+                _ if service.owner_uid() == self.subject.owner_uid() => Relation::Own,
+                Some(other) if Some(other) == self.subject.owner_id() => Relation::Rival(&other.name),
+                Some(_) | None => Relation::Undecided,
+            },
+            Selectable::Pods(_) | Selectable::Template(..) | Selectable::Service(..) => Relation::Undecided,
+        }
+    }
+
+    /// `None` if no release of the same chart is above these pods.
+    fn relation_to_release(
+        &self,
+        own: &Release,
+        place: Place<'a>,
+        selectable: Selectable<'a>,
+        chain: &Chain<'a>,
+    ) -> Option<Relation<'a>> {
+        let (release, here) = (chain.release?, self.context.namespace);
+        let homes = place.elsewhere.and_then(|there| own.home(here).zip(release.home(there)));
+        let is_installed_apart = homes.is_some_and(|(one, other)| one != other);
+        let name = chain.owners.last().map_or(selectable.id().name, |top| top.name);
+        let differs_by_a_suffix = has_a_suffix(release, own, &self.subject.name) || has_a_suffix(own, release, name);
+        if !is_installed_apart && (release.is(own) || differs_by_a_suffix) {
+            Some(Relation::Own)
+        } else {
+            release.has_the_chart_of(own).then_some(Relation::Rival(&release.name))
+        }
+    }
+
     /// The relation of pods that are neither the owner's nor a rival's.
     fn relation_of_others(&self, chain: &Chain<'a>) -> Relation<'a> {
         let releases = self.subject.release.as_deref().zip(chain.release);
@@ -164,14 +213,12 @@ fn is_among(owner: &ObjectId, selectable: Selectable<'_>, selector: &Selector) -
         && (!group.is_a_crowd() || group.selected_by(selector).any(|pod| pod.name == owner.name))
 }
 
-/// `None` if no release of the same chart is above these pods.
-fn relation_to_release<'a>(own: &Release, chain: &Chain<'a>) -> Option<Relation<'a>> {
-    let release = chain.release?;
-    if release.is(own) {
-        Some(Relation::Own)
-    } else {
-        release.is_rival_of(own).then_some(Relation::Rival(&release.name))
-    }
+/// Whether `longer` is `shorter` with a suffix that a chart has added in a label. It is, if an object of the shorter has
+/// the longer name in its own, since no chart names an object after another release.
+fn has_a_suffix(longer: &Release, shorter: &Release, name_in_shorter: &str) -> bool {
+    longer.is_named_by_a_label()
+        && longer.name.strip_prefix(shorter.name.as_str()).is_some_and(|suffix| suffix.starts_with('-'))
+        && words::holds(name_in_shorter, &longer.name)
 }
 
 /// `None` if these pods are plainly not the application's.

@@ -37,9 +37,14 @@ pub enum Tie {
 }
 
 impl Tie {
-    /// The strongest sign that this selector has.
-    pub fn find(subject: &Selecting, owner: &SelectorOwner<'_>, kin: &Chain<'_>, context: Context<'_>) -> Option<Self> {
-        let name = owner.name()?;
+    /// The strongest sign that this selector has, for an owner of this name.
+    pub fn find(
+        subject: &Selecting,
+        owner: &SelectorOwner<'_>,
+        name: &str,
+        kin: &Chain<'_>,
+        context: Context<'_>,
+    ) -> Option<Self> {
         let selector = &subject.selector.labels;
         if let SelectorOwner::Object(_, label) = owner
             && let Some(value) = selector.get(&label.key)
@@ -144,7 +149,7 @@ impl fmt::Display for Tie {
             Self::OwnersOwner => "a value holds the name of the owner's own owner",
             Self::OpaqueValue => "a value looks like a hash",
             Self::WorkloadSelector => "it includes the selector of the workload that owns it",
-            Self::FixedName => "the Service has a fixed name, so a namespace can have only one",
+            Self::FixedName => "it has a fixed name, so a namespace can have only one",
             Self::Unknown => "it may include the selector of the workload that owns it, which is not in view",
         })
     }

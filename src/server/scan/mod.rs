@@ -4,6 +4,7 @@
 //! [`writer`] turns that into Events and Reports, and [`duties`] holds the Lease and looks at the registration.
 
 mod duties;
+mod judge;
 mod scanner;
 mod standing;
 mod writer;
@@ -14,12 +15,12 @@ use arc_swap::ArcSwap;
 use kube::Client;
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
-use tracing::warn;
 
+pub use self::judge::Judge;
 use self::{scanner::Scanner, standing::Standing, writer::Writer};
 use super::tls::Certificate;
 use crate::{
-    cluster::{Election, Mirror},
+    cluster::{Election, Live, Mirror},
     config::Config,
     metrics::Metrics,
 };
@@ -40,21 +41,25 @@ pub struct Scan {
 }
 
 impl Scan {
-    pub fn start(self) -> std::io::Result<()> {
-        let standing = Arc::new(Mutex::new(Standing::default()));
-        let scanner = Scanner::new(self.config.clone(), self.mirror.clone(), self.metrics.clone(), standing.clone());
-        thread::Builder::new().name("scan".into()).spawn(|| scanner.run())?;
+    pub fn start(self) -> anyhow::Result<()> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        thread::Builder::new().name("scan-writer".into()).spawn(move || runtime.block_on(self.talk(standing)))?;
+        // A client does its work on the runtime that it was made on.
+        let client = {
+            let _entered = runtime.enter();
+            Client::try_from(self.cluster.clone())?
+        };
+        let standing = Arc::new(Mutex::new(Standing::default()));
+        let live = Live::new(client.clone(), self.metrics.clone());
+        let judge = Judge { mirror: self.mirror.clone(), live, metrics: self.metrics.clone() };
+        let scanner = Scanner::new(self.config.clone(), judge, runtime.handle().clone(), standing.clone());
+        thread::Builder::new().name("scan".into()).spawn(|| scanner.run())?;
+        thread::Builder::new()
+            .name("scan-writer".into())
+            .spawn(move || runtime.block_on(self.talk(client, standing)))?;
         Ok(())
     }
 
-    async fn talk(self, standing: Arc<Mutex<Standing>>) {
-        // A client does its work on the runtime that it was made on.
-        let client = match Client::try_from(self.cluster.clone()) {
-            Ok(client) => client,
-            Err(error) => return warn!(%error, "the scan cannot reach the cluster"),
-        };
+    async fn talk(self, client: Client, standing: Arc<Mutex<Standing>>) {
         let writing = async {
             let Some(namespace) = &self.namespace else { return };
             let term = duties::Term::default();

@@ -2,7 +2,6 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    panic::{AssertUnwindSafe, catch_unwind},
     sync::Arc,
     thread,
     time::{Duration, Instant},
@@ -10,15 +9,19 @@ use std::{
 
 use arc_swap::ArcSwap;
 use parking_lot::Mutex;
+use tokio::runtime::Handle;
 
-use super::standing::{Gauge, Outcomes, Standing};
+use super::{
+    judge::Judge,
+    standing::{Gauge, Outcomes, Standing},
+};
 use crate::{
     cluster::Mirror,
     config::Config,
-    engine::{Engine, Outcome},
+    engine::Outcome,
     kinds::Kind,
-    metrics::{Fault, Metrics},
-    model::Details,
+    metrics::Metrics,
+    model::{Details, Selecting},
 };
 
 const TICK: Duration = Duration::from_millis(500);
@@ -32,6 +35,9 @@ pub struct Scanner {
     config: Arc<ArcSwap<Config>>,
     mirror: Arc<Mirror>,
     metrics: Arc<Metrics>,
+    judge: Judge,
+    /// The runtime that the judge's client works on.
+    runtime: Handle,
     standing: Arc<Mutex<Standing>>,
     gauge: Gauge,
     /// The configuration and the known kinds of the last scan. If either changes, every verdict may.
@@ -48,16 +54,13 @@ struct Changes {
 }
 
 impl Scanner {
-    pub fn new(
-        config: Arc<ArcSwap<Config>>,
-        mirror: Arc<Mirror>,
-        metrics: Arc<Metrics>,
-        standing: Arc<Mutex<Standing>>,
-    ) -> Self {
+    pub fn new(config: Arc<ArcSwap<Config>>, judge: Judge, runtime: Handle, standing: Arc<Mutex<Standing>>) -> Self {
         Self {
             config,
-            mirror,
-            metrics,
+            mirror: judge.mirror.clone(),
+            metrics: judge.metrics.clone(),
+            judge,
+            runtime,
             standing,
             gauge: Gauge::default(),
             basis: None,
@@ -123,21 +126,13 @@ impl Scanner {
         *standing = Standing { outcomes, generation: standing.generation + 1 };
     }
 
-    /// Takes the index for one object at a time, so that the watches can go on in between.
     fn judge(&mut self, config: &Config, namespace: &str) -> Vec<Outcome> {
-        let index = self.mirror.read();
-        let mut subjects = Engine { config, index: &index }.subjects(namespace);
-        if index.view(namespace).all_selecting().any(|it| matches!(it.details, Details::Monitor(_))) {
+        let is_a_monitor = |subject: &Selecting| matches!(subject.details, Details::Monitor { .. });
+        if self.mirror.read().view(namespace).all_selecting().any(is_a_monitor) {
             self.with_monitors.insert(namespace.into());
         } else {
             self.with_monitors.remove(namespace);
         }
-        drop(index);
-        subjects.sort();
-        let outcomes = subjects.iter().filter_map(|subject| {
-            let judge = || self.mirror.read_in_turn(|index| Engine { config, index }.judge_stored(namespace, subject));
-            catch_unwind(AssertUnwindSafe(judge)).inspect_err(|_| self.metrics.count(Fault::Panic)).ok()?
-        });
-        outcomes.collect()
+        self.runtime.block_on(self.judge.namespace(config, namespace))
     }
 }

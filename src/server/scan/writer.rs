@@ -180,6 +180,7 @@ impl<'a> Writer<'a> {
             let wanted = match side {
                 Involved::Object(owner) => owner,
                 Involved::Release(..) => witness,
+                Involved::Elsewhere(..) => return Ok(None),
             };
             if let Some(found) = references::find(&self.client, namespace, witness, wanted).await? {
                 return Ok(Some(found));

@@ -1,0 +1,14 @@
+//! Objects in files whose kind Ringfence does not know.
+
+use super::{Lineage, ObjectId};
+use crate::labels::LabelSet;
+
+/// What such an object tells about the others. A cluster's objects of these kinds are never read.
+#[derive(Clone, Debug)]
+pub struct Foreign {
+    pub id: ObjectId,
+    /// What owns it, by which a chain of owners can go on above it.
+    pub lineage: Lineage,
+    /// The labels of each pod template that it seems to have. A selector that matches one may be right.
+    pub pod_labels: Vec<LabelSet>,
+}

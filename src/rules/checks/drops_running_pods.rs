@@ -1,0 +1,150 @@
+//! `drops-running-pods`: a Service's selector is ahead of, or behind, the pods that run.
+//!
+//! A selector changes at once, and pods only as they are replaced. In between, the Service has fewer endpoints or none.
+//!
+//! Reads: the selected templates and their workloads' running pods, and on an UPDATE the pods that it takes away.
+
+use std::collections::BTreeSet;
+
+use super::{Check, Judges, OnArrival, label_not_on_pods, selects_nothing};
+use crate::{
+    kinds::{Kind, Purpose},
+    labels::{Miss, Selector, keys, placeholders},
+    model::Selectable,
+    rules::{
+        Finding, Levels, Proof, Rule, Witnesses,
+        fix::{Advice, Change, Fix, SelectorChange, Step, choice},
+        selection::{Relation, Selected, Selection},
+    },
+    text,
+};
+
+pub static CHECK: Check = Check {
+    rule: Rule {
+        name: "drops-running-pods",
+        summary: "A Service leaves out running pods whose replacements are not there yet",
+        levels: Levels::WarnByDefault,
+    },
+    judges: Judges::Selections { purposes: &[Purpose::Traffic], judge, advise, on_arrival: OnArrival::IfMatchIsLost },
+    supersedes: &[&selects_nothing::CHECK, &label_not_on_pods::CHECK],
+};
+
+fn judge(selection: &Selection<'_>) -> Option<Finding> {
+    if !selection.context.view.is_known(Kind::Pod) {
+        return None;
+    }
+    let (title, is_left_empty) = (selection.title(), !has_running_pods(selection));
+    let taken = taken_too_soon(selection);
+    if let Some(first) = taken.first() {
+        // After an UPDATE of the workload, it is the template that the selector misses.
+        let misses = Some(first.misses(&selection.subject.selector)).filter(|misses| !misses.is_empty());
+        return Some(finding(selection, &taken).saying(|names| match (misses, &selection.lost) {
+            (None, Some(template)) => {
+                let misses = text::listing(template.misses(&selection.subject.selector));
+                format!(
+                    "{title} will lose the running pods of {names} as they are replaced: the new ones have {misses}."
+                )
+            }
+            (misses, _) => {
+                let (what, misses) = (if is_left_empty { "all its" } else { "some" }, misses.unwrap_or_default());
+                format!("{title} loses {what} running pods: those of {names} have {}.", text::listing(misses))
+            }
+        }));
+    }
+    let left_out = left_out(selection);
+    let misses = text::listing(&left_out.first()?.misses);
+    let consequence = if is_left_empty { "it has no endpoints" } else { "they get no traffic" };
+    let pods = Vec::from_iter(left_out.iter().map(|it| &it.pods));
+    Some(finding(selection, &pods).saying(|names| {
+        format!("{title} matches the pod template of {names}, but the running pods have {misses}, so {consequence}.")
+    }))
+}
+
+fn finding(selection: &Selection<'_>, pods: &[&Selected<'_>]) -> Finding {
+    let everything = Selector::default();
+    let witnesses = Witnesses::first_of(pods.iter().flat_map(|pods| pods.selectable.objects(&everything)));
+    selection.finding(&CHECK.rule, Proof::Index(vec![witnesses])).involving(pods.iter().map(|pods| pods.involved()))
+}
+
+fn has_running_pods(selection: &Selection<'_>) -> bool {
+    selection.selected.iter().any(|selected| selected.is_live() && selected.is_a_server())
+}
+
+/// The pods that an UPDATE takes, if it leaves the Service no other, or if their own replacements are what it is for.
+fn taken_too_soon<'s, 'a>(selection: &'s Selection<'a>) -> Vec<&'s Selected<'a>> {
+    if selection.taken.is_empty() {
+        return Vec::new();
+    }
+    let is_left_empty = !has_running_pods(selection);
+    let templates = selection.selected.iter().filter(|selected| !selected.is_live());
+    let to_be_replaced = BTreeSet::from_iter(templates.map(Selected::source));
+    let is_too_soon = |pods: &&Selected<'_>| {
+        let misses = pods.misses(&selection.subject.selector);
+        let template = selection.selected.iter().find(|it| !it.is_live() && it.source() == pods.source());
+        matches!(pods.relation, Relation::Own | Relation::Undecided)
+            && pods.is_a_server()
+            && (is_left_empty || to_be_replaced.contains(&pods.source()))
+            && (misses.is_empty() || !misses.iter().all(|miss| may_change_as_it_runs(miss, template)))
+    };
+    selection.taken.iter().filter(is_too_soon).collect()
+}
+
+/// A selected template whose running pods are not, with those of them that come closest.
+struct LeftOut<'s, 'a> {
+    template: &'s Selected<'a>,
+    pods: Selected<'a>,
+    misses: Vec<Miss>,
+}
+
+fn left_out<'s, 'a>(selection: &'s Selection<'a>) -> Vec<LeftOut<'s, 'a>> {
+    let selector = &selection.subject.selector;
+    if selection.is_partial || selection.has_more_own {
+        return Vec::new();
+    }
+    let all = selection
+        .templates_without_their_pods()
+        .into_iter()
+        .filter(|(template, _)| template.relation.rival().is_none());
+    let left_out = all.filter_map(|(template, pods)| {
+        // A selector that picks one pod by its number has no misses here, and waits for just that pod.
+        let each = pods.into_iter().map(|pods| (pods.selectable.fewest_misses(selector), pods));
+        let lasting =
+            |misses: &[Miss]| misses.iter().filter(|miss| !may_change_as_it_runs(miss, Some(template))).count();
+        let (misses, pods) = each.min_by_key(|(misses, _)| lasting(misses))?;
+        (lasting(&misses) > 0).then_some(LeftOut { template, pods, misses })
+    });
+    left_out.collect()
+}
+
+/// Whether a pod may yet get this label without being replaced. One that its template has and it lacks is just new.
+fn may_change_as_it_runs(miss: &Miss, template: Option<&Selected<'_>>) -> bool {
+    let key = miss.term.key.as_str();
+    let is_new = miss.found.is_none() && template.is_some_and(|it| it.selectable.labels().get(key).is_some());
+    keys::is_volatile(key)
+        || (keys::is_set_at_run_time(key) && !is_new)
+        || miss.found.as_deref().is_some_and(placeholders::is_in)
+}
+
+fn advise<'a>(selection: &Selection<'a>) -> Advice<'a> {
+    if !taken_too_soon(selection).is_empty() {
+        let in_order = "Select only by labels that the old and the new pods share, until the rollout has ended.";
+        return Advice { without_a_fix: Some(in_order.into()), ..Advice::default() };
+    }
+    let left_out = left_out(selection);
+    let keys = BTreeSet::from_iter(left_out.iter().flat_map(|it| &it.misses).map(|miss| miss.term.key.clone()));
+    let wider = SelectorChange { remove: keys.iter().cloned().collect(), ..SelectorChange::default() };
+    let required = selection.subject.selector.labels.iter().filter(|(key, _)| keys.contains(*key));
+    let labels = Vec::from_iter(required.map(|(key, value)| choice::label(selection, key, value)));
+    let rollouts = left_out.iter().filter_map(|it| match it.template.selectable {
+        Selectable::Template(workload, _) => Some(Step::on_template(workload, 0, labels.clone(), true)),
+        Selectable::Pods(_) | Selectable::Service(..) => None,
+    });
+    Advice {
+        candidates: vec![
+            Step::on(selection.subject, Change::Selector(wider)).into(),
+            Fix { steps: rollouts.collect() },
+        ],
+        to_reach: left_out.iter().map(|it| it.pods.clone()).collect(),
+        ..Advice::default()
+    }
+}

@@ -1,0 +1,80 @@
+//! Which labels are fit to select by, and the steps that put one on pods.
+
+use super::{Change, Label, Step};
+use crate::{
+    kinds::Kind,
+    labels::{keys, syntax},
+    model::{Selectable, owner_label},
+    rules::selection::{Selected, Selection, SelectorOwner, words},
+};
+
+/// A selector on a key with one of these in it would go empty after an upgrade, or when a pod moves.
+const CHANGING: [&str; 5] = ["version", "revision", "chart", "generation", "topology."];
+/// Nobody would follow a fix that labels more objects than this, one by one.
+const MOST_LABELLED: usize = 16;
+
+/// Whether a label with this key is written by its author, and keeps its value through upgrades and moves.
+pub fn is_lasting(key: &str) -> bool {
+    !CHANGING.iter().any(|word| key.contains(word)) && !keys::is_volatile(key) && !owner_label::is_key(key)
+}
+
+/// A label as the subject's author should write it. A chart must work for every release.
+pub fn label(selection: &Selection<'_>, key: &str, value: &str) -> Label {
+    let release = selection.instance_name().filter(|_| matches!(selection.owner, SelectorOwner::Release(_)));
+    let holds_it = |name: &&str| {
+        words::holds(value, name)
+            && (is_about_instances(key) || (!is_product_name(selection, name) && !key.ends_with("component")))
+    };
+    Label { key: key.into(), value: value.into(), release_name: release.filter(holds_it).map(Into::into) }
+}
+
+/// The steps that give labels to all these matches, or `None` if some can't be given them for good.
+pub fn labelling_steps(matches: &[&Selected<'_>], labels: &[Label]) -> Option<Vec<Step>> {
+    let mut steps = Vec::new();
+    let on = |kind, name: &str| Step { kind, name: name.into(), change: Change::OwnLabels(labels.to_vec()) };
+    for selected in matches {
+        if selected.elsewhere.is_some() || steps.len() > MOST_LABELLED {
+            return None;
+        }
+        match selected.selectable {
+            Selectable::Template(workload, _) => {
+                steps.push(Step::on_template(
+                    workload,
+                    selected.selectable.template_position()?,
+                    labels.to_vec(),
+                    false,
+                ));
+            }
+            Selectable::Service(service, _) => steps.push(on(service.kind, &service.name)),
+            // These get the labels from their template. If that is not among the matches, the trial finds them lost.
+            Selectable::Pods(_) if selected.selectable.maker().is_some() => {}
+            Selectable::Pods(group) => {
+                // An operator's next pod would lack a label that was added by hand, unless Ringfence adds it.
+                let due = owner_label::due(Kind::Pod, "", group.shape.lineage.owner());
+                let will_last = |label: &Label| due.iter().any(|due| (&*due.key, &*due.value) == label.pair());
+                if !group.shape.lineage.references().is_empty() && !labels.iter().all(will_last) {
+                    return None;
+                }
+                steps.extend(group.pods().take(MOST_LABELLED + 1).map(|pod| on(Kind::Pod, pod.name)));
+            }
+        }
+    }
+    let are_valid = labels.iter().all(|label| syntax::is_key(&label.key) && syntax::is_value(&label.value));
+    (are_valid && (1..=MOST_LABELLED).contains(&steps.len())).then_some(steps)
+}
+
+pub fn any_pod_has(selected: &Selected<'_>, label: (&str, &str)) -> bool {
+    selected.selectable.labels_of_any().any(|other| other == label)
+}
+
+pub fn is_about_instances(key: &str) -> bool {
+    ["instance", "release", "cluster", "job-name"].iter().any(|word| key.ends_with(word))
+}
+
+/// Whether an instance is named after its product or chart, so that a constant label may hold its name by chance.
+pub fn is_product_name(selection: &Selection<'_>, name: &str) -> bool {
+    let of_chart =
+        selection.subject.release.as_ref().and_then(|it| it.chart.as_ref()).is_some_and(|it| words::holds(it, name));
+    of_chart
+        || selection.subject.owner_id().is_some_and(|owner| words::is_product_name(name, &owner.kind, &owner.group))
+}

@@ -1,0 +1,110 @@
+//! A fix in words.
+
+use std::fmt;
+
+use super::{Change, Fix, Label, SelectorChange, Step};
+use crate::{
+    kinds::Kind,
+    model::ObjectId,
+    text::{listing, yaml_scalar},
+};
+
+const RELEASE_NAME: &str = "{{ .Release.Name }}";
+
+impl Fix {
+    /// A sentence or two for whoever reads a finding on this subject.
+    pub fn sentence(&self, subject: ObjectId<&str>) -> String {
+        let (labelling, others): (Vec<_>, Vec<_>) =
+            self.steps.iter().partition(|step| matches!(step.change, Change::Template { .. } | Change::OwnLabels(_)));
+        let then = Vec::from_iter(others.iter().map(|step| clause(step, subject))).join(", and ");
+        let Some(first) = labelling.first() else { return capitalised(&then) + "." };
+        let has_on_delete = |step: &&Step| matches!(step.change, Change::Template { updates_on_delete: true, .. });
+        let on_delete =
+            if labelling.iter().any(has_on_delete) { " With OnDelete, delete the pods one by one." } else { "" };
+        let labels = labelling_clause(&labelling);
+        if others.is_empty() {
+            format!("{}.{on_delete}", capitalised(&labels))
+        } else if first.kind == Kind::Service {
+            format!("First {labels}. Then {then}.")
+        } else {
+            format!("First {labels}.{on_delete} Only when all those pods have it, {then}.")
+        }
+    }
+}
+
+/// All the steps that label something add the same labels.
+fn labelling_clause(steps: &[&Step]) -> String {
+    let names = |are_templates: bool| {
+        let chosen = steps.iter().filter(|step| matches!(step.change, Change::Template { .. }) == are_templates);
+        let mut names = Vec::from_iter(chosen.map(|step| ObjectId::of(step.kind, &step.name)));
+        names.dedup();
+        listing(names)
+    };
+    let (workloads, others) = (names(true), names(false));
+    let labels = match &steps[0].change {
+        Change::Template { are_written: true, .. } => return format!("let the pods of {workloads} be replaced"),
+        Change::Template { labels, .. } | Change::OwnLabels(labels) => all(labels),
+        Change::Selector(_) | Change::TargetPort(..) | Change::Namespaces(_) => String::new(),
+    };
+    let is_one = steps.iter().filter(|step| matches!(step.change, Change::Template { .. })).count() == 1;
+    let in_templates = if is_one {
+        format!("the pod template of {workloads}, leaving its own selector alone")
+    } else {
+        format!("the pod templates of {workloads}, leaving their own selectors alone")
+    };
+    match (workloads.is_empty(), others.is_empty()) {
+        (true, _) => format!("add {labels} to the labels of {others}"),
+        (false, true) => format!("add {labels} to {in_templates}"),
+        (false, false) => format!("add {labels} to the labels of {others} and to {in_templates}"),
+    }
+}
+
+fn clause(step: &Step, subject: ObjectId<&str>) -> String {
+    let id = ObjectId::of(step.kind, &step.name);
+    let field = if id == subject { step.field() } else { format!("{} of {id}", step.field()) };
+    match &step.change {
+        Change::Selector(change) => selector_clause(change, &field),
+        Change::TargetPort(_, target) => format!("write `targetPort: {target}` in {field}"),
+        Change::Namespaces(names) => {
+            let names = Vec::from_iter(names.iter().map(|name| yaml_scalar(name))).join(", ");
+            format!("write `matchNames: [{names}]` in {field}")
+        }
+        Change::Template { .. } | Change::OwnLabels(_) => labelling_clause(&[step]),
+    }
+}
+
+fn selector_clause(SelectorChange { add, replace, remove }: &SelectorChange, field: &str) -> String {
+    let removed = Vec::from_iter(remove.iter().map(|key| format!("`{key}`"))).join(", ");
+    let written = all(add.iter().chain(replace));
+    match (written.is_empty(), remove.is_empty()) {
+        (true, _) => format!("remove {removed} from {field}"),
+        (false, false) => format!("replace {removed} by {written} in {field}"),
+        (false, true) if replace.is_empty() => format!("add {written} to {field}"),
+        (false, true) => format!("write {written} in {field}"),
+    }
+}
+
+/// Unlike a listing, this leaves none out, since each must be written.
+fn all<'a>(labels: impl IntoIterator<Item = &'a Label>) -> String {
+    Vec::from_iter(labels.into_iter().map(Label::to_string)).join(", ")
+}
+
+fn capitalised(clause: &str) -> String {
+    let mut letters = clause.chars();
+    letters.next().map(|first| first.to_ascii_uppercase()).into_iter().chain(letters).collect()
+}
+
+/// A line of YAML in backticks, as the label's author should write it.
+impl fmt::Display for Label {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.release_name {
+            Some(name) => write!(f, "`{}: {}`", self.key, self.value.replacen(name.as_str(), RELEASE_NAME, 1)),
+            None => write!(f, "`{}: {}`", self.key, yaml_scalar(&self.value)),
+        }
+    }
+}
+
+/// The way out that every finding about a selector that matches too much has.
+pub fn share(kind: Kind) -> String {
+    format!("If it is shared on purpose, annotate the {kind} `ringfence/shared: \"<reason>\"`.")
+}

@@ -1,0 +1,2 @@
+podLabels: {}
+selector: {}
