@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// How many kinds Ringfence watches.
-const KINDS: f64 = 15.0;
+const KINDS: f64 = 16.0;
 
 /// Tied to its owner, so that only a rival's pod in the index can get it denied.
 fn reader(pod: &str) -> Value {
@@ -76,7 +76,7 @@ fn after_the_api_server_is_killed_amid_writes_the_index_equals_a_fresh_list() {
         || every_name().filter(|pod| decision(&fence, &reader(pod)) != "allow").collect::<BTreeSet<_>>(),
         listed.clone(),
     );
-    assert_eq!(fence.server().metric("index_objects{kind=\"Pod\"}"), listed.len() as f64);
+    eventually(|| fence.server().metric("index_objects{kind=\"Pod\"}"), listed.len() as f64);
     assert!(fence.server().metric("index_lists_total{kind=\"Pod\"}") >= 2.0, "the watch never expired");
     assert_eq!(warnings_about(&fence, "Pod"), 1);
 }
@@ -101,7 +101,8 @@ fn a_forbidden_kind_is_unknown_until_the_right_is_granted() {
     let leaky = service("alpha", json!({"role": "master"})).owned_by(&cache("alpha"));
     assert_eq!([decision(&fence, &reader("rival")), decision(&fence, &leaky)], ["allow", "warn"]);
     assert_eq!(fence.apply(&workload("JobSet", "train", json!({})))["spec"].get("ttlSecondsAfterFinished"), None);
-    assert_eq!(fence.server().metric("index_synced"), KINDS - 2.0);
+    // The finished pods are a kind of their own.
+    eventually(|| fence.server().metric("index_synced"), KINDS - 3.0);
 
     // A Namespace that is not in the index is read live.
     limit(&fence, &["pods", "namespaces"], &["get"]);
@@ -126,7 +127,7 @@ fn the_job_set_crd_may_arrive_and_leave() {
     let cluster = ControlPlane::api_server_only(&[]);
     let mut fence = Fence::off(&cluster, "late");
     fence.switch_on("");
-    assert_eq!(fence.server().metric("index_synced"), KINDS);
+    eventually(|| fence.server().metric("index_synced"), KINDS);
 
     cluster.kubectl_with("apply -f -", fs::read(project_file("tests/data/crds.yaml")).unwrap()).ok();
     let job_set = workload("JobSet", "train", json!({"app": "alpha", "pod": "x"})).owned_by(&cache("beta"));
@@ -138,7 +139,7 @@ fn the_job_set_crd_may_arrive_and_leave() {
         |line: &&Value| line["kind"] == "JobSet" && line["message"] == "the cluster does not serve this kind";
     let absences = || fence.server().log().iter().filter(is_absence).count();
     eventually(absences, 2);
-    assert_eq!((decision(&fence, &reader("x")), fence.server().metric("index_synced")), ("allow".into(), KINDS));
+    eventually(|| (decision(&fence, &reader("x")), fence.server().metric("index_synced")), (json!("allow"), KINDS));
 }
 
 #[test]
@@ -183,10 +184,9 @@ fn a_job_set_crd_that_cannot_be_listed_does_not_keep_a_replica_unready() {
     });
 
     fence.switch_on("");
-    assert_eq!(
-        (fence.server().metric("index_synced"), fence.server().metric("index_synced{kind=\"JobSet\"}")),
-        (KINDS - 1.0, 0.0)
-    );
+    // A replica is ready once each custom kind has been tried, and another of those may have failed its first try too.
+    let synced = || ["index_synced", "index_synced{kind=\"JobSet\"}"].map(|series| fence.server().metric(series));
+    eventually(synced, [KINDS - 1.0, 0.0]);
 }
 
 #[test]

@@ -66,7 +66,7 @@ fn the_monitors_crds_may_arrive_one_at_a_time_and_leave() {
     wait_until("the monitor to be judged", is_warned);
     // The group is there now, but has no ServiceMonitor.
     assert!(!fence.ringfence("audit").ok().stderr.contains("monitors"));
-    assert_eq!(fence.server().metric("index_synced{kind=\"ServiceMonitor\"}"), 1.0);
+    eventually(|| fence.server().metric("index_synced{kind=\"ServiceMonitor\"}"), 1.0);
 
     cluster.kubectl("delete crd podmonitors.monitoring.coreos.com").ok();
     eventually(|| (is_warned(), fence.server().metric("index_synced{kind=\"PodMonitor\"}")), (false, 1.0));
