@@ -272,12 +272,10 @@ impl<'a> Object<'a> {
         strategy.is_some_and(|strategy| strategy.r#type == "OnDelete")
     }
 
-    /// Whether Helm or Argo CD creates it only while its release is being deleted.
+    /// Whether Helm or Argo CD creates it only once the rest of its release has been deleted.
     pub fn is_a_delete_hook(&self) -> bool {
         let hooks = ["helm.sh/hook", "argocd.argoproj.io/hook"].into_iter().find_map(|key| self.annotations().get(key));
-        let is_at_deletion =
-            |hook: &str| matches!(hook.trim(), "pre-delete" | "post-delete" | "PreDelete" | "PostDelete");
-        hooks.is_some_and(|hooks| hooks.split(',').all(is_at_deletion))
+        hooks.is_some_and(|hooks| matches!(hooks.trim(), "post-delete" | "PostDelete"))
     }
 
     pub fn is_terminating(&self) -> bool {

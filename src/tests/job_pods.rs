@@ -81,9 +81,10 @@ fn a_finished_jobs_pod_still_breaks_a_budget_and_no_longer_a_service() {
 }
 
 #[test]
-fn a_hook_that_runs_only_at_deletion_passes() {
+fn a_hook_that_runs_only_after_deletion_passes() {
     let hook = |events| [shop(Kind::Deployment, "web"), shop(Kind::Job, "clean").annotated("helm.sh/hook", events)];
     let front = service("shop", json!({"app": "shop"}));
-    assert_eq!(verdict(&front, hook("pre-delete, post-delete")), "allow");
-    assert_eq!(verdict(&front, hook("pre-upgrade,pre-delete")), "warn job-pods");
+    assert_eq!(verdict(&front, hook("post-delete")), "allow");
+    // The Service is still there, and has clients, while these run.
+    assert_eq!([hook("pre-delete"), hook("pre-upgrade,post-delete")].map(|it| verdict(&front, it)), ["warn job-pods"; 2]);
 }

@@ -40,7 +40,7 @@ pub static CHECK: Check = Check {
 fn jobs_and_others<'a>(selection: &Selection<'a>) -> (Vec<Selected<'a>>, Vec<Selected<'a>>) {
     let is_batch = |selected: &Selected<'_>| selected.selectable.maker().is_some_and(Kind::is_batch);
     let (mut jobs, others): (Vec<_>, Vec<_>) = selection.selected.iter().cloned().partition(is_batch);
-    jobs.retain(|job| selection.sends_clients_to(job) && !runs_only_at_deletion(selection, job));
+    jobs.retain(|job| selection.sends_clients_to(job) && !runs_only_after_deletion(selection, job));
     // The disruption controller does not look at a pod's phase.
     if selection.subject.purpose() == Purpose::Budget && !others.is_empty() {
         let Selection { subject, context, .. } = selection;
@@ -51,7 +51,7 @@ fn jobs_and_others<'a>(selection: &Selection<'a>) -> (Vec<Selected<'a>>, Vec<Sel
     (jobs, others)
 }
 
-fn runs_only_at_deletion(selection: &Selection<'_>, job: &Selected<'_>) -> bool {
+fn runs_only_after_deletion(selection: &Selection<'_>, job: &Selected<'_>) -> bool {
     let source = job.source();
     let workload = source.known_kind().and_then(|kind| selection.context.view.workload(kind, source.name));
     workload.is_some_and(|workload| workload.is_a_delete_hook)
