@@ -21,6 +21,7 @@ mod report;
 mod rules;
 mod server;
 mod text;
+mod threads;
 
 pub use cli::run;
 

@@ -40,6 +40,8 @@ pub enum Fault {
     BadRequest,
     TooLarge,
     Overloaded,
+    /// A review was answered without its findings.
+    Busy,
     Timeout,
     Handshake,
     UnreadableObject,
@@ -53,10 +55,11 @@ pub enum Fault {
 }
 
 impl Fault {
-    const NAMES: [&str; 13] = [
+    const NAMES: [&str; 14] = [
         "bad_request",
         "too_large",
         "overloaded",
+        "busy",
         "timeout",
         "handshake",
         "unreadable_object",

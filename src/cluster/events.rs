@@ -1,7 +1,7 @@
 //! Events on an owner. An operator's warnings end in its log, where its users don't look.
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -23,7 +23,10 @@ use tokio::{
 };
 use tracing::{debug, warn};
 
-use super::api::{self, Collection, Error, Item};
+use super::{
+    api::{self, Collection, Error, Item},
+    pages,
+};
 use crate::{
     kinds::{self, Kind},
     metrics::{Fault, Metrics},
@@ -41,6 +44,8 @@ const WRITE_TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_QUEUED: usize = 256;
 const MAX_REMEMBERED: usize = 4096;
 const MAX_MESSAGE: usize = 1024;
+/// The label by which the next replica to hold the Lease knows which findings have their Event.
+const FINDING: &str = "ringfence/finding";
 
 /// An Event that should be written, unless the same one just was.
 #[derive(Debug)]
@@ -73,11 +78,24 @@ impl Events {
         Self { queue, seen: Mutex::default(), metrics }
     }
 
-    /// Writes an Event now, for a caller that keeps its own pace and memory. With `only_if_new`, one that is already
-    /// there stays as it is.
-    pub async fn write_now(client: &Client, request: EventRequest, only_if_new: bool) -> Result<(), Error> {
-        let stored_long_ago = Instant::now().checked_sub(STORING).unwrap_or_else(Instant::now);
-        timeout(WRITE_TIMEOUT, write(client, Queued { request, count: 1, at: stored_long_ago }, only_if_new)).await?
+    /// Writes an Event now, unless it is there already. The caller keeps its own pace.
+    pub async fn write_once(client: &Client, request: EventRequest) -> Result<(), Error> {
+        create(client, &complete(client, request).await.into_event(1)).await.map(drop)
+    }
+
+    /// Writes the Event of the finding that has this key now, or counts one more on it.
+    pub async fn write_for_a_finding(client: &Client, request: EventRequest, key: String) -> Result<(), Error> {
+        let mut event = complete(client, request).await.into_event(1);
+        event.metadata.labels = Some([(FINDING.into(), key)].into());
+        create_or_count(client, &event).await
+    }
+
+    /// The key of each finding whose Event is there.
+    pub async fn findings_told(client: &Client) -> Result<HashSet<String>, Error> {
+        let (api, mut keys) = (Api::<Event>::all(client.clone()), HashSet::new());
+        pages::each_metadata(&api, FINDING, |it| keys.extend(it.labels.and_then(|mut all| all.remove(FINDING))))
+            .await?;
+        Ok(keys)
     }
 
     /// Never waits. When too many are queued, the request is counted and dropped.
@@ -136,9 +154,12 @@ impl EventRequest {
 
 async fn write_all(client: Client, mut events: mpsc::Receiver<Queued>, metrics: Arc<Metrics>) {
     let mut failing = false;
-    while let Some(queued) = events.recv().await {
-        let written =
-            timeout(WRITE_TIMEOUT, write(&client, queued, false)).await.unwrap_or_else(|late| Err(late.into()));
+    while let Some(Queued { request, count, at }) = events.recv().await {
+        if request.on.uid.is_none() {
+            sleep(STORING.saturating_sub(at.elapsed())).await;
+        }
+        let write = async { create_or_count(&client, &complete(&client, request).await.into_event(count)).await };
+        let written = timeout(WRITE_TIMEOUT, write).await.unwrap_or_else(|late| Err(late.into()));
         if let Err(error) = &written {
             metrics.count(Fault::Event);
             if !failing {
@@ -151,7 +172,15 @@ async fn write_all(client: Client, mut events: mpsc::Receiver<Queued>, metrics: 
 }
 
 /// `kubectl describe` shows only the Events that have the object's UID and its namespace, or lack of one.
-async fn complete(client: &Client, request: &mut EventRequest, queued_at: Instant) -> Result<(), Error> {
+async fn complete(client: &Client, mut request: EventRequest) -> EventRequest {
+    // An Event that it misses is still better than none.
+    if let Err(error) = look_up(client, &mut request).await {
+        debug!(%error, "cannot look up the object of an Event");
+    }
+    request
+}
+
+async fn look_up(client: &Client, request: &mut EventRequest) -> Result<(), Error> {
     let [api_version, kind, namespace, name] =
         [&request.on.api_version, &request.on.kind, &request.on.namespace, &request.on.name]
             .map(|part| part.clone().unwrap_or_default());
@@ -161,7 +190,6 @@ async fn complete(client: &Client, request: &mut EventRequest, queued_at: Instan
             request.message = format!("In namespace {namespace}: {}", request.message);
         }
         Some(kind) if request.on.uid.is_none() => {
-            sleep(STORING.saturating_sub(queued_at.elapsed())).await;
             let Some(collection) = Collection::find(client, kind, Some(&namespace)).await? else { return Ok(()) };
             let Some(json) = collection.get(&name).await? else { return Ok(()) };
             request.on.uid = Some(Item::decode(&json)?.object?.uid().into());
@@ -171,23 +199,29 @@ async fn complete(client: &Client, request: &mut EventRequest, queued_at: Instan
     Ok(())
 }
 
-async fn write(client: &Client, Queued { mut request, count, at }: Queued, only_if_new: bool) -> Result<(), Error> {
-    // An Event that `kubectl describe` misses is still better than none.
-    if let Err(error) = complete(client, &mut request, at).await {
-        debug!(%error, "cannot look up the object of an Event");
+/// Returns whether it was new.
+async fn create(client: &Client, event: &Event) -> Result<bool, Error> {
+    match api_for(client, event)?.create(&PostParams::default(), event).await.map_err(Error::from) {
+        Err(error) if error.code() == Some(409) => Ok(false),
+        created => created.map(|_| true),
     }
-    let event = &request.into_event(count);
-    let ObjectMeta { namespace: Some(namespace), name: Some(name), .. } = &event.metadata else { return Ok(()) };
-    let api: Api<Event> = Api::namespaced(client.clone(), api::checked(namespace)?);
-    match api.create(&PostParams::default(), event).await.map_err(Error::from) {
-        Err(error) if error.code() == Some(409) && only_if_new => Ok(()),
-        Err(error) if error.code() == Some(409) => {
-            let again = json!({
-                "count": event.count, "lastTimestamp": event.last_timestamp,
-                "reason": event.reason, "message": event.message,
-            });
-            Ok(api.patch(name, &PatchParams::default(), &Patch::Merge(again)).await.map(drop)?)
-        }
-        created => created.map(drop),
+}
+
+/// Another replica, or an earlier run of this one, may have counted further than this has.
+async fn create_or_count(client: &Client, event: &Event) -> Result<(), Error> {
+    if create(client, event).await? {
+        return Ok(());
     }
+    let (api, name) = (api_for(client, event)?, event.metadata.name.as_deref().unwrap_or_default());
+    let one_more = api.get(name).await?.count.map(|count| count.saturating_add(1));
+    let again = json!({
+        "metadata": {"labels": event.metadata.labels.clone().unwrap_or_default()},
+        "count": event.count.max(one_more), "lastTimestamp": event.last_timestamp,
+        "reason": event.reason, "message": event.message,
+    });
+    Ok(api.patch(name, &PatchParams::default(), &Patch::Merge(again)).await.map(drop)?)
+}
+
+fn api_for(client: &Client, event: &Event) -> Result<Api<Event>, Error> {
+    Ok(Api::namespaced(client.clone(), api::checked(event.metadata.namespace.as_deref().unwrap_or_default())?))
 }

@@ -110,7 +110,7 @@ impl Live {
             let mut index = Index::default();
             for &kind in kinds {
                 let Some(collection) = Collection::find(&self.client, kind, Some(namespace)).await? else { continue };
-                collection.sample(labels, |item| index.put(kind, namespace, &item.name, item.reduce(kind))).await?;
+                collection.sample(labels, |item| _ = index.put(kind, namespace, &item.name, item.reduce(kind))).await?;
             }
             Ok(index)
         };

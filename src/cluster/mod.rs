@@ -7,6 +7,7 @@ pub mod installation;
 mod lease;
 mod listing;
 mod live;
+mod pages;
 pub mod references;
 pub mod registration;
 mod reports;

@@ -4,16 +4,18 @@ use std::collections::BTreeMap;
 
 use kube::{
     Api, Client,
-    api::{ApiResource, DeleteParams, DynamicObject, GroupVersionKind, ListParams, Patch, PatchParams},
+    api::{ApiResource, DeleteParams, DynamicObject, GroupVersionKind, Patch, PatchParams},
 };
 use serde_json::{Value, json};
 
-use super::api::{self, Error};
+use super::{
+    api::{self, Error},
+    pages,
+};
 
 const MANAGED_BY: &str = "app.kubernetes.io/managed-by";
 /// A digest of a Report's findings, so that a new writer can tell which are up to date without reading them whole.
 const DIGEST: &str = "ringfence/digest";
-const PAGE: u32 = 500;
 
 /// A Report's namespace and name.
 pub type ReportKey = (String, String);
@@ -32,21 +34,14 @@ impl Reports {
     /// The digest of each, or `None` if the cluster has no such kind.
     pub async fn list(&self) -> Result<Option<BTreeMap<ReportKey, String>>, Error> {
         let api = Api::<DynamicObject>::all_with(self.client.clone(), &self.resource);
-        let mut params = ListParams::default().labels(&format!("{MANAGED_BY}=ringfence")).limit(PAGE);
-        let mut digests = BTreeMap::new();
-        loop {
-            let page = match api.list_metadata(&params).await.map_err(Error::from) {
-                Err(error) if error.code() == Some(404) => return Ok(None),
-                page => page?,
-            };
-            for metadata in page.items.into_iter().map(|report| report.metadata) {
-                let digest = metadata.annotations.and_then(|mut all| all.remove(DIGEST)).unwrap_or_default();
-                digests.insert((metadata.namespace.unwrap_or_default(), metadata.name.unwrap_or_default()), digest);
-            }
-            params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
-            if params.continue_token.is_none() {
-                return Ok(Some(digests));
-            }
+        let (mut digests, ours) = (BTreeMap::new(), format!("{MANAGED_BY}=ringfence"));
+        let listed = pages::each_metadata(&api, &ours, |metadata| {
+            let digest = metadata.annotations.and_then(|mut all| all.remove(DIGEST)).unwrap_or_default();
+            digests.insert((metadata.namespace.unwrap_or_default(), metadata.name.unwrap_or_default()), digest);
+        });
+        match listed.await {
+            Err(error) if error.code() == Some(404) => Ok(None),
+            listed => listed.map(|()| Some(digests)),
         }
     }
 

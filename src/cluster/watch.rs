@@ -5,25 +5,23 @@
 
 use std::{
     collections::BTreeSet,
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering},
-    },
+    sync::Arc,
     time::{Duration, Instant},
 };
 
 use backon::{BackoffBuilder, ExponentialBuilder};
 use futures::future::join_all;
 use kube::Client;
-use parking_lot::{Mutex, RecursiveRwLock, RecursiveRwLockReadGuard};
+use parking_lot::{Mutex, RwLock, RwLockReadGuard};
 use tokio::time::sleep;
-use tracing::{error, info, warn};
+use tracing::{info, warn};
 
 use super::api::{Change, Collection, Error, Item, WATCH_SECONDS};
 use crate::{
-    index::Index,
+    index::{Index, Reduced},
     kinds::Kind,
     metrics::{Fault, Metrics},
+    threads::Threads,
 };
 
 /// Jitter adds up to as much again, so that replicas and kinds don't all retry at once.
@@ -46,10 +44,11 @@ const HEALTHY_WATCH: Duration = Duration::from_secs(2);
 
 /// The index of a live cluster, or an empty one when there is no cluster.
 pub struct Mirror {
-    /// With this sort of lock, a review does not queue behind a watch that is waiting for the scan to let go.
-    index: RecursiveRwLock<Index>,
+    /// While a snapshot is out, a change copies what it touches. So the watches never wait for a long judgement.
+    index: RwLock<Arc<Index>>,
+    /// The namespaces that the scan has yet to hear of a change in.
+    changed: Mutex<BTreeSet<Box<str>>>,
     progress: Mutex<Vec<Progress>>,
-    has_died: AtomicBool,
     metrics: Arc<Metrics>,
 }
 
@@ -80,19 +79,14 @@ enum Health {
 
 impl Mirror {
     pub fn detached(metrics: Arc<Metrics>) -> Arc<Self> {
-        Arc::new(Self {
-            index: RecursiveRwLock::default(),
-            progress: Mutex::default(),
-            has_died: AtomicBool::new(false),
-            metrics,
-        })
+        Arc::new(Self { index: RwLock::default(), changed: Mutex::default(), progress: Mutex::default(), metrics })
     }
 
     /// An index of which no kind is known until [`Self::watch`] has listed it.
     pub fn unsynced(metrics: Arc<Metrics>) -> Arc<Self> {
         let mirror = Self::detached(metrics);
         for kind in Kind::ALL {
-            mirror.index.write().set_known(kind, false);
+            mirror.change(|index| index.set_known(kind, false));
             mirror.progress.lock().push(Progress {
                 kind,
                 health: Health::Starting,
@@ -105,7 +99,7 @@ impl Mirror {
     }
 
     /// Watches on a thread of its own, so that decoding a long list never holds up a review.
-    pub fn start(config: kube::Config, metrics: Arc<Metrics>) -> std::io::Result<Arc<Self>> {
+    pub fn start(config: kube::Config, threads: &Threads, metrics: Arc<Metrics>) -> std::io::Result<Arc<Self>> {
         let mirror = Self::unsynced(metrics);
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let shared = mirror.clone();
@@ -116,7 +110,7 @@ impl Mirror {
                 Err(error) => warn!(%error, "cannot watch the cluster"),
             }
         };
-        mirror.spawn(move || runtime.block_on(watch))?;
+        mirror.spawn(threads, move || runtime.block_on(watch))?;
         Ok(mirror)
     }
 
@@ -125,45 +119,55 @@ impl Mirror {
         join_all(Kind::ALL.map(|kind| self.follow(client, kind))).await;
     }
 
-    /// Runs the watches. They never end by themselves, so however their thread ends, the index is dead.
+    /// Runs the watches. However they end, the index is dead from then on.
     fn spawn(
         self: &Arc<Self>,
+        threads: &Threads,
         watches: impl FnOnce() + Send + 'static,
     ) -> std::io::Result<std::thread::JoinHandle<()>> {
         let this = self.clone();
-        std::thread::Builder::new().name("watch".into()).spawn(move || {
+        threads.spawn("watch", move || {
             let _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(watches));
-            Kind::ALL.into_iter().for_each(|kind| this.index.write().set_known(kind, false));
-            this.has_died.store(true, Ordering::Relaxed);
+            Kind::ALL.into_iter().for_each(|kind| this.change(|index| index.set_known(kind, false)));
             this.metrics.count(Fault::Watch);
-            error!("the watches have stopped for good; treating every kind as unknown, and failing /healthz");
         })
-    }
-
-    /// Whether only a restart can bring the index back.
-    pub fn has_died(&self) -> bool {
-        self.has_died.load(Ordering::Relaxed)
     }
 
     pub fn has_synced(&self, kind: Kind) -> bool {
         self.progress.lock().iter().any(|progress| progress.kind == kind && progress.has_synced)
     }
 
-    pub fn read(&self) -> RecursiveRwLockReadGuard<'_, Index> {
+    /// For a look that is sure to be brief, since the watches wait for it.
+    pub fn read(&self) -> RwLockReadGuard<'_, Arc<Index>> {
         self.index.read()
     }
 
-    /// For the scan, which reads again and again. A watch that is waiting to write gets its turn after each read.
-    pub fn read_in_turn<T>(&self, look: impl FnOnce(&Index) -> T) -> T {
-        let index = self.index.read();
-        let seen = look(&index);
-        RecursiveRwLockReadGuard::unlock_fair(index);
-        seen
+    /// The index as it is now, to be read for any length of time.
+    pub fn snapshot(&self) -> Arc<Index> {
+        self.index.read().clone()
     }
 
     /// The namespaces that have changed since the last call.
     pub fn take_changed(&self) -> BTreeSet<Box<str>> {
-        self.index.write().take_changed()
+        std::mem::take(&mut self.changed.lock())
+    }
+
+    /// Stores an object, or with `None` forgets it.
+    pub fn put(&self, kind: Kind, namespace: &str, name: &str, object: Option<Reduced>) {
+        if self.change(|index| index.put(kind, namespace, name, object)) {
+            self.mark(if kind == Kind::Namespace { name } else { namespace });
+        }
+    }
+
+    fn change<T>(&self, change: impl FnOnce(&mut Index) -> T) -> T {
+        change(Arc::make_mut(&mut self.index.write()))
+    }
+
+    fn mark(&self, namespace: &str) {
+        let mut changed = self.changed.lock();
+        if !changed.contains(namespace) {
+            changed.insert(namespace.into());
+        }
     }
 
     /// Which kinds are known, or `None` while one is away that should soon be back, as in an outage or a relist.
@@ -175,7 +179,7 @@ impl Mirror {
         let given_up: Vec<_> = self.progress.lock().iter().filter(is_given_up).map(|it| it.kind).collect();
         let index = self.read();
         let is_steady = Kind::ALL.into_iter().all(|kind| index.is_known(kind) || given_up.contains(&kind));
-        is_steady.then(|| Kind::ALL.into_iter().filter(|kind| index.is_known(*kind)).collect())
+        is_steady.then(|| index.known_kinds())
     }
 
     /// The kinds that readiness still waits for. A later fault does not add to them: an unready
@@ -186,8 +190,9 @@ impl Mirror {
 
     pub fn update_metrics(&self) {
         let all: Vec<_> = self.progress.lock().iter().map(|it| (it.kind, it.health, it.heard)).collect();
+        let index = self.snapshot();
         for (kind, health, heard) in all {
-            let (labels, index) = ([("kind", kind.name())], self.read());
+            let labels = [("kind", kind.name())];
             // A role that lacks an optional right is no fault, and must not raise the alert on a stale index.
             if kind.has_optional_rights() && health == Health::Forbidden {
                 self.metrics.index_objects.remove(&labels);
@@ -241,7 +246,7 @@ impl Mirror {
         let Some(collection) = Collection::find(client, kind, None).await? else {
             *version = None;
             if self.health(kind) != Some(Health::Absent) {
-                self.index.write().begin_list(kind);
+                self.change(|index| index.begin_list(kind));
                 self.sweep(kind);
             }
             return Ok(Health::Absent);
@@ -255,7 +260,7 @@ impl Mirror {
         let version = match version {
             Some(version) => version,
             None => {
-                self.index.write().begin_list(kind);
+                self.change(|index| index.begin_list(kind));
                 let listed = collection.list(|item| self.store(kind, &item)).await?;
                 self.sweep(kind);
                 self.metrics.index_lists.get_or_create(&[("kind", kind.name())]).inc();
@@ -287,7 +292,7 @@ impl Mirror {
         match change {
             Change::Opened | Change::Bookmark => {}
             Change::Stored(item) => self.store(kind, item),
-            Change::Deleted(item) => self.index.write().put(kind, &item.namespace, &item.name, None),
+            Change::Deleted(item) => self.put(kind, &item.namespace, &item.name, None),
         }
     }
 
@@ -296,15 +301,16 @@ impl Mirror {
             self.metrics.count(Fault::UnreadableObject);
             warn!(%kind, namespace = &*item.namespace, name = &*item.name, "left an unreadable object out of the index");
         }
-        let reduced = item.reduce(kind);
-        self.index.write().put(kind, &item.namespace, &item.name, reduced);
+        self.put(kind, &item.namespace, &item.name, item.reduce(kind));
     }
 
     /// Takes the lock for one namespace at a time, to let reviews in between.
     fn sweep(&self, kind: Kind) {
         let namespaces = self.read().namespaces();
         for namespace in namespaces {
-            self.index.write().sweep(kind, &namespace);
+            if self.change(|index| index.sweep(kind, &namespace)) {
+                self.mark(&namespace);
+            }
         }
     }
 
@@ -316,7 +322,7 @@ impl Mirror {
     fn report(&self, kind: Kind, health: Health, error: Option<&Error>) {
         let known = matches!(health, Health::Live | Health::Absent);
         if self.read().is_known(kind) != known {
-            self.index.write().set_known(kind, known);
+            self.change(|index| index.set_known(kind, known));
         }
         let mut all = self.progress.lock();
         let Some(progress) = all.iter_mut().find(|progress| progress.kind == kind) else { return };
@@ -352,10 +358,25 @@ mod tests {
 
     #[test]
     fn when_the_watches_panic_every_kind_is_unknown_and_the_replica_is_unhealthy() {
-        let mirror = Mirror::detached(Arc::default());
-        assert!(mirror.read().is_known(Kind::Pod) && !mirror.has_died());
-        mirror.spawn(|| panic!("a bug")).unwrap().join().unwrap();
-        assert!(mirror.has_died() && Kind::ALL.iter().all(|kind| !mirror.read().is_known(*kind)));
+        let (mirror, threads) = (Mirror::detached(Arc::default()), Threads::default());
+        assert!(mirror.read().is_known(Kind::Pod));
+        mirror.spawn(&threads, || panic!("a bug")).unwrap().join().unwrap();
+        assert_eq!((threads.dead(), mirror.read().known_kinds()), (Some("watch"), vec![]));
+    }
+
+    #[test]
+    fn a_change_neither_waits_for_a_snapshot_nor_shows_in_it() {
+        let (mirror, kind) = (Mirror::detached(Arc::default()), Kind::Service);
+        let put = |app: &str| {
+            let json = serde_json::json!({"metadata": {"name": "web"}, "spec": {"selector": {"app": app}}}).to_string();
+            mirror.put(kind, "demo", "web", Reduced::new(kind, &serde_json::from_str(&json).unwrap(), &[]));
+        };
+        put("old");
+        let before = mirror.snapshot();
+        put("new");
+        let selectors = [before, mirror.snapshot()]
+            .map(|index| index.view("demo").all_selecting().map(|it| it.selector.to_string()).collect::<String>());
+        assert_eq!(selectors, ["app=old", "app=new"]);
     }
 
     #[test]

@@ -93,8 +93,11 @@ impl Inventory {
                 self.suggested_owners.insert(owner.narrow_owners_entry(namespace, "selector: warn"));
             }
         }
+        let injected_keys = BTreeSet::from_iter(self.injected.values().flatten().cloned());
+        let may_depend =
+            |subject: &&Selecting| subject.selector.terms().any(|term| injected_keys.contains(term.key.as_str()));
         for namespace in engine.index.namespaces() {
-            for subject in engine.index.view(&namespace).all_selecting() {
+            for subject in engine.index.view(&namespace).all_selecting().filter(may_depend) {
                 let labels = self.dependencies(engine, &namespace, subject);
                 if !labels.is_empty() {
                     self.dependent_services.insert(Listed::new(&namespace, subject.kind, &subject.name, labels));

@@ -16,19 +16,21 @@ mod selecting;
 mod workload;
 mod write;
 
+use std::collections::HashMap;
+
 pub use self::{
     inventory::{FinishedJobSet, Inventory, Listed},
     manifests::create_all,
     opt_outs::OptOut,
     outcome::{Decision, Judged, Outcome},
-    write::{Phase, judge_write, recipient},
+    write::{Phase, judge_write, patch_unjudged, recipient},
 };
 use crate::{
     config::Config,
     index::Index,
     kinds::{Kind, Purpose, Role},
     model::{Mode, NamespaceSettings, ObjectId, PodGroup, Reference, Selectable, Selecting, View, Workload},
-    rules::{Audience, Context, Involved, Limits, Moment, Nearby, PodPorts, edits, settings},
+    rules::{Audience, Context, Involved, Limits, Moment, Nearby, PodPorts, edits, selection::SharedMatch, settings},
 };
 
 /// Judges the objects in an index, exactly and with no limits. It needs none of their JSON.
@@ -38,13 +40,14 @@ pub struct Engine<'a> {
     pub index: &'a Index,
     audience: Audience,
     pod_ports: &'a PodPorts,
+    wants_advice: bool,
 }
 
 impl<'a> Engine<'a> {
     /// For a command, whose index has the pods' ports.
     pub fn new(config: &'a Config, index: &'a Index) -> Self {
         static NONE_READ: PodPorts = PodPorts::new();
-        Self { config, index, audience: Audience::User, pod_ports: &NONE_READ }
+        Self { config, index, audience: Audience::User, pod_ports: &NONE_READ, wants_advice: true }
     }
 
     /// For the server, whose findings tenants read, and which knows the ports of only these pods.
@@ -52,38 +55,52 @@ impl<'a> Engine<'a> {
         Self { audience: Audience::Tenant, pod_ports, ..self }
     }
 
+    /// Without advice, a finding has its verdict and its summary, and no way out.
+    pub fn advising(self, wants_advice: bool) -> Self {
+        Self { wants_advice, ..self }
+    }
+
     /// Judges all that the index holds, and returns each outcome that has a finding, with its namespace.
     pub fn scan(self) -> Vec<(Box<str>, Outcome)> {
         let mut outcomes = Vec::new();
         for namespace in self.index.namespaces() {
-            let judged =
-                self.subjects(&namespace).into_iter().filter_map(|subject| self.judge_stored(&namespace, &subject));
-            let faulty = judged.filter(|outcome| !outcome.findings.is_empty());
-            outcomes.extend(faulty.map(|outcome| (namespace.clone(), outcome)));
+            let judged = self.judge_stored(&namespace, &self.subjects(&namespace)).into_iter();
+            outcomes.extend(judged.filter(|it| !it.findings.is_empty()).map(|outcome| (namespace.clone(), outcome)));
         }
         outcomes
     }
 
-    /// Everything in a namespace that could have a finding, the Namespace itself included.
+    /// Everything in a namespace that could have a finding, the Namespace itself included. Those that have one selector
+    /// are next to each other, since they are best judged together.
     pub fn subjects(self, namespace: &str) -> Vec<ObjectId> {
         let view = self.index.view(namespace);
-        let workloads = view.all_workloads().filter(|workload| workload.has_something_to_judge());
-        let workloads = workloads.map(|workload| ObjectId::of(workload.kind, &workload.name));
-        let all =
-            view.all_selecting().map(Selecting::id).chain(workloads).chain([ObjectId::of(Kind::Namespace, namespace)]);
-        all.map(ObjectId::into_owned).collect()
+        let selecting = Vec::from_iter(view.all_selecting());
+        let selecting = with_one_selector(&selecting).into_iter().flatten().map(|position| selecting[position].id());
+        let workloads = view.all_workloads().filter(|workload| workload.has_something_to_judge()).map(Workload::id);
+        selecting.chain(workloads).chain([ObjectId::of(Kind::Namespace, namespace)]).map(ObjectId::into_owned).collect()
     }
 
-    /// The outcome for one of those, if it is still there.
-    pub fn judge_stored(self, namespace: &str, subject: &ObjectId) -> Option<Outcome> {
-        let (view, kind) = (self.index.view(namespace), subject.known_kind()?);
-        let outcome = match kind.role() {
-            Role::Namespace => self.judge_namespace(namespace),
-            Role::Pod => return None,
-            Role::Workload { .. } => self.judge_workload(namespace, view.workload(kind, &subject.name)?),
-            Role::Selecting(_) => self.judge(namespace, view.selecting(kind, &subject.name)?),
-        };
-        Some(outcome)
+    /// The outcome for each of those, in their order. One that is no longer there has no findings.
+    pub fn judge_stored(self, namespace: &str, subjects: &[ObjectId]) -> Vec<Outcome> {
+        let view = self.index.view(namespace);
+        let (mut outcomes, mut positions, mut selecting) = (Vec::new(), Vec::new(), Vec::new());
+        for (position, subject) in subjects.iter().enumerate() {
+            let outcome = subject.known_kind().and_then(|kind| match kind.role() {
+                Role::Namespace => Some(self.judge_namespace(namespace)),
+                Role::Pod => None,
+                Role::Workload { .. } => Some(self.judge_workload(namespace, view.workload(kind, &subject.name)?)),
+                Role::Selecting(_) => {
+                    selecting.push(view.selecting(kind, &subject.name)?);
+                    positions.push(position);
+                    None
+                }
+            });
+            outcomes.push(outcome.unwrap_or_default());
+        }
+        for (position, outcome) in positions.into_iter().zip(self.judge_each(namespace, &selecting)) {
+            outcomes[position] = outcome;
+        }
+        outcomes
     }
 
     /// The findings on a Namespace's own settings.
@@ -107,10 +124,23 @@ impl<'a> Engine<'a> {
 
     /// The findings on an object that selects, as it stands.
     pub fn judge(self, namespace: &str, subject: &Selecting) -> Outcome {
+        self.judge_each(namespace, &[subject]).remove(0)
+    }
+
+    /// The same for several, in their order.
+    pub fn judge_each(self, namespace: &str, subjects: &[&Selecting]) -> Vec<Outcome> {
+        let mut outcomes = Vec::from_iter(subjects.iter().map(|_| Outcome::default()));
         self.with_context(namespace, |context| {
-            let judge = |context: Context<'_>| selecting::judge_new(subject, context);
-            modes::apply(context, judge, edits::Mutation::default)
-        })
+            for positions in with_one_selector(subjects) {
+                let shared = SharedMatch::of(&Vec::from_iter(positions.iter().map(|it| subjects[*it])), context);
+                for position in positions {
+                    let judge =
+                        |context: Context<'_>| selecting::judge_new(subjects[position], shared.as_ref(), context);
+                    outcomes[position] = modes::apply(context, judge, edits::Mutation::default);
+                }
+            }
+        });
+        outcomes
     }
 
     /// The findings on a stored workload.
@@ -168,6 +198,18 @@ impl<'a> Engine<'a> {
             moment: Moment::Settled,
             pod_ports: self.pod_ports,
             audience: self.audience,
+            wants_advice: self.wants_advice,
         })
     }
+}
+
+/// The positions of the objects, in groups that each have one kind and one selector.
+fn with_one_selector(objects: &[&Selecting]) -> Vec<Vec<usize>> {
+    let mut groups = HashMap::<_, Vec<_>>::new();
+    for (position, object) in objects.iter().enumerate() {
+        groups.entry((object.kind, &object.selector)).or_default().push(position);
+    }
+    let mut groups = Vec::from_iter(groups.into_values());
+    groups.sort();
+    groups
 }

@@ -94,7 +94,7 @@ impl Outcome {
         if superseding.any(|other| Judged::on(selection, other, occasion).verdict().covers(judged.verdict())) {
             return;
         }
-        if judged.verdict().action().is_some() {
+        if selection.context.wants_advice && judged.verdict().action().is_some() {
             checks::advise(selection, &mut judged.finding);
             let repair = edits::way_to_a_repair(selection.subject, &judged.finding, selection.context);
             judged.finding.advice.splice(0..0, repair);

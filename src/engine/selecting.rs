@@ -9,7 +9,7 @@ use crate::{
     model::{Release, Selecting},
     rules::{
         Context, Finding, Write, checks,
-        selection::{Exemption, Selected, Selection},
+        selection::{Exemption, Selected, Selection, SharedMatch},
         settings,
     },
 };
@@ -17,7 +17,7 @@ use crate::{
 /// Judges a CREATE or an UPDATE, in the validating phase.
 pub fn validate(write: Write<'_>, context: Context<'_>) -> Outcome {
     let subject = Selecting::reduce(write.kind, write.object, &[]);
-    let Some(old_object) = write.old else { return judge_new(&subject, context) };
+    let Some(old_object) = write.old else { return judge_new(&subject, None, context) };
     let old = Selecting::reduce(write.kind, old_object, &[]);
     // An old leaky Service must still be able to lose a finalizer, be orphaned and be deleted.
     if old.selector == subject.selector && old.details.selects_like(&subject.details) && old.ignore == subject.ignore {
@@ -72,10 +72,14 @@ fn taken<'a>(previous: Option<&Selection<'a>>, subject: &Selecting) -> Vec<Selec
 }
 
 /// Judges an object as it stands, and as the CREATE of just that would be judged.
-pub fn judge_new(subject: &Selecting, context: Context<'_>) -> Outcome {
+pub fn judge_new(subject: &Selecting, shared: Option<&SharedMatch<'_>>, context: Context<'_>) -> Outcome {
     let is_restored_or_terminating = subject.has_restore_label || subject.is_terminating;
     let occasion = if is_restored_or_terminating { Occasion::OldFault } else { Occasion::NewFault };
-    match Selection::for_judging(subject, context) {
+    let selection = match shared {
+        Some(shared) => Selection::sharing(subject, shared, context),
+        None => Selection::for_judging(subject, context),
+    };
+    match selection {
         Ok(selection) => outcome(&selection, checks::run_all(&selection), |_| occasion),
         Err(exemption) => exempt(&exemption),
     }

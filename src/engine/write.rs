@@ -8,6 +8,7 @@ use crate::{
     rules::{
         Context, Involved, Moment, Write,
         edits::{self, Mutation},
+        selection::Gap,
     },
 };
 
@@ -32,8 +33,21 @@ impl Phase {
 /// All that Ringfence makes of one write, in the mode of its namespace.
 pub fn judge_write(phase: Phase, write: Write<'_>, context: Context<'_>) -> Outcome {
     let context = if is_upgrade(write) { Context { moment: Moment::Upgrade, ..context } } else { context };
-    let restore = || if phase == Phase::Mutate { edits::restore(write) } else { Mutation::default() };
-    modes::apply(context, |context| enforce(phase, write, context), restore)
+    modes::apply(context, |context| enforce(phase, write, context), || restore(phase, write))
+}
+
+/// The same, less all that takes a look at selectors, for a review that has no time for those.
+pub fn patch_unjudged(phase: Phase, write: Write<'_>, context: Context<'_>) -> Outcome {
+    let patch = |context: Context<'_>| {
+        let mut outcome = if phase == Phase::Mutate { mutate(write, context) } else { Outcome::default() };
+        outcome.record_gaps(&[Gap::NoTime]);
+        with_owner(outcome, write)
+    };
+    modes::apply(context, patch, || restore(phase, write))
+}
+
+fn restore(phase: Phase, write: Write<'_>) -> Mutation {
+    if phase == Phase::Mutate { edits::restore(write) } else { Mutation::default() }
 }
 
 /// Only the edits of a CREATE, for a caller that judges the selectors later.

@@ -10,7 +10,7 @@ mod sorted;
 mod table;
 mod view;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{collections::BTreeMap, sync::Arc};
 
 use self::namespace::Namespace;
 pub use self::{problem::Problem, ration::Ration, view::NamespaceView};
@@ -60,12 +60,12 @@ impl Reduced {
 }
 
 /// What Ringfence knows of a cluster or of a set of manifests, and which kinds it is sure of.
-#[derive(Debug, Default)]
+///
+/// A copy is cheap: it shares each namespace, and then each object, until one side changes it.
+#[derive(Clone, Debug, Default)]
 pub struct Index {
-    namespaces: BTreeMap<Box<str>, Namespace>,
+    namespaces: BTreeMap<Arc<str>, Arc<Namespace>>,
     kinds: Kinds,
-    /// The namespaces that the scan has yet to hear of a change in.
-    changed: BTreeSet<Box<str>>,
     /// The namespace given to manifests that name none, if there were any.
     assumed_namespace: Option<Box<str>>,
 }
@@ -84,39 +84,29 @@ struct KindState {
 }
 
 impl Index {
-    /// Stores an object, or with `None` forgets it. A Namespace is filed under its own name.
-    pub fn put(&mut self, kind: Kind, namespace: &str, name: &str, object: Option<Reduced>) {
+    /// Stores an object, or with `None` forgets it. A Namespace is filed under its own name. Returns whether that may
+    /// have changed what a rule reads.
+    pub fn put(&mut self, kind: Kind, namespace: &str, name: &str, object: Option<Reduced>) -> bool {
         let namespace = if kind == Kind::Namespace { name } else { namespace };
         let relist = self.kinds[kind as usize].relist;
-        let has_changed = match (self.namespaces.get_mut(namespace), object) {
+        match (self.namespaces.get_mut(namespace).map(Arc::make_mut), object) {
             (Some(objects), Some(object)) => objects.insert(object, relist),
-            (None, Some(object)) => self.namespaces.entry(namespace.into()).or_default().insert(object, relist),
+            (None, Some(object)) => self.objects_of(namespace).insert(object, relist),
             (Some(objects), None) => {
                 objects.remove(kind, name);
                 self.drop_if_empty(namespace);
                 true
             }
             (None, None) => false,
-        };
-        if has_changed {
-            self.mark(namespace);
         }
     }
 
     pub fn put_foreign(&mut self, namespace: &str, object: Foreign) {
-        let objects = self.namespaces.entry(namespace.into()).or_default();
-        objects.foreign.entry(object.id.name.clone()).or_default().push(object);
+        self.objects_of(namespace).foreign.entry(object.id.name.clone()).or_default().push(object);
     }
 
-    /// The namespaces that have changed since the last call.
-    pub fn take_changed(&mut self) -> BTreeSet<Box<str>> {
-        std::mem::take(&mut self.changed)
-    }
-
-    fn mark(&mut self, namespace: &str) {
-        if !self.changed.contains(namespace) {
-            self.changed.insert(namespace.into());
-        }
+    fn objects_of(&mut self, namespace: &str) -> &mut Namespace {
+        Arc::make_mut(self.namespaces.entry(namespace.into()).or_default())
     }
 
     /// The objects of one namespace, less the kinds that are out of date.
@@ -154,20 +144,22 @@ impl Index {
         *state = KindState { unknown: true, is_partial: false, relist: state.relist.wrapping_add(1) };
     }
 
-    /// Ends a list in one namespace, by forgetting the objects that it did not see.
-    pub fn sweep(&mut self, kind: Kind, namespace: &str) {
-        if let Some(objects) = self.namespaces.get_mut(namespace) {
-            let before = objects.count(kind);
-            objects.sweep(kind, self.kinds[kind as usize].relist);
-            if objects.count(kind) != before {
-                self.mark(namespace);
-            }
-            self.drop_if_empty(namespace);
-        }
+    /// Ends a list in one namespace, by forgetting the objects that it did not see. Returns whether there were any.
+    pub fn sweep(&mut self, kind: Kind, namespace: &str) -> bool {
+        let Some(objects) = self.namespaces.get_mut(namespace).map(Arc::make_mut) else { return false };
+        let before = objects.count(kind);
+        objects.sweep(kind, self.kinds[kind as usize].relist);
+        let has_changed = objects.count(kind) != before;
+        self.drop_if_empty(namespace);
+        has_changed
     }
 
     pub fn namespaces(&self) -> Vec<Box<str>> {
-        self.namespaces.keys().cloned().collect()
+        self.namespaces.keys().map(|name| Box::from(&**name)).collect()
+    }
+
+    pub fn known_kinds(&self) -> Vec<Kind> {
+        Kind::ALL.into_iter().filter(|kind| self.is_known(*kind)).collect()
     }
 
     pub fn count(&self, kind: Kind) -> usize {
@@ -175,7 +167,7 @@ impl Index {
     }
 
     fn drop_if_empty(&mut self, namespace: &str) {
-        if self.namespaces.get(namespace).is_some_and(Namespace::is_empty) {
+        if self.namespaces.get(namespace).is_some_and(|objects| objects.is_empty()) {
             self.namespaces.remove(namespace);
         }
     }

@@ -20,7 +20,7 @@ use crate::{
 const COMMON: usize = 8;
 
 /// The reduced objects of one namespace.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Namespace {
     pub settings: Option<Seen<NamespaceSettings>>,
     pub pods: Pods,
@@ -32,7 +32,7 @@ pub struct Namespace {
 }
 
 /// An object, and the relist that last returned it. Objects from older ones are swept.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Seen<T> {
     pub object: T,
     relist: u16,

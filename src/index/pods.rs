@@ -33,7 +33,7 @@ pub fn terms(selectable: Selectable<'_>) -> Vec<Term> {
 }
 
 /// Live pods in groups, which can be found by a pod's name or by label.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Pods {
     groups: Table<PodGroup>,
     /// A pod's name is stored once, in its group. This has its hash, and which group to look in.

@@ -59,7 +59,7 @@ pub fn hash(value: impl Hash) -> u64 {
 }
 
 /// For each term, the rows that are filed under it, in order.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Postings(SortedSet<(Term, Id)>);
 
 impl Postings {

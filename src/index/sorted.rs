@@ -4,7 +4,7 @@
 const LONGEST_RUN: usize = 256;
 
 /// The values in order, cut into runs of which none is empty.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct SortedSet<T>(Vec<Vec<T>>);
 
 impl<T> Default for SortedSet<T> {

@@ -1,6 +1,6 @@
 //! Rows that can be found by key or by label.
 
-use std::hash::Hash;
+use std::{hash::Hash, sync::Arc};
 
 use hashbrown::HashTable;
 use slab::Slab;
@@ -9,7 +9,7 @@ use super::postings::{Id, Postings, Term, hash};
 use crate::model::Found;
 
 /// Something that a [`Table`] can hold.
-pub trait Row {
+pub trait Row: Clone {
     type Key<'a>: Hash + Eq
     where
         Self: 'a;
@@ -21,10 +21,10 @@ pub trait Row {
 }
 
 /// A set of rows with two indexes: one by key, and one by label.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Table<T> {
-    /// Boxed, so that the room kept for growth is a pointer for each row.
-    rows: Slab<Box<T>>,
+    /// A copy of the table shares these, and the room kept for growth is only a pointer for each.
+    rows: Slab<Arc<T>>,
     by_key: HashTable<Id>,
     by_label: Postings,
 }
@@ -45,13 +45,13 @@ impl<T: Row> Table<T> {
     }
 
     pub fn get_mut(&mut self, id: Id) -> &mut T {
-        &mut self.rows[id as usize]
+        Arc::make_mut(&mut self.rows[id as usize])
     }
 
     /// Adds a row whose key is new, under these of its terms.
     pub fn insert(&mut self, terms: impl IntoIterator<Item = Term>, row: T) -> Id {
         let key = hash(row.key());
-        let id = self.rows.insert(Box::new(row)) as Id;
+        let id = self.rows.insert(Arc::new(row)) as Id;
         self.by_key.insert_unique(key, id, |id| hash(self.rows[*id as usize].key()));
         terms.into_iter().for_each(|term| self.by_label.insert(term, id));
         id

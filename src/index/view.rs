@@ -25,7 +25,7 @@ pub struct NamespaceView<'a> {
 
 impl<'a> NamespaceView<'a> {
     pub(super) fn new(index: &'a Index, namespace: &str, kinds: &'a Kinds) -> Self {
-        let entry = index.namespaces.get_key_value(namespace).map(|(name, objects)| (&**name, objects));
+        let entry = index.namespaces.get_key_value(namespace).map(|(name, objects)| (&**name, &**objects));
         Self { index, entry, kinds, ration: None, others: OnceCell::new() }
     }
 
@@ -170,7 +170,7 @@ impl View for NamespaceView<'_> {
 
     fn other_namespaces(&self) -> Found<'_, (&str, &dyn View)> {
         let others = self.others.get_or_init(|| {
-            let entries = self.index.namespaces.iter().map(|(name, objects)| (&**name, objects));
+            let entries = self.index.namespaces.iter().map(|(name, objects)| (&**name, &**objects));
             let view = |entry| Self { entry: Some(entry), others: OnceCell::new(), ..*self };
             entries.filter(|(name, _)| Some(*name) != self.name()).map(view).collect()
         });

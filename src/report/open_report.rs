@@ -1,5 +1,7 @@
 //! The findings on one object as an OpenReports `Report`.
 
+use std::time::{SystemTime, UNIX_EPOCH};
+
 use serde_json::{Value, json};
 
 use crate::{
@@ -19,8 +21,8 @@ pub fn name(subject: &ObjectId) -> String {
     format!("ringfence-{}-{readable}-{}", subject.kind.to_ascii_lowercase(), short_digest(&subject.to_string()))
 }
 
-/// The results hold no time, so that the same findings give the same Report.
-pub fn results(findings: &[Judged]) -> Value {
+fn results(findings: &[Judged], now: SystemTime) -> Value {
+    let seconds = now.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
     let results = findings.iter().map(|judged| {
         let is_denied = judged.verdict().is_denied_when_enforced();
         json!({
@@ -30,13 +32,15 @@ pub fn results(findings: &[Judged]) -> Value {
             "result": if is_denied { "fail" } else { "warn" },
             "severity": if is_denied { "high" } else { "medium" },
             "message": one_line(&judged.finding.message(), MAX_MESSAGE),
+            "timestamp": {"seconds": seconds, "nanos": 0},
         })
     });
     results.collect()
 }
 
 /// The Report, owned by its object so that it goes when that does.
-pub fn render(subject: &Reference, namespace: &str, results: Value) -> Value {
+pub fn render(subject: &Reference, namespace: &str, findings: &[Judged], now: SystemTime) -> Value {
+    let results = results(findings, now);
     let count = |result: &str| results.as_array().into_iter().flatten().filter(|it| it["result"] == result).count();
     let summary = json!({"pass": 0, "fail": count("fail"), "warn": count("warn"), "error": 0, "skip": 0});
     let (kind, name, uid) = (subject.id.kind.as_str(), subject.id.name.as_str(), subject.uid.as_str());

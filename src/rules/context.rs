@@ -27,6 +27,8 @@ pub struct Context<'a> {
     pub moment: Moment,
     pub pod_ports: &'a PodPorts,
     pub audience: Audience,
+    /// Whether findings get their fixes and other ways out. Trying those costs more than the finding did.
+    pub wants_advice: bool,
 }
 
 /// Who will read a finding.

@@ -97,6 +97,11 @@ impl Finding {
         self
     }
 
+    /// Counts further things that are involved, and that come after those that it has been given.
+    pub fn and_more(self, more: usize) -> Self {
+        Self { more_involved: self.more_involved + more, ..self }
+    }
+
     pub fn involves(&self, object: ObjectId<&str>) -> bool {
         self.involved.iter().any(|involved| matches!(involved, Involved::Object(id) if id.is(&object)))
     }
@@ -108,9 +113,7 @@ impl Finding {
     /// Puts it into words. `summary` is given a listing of what is involved, such as "Job/a and Job/b", so call
     /// [`Self::involving`] first.
     pub fn saying(self, summary: impl FnOnce(&str) -> String) -> Self {
-        // A listing names the first few and only counts the rest, so any item can stand for those that were not kept.
-        let all = self.involved.iter().cycle().take(self.involved.len() + self.more_involved);
-        Self { summary: summary(&text::listing(all)), ..self }
+        Self { summary: summary(&text::listing_and_more(&self.involved, self.more_involved)), ..self }
     }
 
     pub fn advising(mut self, advice: impl IntoIterator<Item = impl Into<String>>) -> Self {

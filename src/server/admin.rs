@@ -16,11 +16,10 @@ pub fn router(state: Arc<State>) -> Router {
         .with_state(state)
 }
 
-async fn health(extract::State(state): extract::State<Arc<State>>) -> (StatusCode, &'static str) {
-    if state.reviewer.mirror.has_died() {
-        (StatusCode::INTERNAL_SERVER_ERROR, "the watches have stopped\n")
-    } else {
-        (StatusCode::OK, "ok\n")
+async fn health(extract::State(state): extract::State<Arc<State>>) -> (StatusCode, String) {
+    match state.threads.dead() {
+        Some(name) => (StatusCode::INTERNAL_SERVER_ERROR, format!("the thread {name} has stopped\n")),
+        None => (StatusCode::OK, "ok\n".into()),
     }
 }
 

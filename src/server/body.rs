@@ -60,6 +60,11 @@ pub struct Held {
 }
 
 impl Held {
+    #[cfg(test)]
+    pub fn unbudgeted(bytes: Vec<u8>) -> Self {
+        Self { bytes, share: None }
+    }
+
     fn is_large(&self) -> bool {
         self.bytes.len() > SMALL
     }

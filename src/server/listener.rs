@@ -21,6 +21,7 @@ use hyper_util::{
     server::conn::auto,
 };
 use parking_lot::Mutex;
+use rustix::process::{Resource, getrlimit};
 use tokio::{
     io::{AsyncRead, AsyncWrite, BufReader},
     net::{TcpListener, TcpStream},
@@ -34,6 +35,10 @@ use super::{options::Address, tls::Acceptor};
 use crate::metrics::{Fault, Metrics};
 
 const MAX_CONNECTIONS: u32 = 1024;
+/// The kubelet and a few scrapers.
+pub const ROOM_FOR_ADMIN: u32 = 64;
+/// For the connections to the API server, and for files.
+const OTHER_FILES: u32 = 128;
 /// For the handshake and the first request's headers together.
 const FIRST_REQUEST: Duration = Duration::from_secs(10);
 /// A new connection is not asked to make room before it has had this long to send a request.
@@ -52,6 +57,8 @@ const ACCEPT_RETRY: Duration = Duration::from_millis(20);
 /// A bound socket, for the webhook or for the admin pages.
 pub struct Listener {
     socket: TcpListener,
+    /// How many connections it keeps at once.
+    room: u32,
     metrics: Arc<Metrics>,
 }
 
@@ -76,19 +83,41 @@ struct Shared<R> {
     closing: CancellationToken,
     /// Asks the oldest connection that has yet to send a request to make room.
     crowded: Notify,
-    /// If there is none such, asks the oldest of the others to finish and close.
+    /// If there are few such, asks the oldest of the others to finish and close.
     full: Notify,
+    /// Each connection that has yet to send a request holds a copy, so that they can be counted.
+    silent: Arc<()>,
     metrics: Arc<Metrics>,
 }
 
-/// When a connection's latest request began.
-type Activity = Arc<Mutex<Option<Instant>>>;
+/// What a connection has done so far.
+enum Doing {
+    Silent {
+        _counted: Arc<()>,
+    },
+    /// Its latest request began then.
+    Asked(Instant),
+}
+
+type Activity = Arc<Mutex<Doing>>;
+
+impl Doing {
+    fn asked_at(&self) -> Option<Instant> {
+        if let Self::Asked(at) = self { Some(*at) } else { None }
+    }
+}
+
+/// How many connections the webhook may have, so that they never take the files that the probes and the watches need.
+pub fn room_for_reviews() -> u32 {
+    let files = getrlimit(Resource::Nofile).current.and_then(|limit| u32::try_from(limit).ok()).unwrap_or(u32::MAX);
+    files.saturating_sub(ROOM_FOR_ADMIN + OTHER_FILES).max(files / 4).clamp(1, MAX_CONNECTIONS)
+}
 
 impl Listener {
-    pub async fn bind(address: Address, metrics: Arc<Metrics>) -> anyhow::Result<Self> {
+    pub async fn bind(address: Address, room: u32, metrics: Arc<Metrics>) -> anyhow::Result<Self> {
         let socket = TcpListener::bind(&*address.0).await;
         let shown = address.0.last().map(ToString::to_string).unwrap_or_default();
-        Ok(Self { socket: socket.with_context(|| format!("cannot listen on {shown}"))?, metrics })
+        Ok(Self { socket: socket.with_context(|| format!("cannot listen on {shown}"))?, room, metrics })
     }
 
     pub fn address(&self) -> io::Result<SocketAddr> {
@@ -97,15 +126,16 @@ impl Listener {
 
     /// Serves until `closing`, and then waits for the requests in flight.
     pub async fn serve(self, routes: impl Routes, tls: Option<Acceptor>, closing: CancellationToken) {
-        let Self { socket, metrics } = self;
-        let shared = Arc::new(Shared { routes, tls, closing, crowded: Notify::new(), full: Notify::new(), metrics });
-        let places = Arc::new(Semaphore::new(MAX_CONNECTIONS as usize));
+        let Self { socket, room, metrics } = self;
+        let (crowded, full, silent) = Default::default();
+        let shared = Arc::new(Shared { routes, tls, closing, crowded, full, silent, metrics });
+        let places = Arc::new(Semaphore::new(room as usize));
         let accept = async {
             loop {
                 let accepted = socket.accept().await;
                 if accepted.is_err() || places.available_permits() == 0 {
                     shared.metrics.count(Fault::Overloaded);
-                    shared.crowded.notify_one();
+                    shared.ask_for_room(room);
                 }
                 // Most likely there is no file descriptor left, until a connection closes.
                 let Ok((stream, _)) = accepted else {
@@ -122,11 +152,20 @@ impl Listener {
         };
         shared.closing.run_until_cancelled(accept).await;
         drop(socket);
-        let _ = places.acquire_many(MAX_CONNECTIONS).await;
+        let _ = places.acquire_many(room).await;
     }
 }
 
 impl<R: Routes> Shared<R> {
+    /// A few silent connections are only new ones, which will soon speak.
+    fn ask_for_room(&self, room: u32) {
+        if Arc::strong_count(&self.silent) > room as usize / 4 {
+            self.crowded.notify_one()
+        } else {
+            self.full.notify_one()
+        }
+    }
+
     async fn make_room(&self, places: &Arc<Semaphore>) -> Result<OwnedSemaphorePermit, AcquireError> {
         loop {
             match timeout(GRACE + GRACE / 4, places.clone().acquire_owned()).await {
@@ -138,7 +177,7 @@ impl<R: Routes> Shared<R> {
 
     async fn connection(&self, stream: TcpStream) {
         let _ = stream.set_nodelay(true);
-        let activity = Activity::default();
+        let activity = Arc::new(Mutex::new(Doing::Silent { _counted: self.silent.clone() }));
         let talk = async {
             let Some(tls) = &self.tls else { return self.http(stream, &activity).await };
             // rustls reads 4 KiB at a time, which would take several system calls for one review.
@@ -164,7 +203,7 @@ impl<R: Routes> Shared<R> {
             () = self.closing.cancelled() => false,
             () = sleep_until(deadline.into()) => false,
         };
-        if activity.lock().is_some() {
+        if activity.lock().asked_at().is_some() {
             if crowded {
                 self.crowded.notify_one();
             }
@@ -176,7 +215,7 @@ impl<R: Routes> Shared<R> {
     async fn http(&self, stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static, activity: &Activity) {
         let (routes, latest) = (self.routes.clone(), activity.clone());
         let service = service_fn(move |request| {
-            *latest.lock() = Some(Instant::now());
+            *latest.lock() = Doing::Asked(Instant::now());
             routes.call(request)
         });
         let mut builder = auto::Builder::new(TokioExecutor::new());
@@ -202,7 +241,7 @@ impl<R: Routes> Shared<R> {
 
 async fn idle(activity: &Activity) {
     loop {
-        let deadline = activity.lock().unwrap_or_else(Instant::now) + IDLE;
+        let deadline = activity.lock().asked_at().unwrap_or_else(Instant::now) + IDLE;
         if deadline <= Instant::now() {
             return;
         }

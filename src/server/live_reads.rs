@@ -27,7 +27,7 @@ pub async fn nearby(live: &Live, mirror: &Mirror, question: Question, namespace:
         Question::Parent(kind, name) => {
             let mut index = Index::default();
             match Box::pin(live.read(*kind, namespace, name)).await {
-                Read::Found(parent) => index.put(*kind, namespace, name, Some((*parent).clone())),
+                Read::Found(parent) => _ = index.put(*kind, namespace, name, Some((*parent).clone())),
                 Read::Gone => {}
                 Read::Unknown => return NearbySource::Nowhere,
             }
@@ -54,6 +54,7 @@ pub fn settings_in(read: Read) -> Option<NamespaceSettings> {
 }
 
 /// The witnesses of a denial, as the API server has them now.
+#[derive(Default)]
 pub struct WitnessReads(Vec<(ObjectId, Read)>);
 
 impl WitnessReads {

@@ -1,6 +1,6 @@
 //! `ringfence serve`: starts the listeners and the watches, and stops them on a signal.
 //!
-//! A review goes from [`listener`] through [`routes`] and [`body`] to [`reviewer`].
+//! A review goes from [`listener`] through [`routes`] and [`body`] to [`reviewer`], as often as [`pace`] has it tried.
 
 mod admin;
 mod body;
@@ -18,6 +18,7 @@ mod routes;
 pub mod scan;
 mod signals;
 mod tls;
+mod turns;
 
 use std::{
     sync::Arc,
@@ -38,6 +39,7 @@ use self::{
     body::Budget,
     fights::Fights,
     listener::Listener,
+    pace::Pacer,
     reviewer::Reviewer,
     scan::Scan,
     signals::Signals,
@@ -46,16 +48,17 @@ use self::{
 use crate::{
     cluster::{Events, Live, Mirror},
     metrics::Metrics,
+    threads::Threads,
 };
 
 /// After SIGTERM, how long the API servers get to learn that this replica is going.
 const DRAIN: Duration = Duration::from_secs(5);
-/// Threads that answer the reviews that are too long for the main one.
-const BLOCKING_THREADS: usize = 8;
 
 /// What the handlers share.
 struct State {
-    reviewer: Reviewer,
+    reviewer: Arc<Reviewer>,
+    pacer: Pacer,
+    threads: Threads,
     budget: Budget,
     certificate: Arc<Certificate>,
     draining: CancellationToken,
@@ -64,8 +67,7 @@ struct State {
 pub fn run(options: &Options) -> anyhow::Result<()> {
     let log = logging::Log::start(options.log_level);
     // One thread answers far more reviews than an API server can send.
-    let runtime =
-        tokio::runtime::Builder::new_current_thread().max_blocking_threads(BLOCKING_THREADS).enable_all().build()?;
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let served = runtime.block_on(serve(options, log.lines.clone()));
     runtime.shutdown_background();
     log.finish();
@@ -82,15 +84,16 @@ async fn serve(options: &Options, log: logging::Lines) -> anyhow::Result<()> {
     let client = cluster.clone().map(Client::try_from).transpose().context("cannot make a client for the cluster")?;
     let certificate = Certificate::provide(options, client.clone().zip(namespace.clone()), &metrics)?;
     let acceptor = Acceptor::new(certificate.clone(), options.client_ca.clone())?;
-    let webhook = Listener::bind(options.listen(), metrics.clone()).await?;
-    let admin = Listener::bind(options.admin_listen(), metrics.clone()).await?;
+    let webhook = Listener::bind(options.listen(), listener::room_for_reviews(), metrics.clone()).await?;
+    let admin = Listener::bind(options.admin_listen(), listener::ROOM_FOR_ADMIN, metrics.clone()).await?;
     let (listen, admin_listen) = (webhook.address()?, admin.address()?);
     info!(%listen, %admin_listen, cluster = cluster.is_some(), version = env!("CARGO_PKG_VERSION"), "listening");
 
+    let threads = Threads::default();
     let reviewer = Reviewer {
         config,
         mirror: match cluster.clone() {
-            Some(cluster) => Mirror::start(cluster, metrics.clone())?,
+            Some(cluster) => Mirror::start(cluster, &threads, metrics.clone())?,
             None => Mirror::detached(metrics.clone()),
         },
         live: client.clone().map(|client| Live::new(client, metrics.clone())),
@@ -100,10 +103,16 @@ async fn serve(options: &Options, log: logging::Lines) -> anyhow::Result<()> {
         log,
         clock: SystemTime::now,
     };
-    let state =
-        Arc::new(State { reviewer, budget: Budget::default(), certificate, draining: CancellationToken::new() });
+    let state = Arc::new(State {
+        reviewer: Arc::new(reviewer),
+        pacer: Pacer::default(),
+        threads,
+        budget: Budget::default(),
+        certificate,
+        draining: CancellationToken::new(),
+    });
     if let Some(cluster) = cluster {
-        let Reviewer { config, mirror, metrics, .. } = &state.reviewer;
+        let Reviewer { config, mirror, metrics, .. } = &*state.reviewer;
         let scan = Scan {
             cluster,
             config: config.clone(),
@@ -114,7 +123,7 @@ async fn serve(options: &Options, log: logging::Lines) -> anyhow::Result<()> {
             namespace,
             stopping: state.draining.clone(),
         };
-        scan.start()?;
+        scan.start(&state.threads)?;
     }
     let closing = CancellationToken::new();
     tokio::spawn(admin.serve(TowerToHyperService::new(admin::router(state.clone())), None, CancellationToken::new()));

@@ -21,9 +21,9 @@ use crate::{
 /// Names in the log are cut here. Kubernetes allows 253 characters.
 pub const MAX_LOGGED: usize = 512;
 
-/// The fields of a decision's line in the log. None holds any of the object's body.
+/// What a decision's line in the log says about the request. None of it is from the object's body.
 #[derive(Serialize)]
-struct Decided<'a> {
+pub struct Logged {
     uid: String,
     phase: &'static str,
     operation: &'static str,
@@ -31,33 +31,37 @@ struct Decided<'a> {
     namespace: String,
     name: String,
     dry_run: bool,
-    #[serde(flatten)]
-    record: &'a AuditRecord,
 }
 
-/// One line for each decision that did something.
-pub fn log(
-    lines: &Lines,
-    phase: Phase,
-    write: Write<'_>,
-    review: &Review<'_>,
-    outcome: &Outcome,
-    record: &AuditRecord,
-) {
-    if record.rule.is_none() || (outcome.decision() == Decision::Skip && write.kind != Kind::JobSet) {
-        return;
+impl Logged {
+    /// Only a decision that did something gets a line.
+    pub fn of(phase: Phase, review: &Review<'_>, outcome: &Outcome, record: &AuditRecord) -> Option<Self> {
+        let write = review.write()?;
+        if record.rule.is_none() || (outcome.decision() == Decision::Skip && write.kind != Kind::JobSet) {
+            return None;
+        }
+        Some(Self {
+            uid: one_line(&review.uid, MAX_LOGGED),
+            phase: phase.name(),
+            operation: if write.old.is_some() { "UPDATE" } else { "CREATE" },
+            kind: write.kind.name(),
+            namespace: one_line(&review.namespace, MAX_LOGGED),
+            name: one_line(write.object.display_name(), MAX_LOGGED),
+            dry_run: review.dry_run,
+        })
     }
-    let decided = Decided {
-        uid: one_line(&review.uid, MAX_LOGGED),
-        phase: phase.name(),
-        operation: if write.old.is_some() { "UPDATE" } else { "CREATE" },
-        kind: write.kind.name(),
-        namespace: one_line(&review.namespace, MAX_LOGGED),
-        name: one_line(write.object.display_name(), MAX_LOGGED),
-        dry_run: review.dry_run,
-        record,
-    };
-    lines.info("decided", &decided);
+
+    pub fn write(&self, lines: &Lines, record: &AuditRecord) {
+        #[derive(Serialize)]
+        struct Decided<'a> {
+            #[serde(flatten)]
+            request: &'a Logged,
+            #[serde(flatten)]
+            record: &'a AuditRecord,
+        }
+
+        lines.info("decided", &Decided { request: self, record });
+    }
 }
 
 /// A denial is one Event, even as a second instance changes the rule behind it.

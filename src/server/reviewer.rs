@@ -8,6 +8,7 @@ use std::{
 
 use arc_swap::ArcSwap;
 use futures::future::join3;
+use tokio::{task::JoinError, time::timeout_at};
 use tracing::warn;
 
 use super::{
@@ -15,11 +16,11 @@ use super::{
     live_reads::{self, NearbySource, WitnessReads},
     logging::Lines,
     pace::{Pace, TooLong},
-    reporting::{self, MAX_LOGGED},
+    reporting::{self, Logged, MAX_LOGGED},
 };
 use crate::{
     admission::{self, AuditRecord, Content, NotAReview, Review},
-    cluster::{Events, Live, Mirror},
+    cluster::{EventRequest, Events, Live, Mirror},
     config::{Config, SelectorPolicy},
     engine::{self, Decision, Outcome, Phase},
     index::{Index, Ration},
@@ -56,11 +57,39 @@ pub enum Unanswered {
     NotAReview(#[from] NotAReview),
     #[error(transparent)]
     TooLong(#[from] TooLong),
+    #[error(transparent)]
+    Panic(#[from] JoinError),
+}
+
+/// One call from the API server.
+#[derive(Clone, Copy)]
+pub struct Call {
+    pub phase: Phase,
+    /// A later answer might come after the API server has given up.
+    pub answer_by: Instant,
+}
+
+/// What a try has made of a review. Nobody hears of it until [`Reviewer::conclude`] is given it.
+pub struct Answer {
+    /// Unless it is whole, it has the patch and no findings.
+    pub is_whole: bool,
+    response: Vec<u8>,
+    outcome: Outcome,
+    record: AuditRecord,
+    logged: Option<Logged>,
+    events: Vec<EventRequest>,
+}
+
+impl Answer {
+    pub fn has_a_patch(&self) -> bool {
+        !self.outcome.edits.is_empty()
+    }
 }
 
 /// What has been gathered for one review, besides the index.
 struct Inputs<'a> {
     phase: Phase,
+    pace: Pace,
     write: Write<'a>,
     namespace: &'a str,
     config: &'a Config,
@@ -94,71 +123,90 @@ impl Inputs<'_> {
             moment: Moment::Admission(self.now),
             pod_ports: &self.pod_ports,
             audience: Audience::Tenant,
+            wants_advice: true,
         };
-        engine::judge_write(self.phase, self.write, context)
+        if self.pace == Pace::PatchOnly {
+            engine::patch_unjudged(self.phase, self.write, context)
+        } else {
+            engine::judge_write(self.phase, self.write, context)
+        }
     }
 }
 
 impl Reviewer {
-    /// Turns the body of a request into the body of its response.
-    pub async fn review(
-        &self,
-        phase: Phase,
-        body: &[u8],
-        pace: Pace,
-        received: Instant,
-    ) -> Result<Vec<u8>, Unanswered> {
+    /// Makes one try at a request's body.
+    pub async fn review(&self, call: Call, body: &[u8], pace: Pace) -> Result<Answer, Unanswered> {
         pace.allows_body(body)?;
         let review = Review::decode(body)?;
         let outcome = match (review.write(), &review.content) {
-            (Some(write), _) => self.judge_and_confirm(phase, write, &review, pace).await?,
+            (Some(write), _) => self.judge_and_confirm(call, write, &review, pace).await?,
             (None, Content::Unreadable(cause)) => self.unjudged(&review, Fault::UnreadableObject, cause),
             (None, _) => Outcome::default(),
         };
         let record = AuditRecord::of(&outcome);
-        let response = admission::respond(&review.uid, &outcome, &record);
-        if let Some(write) = review.write() {
-            reporting::log(&self.log, phase, write, &review, &outcome, &record);
-            if !review.dry_run {
-                self.tell_owner(write, &review.namespace, &outcome);
+        let mut events = Vec::new();
+        if let Some(write) = review.write().filter(|_| !review.dry_run) {
+            events = reporting::event_requests(&review.namespace, &outcome);
+            // An unhurried try repeats the patch of the one before it.
+            if pace != Pace::Unhurried {
+                self.look_for_a_fight(write, &review.namespace, &outcome);
             }
         }
-        self.count(&outcome);
-        self.metrics.latency.get_or_create(&[("phase", phase.name())]).observe(received.elapsed().as_secs_f64());
-        Ok(response)
+        Ok(Answer {
+            is_whole: pace != Pace::PatchOnly,
+            response: admission::respond(&review.uid, &outcome, &record),
+            logged: Logged::of(call.phase, &review, &outcome, &record),
+            events,
+            outcome,
+            record,
+        })
+    }
+
+    /// Tells the log, the metrics and the owner of the answer that is to be sent, and returns its body.
+    pub fn conclude(&self, answer: Answer) -> Vec<u8> {
+        if let Some(logged) = answer.logged {
+            logged.write(&self.log, &answer.record);
+        }
+        answer.events.into_iter().for_each(|request| self.publish(request));
+        self.count(&answer.outcome);
+        if !answer.is_whole {
+            self.metrics.count(Fault::Busy);
+        }
+        answer.response
     }
 
     /// Judges a write by the index. If that would deny, repair or set a TTL, or needs some pods' ports, reads live and
     /// judges again.
     async fn judge_and_confirm(
         &self,
-        phase: Phase,
+        call: Call,
         write: Write<'_>,
         review: &Review<'_>,
         pace: Pace,
     ) -> Result<Outcome, TooLong> {
         pace.allows_write(write)?;
-        let namespace = &*review.namespace;
+        let (namespace, phase, deadline) = (&*review.namespace, call.phase, call.answer_by.into());
         let config = self.config.load_full();
         let live = if config.is_exempt(namespace) { None } else { self.live.as_ref() };
-        let (settings, are_settings_live) = self.settings(live, namespace).await;
+        let (settings, are_settings_live) = self.settings(live, namespace, call).await;
         let (nearby, pod_ports) = (NearbySource::Watches, PodPorts::new());
         let mut inputs =
-            Inputs { phase, write, namespace, config: &config, settings, nearby, pod_ports, now: (self.clock)() };
+            Inputs { phase, pace, write, namespace, config: &config, settings, nearby, pod_ports, now: (self.clock)() };
         let judge = |inputs: &Inputs<'_>, index: &Index| {
             pace.with_ration(|ration| self.guarded(review, || inputs.judge(index, ration)))
         };
         let question =
-            |ration: Option<&Ration>| Question::about(write, &self.mirror.read().view(namespace).rationed(ration));
+            |index: &Index| pace.with_ration(|it| Question::about(write, &index.view(namespace).rationed(it)));
         if phase == Phase::Mutate
             && let Some(live) = live
-            && let Some(question) = pace.with_ration(question)?
+            && let Some(question) = self.with_index(pace, question)?
         {
             // A review that proves too long must do so before it has waited for a list, or it would wait twice.
-            judge(&inputs, &self.mirror.read())?;
-            inputs.nearby = live_reads::nearby(live, &self.mirror, question, namespace).await;
+            self.with_index(pace, |index| judge(&inputs, index))?;
+            let asked = Box::pin(timeout_at(deadline, live_reads::nearby(live, &self.mirror, question, namespace)));
+            inputs.nearby = asked.await.unwrap_or(NearbySource::Nowhere);
         }
-        let outcome = judge(&inputs, &self.mirror.read())?;
+        let outcome = self.with_index(pace, |index| judge(&inputs, index))?;
         let Some(live) = live else { return Ok(outcome) };
         if !outcome.needs_confirming(write) && outcome.pods_to_read.is_empty() {
             return Ok(outcome);
@@ -176,23 +224,31 @@ impl Reviewer {
         };
         let reads = WitnessReads::fetch(live, namespace, outcome.witnesses());
         let pod_ports = live.ports(namespace, &outcome.pods_to_read);
-        let (reads, settings, pod_ports) = Box::pin(join3(reads, settings, pod_ports)).await;
+        let (reads, settings, pod_ports) =
+            Box::pin(timeout_at(deadline, join3(reads, settings, pod_ports))).await.unwrap_or_default();
         (inputs.settings, inputs.pod_ports) = (settings, pod_ports);
 
         // The index may have moved on meanwhile, so judge again by the one that the reads are compared with.
-        let index = self.mirror.read();
-        let mut outcome = judge(&inputs, &index)?;
-        outcome.confirm(|witness| reads.confirms(witness, &index.view(namespace)));
-        Ok(outcome)
+        self.with_index(pace, |index| {
+            let mut outcome = judge(&inputs, index)?;
+            outcome.confirm(|witness| reads.confirms(witness, &index.view(namespace)));
+            Ok(outcome)
+        })
+    }
+
+    /// The watches wait only for a brief review. A snapshot for each of those would make them copy all the time.
+    fn with_index<T>(&self, pace: Pace, look: impl FnOnce(&Index) -> T) -> T {
+        if pace == Pace::Brief { look(&self.mirror.read()) } else { look(&self.mirror.snapshot()) }
     }
 
     /// The Namespace's settings, or `None` if they are unknown, and whether they were read just now.
-    async fn settings(&self, live: Option<&Live>, namespace: &str) -> (Option<NamespaceSettings>, bool) {
+    async fn settings(&self, live: Option<&Live>, namespace: &str, call: Call) -> (Option<NamespaceSettings>, bool) {
         let Some(live) = live else { return (Some(NamespaceSettings::default()), true) };
         if let Some(cached) = self.mirror.read().view(namespace).settings() {
             return (Some(cached.clone()), false);
         }
-        (live_reads::settings_in(Box::pin(live.read(Kind::Namespace, namespace, namespace)).await), true)
+        let read = Box::pin(timeout_at(call.answer_by.into(), live.read(Kind::Namespace, namespace, namespace))).await;
+        (read.ok().and_then(live_reads::settings_in), true)
     }
 
     /// Runs the rules, and survives a panic in them.
@@ -241,15 +297,16 @@ impl Reviewer {
             && !is_repaired()
     }
 
-    /// Queues the Events that an outcome calls for.
-    fn tell_owner(&self, write: Write<'_>, namespace: &str, outcome: &Outcome) {
-        let mut requests = reporting::event_requests(namespace, outcome);
+    fn look_for_a_fight(&self, write: Write<'_>, namespace: &str, outcome: &Outcome) {
         if self.is_fight(write, namespace, outcome) {
             self.metrics.fights.inc();
-            requests.push(reporting::fight(write, namespace));
+            self.publish(reporting::fight(write, namespace));
         }
+    }
+
+    fn publish(&self, request: EventRequest) {
         if let Some(events) = &self.events {
-            requests.into_iter().for_each(|request| events.publish(request));
+            events.publish(request);
         }
     }
 }

@@ -1,6 +1,9 @@
 //! Answers `POST /mutate` and `POST /validate`: reads the body, and hands it to the reviewer.
 
-use std::{sync::Arc, time::Instant};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use axum::{
     body::Body,
@@ -8,12 +11,17 @@ use axum::{
 };
 use http::{HeaderValue, Method, Request, StatusCode, header};
 use hyper::body::Incoming;
-use tokio::{runtime::Handle, task::spawn_blocking};
 
-use super::{State, pace::Pace, reviewer::Unanswered};
+use super::{
+    State,
+    reviewer::{Call, Unanswered},
+};
 use crate::{engine::Phase, metrics::Fault, text::one_line};
 
 const USAGE: &str = "POST an AdmissionReview to /mutate or /validate\n";
+/// These are the API server's own.
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
+const LONGEST_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Two fixed paths need no router, and every review would pay for one.
 pub async fn handle(state: Arc<State>, request: Request<Incoming>) -> Response {
@@ -25,8 +33,8 @@ pub async fn handle(state: Arc<State>, request: Request<Incoming>) -> Response {
         }
         _ => return (StatusCode::NOT_FOUND, USAGE).into_response(),
     };
-    let body = request.into_body();
-    let mut response = match answer(&state, phase, body).await {
+    let call = Call { phase, answer_by: Instant::now() + time_to_answer(request.uri().query()) };
+    let mut response = match answer(&state, call, request.into_body()).await {
         Ok(json) => {
             let mut response = Response::new(Body::from(json));
             response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
@@ -44,23 +52,37 @@ pub async fn handle(state: Arc<State>, request: Request<Incoming>) -> Response {
     response
 }
 
-async fn answer(state: &Arc<State>, phase: Phase, body: Incoming) -> Result<Vec<u8>, (StatusCode, Fault, String)> {
+/// The API server says how long it will wait, rounded up. The rest of that is left for the answer's way back.
+fn time_to_answer(query: Option<&str>) -> Duration {
+    let given = query.and_then(|query| query.split('&').find_map(|pair| pair.strip_prefix("timeout=")));
+    given.and_then(|text| humantime::parse_duration(text).ok()).unwrap_or(DEFAULT_TIMEOUT).min(LONGEST_TIMEOUT) * 3 / 4
+}
+
+async fn answer(state: &State, call: Call, body: Incoming) -> Result<Vec<u8>, (StatusCode, Fault, String)> {
     let held = state.budget.read(body).await.map_err(|refusal| {
         let (status, fault) = refusal.classify();
         (status, fault, refusal.to_string())
     })?;
-    let received = Instant::now();
-    let mut answer = state.reviewer.review(phase, &held.bytes, Pace::Brief, received).await;
-    if let Err(Unanswered::TooLong(_)) = answer {
-        let state = state.clone();
-        let review = move || {
-            // The body keeps its share of the budget while it waits for a thread, even if the client has left.
-            let held = held;
-            Handle::current().block_on(state.reviewer.review(phase, &held.bytes, Pace::Unhurried, received))
-        };
-        answer = spawn_blocking(review)
-            .await
-            .map_err(|error| (StatusCode::INTERNAL_SERVER_ERROR, Fault::Panic, error.to_string()))?;
+    let (reviewer, received) = (&state.reviewer, Instant::now());
+    let answer = state.pacer.review(reviewer, call, held).await.map_err(|error| match error {
+        Unanswered::NotAReview(_) => (StatusCode::BAD_REQUEST, Fault::BadRequest, error.to_string()),
+        Unanswered::TooLong(_) | Unanswered::Panic(_) => {
+            (StatusCode::INTERNAL_SERVER_ERROR, Fault::Panic, error.to_string())
+        }
+    })?;
+    let response = reviewer.conclude(answer);
+    reviewer.metrics.latency.get_or_create(&[("phase", call.phase.name())]).observe(received.elapsed().as_secs_f64());
+    Ok(response)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_answer_is_due_before_the_requests_timeout() {
+        let queries =
+            [Some("timeout=2s"), Some("a=b&timeout=400ms"), Some("timeout=100years"), Some("timeout=x"), None];
+        assert_eq!(queries.map(|query| time_to_answer(query).as_millis()), [1500, 300, 22_500, 7500, 7500]);
     }
-    answer.map_err(|error| (StatusCode::BAD_REQUEST, Fault::BadRequest, error.to_string()))
 }

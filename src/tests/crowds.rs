@@ -38,11 +38,8 @@ fn only_the_many_pods_of_one_owner_are_folded() {
 #[test]
 fn an_event_that_changes_nothing_wakes_no_scan_and_a_new_value_does() {
     let mut world = crowded();
-    world.index.take_changed();
-    world.store(&member(7));
-    assert!(world.index.take_changed().is_empty());
-    world.store(&member(7).labelled("member", "other"));
-    assert_eq!(world.index.take_changed().len(), 1);
+    assert!(!world.store(&member(7)));
+    assert!(world.store(&member(7).labelled("member", "other")));
 }
 
 #[test]

@@ -86,5 +86,8 @@ fn a_hook_that_runs_only_after_deletion_passes() {
     let front = service("shop", json!({"app": "shop"}));
     assert_eq!(verdict(&front, hook("post-delete")), "allow");
     // The Service is still there, and has clients, while these run.
-    assert_eq!([hook("pre-delete"), hook("pre-upgrade,post-delete")].map(|it| verdict(&front, it)), ["warn job-pods"; 2]);
+    assert_eq!(
+        [hook("pre-delete"), hook("pre-upgrade,post-delete")].map(|it| verdict(&front, it)),
+        ["warn job-pods"; 2]
+    );
 }

@@ -91,15 +91,16 @@ impl World {
 
     /// Stores objects as they are, as if from before Ringfence.
     fn holding(mut self, objects: impl IntoIterator<Item = Value>) -> Self {
-        objects.into_iter().for_each(|object| self.store(&object));
+        objects.into_iter().for_each(|object| _ = self.store(&object));
         self
     }
 
-    fn store(&mut self, value: &Value) {
+    /// Returns whether that changed what a rule reads.
+    fn store(&mut self, value: &Value) -> bool {
         let (kind, json) = (kind_of(value), value.to_string());
         let object: Object<'_> = serde_json::from_str(&json).unwrap();
         let namespace = if object.namespace().is_empty() { "demo" } else { object.namespace() };
-        self.index.put(kind, namespace, object.name(), Reduced::new(kind, &object, &[]));
+        self.index.put(kind, namespace, object.name(), Reduced::new(kind, &object, &[]))
     }
 
     fn send(&self, phase: Phase, review: &Value) -> Answer {
@@ -117,6 +118,7 @@ impl World {
             moment: Moment::Admission(SystemTime::now()),
             pod_ports: &self.pod_ports,
             audience: Audience::Tenant,
+            wants_advice: true,
         };
         let outcome = decoded.write().map(|write| engine::judge_write(phase, write, context));
         let outcome = outcome.unwrap_or_default();

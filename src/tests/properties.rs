@@ -247,7 +247,7 @@ fn the_index_answers_as_a_plain_scan_does_after_any_order_of_events() {
                 Event::Listed(kind, name) => {
                     plain.retain(|key, _| key.0 != kind || key.1 == name);
                     world.index.begin_list(kind);
-                    plain.get(&(kind, name)).into_iter().for_each(|object| world.store(object));
+                    plain.get(&(kind, name)).into_iter().for_each(|object| _ = world.store(object));
                     world.index.sweep(kind, "demo");
                     world.index.set_known(kind, true);
                 }

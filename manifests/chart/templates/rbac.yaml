@@ -17,7 +17,8 @@ rules:
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [get, list, watch]}
   - {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [get, list, watch]}
   - {apiGroups: [monitoring.coreos.com], resources: [podmonitors, servicemonitors], verbs: [get, list, watch]}
-  - {apiGroups: [""], resources: [events], verbs: [create, patch]}
+  # It reads its own Events, to count a repeat and to know after a hand-over which are there.
+  - {apiGroups: [""], resources: [events], verbs: [get, list, create, patch]}
   # A server-side apply of a new Report needs create as well as patch.
   - {apiGroups: [openreports.io], resources: [reports], verbs: [list, create, patch, delete]}
   - apiGroups: [admissionregistration.k8s.io]

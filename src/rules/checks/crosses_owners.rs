@@ -75,6 +75,7 @@ fn judge(selection: &Selection<'_>) -> Option<Finding> {
     let finding = selection
         .finding(&CHECK.rule, Proof::Index(witnesses))
         .involving(named.into_iter().map(|(name, elsewhere)| selection.owner.instance(name).within(elsewhere)))
+        .and_more(selection.left_out.values().sum())
         .doubted(doubt)
         .saying(|named| summary(selection, &instances(named)));
     Some(finding)
@@ -158,15 +159,19 @@ fn counterpart<'a>(selection: &Selection<'a>) -> Option<(&'a str, &'a Selecting)
     };
     let mut rivals: BTreeMap<&str, Vec<&Selected<'a>>> = BTreeMap::new();
     selection.rivals().for_each(|(name, selected)| rivals.entry(name).or_default().push(selected));
-    let labels = BTreeSet::from_iter(selection.rivals().flat_map(|(_, selected)| selected.selectable.labels().iter()));
-    let services = selection.context.view.selecting_within(&Vec::from_iter(labels));
-    let counterparts =
-        services.filter(|other| other.kind == subject.kind && other.name != subject.name).filter_map(|other| {
-            let release = other.release.as_deref().filter(|release| release.is_helms())?;
-            let its_pods = rivals.get(release.name.as_str())?;
-            its_pods.iter().any(|rival| is_the_same(other, release, rival)).then_some((release.name.as_str(), other))
-        });
-    counterparts.min_by_key(|(_, other)| (other.selector != subject.selector, &other.name))
+    let as_counterpart = |other: &'a Selecting| {
+        let release = other.release.as_deref().filter(|release| release.is_helms())?;
+        let its_pods =
+            rivals.get(release.name.as_str()).filter(|_| other.kind == subject.kind && other.name != subject.name)?;
+        its_pods.iter().any(|rival| is_the_same(other, release, rival)).then_some((release.name.as_str(), other))
+    };
+    let among_twins = selection.twins().into_iter().filter_map(as_counterpart).min_by_key(|(_, twin)| &twin.name);
+    among_twins.or_else(|| {
+        let labels =
+            BTreeSet::from_iter(selection.rivals().flat_map(|(_, selected)| selected.selectable.labels().iter()));
+        let services = selection.context.view.selecting_within(&Vec::from_iter(labels));
+        services.filter_map(as_counterpart).min_by_key(|(_, other)| (other.selector != subject.selector, &other.name))
+    })
 }
 
 /// The words of a Service's name that are neither its release's nor its chart's: `api` in `blue-shop-api`.

@@ -47,9 +47,7 @@ fn crossings<'s, 'a>(
     }
     let matches = selection.by_name();
     let own = matches.namesake_of(subject)?;
-    let candidates = selection.context.view.selecting_within(&Vec::from_iter(subject.selector.labels.iter()));
-    let twins = candidates.filter(|other| other.kind == subject.kind && other.selector == subject.selector);
-    let crossings = twins.take(selection.context.limits.selectors).filter_map(|twin| {
+    let crossings = selection.twins().into_iter().filter_map(|twin| {
         let theirs = matches.namesake_of(twin)?;
         (theirs.source() != own.source() && selection.sends_clients_to(theirs)).then_some((twin, theirs))
     });

@@ -78,8 +78,9 @@ fn behind_a_service<'a>(selection: &Selection<'a>, jobs: &[Selected<'a>], others
         return None;
     }
     let proof = Proof::Index(vec![selection.witnesses(jobs), selection.witnesses(servers.iter().copied())]);
-    let servers = text::listing(BTreeSet::from_iter(servers.iter().map(|server| server.source().to_string())));
-    let finding = selection.finding(&CHECK.rule, proof).involving(jobs.iter().map(Selected::involved)).saying(|jobs| {
+    let more = selection.more_like(servers.iter().copied(), Selected::source);
+    let servers = text::listing_and_more(BTreeSet::from_iter(servers.iter().map(|it| it.source().to_string())), more);
+    let finding = involving(selection, proof, jobs).saying(|jobs| {
         format!(
             "{} reaches the pods of {jobs} as well as those of {servers}, so some connections fail.",
             selection.title()
@@ -91,12 +92,14 @@ fn behind_a_service<'a>(selection: &Selection<'a>, jobs: &[Selected<'a>], others
 /// The disruption controller asks each pod's controller how many pods it wants, and a Job can't say.
 fn under_a_budget<'a>(selection: &Selection<'a>, jobs: &[Selected<'a>]) -> Finding {
     let title = selection.title();
-    selection
-        .finding(&CHECK.rule, Proof::Index(vec![selection.witnesses(jobs)]))
-        .involving(jobs.iter().map(Selected::involved))
-        .saying(|jobs| {
-            format!("{title} covers the pods of {jobs}, and while one exists, even finished, it blocks every eviction (SyncFailed).")
-        })
+    involving(selection, Proof::Index(vec![selection.witnesses(jobs)]), jobs).saying(|jobs| {
+        format!("{title} covers the pods of {jobs}, and while one exists, even finished, it blocks every eviction (SyncFailed).")
+    })
+}
+
+fn involving<'a>(selection: &Selection<'a>, proof: Proof, jobs: &[Selected<'a>]) -> Finding {
+    let finding = selection.finding(&CHECK.rule, proof).involving(jobs.iter().map(Selected::involved));
+    finding.and_more(selection.more_like(jobs, Selected::source))
 }
 
 fn advise<'a>(selection: &Selection<'a>) -> Advice<'a> {

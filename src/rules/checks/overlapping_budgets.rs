@@ -15,7 +15,7 @@ use crate::{
             narrowing::{self, Apart},
             scoping,
         },
-        selection::{Selected, Selection, SelectorOwner},
+        selection::{SAMPLE, Selected, Selection, SelectorOwner},
     },
     text,
 };
@@ -42,9 +42,18 @@ fn is_under(selection: &Selection<'_>, selected: &Selected<'_>, other: &Selectin
     selected.selectable.is_selected_by_both(&selection.subject.selector, &other.selector)
 }
 
-/// The other budgets over one of its matches, by name.
-fn other_budgets<'a>(selection: &Selection<'a>) -> Vec<&'a Selecting> {
+/// The other budgets over one of its matches by name, and how many more there are.
+fn other_budgets<'a>(selection: &Selection<'a>) -> (Vec<&'a Selecting>, usize) {
     let subject = selection.subject;
+    if let Some(shared) = selection.shared {
+        let is_another = |other: &&Selecting| other.name != subject.name;
+        let mut others = Vec::from_iter(shared.budgets.iter().copied().filter(is_another).take(SAMPLE));
+        // A twin is over every match, so with one of those here no overlap is missed.
+        others.extend(shared.twins.iter().copied().find(is_another).filter(|twin| !others.contains(twin)));
+        let is_stored = shared.budgets.binary_search_by_key(&&subject.name, |budget| &budget.name).is_ok();
+        let more = shared.budgets.len().saturating_sub(others.len() + usize::from(is_stored));
+        return (others, more);
+    }
     let labels = Vec::from_iter(selection.selected.iter().flat_map(|selected| selected.selectable.labels_of_any()));
     let others = selection.context.view.selecting_within(&labels).filter(|other| {
         other.kind == subject.kind
@@ -54,11 +63,11 @@ fn other_budgets<'a>(selection: &Selection<'a>) -> Vec<&'a Selecting> {
     });
     let mut others: Vec<_> = others.take(selection.context.limits.selectors).collect();
     others.sort_by_key(|other| &other.name);
-    others
+    (others, 0)
 }
 
 fn judge(selection: &Selection<'_>) -> Option<Finding> {
-    let (subject, others) = (selection.subject, other_budgets(selection));
+    let (subject, (others, more_budgets)) = (selection.subject, other_budgets(selection));
     let is_shared = |selected: &&Selected<'_>| others.iter().any(|other| is_under(selection, selected, other));
     let shared = Vec::from_iter(selection.selected.iter().filter(is_shared));
     if shared.is_empty() {
@@ -73,8 +82,9 @@ fn judge(selection: &Selection<'_>) -> Option<Finding> {
         .collect();
     let budgets =
         Witnesses::first_of(if of_others.is_empty() { &others } else { &of_others }.iter().map(|other| other.id()));
-    let pods = text::listing(BTreeSet::from_iter(shared.iter().map(|selected| selected.source().to_string())));
-    let names = text::listing(others.iter().map(|other| format!("\"{}\"", other.name)));
+    let more_pods = selection.more_like(shared.iter().copied(), Selected::source);
+    let pods = text::listing_and_more(BTreeSet::from_iter(shared.iter().map(|it| it.source().to_string())), more_pods);
+    let names = text::listing_and_more(others.iter().map(|other| format!("\"{}\"", other.name)), more_budgets);
     let summary = format!(
         "{} overlaps {names} on the pods of {pods}, so those can't be evicted and their nodes can't be drained.",
         selection.title()
@@ -88,14 +98,16 @@ fn judge(selection: &Selection<'_>) -> Option<Finding> {
     let finding = selection
         .finding(&CHECK.rule, Proof::Index(vec![Witnesses::first_of(under_both), budgets]))
         .involving(involved)
+        .and_more(more_budgets + more_pods)
         .doubted(of_others.is_empty().then_some("Helm creates a renamed budget before it deletes the old one"))
         .saying(|_| summary);
     Some(finding)
 }
 
 fn advise<'a>(selection: &Selection<'a>) -> Advice<'a> {
-    let others = other_budgets(selection);
+    let (others, _) = other_budgets(selection);
     let advice = match keeping_to_its_own(selection, &others) {
+        Some(advice) if others.len() > MOST_CHANGED => advice,
         Some(advice) => with_the_others_mended(selection, advice, &others),
         // Giving way on a whole crowd would leave its other pods with no budget.
         None if selection.selected.iter().any(|selected| picks_from_a_crowd(&others, selected)) => Advice::default(),
@@ -128,7 +140,7 @@ fn with_the_others_mended<'a>(
 ) -> Advice<'a> {
     let in_one_step = |fix: &&Fix| fix.steps.len() == 1;
     let Some(mut together) = advice.candidates.iter().find(in_one_step).cloned() else { return advice };
-    for other in others.iter().take(MOST_CHANGED) {
+    for other in others {
         let Ok(theirs) = Selection::for_judging(other, selection.context) else { continue };
         let rest = Vec::from_iter(others.iter().copied().chain([selection.subject]).filter(|it| it.name != other.name));
         let candidates = keeping_to_its_own(&theirs, &rest).map(|advice| advice.candidates).unwrap_or_default();

@@ -69,6 +69,7 @@ fn judge(selection: &Selection<'_>) -> Option<Finding> {
     let proof = Proof::Index(sides.map(|side| selection.witnesses(matches_of(side))).collect());
     let (title, service) = (selection.title(), selection.subject.as_service()?);
     let finding = selection.finding(&CHECK.rule, proof).involving(lacking.iter().map(|server| server.id.into()));
+    let finding = finding.and_more(selection.more_like(matches_of(&lacking), Selected::endpoint_id));
     Some(finding.saying(|names| match harm {
         Harm::NoPortAtAll => no_port_at_all(&title, service, &lacking, names),
         Harm::SomeRefused(_, target) => {

@@ -8,7 +8,7 @@ use crate::{
     labels::LabelSet,
     model::{ObjectId, Selectable, Selecting},
     rules::{
-        Context, Finding, Rule,
+        Context, Finding, Limits, Rule,
         selection::{Selected, Selection},
     },
 };
@@ -51,8 +51,15 @@ impl Trial<'_, '_> {
                 continue;
             }
             let view = changed.view();
-            let after =
-                Selection::within_limits(&changed.selecting[0], Context { view: &view, ..self.selection.context });
+            // Each of the subjects that share a match is tried, and none needs every other named.
+            let Context { mut limits, .. } = self.selection.context;
+            if self.selection.shared.is_some() {
+                limits.selectors = Limits::REVIEW.selectors;
+            }
+            let after = Selection::within_limits(
+                &changed.selecting[0],
+                Context { view: &view, limits, ..self.selection.context },
+            );
             let now = reached(&after);
             if !to_keep.iter().all(|(identity, count)| now.get(identity) >= Some(count)) {
                 return false;

@@ -13,12 +13,13 @@ pub enum Gap {
     UnseenOwner,
     TooManyMatches(usize),
     TooManySelectors(usize),
+    NoTime,
 }
 
 impl Gap {
     /// Whether the review stopped short at a limit. The client hears of that, since it will not mend itself.
     pub fn is_a_limit(&self) -> bool {
-        matches!(self, Self::TooManyMatches(_) | Self::TooManySelectors(_))
+        matches!(self, Self::TooManyMatches(_) | Self::TooManySelectors(_) | Self::NoTime)
     }
 }
 
@@ -52,6 +53,7 @@ impl fmt::Display for Gap {
             Self::UnknownKinds(kinds) => write!(f, "objects of kind {} are unknown", text::listing(kinds)),
             Self::BrokenChain => f.write_str("the owners of some selected pods are unknown"),
             Self::UnseenOwner => f.write_str("the workload that owns it is unknown"),
+            Self::NoTime => f.write_str("its namespace has too many long reviews, so no selector was judged"),
             Self::TooManyMatches(limit) => write!(f, "only the first {limit} matches of a selector were examined"),
             Self::TooManySelectors(limit) => {
                 write!(f, "only the first {limit} Services and other selectors that match it were examined")

@@ -8,8 +8,11 @@ mod owner;
 mod ports;
 mod scope;
 mod selected;
+mod shared;
 pub(super) mod tie;
 pub(super) mod words;
+
+use std::collections::BTreeMap;
 
 use self::{chain::Chain, scope::Place};
 pub use self::{
@@ -18,6 +21,7 @@ pub use self::{
     owner::SelectorOwner,
     ports::Endpoint,
     selected::{Relation, Selected},
+    shared::{SAMPLE, SharedMatch},
     tie::Tie,
 };
 use super::{Audience, Context, Field, Finding, Proof, Rule, Witnesses};
@@ -45,6 +49,10 @@ pub struct Selection<'a> {
     pub tie: Option<Tie>,
     /// The matches in a stable order: templates before pods, and then by name.
     pub selected: Vec<Selected<'a>>,
+    /// For some rivals in `selected`: how many more are just like that one, and were left out.
+    pub left_out: BTreeMap<&'a str, usize>,
+    /// What `selected` is a sample of, if it is one.
+    pub shared: Option<&'a SharedMatch<'a>>,
     /// It matches more of other owners' pods than were examined.
     pub is_partial: bool,
     /// It matches more of its owner's pods than `selected` has room for.
@@ -63,6 +71,22 @@ impl<'a> Selection<'a> {
             Some(exemption) => Err(exemption),
             None if needs_every_match(subject) => Ok(Self::within_limits(subject, context)),
             None => Ok(Self { is_partial: false, has_more_own: false, ..Self::examine(subject, context, 1) }),
+        }
+    }
+
+    /// The same, from a match that the object shares with others where that will do.
+    pub fn sharing(
+        subject: &'a Selecting,
+        shared: &'a SharedMatch<'a>,
+        context: Context<'a>,
+    ) -> Result<Self, Exemption> {
+        let unexamined = Self::unexamined(subject, context);
+        match shared.sample_for(&unexamined).filter(|_| Exemption::of(subject, context).is_none()) {
+            Some((matches, left_out)) => {
+                let selected = unexamined.relate_all(matches);
+                Ok(Self { selected, left_out, shared: Some(shared), ..unexamined }.tied_by_its_pods())
+            }
+            None => Self::for_judging(subject, context),
         }
     }
 
@@ -89,6 +113,8 @@ impl<'a> Selection<'a> {
             policy,
             tie,
             selected: Vec::new(),
+            left_out: BTreeMap::new(),
+            shared: None,
             is_partial: false,
             has_more_own: false,
             lost: None,
@@ -122,12 +148,16 @@ impl<'a> Selection<'a> {
             selection.selected.push(selected);
         }
         selection.selected.sort_by_key(Selected::order);
-        if let Some(name) = selection.instance_name().filter(|name| Some(*name) != selection.owner.name()) {
-            let by_the_label = selection.tie.filter(|tie| *tie != Tie::FixedName);
-            selection.tie =
-                by_the_label.or_else(|| Tie::find(subject, &selection.owner, name, &selection.kin, context));
+        selection.tied_by_its_pods()
+    }
+
+    /// The owner's pods may show that it goes by another name, which the selector has.
+    fn tied_by_its_pods(mut self) -> Self {
+        if let Some(name) = self.instance_name().filter(|name| Some(*name) != self.owner.name()) {
+            let by_the_label = self.tie.filter(|tie| *tie != Tie::FixedName);
+            self.tie = by_the_label.or_else(|| Tie::find(self.subject, &self.owner, name, &self.kin, self.context));
         }
-        selection
+        self
     }
 
     /// The owner's name, as its pods have it. Argo CD writes its application's name over a release's in each object's

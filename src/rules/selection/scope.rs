@@ -53,7 +53,7 @@ pub fn matches<'a, 's>(
         .flat_map(move |place| place.view.selected_for(subject.purpose(), selector).map(move |found| (place, found)))
 }
 
-fn stays_at_home(subject: &Selecting, context: Context<'_>) -> bool {
+pub fn stays_at_home(subject: &Selecting, context: Context<'_>) -> bool {
     match subject.namespaces() {
         Namespaces::Own => true,
         Namespaces::Named(names) => names.iter().all(|name| name == context.namespace),

@@ -6,55 +6,73 @@ use std::{
 };
 
 use crate::{
-    cluster::{Live, Mirror},
+    cluster::Live,
     config::Config,
     engine::{Engine, Outcome},
+    index::Index,
     metrics::{Fault, Metrics},
     model::ObjectId,
     rules::PodPorts,
 };
 
-/// For one Service, the ports of this many pods are read at most. Those of the rest stay unknown.
-const MOST_PODS_READ: usize = 64;
+/// Each round reads the ports of up to 8 pods for a Service. Those of the rest stay unknown.
+const MOST_ROUNDS: usize = 8;
 
-/// What the scan needs for a verdict.
+/// What the scan needs for a verdict, besides the index.
 pub struct Judge {
-    pub mirror: Arc<Mirror>,
     pub live: Live,
     pub metrics: Arc<Metrics>,
 }
 
-impl Judge {
-    /// The outcome for each object of a namespace that has findings.
-    pub async fn namespace(&self, config: &Config, namespace: &str) -> Vec<Outcome> {
-        let mut subjects = Engine::new(config, &self.mirror.read()).subjects(namespace);
-        subjects.sort();
-        let mut outcomes = Vec::new();
-        for subject in &subjects {
-            outcomes.extend(self.object(config, namespace, subject).await.filter(|it| !it.findings.is_empty()));
-        }
-        outcomes
-    }
+/// Some objects of one namespace that are to be judged.
+pub struct Batch<'a> {
+    pub config: &'a Config,
+    pub index: &'a Index,
+    pub namespace: &'a str,
+    pub subjects: &'a [ObjectId],
+    pub wants_advice: bool,
+}
 
+impl Judge {
+    /// The outcome for each subject, and whether every read succeeded that they asked for.
+    ///
     /// The index has no ports for pods, and an injected sidecar has some that no template shows. So where they could
     /// make or undo a finding, this reads them and judges again.
-    async fn object(&self, config: &Config, namespace: &str, subject: &ObjectId) -> Option<Outcome> {
+    pub async fn outcomes(&self, batch: &Batch<'_>) -> (Vec<Outcome>, bool) {
         let mut pod_ports = PodPorts::new();
-        loop {
-            let judge = || {
-                self.mirror.read_in_turn(|index| {
-                    Engine::new(config, index).for_tenants(&pod_ports).judge_stored(namespace, subject)
-                })
-            };
-            let outcome =
-                catch_unwind(AssertUnwindSafe(judge)).inspect_err(|_| self.metrics.count(Fault::Panic)).ok()??;
-            let known = pod_ports.len();
-            if known < MOST_PODS_READ {
-                pod_ports.extend(self.live.ports(namespace, &outcome.pods_to_read).await);
+        let mut outcomes = self.guarded(batch, batch.subjects, &pod_ports);
+        for _ in 0..MOST_ROUNDS {
+            let asking = Vec::from_iter((0..outcomes.len()).filter(|it| !outcomes[*it].pods_to_read.is_empty()));
+            if asking.is_empty() {
+                break;
             }
-            if pod_ports.len() == known {
-                return Some(outcome);
+            let mut has_read_all = true;
+            for pods in asking.iter().map(|it| &outcomes[*it].pods_to_read) {
+                let read = self.live.ports(batch.namespace, pods).await;
+                has_read_all = read.len() == pods.len();
+                pod_ports.extend(read);
+                // Each further read might wait for its whole deadline.
+                if !has_read_all {
+                    break;
+                }
+            }
+            let subjects = Vec::from_iter(asking.iter().map(|it| batch.subjects[*it].clone()));
+            for (position, outcome) in asking.into_iter().zip(self.guarded(batch, &subjects, &pod_ports)) {
+                outcomes[position] = outcome;
+            }
+            if !has_read_all {
+                return (outcomes, false);
             }
         }
+        (outcomes, true)
+    }
+
+    /// If a rule panics, these objects have no findings, and the others are still judged.
+    fn guarded(&self, batch: &Batch<'_>, subjects: &[ObjectId], pod_ports: &PodPorts) -> Vec<Outcome> {
+        let engine = Engine::new(batch.config, batch.index).for_tenants(pod_ports).advising(batch.wants_advice);
+        catch_unwind(AssertUnwindSafe(|| engine.judge_stored(batch.namespace, subjects))).unwrap_or_else(|_| {
+            self.metrics.count(Fault::Panic);
+            subjects.iter().map(|_| Outcome::default()).collect()
+        })
     }
 }

@@ -1,28 +1,28 @@
 //! The scan: keeps judging what the index holds, since faults also arise between writes.
 //!
 //! It has two threads of its own, so that no review waits for it. [`scanner`] judges and fills the gauge. On the other,
-//! [`writer`] turns that into Events and Reports, and [`duties`] holds the Lease and looks at the registration.
+//! [`writer`] turns that into Events and Reports in the order of its [`plan`], and [`duties`] holds the Lease and looks at the registration.
 
 mod duties;
-mod judge;
+pub mod judge;
+mod plan;
 mod scanner;
 mod standing;
 mod writer;
 
-use std::{sync::Arc, thread};
+use std::sync::Arc;
 
 use arc_swap::ArcSwap;
 use kube::Client;
-use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
-pub use self::judge::Judge;
-use self::{scanner::Scanner, standing::Standing, writer::Writer};
+use self::{judge::Judge, scanner::Scanner, standing::Standing, writer::Writer};
 use super::tls::Certificate;
 use crate::{
     cluster::{Election, Live, Mirror},
     config::Config,
     metrics::Metrics,
+    threads::Threads,
 };
 
 /// What the scan works with.
@@ -41,30 +41,36 @@ pub struct Scan {
 }
 
 impl Scan {
-    pub fn start(self) -> anyhow::Result<()> {
+    pub fn start(self, threads: &Threads) -> anyhow::Result<()> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         // A client does its work on the runtime that it was made on.
         let client = {
             let _entered = runtime.enter();
             Client::try_from(self.cluster.clone())?
         };
-        let standing = Arc::new(Mutex::new(Standing::default()));
+        let standing = Arc::new(ArcSwap::default());
         let live = Live::new(client.clone(), self.metrics.clone());
-        let judge = Judge { mirror: self.mirror.clone(), live, metrics: self.metrics.clone() };
-        let scanner = Scanner::new(self.config.clone(), judge, runtime.handle().clone(), standing.clone());
-        thread::Builder::new().name("scan".into()).spawn(|| scanner.run())?;
-        thread::Builder::new()
-            .name("scan-writer".into())
-            .spawn(move || runtime.block_on(self.talk(client, standing)))?;
+        let judge = Arc::new(Judge { live, metrics: self.metrics.clone() });
+        let (config, mirror) = (self.config.clone(), self.mirror.clone());
+        let scanner = Scanner::new(config, mirror, judge.clone(), runtime.handle().clone(), standing.clone());
+        threads.spawn("scan", || scanner.run())?;
+        threads.spawn("scan-writer", move || runtime.block_on(self.talk(client, &judge, standing)))?;
         Ok(())
     }
 
-    async fn talk(self, client: Client, standing: Arc<Mutex<Standing>>) {
+    async fn talk(self, client: Client, judge: &Judge, standing: Arc<ArcSwap<Standing>>) {
         let writing = async {
             let Some(namespace) = &self.namespace else { return };
             let term = duties::Term::default();
             let election = Election::new(client.clone(), namespace, &self.name);
-            let writer = Writer::new(client.clone(), standing, &term, &self.metrics);
+            let writer = Writer {
+                client: client.clone(),
+                config: &self.config,
+                mirror: &self.mirror,
+                judge,
+                standing,
+                term: &term,
+            };
             tokio::join!(duties::hold_the_lease(election, &term, &self.stopping, &self.metrics), writer.run());
         };
         tokio::join!(writing, duties::watch_the_registration(&client, &self.name, &self.certificate, &self.metrics));

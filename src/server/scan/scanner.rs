@@ -1,27 +1,27 @@
-//! Judges each namespace again once it has changed and fallen quiet.
+//! Judges each namespace again once it has changed and fallen quiet. Large ones are judged a batch at a time, in turn
+//! with the others.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::{BTreeMap, BTreeSet, VecDeque},
     sync::Arc,
     thread,
     time::{Duration, Instant},
 };
 
 use arc_swap::ArcSwap;
-use parking_lot::Mutex;
 use tokio::runtime::Handle;
 
 use super::{
-    judge::Judge,
-    standing::{Gauge, Outcomes, Standing},
+    judge::{Batch, Judge},
+    standing::{Faulty, Gauge, Standing},
 };
 use crate::{
     cluster::Mirror,
     config::Config,
-    engine::Outcome,
+    engine::Engine,
+    index::Index,
     kinds::Kind,
-    metrics::Metrics,
-    model::{Details, Selecting},
+    model::{Details, ObjectId, Selecting},
 };
 
 const TICK: Duration = Duration::from_millis(500);
@@ -29,20 +29,24 @@ const TICK: Duration = Duration::from_millis(500);
 const QUIET: Duration = Duration::from_secs(3);
 /// A namespace that never falls quiet is judged this long after its first change.
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
+/// How many objects of a namespace are judged before the next has its turn.
+const BATCH: usize = 256;
 
 /// The scan's thread.
 pub struct Scanner {
     config: Arc<ArcSwap<Config>>,
     mirror: Arc<Mirror>,
-    metrics: Arc<Metrics>,
-    judge: Judge,
+    judge: Arc<Judge>,
     /// The runtime that the judge's client works on.
     runtime: Handle,
-    standing: Arc<Mutex<Standing>>,
+    /// What the writer sees. It gets a copy of `standing` after each tick's work.
+    published: Arc<ArcSwap<Standing>>,
+    standing: Standing,
     gauge: Gauge,
-    /// The configuration and the known kinds of the last scan. If either changes, every verdict may.
+    /// The configuration and the known kinds that the namespaces are judged under. If either changes, every verdict may.
     basis: Option<(Arc<Config>, Vec<Kind>)>,
     waiting: BTreeMap<Box<str>, Changes>,
+    in_turn: VecDeque<Pass>,
     /// The namespaces that have monitors, whose findings can change with any other namespace.
     with_monitors: BTreeSet<Box<str>>,
 }
@@ -53,29 +57,39 @@ struct Changes {
     last: Instant,
 }
 
+/// One namespace that is being judged.
+struct Pass {
+    namespace: Box<str>,
+    /// The objects that are still to be judged, or `None` before its first turn.
+    left: Option<Vec<ObjectId>>,
+    found: Vec<Faulty>,
+}
+
 impl Scanner {
-    pub fn new(config: Arc<ArcSwap<Config>>, judge: Judge, runtime: Handle, standing: Arc<Mutex<Standing>>) -> Self {
-        Self {
-            config,
-            mirror: judge.mirror.clone(),
-            metrics: judge.metrics.clone(),
-            judge,
-            runtime,
-            standing,
-            gauge: Gauge::default(),
-            basis: None,
-            waiting: BTreeMap::new(),
-            with_monitors: BTreeSet::new(),
-        }
+    pub fn new(
+        config: Arc<ArcSwap<Config>>,
+        mirror: Arc<Mirror>,
+        judge: Arc<Judge>,
+        runtime: Handle,
+        published: Arc<ArcSwap<Standing>>,
+    ) -> Self {
+        let (standing, gauge, basis, waiting, in_turn, with_monitors) = Default::default();
+        Self { config, mirror, judge, runtime, published, standing, gauge, basis, waiting, in_turn, with_monitors }
     }
 
     pub fn run(mut self) {
         loop {
-            thread::sleep(TICK);
             self.note_changes();
             // What was last found stands through an outage: unknown is not "clean".
-            if let Some(kinds) = self.mirror.steady_kinds() {
-                self.scan_what_is_due(kinds);
+            let has_worked = self.mirror.steady_kinds().is_some_and(|kinds| {
+                self.begin_what_is_due(kinds);
+                self.work_for_a_tick()
+            });
+            if has_worked {
+                self.gauge.update(&self.standing, &self.judge.metrics);
+                self.published.store(Arc::new(self.standing.clone()));
+            } else {
+                thread::sleep(TICK);
             }
         }
     }
@@ -85,7 +99,7 @@ impl Scanner {
         if !changed.is_empty() {
             // These wait the longest, or one busy namespace would have them all judged without end.
             for namespace in &self.with_monitors {
-                self.waiting.entry(namespace.clone()).or_insert(Changes { first: now, last: now + LONGEST_WAIT });
+                self.waiting.entry(namespace.clone()).or_insert(Changes::for_later(now));
             }
         }
         for namespace in changed {
@@ -93,46 +107,89 @@ impl Scanner {
         }
     }
 
-    fn scan_what_is_due(&mut self, kinds: Vec<Kind>) {
+    fn begin_what_is_due(&mut self, kinds: Vec<Kind>) {
         let config = self.config.load_full();
-        let has_the_same_basis =
-            self.basis.as_ref().is_some_and(|(was, knew)| Arc::ptr_eq(was, &config) && *knew == kinds);
-        let is_due = |changes: &Changes| changes.last.elapsed() >= QUIET || changes.first.elapsed() >= LONGEST_WAIT;
-        let mut due: BTreeSet<_> =
-            self.waiting.iter().filter(|(_, it)| is_due(it)).map(|(name, _)| name.clone()).collect();
-        if !has_the_same_basis {
-            due.extend(self.mirror.read().namespaces());
-        } else if due.is_empty() {
-            return;
+        if !self.basis.as_ref().is_some_and(|(was, knew)| Arc::ptr_eq(was, &config) && *knew == kinds) {
+            let mut all = BTreeSet::from_iter(self.mirror.read().namespaces());
+            all.extend(
+                self.standing.namespaces.keys().cloned().chain(self.in_turn.drain(..).map(|pass| pass.namespace)),
+            );
+            self.standing.unjudged.get_or_insert_with(|| all.clone());
+            self.in_turn = all.into_iter().map(Pass::over).collect();
+            self.waiting.clear();
+            self.basis = Some((config, kinds));
         }
-
-        let judged: Vec<_> = due.into_iter().map(|namespace| (self.judge(&config, &namespace), namespace)).collect();
-        // A watch that broke meanwhile has hidden its kind from some of those judgements.
-        if self.mirror.steady_kinds().as_ref() != Some(&kinds) {
-            return;
+        // A change to one that is being judged does not start that again, so every pass ends.
+        let being_judged = BTreeSet::from_iter(self.in_turn.iter().map(|pass| &pass.namespace));
+        let due =
+            self.waiting.extract_if(.., |namespace, changes| changes.is_due() && !being_judged.contains(namespace));
+        for namespace in Vec::from_iter(due.map(|(namespace, _)| namespace)) {
+            self.in_turn.push_front(Pass::over(namespace));
         }
-        let mut outcomes: Outcomes = self.standing.lock().outcomes.clone();
-        for (found, namespace) in judged {
-            self.waiting.remove(&namespace);
-            if found.is_empty() {
-                outcomes.remove(&namespace);
-            } else {
-                outcomes.insert(namespace, found.into());
-            }
-        }
-        self.gauge.update(&outcomes, &self.metrics);
-        self.basis = Some((config, kinds));
-        let mut standing = self.standing.lock();
-        *standing = Standing { outcomes, generation: standing.generation + 1 };
     }
 
-    fn judge(&mut self, config: &Config, namespace: &str) -> Vec<Outcome> {
-        let is_a_monitor = |subject: &Selecting| matches!(subject.details, Details::Monitor { .. });
-        if self.mirror.read().view(namespace).all_selecting().any(is_a_monitor) {
-            self.with_monitors.insert(namespace.into());
-        } else {
-            self.with_monitors.remove(namespace);
+    /// Returns whether there was anything to do.
+    fn work_for_a_tick(&mut self) -> bool {
+        let Some((config, kinds)) = self.basis.clone() else { return false };
+        let (started, mut has_worked) = (Instant::now(), false);
+        while started.elapsed() < TICK {
+            // A watch that has just broken would hide its kind from the judgement.
+            let index = self.mirror.snapshot();
+            let Some(mut pass) = self.in_turn.pop_front_if(|_| index.known_kinds() == kinds) else { break };
+            if self.judge_a_batch(&mut pass, &config, &index) {
+                self.in_turn.push_back(pass);
+            } else {
+                self.end(pass, &index);
+            }
+            has_worked = true;
         }
-        self.runtime.block_on(self.judge.namespace(config, namespace))
+        has_worked
+    }
+
+    /// Returns whether more are left.
+    fn judge_a_batch(&mut self, pass: &mut Pass, config: &Config, index: &Index) -> bool {
+        let namespace = &*pass.namespace;
+        let left = pass.left.get_or_insert_with(|| Engine::new(config, index).subjects(namespace));
+        let subjects = &left.split_off(left.len().saturating_sub(BATCH));
+        let batch = Batch { config, index, namespace, subjects, wants_advice: false };
+        let (outcomes, has_read_all) = self.runtime.block_on(self.judge.outcomes(&batch));
+        pass.found.extend(outcomes.iter().filter_map(Faulty::of));
+        if !has_read_all {
+            self.waiting.entry(namespace.into()).or_insert(Changes::for_later(Instant::now()));
+        }
+        !left.is_empty()
+    }
+
+    fn end(&mut self, Pass { namespace, mut found, .. }: Pass, index: &Index) {
+        let is_a_monitor = |subject: &Selecting| matches!(subject.details, Details::Monitor { .. });
+        if index.view(&namespace).all_selecting().any(is_a_monitor) {
+            self.with_monitors.insert(namespace.clone());
+        } else {
+            self.with_monitors.remove(&namespace);
+        }
+        self.standing.unjudged.get_or_insert_default().remove(&namespace);
+        found.sort_by(|one, other| one.subject.cmp(&other.subject));
+        if found.is_empty() {
+            self.standing.namespaces.remove(&namespace);
+        } else if self.standing.namespaces.get(&namespace).is_none_or(|before| **before != found) {
+            self.standing.namespaces.insert(namespace, found.into());
+        }
+    }
+}
+
+impl Changes {
+    /// It is due after the longest wait, unless it changes meanwhile.
+    fn for_later(now: Instant) -> Self {
+        Self { first: now, last: now + LONGEST_WAIT }
+    }
+
+    fn is_due(&self) -> bool {
+        self.last.elapsed() >= QUIET || self.first.elapsed() >= LONGEST_WAIT
+    }
+}
+
+impl Pass {
+    fn over(namespace: Box<str>) -> Self {
+        Self { namespace, left: None, found: Vec::new() }
     }
 }

@@ -1,23 +1,92 @@
 //! The findings that stand, as the scanner hands them to the writer.
+//!
+//! A cluster may have tens of thousands, so these have no words. The writer judges an object again when it needs those.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
-use crate::{engine::Outcome, metrics::Metrics};
+use compact_str::CompactString;
+
+use crate::{
+    engine::{Judged, Outcome},
+    metrics::Metrics,
+    model::{ObjectId, owner_label::short_digest},
+    rules::{Involved, Rule, checks},
+    text,
+};
 
 /// Past this many series, further namespaces are counted together under [`OTHER_NAMESPACES`].
 const MAX_SERIES: usize = 1000;
 /// No namespace can have this name.
 const OTHER_NAMESPACES: &str = "(other)";
-
-/// For each namespace that has findings, one outcome for each object that has some.
-pub type Outcomes = BTreeMap<Box<str>, Arc<[Outcome]>>;
+/// How many of the owners whose pods a selector reaches get an Event.
+const MOST_TOLD: usize = 3;
 
 /// The latest findings.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Standing {
-    pub outcomes: Outcomes,
-    /// Counts the changes. It is 0 until every namespace has been judged once, and until then nothing may be deleted.
-    pub generation: u64,
+    /// For each namespace that has findings, the objects that have them.
+    pub namespaces: BTreeMap<Box<str>, Arc<[Faulty]>>,
+    /// The namespaces that have yet to be judged for the first time, or `None` until the scan has begun. Nothing may be
+    /// deleted in those.
+    pub unjudged: Option<BTreeSet<Box<str>>>,
+}
+
+/// An object that has findings.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Faulty {
+    pub subject: ObjectId,
+    /// It changes when a Report on the object is worth writing again.
+    pub digest: CompactString,
+    /// Its namespace is in `audit` mode, and gets no Events.
+    pub is_silent: bool,
+    pub findings: Box<[Gist]>,
+}
+
+/// What is kept of one finding.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Gist {
+    pub rule: &'static Rule,
+    pub is_denied_when_enforced: bool,
+    /// A digest of the other owners who should hear of it.
+    pub sides: CompactString,
+}
+
+impl Faulty {
+    /// `None` if it has no findings.
+    pub fn of(outcome: &Outcome) -> Option<Self> {
+        let what_matters = |judged: &Judged| {
+            // Where a finding only counts what it involves, one more or less tells a reader nothing new.
+            let summary = Some(&judged.finding.summary).filter(|summary| !text::has_a_cut_listing(summary));
+            format!("{} {} {summary:?}\n", judged.finding.rule, judged.verdict().is_denied_when_enforced())
+        };
+        let gist = |judged: &Judged| Gist {
+            rule: judged.finding.rule,
+            is_denied_when_enforced: judged.verdict().is_denied_when_enforced(),
+            sides: short_digest(&text::listing(other_sides(judged))).into(),
+        };
+        Some(Self {
+            subject: outcome.findings.first()?.finding.subject.clone(),
+            digest: short_digest(&String::from_iter(outcome.findings.iter().map(what_matters))).into(),
+            is_silent: outcome.is_silent,
+            findings: outcome.findings.iter().map(gist).collect(),
+        })
+    }
+
+    pub fn is_denied_when_enforced(&self) -> bool {
+        self.findings.iter().any(|gist| gist.is_denied_when_enforced)
+    }
+}
+
+/// The other owners whose pods the subject reaches, as far as they get an Event.
+pub fn other_sides(judged: &Judged) -> &[Involved] {
+    let finding = &judged.finding;
+    let reached = if checks::reaches_other_owners(finding.rule) { &finding.involved[..] } else { &[] };
+    // The witnesses don't say which release they belong to, so only one can be found.
+    let most = if matches!(reached.first(), Some(Involved::Release(..))) { 1 } else { MOST_TOLD };
+    &reached[..reached.len().min(most)]
 }
 
 type Series = BTreeMap<[(&'static str, String); 3], i64>;
@@ -27,14 +96,19 @@ type Series = BTreeMap<[(&'static str, String); 3], i64>;
 pub struct Gauge(Series);
 
 impl Gauge {
-    pub fn update(&mut self, outcomes: &Outcomes, metrics: &Metrics) {
+    pub fn update(&mut self, standing: &Standing, metrics: &Metrics) {
         let mut series = Series::new();
-        for (namespace, outcomes) in outcomes {
+        for (namespace, all) in &standing.namespaces {
             let namespace = if series.len() < MAX_SERIES { namespace } else { OTHER_NAMESPACES };
-            for judged in outcomes.iter().flat_map(|outcome| &outcome.findings) {
-                let action = if judged.verdict().is_denied_when_enforced() { "deny" } else { "warn" };
-                let labels = [("namespace", namespace), ("rule", judged.finding.rule.name), ("action", action)];
-                *series.entry(labels.map(|(key, value)| (key, value.into()))).or_default() += 1;
+            let mut counts = BTreeMap::<_, i64>::new();
+            for gist in all.iter().flat_map(|faulty| &faulty.findings) {
+                *counts
+                    .entry((gist.rule.name, if gist.is_denied_when_enforced { "deny" } else { "warn" }))
+                    .or_default() += 1;
+            }
+            for ((rule, action), count) in counts {
+                let labels = [("namespace", namespace), ("rule", rule), ("action", action)];
+                *series.entry(labels.map(|(key, value)| (key, value.into()))).or_default() += count;
             }
         }
         for (labels, count) in &series {
@@ -48,35 +122,44 @@ impl Gauge {
 }
 
 #[cfg(test)]
-mod tests {
+pub mod tests {
     use super::*;
     use crate::{
-        engine::Judged,
         kinds::Kind,
-        model::{ObjectId, Reference},
-        rules::{Field, Finding, Proof, Rule},
+        model::Reference,
+        rules::{Field, Finding, Proof},
     };
+
+    /// A Service of this name that reaches these Jobs.
+    pub fn faulty(name: &str, jobs: &[&str]) -> Faulty {
+        let (rule, subject) = (Rule::check_named("job-pods").unwrap(), ObjectId::of(Kind::Service, name));
+        let finding = Finding::new(rule, subject, Field::Selector, Proof::Request)
+            .involving(jobs.iter().map(|job| ObjectId::of(Kind::Job, job).into()))
+            .saying(|jobs| format!("It reaches {jobs}."));
+        let judged =
+            Judged { finding, circumstances: Default::default(), recipient: Reference::to(Kind::Service, name) };
+        Faulty::of(&Outcome { findings: vec![judged], ..Outcome::default() }).unwrap()
+    }
+
+    #[test]
+    fn the_digest_follows_what_a_finding_names_and_not_what_it_counts() {
+        let digest = |jobs: &[&str]| faulty("web", jobs).digest;
+        assert_ne!(digest(&["b", "c"]), digest(&["b", "c", "d"]));
+        assert_ne!(digest(&["b", "c", "d"]), digest(&["b", "c", "d", "e"]));
+        assert_eq!(digest(&["b", "c", "d", "e"]), digest(&["a", "b", "c", "d", "e"]));
+    }
 
     #[test]
     fn the_series_are_capped_and_still_add_up() {
-        let finding = Finding::new(
-            Rule::check_named("job-pods").unwrap(),
-            ObjectId::of(Kind::Service, "web"),
-            Field::Selector,
-            Proof::Request,
-        );
-        let judged =
-            Judged { finding, circumstances: Default::default(), recipient: Reference::to(Kind::Service, "web") };
-        let faulty = |number| {
-            (format!("team-{number}").into(), [Outcome { findings: vec![judged.clone()], ..Outcome::default() }].into())
-        };
+        let namespaces =
+            (0..1500).map(|number| (format!("team-{number}").into(), [faulty("web", &[])].into())).collect();
         let (mut gauge, metrics) = (Gauge::default(), Metrics::default());
 
-        gauge.update(&(0..1500).map(faulty).collect(), &metrics);
+        gauge.update(&Standing { namespaces, unjudged: None }, &metrics);
         assert_eq!(metrics.encode().matches("\nringfence_findings{").count(), MAX_SERIES + 1);
         assert!(metrics.encode().contains("{namespace=\"(other)\",rule=\"job-pods\",action=\"warn\"} 500"));
 
-        gauge.update(&Outcomes::new(), &metrics);
+        gauge.update(&Standing::default(), &metrics);
         assert!(!metrics.encode().contains("\nringfence_findings{"));
     }
 }

@@ -19,7 +19,11 @@ use crate::{
     engine::Engine,
     files::{self, Exclusions, Manifests, Reading},
     report::ReportedFinding,
-    server::{pace::Pace, reviewer::Reviewer, scan::Judge},
+    server::{
+        pace::Pace,
+        reviewer::{Call, Reviewer},
+        scan::judge::{Batch, Judge},
+    },
     tests::*,
 };
 
@@ -115,11 +119,12 @@ impl Scene {
 
     async fn scan(&self, config: &Config) -> Vec<Said> {
         let live = Live::new(self.client.clone(), Arc::default());
-        let judge = Judge { mirror: self.mirror.clone(), live, metrics: Arc::default() };
-        let (mut said, namespaces) = (Vec::new(), self.mirror.read().namespaces());
-        for namespace in namespaces {
-            let outcomes = judge.namespace(config, &namespace).await;
-            said.extend(outcomes.iter().flat_map(|outcome| Said::all(&namespace, outcome, FrontEnd::Scan)));
+        let (judge, index) = (Judge { live, metrics: Arc::default() }, &self.mirror.snapshot());
+        let mut said = Vec::new();
+        for namespace in &index.namespaces() {
+            let subjects = &Engine::new(config, index).subjects(namespace);
+            let (outcomes, _) = judge.outcomes(&Batch { config, index, namespace, subjects, wants_advice: true }).await;
+            said.extend(outcomes.iter().flat_map(|outcome| Said::all(namespace, outcome, FrontEnd::Scan)));
         }
         said
     }
@@ -254,6 +259,7 @@ async fn synced_mirror(client: &Client) -> Arc<Mirror> {
 
 async fn dry_run(reviewer: &Reviewer, phase: Phase, object: &Value) -> Answer {
     let review = objects::review(namespace(object), object, None).with("/request/dryRun", true);
-    let body = reviewer.review(phase, review.to_string().as_bytes(), Pace::Unhurried, Instant::now()).await.unwrap();
-    Answer::to(&review, &body)
+    let call = Call { phase, answer_by: Instant::now() + Duration::from_secs(3600) };
+    let answer = reviewer.review(call, review.to_string().as_bytes(), Pace::Unhurried).await.unwrap();
+    Answer::to(&review, &reviewer.conclude(answer))
 }

@@ -1,0 +1,97 @@
+//! Lends threads to the namespaces in turn, so that a busy one keeps no other waiting.
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, Weak},
+};
+
+use parking_lot::Mutex;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+
+/// How many bytes of one namespace's reviews may wait. The budget for bodies has room for those of several.
+const ROOM: usize = 4 << 20;
+/// A small review counts as this many bytes, so that 256 wait at most.
+const SMALLEST: usize = 16 << 10;
+
+/// A few threads, of which a namespace has one at a time.
+///
+/// Only the first review of each namespace queues for a thread, and queues are fair. So the namespaces take turns.
+/// Whoever stops waiting leaves the queue.
+pub struct Turns {
+    threads: Arc<Semaphore>,
+    queues: Mutex<HashMap<String, Weak<Queue>>>,
+}
+
+/// The reviews of one namespace. It is there for as long as one of them waits or runs.
+struct Queue {
+    front: Arc<Semaphore>,
+    room: Semaphore,
+}
+
+/// The right to a thread, until this is dropped.
+pub struct Turn {
+    _permits: [OwnedSemaphorePermit; 2],
+    _queue: Arc<Queue>,
+}
+
+impl Turns {
+    pub fn of(threads: usize) -> Self {
+        Self { threads: Arc::new(Semaphore::new(threads)), queues: Mutex::default() }
+    }
+
+    pub async fn wait(&self, namespace: &str) -> Option<Turn> {
+        let queue = self.queue(namespace);
+        let front = queue.front.clone().acquire_owned().await.ok()?;
+        let thread = self.threads.clone().acquire_owned().await.ok()?;
+        Some(Turn { _permits: [front, thread], _queue: queue })
+    }
+
+    /// The same for a review of this size, but `None` at once if the namespace has too many waiting.
+    pub async fn wait_if_there_is_room(&self, namespace: &str, bytes: usize) -> Option<Turn> {
+        let queue = self.queue(namespace);
+        let _room = queue.room.try_acquire_many(bytes.clamp(SMALLEST, ROOM) as u32).ok()?;
+        self.wait(namespace).await
+    }
+
+    fn queue(&self, namespace: &str) -> Arc<Queue> {
+        let mut queues = self.queues.lock();
+        if let Some(queue) = queues.get(namespace).and_then(Weak::upgrade) {
+            return queue;
+        }
+        queues.retain(|_, queue| queue.strong_count() > 0);
+        let queue = Arc::new(Queue { front: Arc::new(Semaphore::new(1)), room: Semaphore::new(ROOM) });
+        queues.insert(namespace.into(), Arc::downgrade(&queue));
+        queue
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures::{FutureExt, poll};
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_namespace_goes_before_the_backlog_of_another_and_whoever_leaves_gives_up_their_place() {
+        let turns = Turns::of(1);
+        let running = turns.wait("busy").await;
+        let [mut left, mut backlog, mut other] = ["busy", "busy", "quiet"].map(|it| Box::pin(turns.wait(it)));
+        for waiting in [&mut left, &mut backlog, &mut other] {
+            assert!(poll!(waiting).is_pending());
+        }
+        drop((running, left));
+        assert!(poll!(&mut backlog).is_pending());
+        drop(other.now_or_never().unwrap());
+        assert!(backlog.now_or_never().is_some());
+    }
+
+    #[tokio::test]
+    async fn a_namespace_that_has_too_much_waiting_is_refused_and_no_other_is() {
+        let turns = Turns::of(2);
+        let _running = turns.wait("busy").await;
+        let mut waiting = Box::pin(turns.wait_if_there_is_room("busy", ROOM));
+        assert!(poll!(&mut waiting).is_pending());
+        assert!(turns.wait_if_there_is_room("busy", 1).await.is_none());
+        assert!(turns.wait_if_there_is_room("quiet", 1).await.is_some());
+    }
+}
