@@ -7,16 +7,15 @@ use serde_json::json;
 use crate::{
     RINGFENCE,
     load::{cpu_per_review, wait_for_the_scan_to_rest},
-    rig::Rig,
     shapes,
     statistics::{interleave, ratio, spread},
-    support::{kubectl::Output, objects::review, stand_in::StandIn, workspace::Workspace},
+    support::{kubectl::Output, objects::review, rig::Rig, stand_in::StandIn, workspace::Workspace},
 };
 
 const ROUNDS: usize = 11;
 
 pub fn job_set_among_services() {
-    let rig = Rig::start(shapes::near_misses("few", 20).chain(shapes::near_misses("many", 2000)));
+    let rig = Rig::start(RINGFENCE, shapes::near_misses("few", 20).chain(shapes::near_misses("many", 2000)));
     let job_set = shapes::job_set(1000, json!({"team": "research"}));
     let [few, many] =
         cpu_in(&rig, ["few", "many"], &job_set, 20).map(|all| Vec::from_iter(all.iter().map(|us| us / 1e3)));
@@ -25,7 +24,7 @@ pub fn job_set_among_services() {
 }
 
 pub fn one_more_pod() {
-    let rig = Rig::start(shapes::grid("few", 1000, 50).chain(shapes::grid("many", 10_000, 50)));
+    let rig = Rig::start(RINGFENCE, shapes::grid("few", 1000, 50).chain(shapes::grid("many", 10_000, 50)));
     let [few, many] = cpu_in(&rig, ["few", "many"], &shapes::member("", 10_000), 1000);
     println!("  µs under 50 Services: among 1,000 pods {}, among 10,000 {}", spread(&few), spread(&many));
     println!("  many / few: {}", ratio(&many, &few));

@@ -5,11 +5,12 @@ use std::thread;
 use serde_json::json;
 
 use crate::{
+    RINGFENCE,
     load::{h2load, latencies_during},
     population::Population,
-    rig::Rig,
     statistics::quantile,
     support::objects::{Build, review, service, workload},
+    support::rig::Rig,
 };
 
 /// An UPDATE with this many `<` in each object. The API server writes each as six bytes.
@@ -38,7 +39,7 @@ pub fn memory() {
         ("fifty at once, HTTP/1.1", 50, "--h1 -c 50"),
         ("fifty at once, HTTP/2", 50, "-c 1 -m 50"),
     ] {
-        let rig = Rig::start(Population::of_apps(0).objects());
+        let rig = Rig::start(RINGFENCE, Population::of_apps(0).objects());
         let body = rig.workspace.write("huge.json", &huge);
         let send = || assert_eq!(h2load(&rig.server, "/mutate", &body, &format!("{flags} -n {count}")), count);
         let latencies = latencies_during(&rig.server, &rig.authority, &ordinary, send);

@@ -1,4 +1,4 @@
-//! Ringfence beside what a user would pick instead. Linux only; needs h2load.
+//! Ringfence beside what a user would pick instead. Linux only; needs h2load, valgrind and GNU time.
 //!
 //! `cargo bench` runs every part, and `cargo bench -- NAME...` some of them.
 
@@ -12,9 +12,9 @@ mod huge;
 mod load;
 mod memory;
 mod population;
-mod rig;
 mod shapes;
 mod statistics;
+mod tenants;
 mod waiting;
 
 use std::{env, process::ExitCode};
@@ -23,16 +23,24 @@ use ringfence_test_support as support;
 
 const RINGFENCE: &str = env!("CARGO_BIN_EXE_ringfence");
 
-const PARTS: [(&str, fn()); 15] = [
+const PARTS: [(&str, fn()); 23] = [
     ("update", cpu::deployment_update),
+    ("instructions", cpu::instructions_for_an_update),
     ("service", cpu::service_review),
     ("api-server", api_server::dry_run_latency),
     ("check", check::scaling),
+    ("alternatives", check::alternatives),
+    ("large-file", check::beside_a_large_file),
     ("job-set", awkward::job_set_among_services),
     ("one-more-pod", awkward::one_more_pod),
     ("commands", awkward::commands),
     ("costly", waiting::beside_costly_reviews),
     ("scan", waiting::beside_a_full_scan),
+    ("watch-delay", tenants::watch_delay),
+    ("restore", tenants::restore_behind_creates),
+    ("report-delay", tenants::report_delay),
+    ("leaky-scan", tenants::leaky_scan),
+    ("findings", tenants::many_findings),
     ("huge", huge::memory),
     ("stand-in", memory::stand_in_against_the_real_one),
     ("scale", memory::at_scale),

@@ -9,12 +9,12 @@ use crate::{
     RINGFENCE, huge,
     load::{latencies_during, wait_for_the_scan_to_rest},
     population::{App, Population},
-    rig::Rig,
     shapes,
     statistics::{quantile, spread},
     support::{
         control_plane::ControlPlane,
         objects::{self, review},
+        rig::Rig,
         server::{self, Server},
         stand_in::without_spec,
         wait_until,
@@ -56,17 +56,20 @@ pub fn stand_in_against_the_real_one() {
         }
     });
     println!("  a real API server, at a tenth of the size: {}", describe(&start()));
-    println!("  the stand-in, with the same objects: {}", describe(&Rig::start(population.objects()).server));
+    println!(
+        "  the stand-in, with the same objects: {}",
+        describe(&Rig::start(RINGFENCE, population.objects()).server)
+    );
 }
 
 pub fn at_scale() {
     let population = Population::of_apps(APPS);
-    through_relists(&Rig::start(population.objects()), &review("team-0", &population.0[0].service(0), None));
+    through_relists(&Rig::start(RINGFENCE, population.objects()), &review("team-0", &population.0[0].service(0), None));
 }
 
 pub fn with_spark() {
     let applications = (0..750).flat_map(|number| shapes::spark_application("spark", number));
-    let rig = Rig::start([shapes::namespace("spark")].into_iter().chain(applications));
+    let rig = Rig::start(RINGFENCE, [objects::namespace("spark")].into_iter().chain(applications));
     let service = shapes::spark_application("spark", 0).next().expect("the driver's Service");
     through_relists(&rig, &review("spark", &service, None));
 }
@@ -101,7 +104,7 @@ fn through_relists(rig: &Rig, review: &serde_json::Value) {
 
 /// Rolls Deployment after Deployment to new pod names and labels.
 pub fn under_churn() {
-    let rig = Rig::start(Population::of_apps(APPS).objects());
+    let rig = Rig::start(RINGFENCE, Population::of_apps(APPS).objects());
     let apps = Population::of_apps(APPS).0;
     let mut rollouts = (0..).flat_map(|revision| apps.iter().map(move |app| (app, revision)));
     let mut events = 0;

@@ -4,15 +4,11 @@ use serde_json::{Value, json};
 
 use crate::{
     population::{CAPTURED, digest, uid},
-    support::objects::{self, Build, cache, service, workload},
+    support::objects::{self, Build, cache, namespace, service, workload},
 };
 
 const EXECUTORS: usize = 200;
 pub const PORT: u16 = 7000;
-
-pub fn namespace(name: &str) -> Value {
-    objects::object("v1", "Namespace", name, json!({}))
-}
 
 pub fn within(namespace: &str, object: Value) -> Value {
     let uid = uid(objects::name(&object));

@@ -8,13 +8,14 @@ use std::{
 use serde_json::json;
 
 use crate::{
+    RINGFENCE,
     load::{cpu_seconds, h2load, is_scanning, latencies_during, scan_cpu_seconds, wait_for_the_scan_to_rest},
     population::Population,
-    rig::Rig,
     shapes,
     statistics::{interleave, quantile, ratio, spread},
     support::{
         objects::{Build, cache, review, service},
+        rig::Rig,
         wait_until,
     },
 };
@@ -25,7 +26,7 @@ const REST: Duration = Duration::from_secs(60);
 
 pub fn beside_costly_reviews() {
     let population = Population::of_apps(10);
-    let rig = Rig::start(population.objects().chain(shapes::rivals("rivals", 6000, 60)));
+    let rig = Rig::start(RINGFENCE, population.objects().chain(shapes::rivals("rivals", 6000, 60)));
     let ordinary = review("team-0", &population.0[0].service(0), None);
     let leak = service("cache-0", json!({"app": "cache"})).owned_by(&cache("cache-0"));
     let job_set = shapes::job_set(1000, json!({"app": "cache"}));
@@ -53,7 +54,7 @@ pub fn beside_costly_reviews() {
 /// A changed configuration has every namespace judged again.
 pub fn beside_a_full_scan() {
     let population = Population::of_apps(5000);
-    let rig = Rig::start(population.objects().chain(shapes::rivals("zoo", 1, 1)));
+    let rig = Rig::start(RINGFENCE, population.objects().chain(shapes::rivals("zoo", 1, 1)));
     let Rig { server, authority, .. } = &rig;
     let ordinary = review("team-0", &population.0[0].service(0), None);
     wait_for_the_scan_to_rest(server);

@@ -32,8 +32,7 @@ macro_rules! kinds {
     };
 }
 
-// `check` creates a file's objects in this order: what a workload could adopt comes before the workloads, and what
-// selects comes last.
+// `check` creates a file's objects in this order, but for Jobs: what a workload could adopt comes before the workloads.
 kinds! {
     Namespace => Row::new("", "v1", "namespaces", Role::Namespace),
     Pod => Row::new("", "v1", "pods", Role::Pod).also_called(&["po"]),

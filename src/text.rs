@@ -1,17 +1,18 @@
 //! Users' text on its way in from files, and out to logs, headers and terminals.
 
-use std::fmt::Display;
+use std::{borrow::Cow, fmt::Display};
 
 /// Decodes a file as UTF-8, or as the UTF-16 that a byte order mark announces.
 ///
 /// # Errors
 /// The number of the first line that is not valid in that encoding.
-pub fn decode(bytes: &[u8]) -> Result<String, usize> {
+pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, usize> {
     let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
     let invalid = |c: char| c == '\0' || (malformed && c == char::REPLACEMENT_CHARACTER);
     match text.find(invalid) {
         Some(position) => Err(text[..position].matches('\n').count() + 1),
-        None => Ok(text.replace("\r\n", "\n").replace('\r', "\n")),
+        None if text.contains('\r') => Ok(text.replace("\r\n", "\n").replace('\r', "\n").into()),
+        None => Ok(text),
     }
 }
 

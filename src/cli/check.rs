@@ -17,7 +17,6 @@ use crate::{
     decode::Edit,
     engine,
     files::{self, Manifests, Repository},
-    index::Index,
     report::{
         Format, Gathering, Report,
         baseline::{Baseline, Invalid, Scope},
@@ -90,13 +89,12 @@ pub(super) fn run(options: &Options) -> Result<Status> {
 /// The findings in every set of manifests, and the edits to each object by its position.
 pub fn judge(config: &Config, manifests: &Manifests) -> Result<(Report, HashMap<usize, Vec<Edit>>)> {
     let (mut gathering, mut edits) = (Gathering::new(manifests), HashMap::new());
-    for (number, set) in manifests.sets.iter().enumerate() {
-        let outcomes = engine::create_all(config, &mut Index::default(), &manifests.at(set))?;
+    engine::judge_sets(config, &Vec::from_iter(&manifests.objects), &manifests.sets, |number, outcomes| {
         gathering.add(number, &outcomes);
-        for (position, outcome) in set.iter().zip(outcomes) {
-            edits.entry(*position).or_insert(outcome.edits);
+        for (position, outcome) in outcomes {
+            edits.entry(position).or_insert(outcome.edits);
         }
-    }
+    })?;
     Ok((gathering.into_report(), edits))
 }
 

@@ -1,6 +1,6 @@
 //! The flags that say how `check` and `explain` read files.
 
-use std::{ffi::OsString, path::PathBuf};
+use std::{ffi::OsString, path::PathBuf, time::Duration};
 
 use anyhow::{Context, Result, ensure};
 
@@ -24,6 +24,9 @@ pub struct ReadingOptions {
     /// One more argument for `kustomize build`, such as --enable-helm. Can be repeated
     #[arg(long, value_name = "ARGUMENT", allow_hyphen_values = true, requires = "render")]
     kustomize_arg: Vec<OsString>,
+    /// How long one run of helm or kustomize may take
+    #[arg(long, value_name = "DURATION", default_value = "2m", value_parser = humantime::parse_duration)]
+    render_timeout: Duration,
     /// Leave out the files and folders that match, as a line of .gitignore would. Can be repeated
     #[arg(long, value_name = "GLOB")]
     exclude: Vec<String>,
@@ -47,6 +50,7 @@ impl ReadingOptions {
             render: self.render,
             helm_arguments: values.chain(self.helm_arg.iter().cloned()).collect(),
             kustomize_arguments: self.kustomize_arg.clone(),
+            render_timeout: self.render_timeout,
         };
         let manifests = Manifests::read(paths, &reading);
         output::print_skipped(&manifests.skipped, self.show_skipped);

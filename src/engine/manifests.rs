@@ -1,13 +1,13 @@
 //! Creates manifests in an index, as the API server and the webhook would create them in a cluster.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
-use super::{Engine, Outcome, write};
+use super::{Engine, Outcome, with_one_selector, write};
 use crate::{
     config::Config,
     decode::Object,
     files::Manifest,
-    index::{Index, Reduced},
+    index::{Index, Reads, Reduced, Topic},
     kinds::{Kind, Role},
     model::{Foreign, Selecting, View, Workload},
     rules::Write,
@@ -15,76 +15,155 @@ use crate::{
 
 /// Judges each manifest as if it were created in a cluster that holds the others. The outcomes are in their order.
 pub fn create_all(config: &Config, index: &mut Index, manifests: &[&Manifest]) -> serde_json::Result<Vec<Outcome>> {
-    let mut outcomes: Vec<_> = manifests.iter().map(|_| Outcome::default()).collect();
-    let known = manifests.iter().enumerate().filter_map(|(position, manifest)| Some((manifest.kind?, position)));
-    let mut known: Vec<(Kind, usize)> = known.collect();
-    known.sort();
-    let (mut to_judge, mut generated, mut generated_names) = (Vec::new(), HashMap::new(), HashMap::new());
-    for Manifest { namespace, foreign, .. } in manifests {
-        foreign.iter().for_each(|object| index.put_foreign(namespace, Foreign::clone(object)));
-    }
-
-    for &(kind, position) in &known {
-        let Manifest { namespace, id, json, .. } = manifests[position];
-        let object: Object<'_> = serde_json::from_str(json)?;
-        match kind.role() {
-            Role::Pod | Role::Workload { .. } => {
-                outcomes[position] = mutate(Engine::new(config, index), kind, namespace, &object)
-            }
-            Role::Namespace | Role::Selecting(_) => {}
-        }
-        if kind != Kind::Namespace && object.namespace().is_empty() {
-            index.assume_namespace(namespace);
-        }
-        let mut reduced = Reduced::new(kind, &object, &outcomes[position].edits);
-        if let Some(nameless) = &mut reduced
-            && id.name.is_empty()
-        {
-            // Only those of one prefix are counted, so that a name stays the same when other objects are added.
-            let count: &mut usize = generated.entry((kind, namespace, object.display_name().to_owned())).or_default();
-            *count += 1;
-            nameless.rename(generated_names.entry(position).or_insert(format!("{}{count}", object.display_name())));
-        }
-        if let Some(Reduced::Workload(workload)) = &reduced
-            && workload.has_something_to_judge()
-        {
-            // The edits have just taken any default TTL off a kept object.
-            let name = object.display_name().into();
-            to_judge.push((position, Workload { name, is_kept_in_vain: false, ..workload.clone() }));
-        }
-        index.put(kind, namespace, &id.name, reduced);
-    }
-
-    // Selectors are judged last, when all that they could match is there.
-    let engine = Engine::new(config, index);
-    for &(_, position) in known.iter().filter(|(kind, _)| *kind == Kind::Namespace) {
-        outcomes[position] = engine.judge_namespace(&manifests[position].namespace);
-    }
-    for (position, workload) in to_judge {
-        let outcome = engine.judge_workload(&manifests[position].namespace, &workload);
-        outcomes[position].findings.extend(outcome.findings);
-        outcomes[position].owner = outcome.owner;
-    }
-    for &(kind, position) in known.iter().filter(|(kind, _)| kind.is_selecting()) {
-        let Manifest { namespace, json, .. } = manifests[position];
-        let object: Object<'_> = serde_json::from_str(json)?;
-        // It is judged under its prefix, so it would take its stored copy for another object.
-        let stored =
-            generated_names.get(&position).and_then(|name| index.view(namespace).selecting(kind, name).cloned());
-        if let Some(stored) = &stored {
-            index.put(kind, namespace, &stored.name, None);
-        }
-        let engine = Engine::new(config, index);
-        let edits = mutate(engine, kind, namespace, &object).edits;
-        let outcome = engine.judge(namespace, &Selecting::reduce(kind, &object, &edits));
-        if let Some(stored) = stored {
-            index.put(kind, namespace, &stored.name.clone(), Some(Reduced::Selecting(stored)));
-        }
-        outcomes[position] = Outcome { edits, ..outcome };
-    }
-    Ok(outcomes)
+    let all = Vec::from_iter(0..manifests.len());
+    let mut creation = Creation::new(config, index, manifests);
+    let mut outcomes = Outcomes::new();
+    creation.store(&all, &mut outcomes)?;
+    creation.judge(&all, &mut outcomes)?;
+    Ok(outcomes.into_values().collect())
 }
 
-fn mutate(engine: Engine<'_>, kind: Kind, namespace: &str, object: &Object<'_>) -> Outcome {
-    engine.with_context(namespace, |context| write::edit(Write::created(kind, object), context))
+/// By the manifests' positions.
+pub type Outcomes = BTreeMap<usize, Outcome>;
+
+/// What was looked up to judge the manifests at some positions.
+pub(super) struct Dependency {
+    pub positions: Vec<usize>,
+    pub topics: Vec<Topic>,
+}
+
+/// An index that manifests are being created in. They are named by their positions.
+pub(super) struct Creation<'a> {
+    config: &'a Config,
+    pub index: &'a mut Index,
+    manifests: &'a [&'a Manifest],
+    /// The workloads that have something to judge, as they were stored.
+    workloads: HashMap<usize, Workload>,
+    generated_names: HashMap<usize, String>,
+    reads: Reads,
+}
+
+impl<'a> Creation<'a> {
+    pub fn new(config: &'a Config, index: &'a mut Index, manifests: &'a [&'a Manifest]) -> Self {
+        let (workloads, generated_names) = Default::default();
+        Self { config, index, manifests, workloads, generated_names, reads: Reads::default() }
+    }
+
+    /// Edits and stores these manifests, in the order of their kinds.
+    pub fn store(&mut self, positions: &[usize], outcomes: &mut Outcomes) -> serde_json::Result<()> {
+        for &position in positions {
+            let Manifest { namespace, foreign, .. } = self.manifests[position];
+            foreign.iter().for_each(|object| self.index.put_foreign(namespace, Foreign::clone(object)));
+            outcomes.entry(position).or_default();
+        }
+        let mut generated = HashMap::new();
+        for (kind, position) in self.by_kind(positions) {
+            let Manifest { namespace, id, json, .. } = self.manifests[position];
+            let object: Object<'_> = serde_json::from_str(json)?;
+            let outcome = match kind.role() {
+                Role::Pod | Role::Workload { .. } => self.edit(kind, namespace, &object),
+                Role::Namespace | Role::Selecting(_) => Outcome::default(),
+            };
+            if kind != Kind::Namespace && object.namespace().is_empty() {
+                self.index.assume_namespace(namespace);
+            }
+            let mut reduced = Reduced::new(kind, &object, &outcome.edits);
+            if let Some(nameless) = reduced.as_mut().filter(|_| id.name.is_empty()) {
+                // Only those of one prefix are counted, so that a name stays the same when other objects are added.
+                let prefix = object.display_name();
+                let count: &mut usize = generated.entry((kind, namespace, prefix.to_owned())).or_default();
+                *count += 1;
+                let name = format!("{prefix}{count}");
+                nameless.rename(&name);
+                self.generated_names.insert(position, name);
+            }
+            self.workloads.remove(&position);
+            if let Some(Reduced::Workload(workload)) = &reduced
+                && workload.has_something_to_judge()
+            {
+                // The edits have just taken any default TTL off a kept object.
+                let name = object.display_name().into();
+                self.workloads.insert(position, Workload { name, is_kept_in_vain: false, ..workload.clone() });
+            }
+            self.index.put(kind, namespace, &id.name, reduced);
+            outcomes.insert(position, outcome);
+        }
+        // No finding depends on what these edits looked up.
+        self.reads.take();
+        Ok(())
+    }
+
+    /// Judges manifests that are stored, once all that they could match is there. Returns what the findings depend on.
+    pub fn judge(&mut self, positions: &[usize], outcomes: &mut Outcomes) -> serde_json::Result<Vec<Dependency>> {
+        let (mut selecting, mut dependencies) = (BTreeMap::<&str, Vec<_>>::new(), Vec::new());
+        for (kind, position) in self.by_kind(positions) {
+            let Manifest { namespace, json, .. } = self.manifests[position];
+            let outcome = outcomes.entry(position).or_default();
+            if kind == Kind::Namespace {
+                *outcome = self.engine().judge_namespace(namespace);
+            } else if let Some(workload) = self.workloads.get(&position) {
+                let Outcome { findings, owner, .. } = self.engine().judge_workload(namespace, workload);
+                outcome.findings.extend(findings);
+                outcome.owner = owner;
+            } else if kind.is_selecting() {
+                let object: Object<'_> = serde_json::from_str(json)?;
+                // A nameless one is judged under its prefix, so it would take its stored copy for another object.
+                let copy = self.take_out_generated(kind, position);
+                outcome.edits = self.edit(kind, namespace, &object).edits;
+                let subject = Selecting::reduce(kind, &object, &outcome.edits);
+                match copy {
+                    Some(copy) => {
+                        replace_all_but_edits(outcome, self.engine().judge(namespace, &subject));
+                        self.index.put(kind, namespace, &copy.name.clone(), Some(Reduced::Selecting(copy)));
+                    }
+                    None => selecting.entry(namespace).or_default().push((position, subject)),
+                }
+            }
+            dependencies.extend(self.dependency_of(vec![position]));
+        }
+        for (namespace, members) in selecting {
+            let subjects = Vec::from_iter(members.iter().map(|(_, subject)| subject));
+            for group in with_one_selector(&subjects) {
+                let (positions, subjects): (Vec<_>, Vec<_>) =
+                    group.iter().map(|member| (members[*member].0, subjects[*member])).unzip();
+                for (position, judged) in positions.iter().zip(self.engine().judge_each(namespace, &subjects)) {
+                    replace_all_but_edits(outcomes.entry(*position).or_default(), judged);
+                }
+                dependencies.extend(self.dependency_of(positions));
+            }
+        }
+        Ok(dependencies)
+    }
+
+    /// The positions of those that are of a known kind, in the order that a cluster would get them.
+    fn by_kind(&self, positions: &[usize]) -> Vec<(Kind, usize)> {
+        let mut known = Vec::from_iter(positions.iter().filter_map(|it| Some((self.manifests[*it].kind?, *it))));
+        // A Job's labels depend on its parent.
+        known.sort_by_key(|(kind, position)| (*kind == Kind::Job, *kind, *position));
+        known
+    }
+
+    fn engine(&self) -> Engine<'_> {
+        Engine::new(self.config, self.index).noting(&self.reads)
+    }
+
+    fn edit(&self, kind: Kind, namespace: &str, object: &Object<'_>) -> Outcome {
+        self.engine().with_context(namespace, |context| write::edit(Write::created(kind, object), context))
+    }
+
+    fn dependency_of(&self, positions: Vec<usize>) -> Option<Dependency> {
+        let topics = self.reads.take();
+        (!topics.is_empty()).then_some(Dependency { positions, topics })
+    }
+
+    fn take_out_generated(&mut self, kind: Kind, position: usize) -> Option<Selecting> {
+        let (namespace, name) = (&self.manifests[position].namespace, self.generated_names.get(&position)?);
+        let stored = self.index.view(namespace).selecting(kind, name)?.clone();
+        self.index.put(kind, namespace, name, None);
+        Some(stored)
+    }
+}
+
+fn replace_all_but_edits(outcome: &mut Outcome, judged: Outcome) {
+    *outcome = Outcome { edits: std::mem::take(&mut outcome.edits), ..judged };
 }

@@ -13,6 +13,7 @@ mod newcomer;
 mod opt_outs;
 mod outcome;
 mod selecting;
+mod sets;
 mod workload;
 mod write;
 
@@ -20,14 +21,15 @@ use std::collections::HashMap;
 
 pub use self::{
     inventory::{FinishedJobSet, Inventory, Listed},
-    manifests::create_all,
+    manifests::{Outcomes, create_all},
     opt_outs::OptOut,
     outcome::{Decision, Judged, Outcome},
+    sets::judge_sets,
     write::{Phase, judge_write, patch_unjudged, recipient},
 };
 use crate::{
     config::Config,
-    index::Index,
+    index::{Index, Reads},
     kinds::{Kind, Purpose, Role},
     model::{Mode, NamespaceSettings, ObjectId, PodGroup, Reference, Selectable, Selecting, View, Workload},
     rules::{Audience, Context, Involved, Limits, Moment, Nearby, PodPorts, edits, selection::SharedMatch, settings},
@@ -41,13 +43,14 @@ pub struct Engine<'a> {
     audience: Audience,
     pod_ports: &'a PodPorts,
     wants_advice: bool,
+    reads: Option<&'a Reads>,
 }
 
 impl<'a> Engine<'a> {
     /// For a command, whose index has the pods' ports.
     pub fn new(config: &'a Config, index: &'a Index) -> Self {
         static NONE_READ: PodPorts = PodPorts::new();
-        Self { config, index, audience: Audience::User, pod_ports: &NONE_READ, wants_advice: true }
+        Self { config, index, audience: Audience::User, pod_ports: &NONE_READ, wants_advice: true, reads: None }
     }
 
     /// For the server, whose findings tenants read, and which knows the ports of only these pods.
@@ -58,6 +61,11 @@ impl<'a> Engine<'a> {
     /// Without advice, a finding has its verdict and its summary, and no way out.
     pub fn advising(self, wants_advice: bool) -> Self {
         Self { wants_advice, ..self }
+    }
+
+    /// Has all that the rules look up noted.
+    fn noting(self, reads: &'a Reads) -> Self {
+        Self { reads: Some(reads), ..self }
     }
 
     /// Judges all that the index holds, and returns each outcome that has a finding, with its namespace.
@@ -184,7 +192,7 @@ impl<'a> Engine<'a> {
 
     /// Lends out what a rule may know of one namespace.
     pub fn with_context<T>(self, namespace: &str, look: impl FnOnce(Context<'_>) -> T) -> T {
-        let view = self.index.view(namespace);
+        let view = self.index.view(namespace).noting(self.reads, namespace);
         // Where Namespaces are known, one that no object describes has no settings of its own.
         let no_settings = NamespaceSettings::default();
         let is_known = self.index.is_known(Kind::Namespace);

@@ -13,12 +13,32 @@ use std::{
 };
 
 use super::{Manifest, contents, walk::folder_of};
-use crate::{kinds::Kind, model::ObjectId, text};
+use crate::{kinds::Kind, text};
 
 /// The files of one folder are a collection only if more than this many repeat another. One is a forgotten copy.
 const STRAY_COPIES: usize = 1;
 
-type Identity<'a> = (&'a str, &'a ObjectId);
+/// A number for a namespace, a kind and a name. With many alternatives, each is compared many times.
+type Identity = usize;
+
+/// All the objects, by position.
+struct Objects<'a> {
+    manifests: &'a [Manifest],
+    /// It is the position of the first object that has it. A Namespace has none, since many files repeat one and are
+    /// still applied together.
+    identities: Vec<Option<Identity>>,
+}
+
+impl<'a> Objects<'a> {
+    fn new(manifests: &'a [Manifest]) -> Self {
+        let mut first = HashMap::new();
+        let identity = |(position, object): (usize, &'a Manifest)| {
+            let identity = object.identity().filter(|_| object.kind != Some(Kind::Namespace))?;
+            Some(*first.entry(identity).or_insert(position))
+        };
+        Self { manifests, identities: manifests.iter().enumerate().map(identity).collect() }
+    }
+}
 
 /// One file that was read as it is.
 pub struct File<'a> {
@@ -37,7 +57,7 @@ struct Branch<'a> {
     ways: Vec<Way<'a>>,
     /// The collections in which something was judged apart from a sibling that it has no object in common with.
     split_folders: BTreeSet<PathBuf>,
-    identities: HashSet<Identity<'a>>,
+    identities: BTreeSet<Identity>,
     /// The namespaces that kustomizations set for its files.
     namespaces: BTreeSet<&'a str>,
     /// The charts and the custom kinds that its objects are instances of.
@@ -57,9 +77,9 @@ struct Way<'a> {
 /// The positions of the objects that rules look at, in sets that hold no object twice, and a note if the user could be
 /// surprised by those.
 pub fn sets(files: &[File<'_>], objects: &[Manifest]) -> (Vec<Vec<usize>>, BTreeSet<String>) {
-    let Branch { ways, split_folders, .. } = branch(files.iter().collect(), Path::new(""), objects);
+    let Branch { ways, split_folders, .. } = branch(files.iter().collect(), Path::new(""), &Objects::new(objects));
     let mut sets = Vec::from_iter(ways.into_iter().map(|way| way.positions).filter(|set| !set.is_empty()));
-    sets.iter_mut().for_each(|set| set.sort_unstable());
+    sets.iter_mut().for_each(|set| set.sort());
     let shown = |folder: &PathBuf| if *folder == *"" { "./".into() } else { format!("{}/", contents::name(folder)) };
     let folders = text::listing(split_folders.iter().map(shown));
     let note =
@@ -68,7 +88,7 @@ pub fn sets(files: &[File<'_>], objects: &[Manifest]) -> (Vec<Vec<usize>>, BTree
 }
 
 /// The branch of a folder, given all the files under it.
-fn branch<'a>(files: Vec<&'a File<'a>>, folder: &Path, objects: &'a [Manifest]) -> Branch<'a> {
+fn branch<'a>(files: Vec<&'a File<'a>>, folder: &Path, objects: &Objects<'a>) -> Branch<'a> {
     let depth = folder.iter().count();
     let (mut own, mut subfolders) = (Vec::new(), BTreeMap::<&OsStr, Vec<&File<'_>>>::new());
     for file in files {
@@ -87,7 +107,7 @@ fn branch<'a>(files: Vec<&'a File<'a>>, folder: &Path, objects: &'a [Manifest]) 
 
 /// How many of the branches that stand alone define an object that an earlier one does.
 fn repeaters(branches: &[Branch<'_>]) -> usize {
-    let (mut seen, mut count) = (HashSet::new(), 0);
+    let (mut seen, mut count) = (BTreeSet::new(), 0);
     for branch in branches.iter().filter(|branch| branch.stands_alone()) {
         count += usize::from(!seen.is_disjoint(&branch.identities));
         seen.extend(&branch.identities);
@@ -96,11 +116,13 @@ fn repeaters(branches: &[Branch<'_>]) -> usize {
 }
 
 /// Makes groups of the children until each has been whole in one.
-fn combine<'a>(children: &[Branch<'a>], is_a_collection: bool, folder: &Path, objects: &'a [Manifest]) -> Branch<'a> {
+fn combine<'a>(children: &[Branch<'a>], is_a_collection: bool, folder: &Path, objects: &Objects<'a>) -> Branch<'a> {
     let (mut whole, mut is_done) = (Branch::default(), vec![false; children.len()]);
     while is_done.contains(&false) {
         let (done, waiting): (Vec<usize>, Vec<usize>) = (0..children.len()).partition(|child| is_done[*child]);
-        let (mut group, mut new) = (Group { is_in_a_collection: is_a_collection, ..Group::default() }, Vec::new());
+        let taken = vec![None; objects.manifests.len()];
+        let (mut group, mut new) =
+            (Group { is_in_a_collection: is_a_collection, taken, ..Group::default() }, Vec::new());
         for child in waiting.into_iter().chain(done) {
             match group.offer(&children[child]) {
                 Joined::Whole if !is_done[child] => {
@@ -130,15 +152,16 @@ fn combine<'a>(children: &[Branch<'a>], is_a_collection: bool, folder: &Path, ob
 }
 
 impl<'a> Branch<'a> {
-    fn of(file: &'a File<'a>, objects: &'a [Manifest]) -> Self {
-        let matters = |position: &usize| objects[*position].kind.is_some() || objects[*position].foreign.is_some();
+    fn of(file: &'a File<'a>, objects: &Objects<'a>) -> Self {
+        let Objects { manifests, identities } = objects;
+        let matters = |position: &usize| manifests[*position].kind.is_some() || manifests[*position].foreign.is_some();
         let positions = Vec::from_iter(file.positions.iter().copied().filter(matters));
-        // Many files repeat a Namespace, and are still applied together.
         let is_namespaced = |object: &&Manifest| object.kind.is_some_and(|kind| kind != Kind::Namespace);
-        let namespaced = || positions.iter().map(|position| &objects[*position]).filter(is_namespaced);
+        let namespaced = || positions.iter().map(|position| &manifests[*position]).filter(is_namespaced);
+        let known = positions.iter().filter(|position| manifests[**position].kind.is_some());
         let selects = |object: &Manifest| object.kind.is_some_and(Kind::is_selecting);
         Self {
-            identities: namespaced().filter_map(Manifest::identity).collect(),
+            identities: known.filter_map(|position| identities[*position]).collect(),
             namespaces: file.namespace.into_iter().filter(|_| namespaced().next().is_some()).collect(),
             products: namespaced().filter_map(|object| object.product.as_deref()).collect(),
             has_selectors: namespaced().any(selects),
@@ -159,8 +182,8 @@ impl<'a> Branch<'a> {
 #[derive(Default)]
 struct Group<'b, 'a> {
     members: Vec<&'b Branch<'a>>,
-    /// For each object, whether a member that stands alone defines it.
-    taken: HashMap<Identity<'a>, bool>,
+    /// By identity, for each object that a member defines: whether that member stands alone.
+    taken: Vec<Option<bool>>,
     namespaces: BTreeSet<&'a str>,
     products: BTreeSet<&'a str>,
     is_in_a_collection: bool,
@@ -181,16 +204,16 @@ impl<'b, 'a> Group<'b, 'a> {
         let is_bound_elsewhere = !self.namespaces.is_empty()
             && !branch.namespaces.is_empty()
             && self.namespaces.is_disjoint(&branch.namespaces);
-        if is_bound_elsewhere || branch.identities.iter().any(|identity| self.taken.get(identity) == Some(&true)) {
+        if is_bound_elsewhere || branch.identities.iter().any(|identity| self.taken[*identity] == Some(true)) {
             return Joined::No;
         }
         let is_unrelated = self.has_one_that_stands_alone && self.products.is_disjoint(&branch.products);
         if self.is_in_a_collection && branch.stands_alone() && is_unrelated {
             return Joined::NotInACollection;
         }
-        let overlaps = branch.identities.iter().any(|identity| self.taken.contains_key(identity));
+        let overlaps = branch.identities.iter().any(|identity| self.taken[*identity].is_some());
         self.members.push(branch);
-        self.taken.extend(branch.identities.iter().map(|identity| (*identity, branch.stands_alone())));
+        branch.identities.iter().for_each(|identity| self.taken[*identity] = Some(branch.stands_alone()));
         self.namespaces.extend(&branch.namespaces);
         self.products.extend(&branch.products);
         self.has_one_that_stands_alone |= branch.stands_alone();
@@ -199,7 +222,7 @@ impl<'b, 'a> Group<'b, 'a> {
 
     /// Enough ways to apply the group that each way of its `new` members is in one. Trying every combination would
     /// take too long, so each goes with those ways of the other members that have the most names in common with it.
-    fn ways(&self, new: &[usize], objects: &[Manifest]) -> Vec<Way<'a>> {
+    fn ways(&self, new: &[usize], objects: &Objects<'_>) -> Vec<Way<'a>> {
         let (mut ways, mut used) = (Vec::new(), HashSet::new());
         for &leader in new {
             for (lead, Way { choices, .. }) in self.members[leader].ways.iter().enumerate() {
@@ -217,11 +240,9 @@ impl<'b, 'a> Group<'b, 'a> {
                     way.positions.extend(&member.ways[best].positions);
                     way.choices.extend(&member.ways[best].choices);
                 }
-                let mut seen = HashSet::new();
-                way.positions.retain(|position| {
-                    let object = &objects[*position];
-                    object.kind == Some(Kind::Namespace) || object.identity().is_none_or(|it| seen.insert(it))
-                });
+                let mut is_seen = vec![false; objects.manifests.len()];
+                let mut is_new = |identity: Identity| !std::mem::replace(&mut is_seen[identity], true);
+                way.positions.retain(|position| objects.identities[*position].is_none_or(&mut is_new));
                 ways.push(way);
             }
         }

@@ -143,7 +143,7 @@ fn render_release(chart: &Chart, release: &str, reading: &Reading<'_>) -> Conten
     let mut helm = Command::new("helm");
     helm.args(["template", release]).arg(program::as_argument(&chart.path));
     helm.arg(format!("--namespace={}", reading.namespace)).args(&reading.helm_arguments);
-    let mut contents = match program::output_of(&mut helm) {
+    let mut contents = match program::output_of(&mut helm, reading.render_timeout) {
         Ok(output) => contents::from_bytes(&shown, &output, Found::ByName, reading.namespace),
         Err(failure) => return Contents::failed(shown, format!("cannot render it: {failure}")),
     };

@@ -9,7 +9,7 @@ use std::{
 };
 
 use super::{
-    Contents, Fault, Manifest, Reason, Skipped, documents, helm_source, kustomization,
+    Contents, Fault, Manifest, Reason, Skipped, documents, glance, helm_source, kustomization,
     node::Node,
     objects::{self, Source},
     template,
@@ -19,6 +19,8 @@ use crate::{index::Problem, text};
 /// What standard input is called, in place of a file's name.
 pub const STANDARD_INPUT: &str = "<stdin>";
 const MAX_BYTES: u64 = 256 << 20;
+/// A named file up to this size is parsed whatever it holds, so that an error can say what it lacks.
+const SMALL_BYTES: usize = 1 << 20;
 
 /// How a file came to be read. Only one that was found in a folder may turn out to be something other than a manifest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,12 +46,19 @@ pub fn from_file(path: &Path, found: Found, namespace: &str) -> Contents {
 pub fn from_bytes(file: &Arc<str>, bytes: &[u8], found: Found, namespace: &str) -> Contents {
     let problem = |Fault(line, cause)| Problem { source: file.clone(), line: Some(line), cause };
     let text = match text::decode(bytes) {
-        // `cat` leaves the byte order mark of each later file in the middle.
-        Ok(text) => text.replace("\n\u{feff}", "\n"),
+        Ok(text) => text,
         Err(line) => {
             return Contents { problems: vec![problem(Fault(line, text::NOT_TEXT.into()))], ..Contents::default() };
         }
     };
+    if (found == Found::InFolder || text.len() > SMALL_BYTES) && glance::has_no_object(&text) {
+        return match found {
+            Found::InFolder => Contents::skipped(file.clone(), Reason::NoObject),
+            Found::ByName => Contents::failed(file.clone(), "it holds no Kubernetes object".into()),
+        };
+    }
+    // `cat` leaves the byte order mark of each later file in the middle.
+    let text = text.replace("\n\u{feff}", "\n");
     let (mut documents, faults) = documents::parse(&text);
     if found == Found::InFolder && documents.iter().any(is_encrypted_whole) {
         return Contents::skipped(file.clone(), Reason::Encrypted);
@@ -95,7 +104,7 @@ pub fn first_document(path: &Path) -> Option<Node> {
 }
 
 pub fn text_of(path: &Path) -> Option<String> {
-    text::decode(&File::open(path).and_then(bounded).ok()?).ok()
+    text::decode(&File::open(path).and_then(bounded).ok()?).ok().map(Into::into)
 }
 
 /// A path as findings show it.

@@ -84,7 +84,9 @@ impl Kustomization {
     pub fn build(&self, reading: &Reading<'_>) -> Contents {
         let (file, folder) = (contents::name(&self.file), program::as_argument(folder_of(&self.file)));
         let run = |program: &str, verb: &str| {
-            program::output_of(Command::new(program).arg(verb).arg(&folder).args(&reading.kustomize_arguments))
+            let mut command = Command::new(program);
+            command.arg(verb).arg(&folder).args(&reading.kustomize_arguments);
+            program::output_of(&mut command, reading.render_timeout)
         };
         let output = match run("kustomize", "build") {
             Err(Failure::Missing(_)) => run("kubectl", "kustomize"),

@@ -1,6 +1,9 @@
 //! Notices a release that has been split in two, because only some of its templates name the namespace.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    cell::OnceCell,
+    collections::{BTreeMap, BTreeSet},
+};
 
 use super::{Manifest, Manifests, Origin};
 use crate::{decode::Object, kinds::Kind, model::Release, text};
@@ -8,16 +11,18 @@ use crate::{decode::Object, kinds::Kind, model::Release, text};
 /// `assumed` is the namespace that was given to the objects that name none.
 pub fn notes(manifests: &Manifests, assumed: &str) -> BTreeSet<String> {
     let mut releases_by_namespace: BTreeMap<&str, BTreeSet<String>> = BTreeMap::new();
+    let known_releases = vec![OnceCell::new(); manifests.objects.len()];
     for set in &manifests.sets {
-        let members = manifests.at(set);
-        let members =
-            Vec::from_iter(members.into_iter().filter(|it| it.kind.is_some_and(|kind| kind != Kind::Namespace)));
-        if members.iter().all(|it| it.names_its_namespace) || members.iter().all(|it| it.namespace == assumed) {
+        let members = set.iter().map(|position| (*position, &manifests.objects[*position]));
+        let members = members.filter(|(_, it)| it.kind.is_some_and(|kind| kind != Kind::Namespace));
+        if members.clone().all(|(_, it)| it.names_its_namespace)
+            || members.clone().all(|(_, it)| it.namespace == assumed)
+        {
             continue;
         }
-        let mut releases: BTreeMap<String, Vec<&Manifest>> = BTreeMap::new();
-        for member in members {
-            if let Some(release) = release_of(member) {
+        let mut releases: BTreeMap<&String, Vec<&Manifest>> = BTreeMap::new();
+        for (position, member) in members {
+            if let Some(release) = known_releases[position].get_or_init(|| release_of(member)) {
                 releases.entry(release).or_default().push(member);
             }
         }
@@ -29,7 +34,7 @@ pub fn notes(manifests: &Manifests, assumed: &str) -> BTreeSet<String> {
                 && only != assumed
                 && objects.iter().any(|object| !object.names_its_namespace)
             {
-                releases_by_namespace.entry(only).or_default().insert(release);
+                releases_by_namespace.entry(only).or_default().insert(release.clone());
             }
         }
     }

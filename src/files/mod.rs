@@ -6,6 +6,7 @@ mod contents;
 mod documents;
 mod exclusions;
 mod foreign;
+mod glance;
 mod helm_source;
 mod json;
 mod kustomization;
@@ -20,7 +21,7 @@ mod template;
 mod walk;
 mod yaml;
 
-use std::{collections::BTreeSet, ffi::OsString, path::PathBuf};
+use std::{collections::BTreeSet, ffi::OsString, path::PathBuf, time::Duration};
 
 use rayon::prelude::*;
 
@@ -48,13 +49,15 @@ pub struct Reading<'a> {
     /// What `helm template` is given besides the release, the chart and the namespace.
     pub helm_arguments: Vec<OsString>,
     pub kustomize_arguments: Vec<OsString>,
+    /// How long one run of Helm or kustomize may take.
+    pub render_timeout: Duration,
 }
 
 /// Everything that some paths hold.
 #[derive(Debug, Default)]
 pub struct Manifests {
     pub objects: Vec<Manifest>,
-    /// Each has the positions of objects that would be in one cluster. An object of a known kind is in at least one.
+    /// Each has the positions of objects that would be in one cluster, in order. Every object of a known kind is in one.
     pub sets: Vec<Vec<usize>>,
     /// What could not be read. With any of these, the result is not clean.
     pub problems: Vec<Problem>,

@@ -20,6 +20,9 @@ use crate::{
 pub const EXCERPT_LINES: usize = 8;
 pub const EXCERPT_WIDTH: usize = 200;
 
+/// A document that has two of these keys was meant as an object.
+pub const MARKS: [&str; 3] = ["apiVersion", "kind", "metadata"];
+
 /// One object from a file.
 #[derive(Debug)]
 pub struct Manifest {
@@ -83,8 +86,7 @@ pub struct Source<'a> {
 
 /// Whether its author meant it as a Kubernetes object. A chart's values can have a `kind` too.
 pub fn looks_like_one(document: &Node) -> bool {
-    let marks =
-        ["apiVersion", "kind", "metadata"].into_iter().filter(|key| document.get(key).is_some_and(|it| !it.is_null()));
+    let marks = MARKS.into_iter().filter(|key| document.get(key).is_some_and(|it| !it.is_null()));
     marks.count() >= 2 || document.items().iter().any(looks_like_one)
 }
 

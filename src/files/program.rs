@@ -1,10 +1,20 @@
-//! Runs the user's own Helm or kustomize.
+//! Runs the user's own Helm or kustomize, and sees to it that neither outlasts its time or Ringfence itself.
 
 use std::{
     io::{self, ErrorKind},
+    os::unix::process::CommandExt,
     path::{Path, PathBuf},
     process::{Command, Stdio},
+    sync::{LazyLock, Mutex, MutexGuard, PoisonError, mpsc},
     thread,
+    time::Duration,
+};
+
+use rustix::process::{Pid, Signal, kill_process_group};
+use signal_hook::{
+    consts::{SIGINT, SIGTERM},
+    iterator::Signals,
+    low_level::emulate_default_handler,
 };
 
 use super::contents::bounded;
@@ -18,29 +28,62 @@ pub enum Failure {
     Io(String, io::Error),
     #[error("`{0}` failed: {1}")]
     Failed(String, String),
+    #[error("`{0}` did not finish in {limit}; --render-timeout gives it longer", limit = humantime::format_duration(*.1))]
+    TooSlow(String, Duration),
 }
 
-/// What the command printed, if it succeeded.
-pub fn output_of(command: &mut Command) -> Result<Vec<u8>, Failure> {
+/// What the command printed, if it succeeded in time.
+pub fn output_of(command: &mut Command, time_limit: Duration) -> Result<Vec<u8>, Failure> {
     let program = command.get_program().to_string_lossy().into_owned();
     // With no terminal to ask at, git gives up on a private base instead of waiting for a password.
     command.stdin(Stdio::null()).env("GIT_TERMINAL_PROMPT", "0");
-    let mut child = match command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn() {
+    // In a process group of its own, it can be ended together with the plugins and the git that it starts.
+    command.stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
+    let mut groups = running_groups();
+    let mut child = match command.spawn() {
         Ok(child) => child,
         Err(error) if error.kind() == ErrorKind::NotFound => return Err(Failure::Missing(program)),
         Err(error) => return Err(Failure::Io(program, error)),
     };
-    let (stdout, stderr) = (child.stdout.take(), child.stderr.take());
+    let group = Pid::from_child(&child);
+    groups.push(group);
+    drop(groups);
+
+    let (stdout, stderr, (sender, ending)) = (child.stdout.take(), child.stderr.take(), mpsc::channel());
     let complaints = thread::spawn(move || stderr.and_then(|stderr| bounded(stderr).ok()).unwrap_or_default());
-    let output = stdout.map_or(Ok(Vec::new()), bounded);
-    match (output, child.wait()) {
-        (Ok(output), Ok(status)) if status.success() => Ok(output),
-        (Ok(_), Ok(status)) => {
+    thread::spawn(move || sender.send((stdout.map_or(Ok(Vec::new()), bounded), child.wait())).is_ok());
+    let ending = ending.recv_timeout(time_limit);
+    if ending.is_err() {
+        _ = kill_process_group(group, Signal::KILL);
+    }
+    running_groups().retain(|other| *other != group);
+    match ending {
+        Err(_) => Err(Failure::TooSlow(program, time_limit)),
+        Ok((Ok(output), Ok(status))) if status.success() => Ok(output),
+        Ok((Ok(_), Ok(status))) => {
             let complaints = complaints.join().unwrap_or_default();
             Err(Failure::Failed(program, cause(&String::from_utf8_lossy(&complaints)).unwrap_or(status.to_string())))
         }
-        (Err(error), _) | (_, Err(error)) => Err(Failure::Io(program, error)),
+        Ok((Err(error), _) | (_, Err(error))) => Err(Failure::Io(program, error)),
     }
+}
+
+/// The process groups that are running. From the first call on, a signal that ends Ringfence ends those too.
+fn running_groups() -> MutexGuard<'static, Vec<Pid>> {
+    static GROUPS: LazyLock<Mutex<Vec<Pid>>> = LazyLock::new(|| {
+        if let Ok(mut signals) = Signals::new([SIGINT, SIGTERM]) {
+            thread::spawn(move || {
+                for signal in signals.forever() {
+                    // The lock is kept to the end, so that nothing more is started.
+                    let groups = running_groups();
+                    groups.iter().for_each(|group| _ = kill_process_group(*group, Signal::KILL));
+                    _ = emulate_default_handler(signal);
+                }
+            });
+        }
+        Mutex::default()
+    });
+    GROUPS.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// A path that a program can take neither for a flag nor for the name of something to fetch.

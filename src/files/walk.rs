@@ -51,6 +51,8 @@ impl Tree {
 
     fn folder(&mut self, root: &Path, reading: &Reading<'_>) {
         let mut entries = WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter();
+        // Folders that link to each other can be reached by more paths than could ever be walked.
+        let mut entered = HashSet::new();
         while let Some(entry) = entries.next() {
             let entry = match entry {
                 Ok(entry) => entry,
@@ -61,7 +63,10 @@ impl Tree {
             };
             let (path, is_root) = (entry.path(), entry.depth() == 0);
             if entry.file_type().is_dir() {
-                if !self.enter(path, is_root, root, reading) {
+                let folder = real(path);
+                if !entered.contains(&folder) && self.enter(path, is_root, root, reading) {
+                    entered.insert(folder);
+                } else {
                     entries.skip_current_dir();
                 }
             } else if !entry.file_type().is_file() || !may_be_a_manifest(path) || chart::is_own_file(path) {

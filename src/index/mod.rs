@@ -6,6 +6,7 @@ mod pods;
 mod postings;
 mod problem;
 mod ration;
+mod reads;
 mod sorted;
 mod table;
 mod view;
@@ -13,7 +14,12 @@ mod view;
 use std::{collections::BTreeMap, sync::Arc};
 
 use self::namespace::Namespace;
-pub use self::{problem::Problem, ration::Ration, view::NamespaceView};
+pub use self::{
+    problem::Problem,
+    ration::Ration,
+    reads::{Reads, Topic},
+    view::NamespaceView,
+};
 use crate::{
     decode::{Edit, Object},
     kinds::{Kind, Role},
@@ -103,6 +109,10 @@ impl Index {
 
     pub fn put_foreign(&mut self, namespace: &str, object: Foreign) {
         self.objects_of(namespace).foreign.entry(object.id.name.clone()).or_default().push(object);
+    }
+
+    pub fn forget_namespace(&mut self, namespace: &str) {
+        self.namespaces.remove(namespace);
     }
 
     fn objects_of(&mut self, namespace: &str) -> &mut Namespace {

@@ -16,9 +16,6 @@ use crate::{
     model::{Foreign, NamespaceSettings, Pod, PodGroup, Selectable, Selecting, Workload, owner_label},
 };
 
-/// A label that this many selectors are filed under counts as common.
-const COMMON: usize = 8;
-
 /// The reduced objects of one namespace.
 #[derive(Clone, Debug, Default)]
 pub struct Namespace {
@@ -107,8 +104,7 @@ impl Namespace {
                 let Some(mut row) = make_way(&mut self.selecting, Seen { object, relist }) else { return false };
                 self.share_owner(&mut row.object);
                 // Under its rarest term, a selector is a candidate for the fewest pods.
-                let filed = |term: &Term| self.selecting.postings().with(*term).take(COMMON).count();
-                let rarest = selector_terms(&row.object.selector).into_iter().min_by_key(filed);
+                let rarest = self.selecting.postings().rarest(selector_terms(&row.object.selector));
                 self.selecting.insert(rarest.into_iter().chain(own_terms(&row.object)), row);
                 true
             }

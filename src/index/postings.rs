@@ -12,6 +12,9 @@ use hashbrown::DefaultHashBuilder;
 use super::sorted::SortedSet;
 use crate::{kinds::Kind, labels::ordinals, model::Lineage};
 
+/// A term that this many rows are filed under counts as common.
+const COMMON: usize = 8;
+
 /// The number of a row in its table.
 pub type Id = u32;
 
@@ -77,6 +80,11 @@ impl Postings {
 
     pub fn with(&self, term: Term) -> impl Iterator<Item = Id> {
         self.starting_at(term, 0)
+    }
+
+    /// The term that the fewest rows are filed under, or the first of several that are common.
+    pub fn rarest(&self, terms: impl IntoIterator<Item = Term>) -> Option<Term> {
+        terms.into_iter().min_by_key(|term| self.with(*term).take(COMMON).count())
     }
 
     /// The rows that have every term. Each list skips ahead to the furthest id that another has

@@ -2,7 +2,9 @@
 
 use std::{cell::OnceCell, collections::BTreeSet};
 
-use super::{Index, Kinds, Ration, Reduced, namespace::Namespace, pods::Pods, postings::Term};
+use super::{
+    Index, Kinds, Ration, Reads, Reduced, Topic, namespace::Namespace, pods::Pods, postings::Term, reads::Part,
+};
 use crate::{
     kinds::{Kind, Purpose},
     labels::LabelSet,
@@ -19,6 +21,8 @@ pub struct NamespaceView<'a> {
     entry: Option<(&'a str, &'a Namespace)>,
     kinds: &'a Kinds,
     ration: Option<&'a Ration>,
+    /// Where look-ups are noted, and under which namespace.
+    reads: Option<(&'a Reads, &'a str)>,
     /// Views of the other namespaces. Only a monitor needs them, so they are made when first asked for.
     others: OnceCell<Vec<NamespaceView<'a>>>,
 }
@@ -26,12 +30,17 @@ pub struct NamespaceView<'a> {
 impl<'a> NamespaceView<'a> {
     pub(super) fn new(index: &'a Index, namespace: &str, kinds: &'a Kinds) -> Self {
         let entry = index.namespaces.get_key_value(namespace).map(|(name, objects)| (&**name, &**objects));
-        Self { index, entry, kinds, ration: None, others: OnceCell::new() }
+        Self { index, entry, kinds, ration: None, reads: None, others: OnceCell::new() }
     }
 
     /// The same view, whose look-ups are charged to this ration if there is one.
     pub fn rationed(self, ration: Option<&'a Ration>) -> Self {
         Self { ration, ..self }
+    }
+
+    /// The same view of this namespace, whose look-ups are noted if there is a place for them.
+    pub fn noting(self, reads: Option<&'a Reads>, namespace: &'a str) -> Self {
+        Self { reads: reads.map(|reads| (reads, namespace)), ..self }
     }
 
     pub fn settings(&self) -> Option<&'a NamespaceSettings> {
@@ -61,6 +70,25 @@ impl<'a> NamespaceView<'a> {
             Reduced::Workload(workload) => self.workload(workload.kind, &workload.name) == Some(workload),
             Reduced::Selecting(object) => self.selecting(object.kind, &object.name) == Some(object),
         }
+    }
+
+    fn note(&self, topic: impl FnOnce(&str) -> Topic) {
+        if let Some((reads, namespace)) = self.reads {
+            reads.note(topic(namespace));
+        }
+    }
+
+    fn note_term(&self, part: Part, term: Term) {
+        self.note(|namespace| Topic::filed(namespace, part, Some(term)));
+    }
+
+    /// Whatever is filed under all of some terms is filed under the rarest, which the fewest others are.
+    fn note_rarest(&self, part: Part, terms: impl Iterator<Item = Term>) {
+        let postings = self.objects().map(|objects| match part {
+            Part::Workloads => objects.workloads.postings(),
+            Part::Selecting => objects.selecting.postings(),
+        });
+        self.note(|namespace| Topic::filed(namespace, part, postings.and_then(|postings| postings.rarest(terms))));
     }
 
     /// Returns whether the ration, if there is one, allows looking at this many more objects.
@@ -104,6 +132,7 @@ impl View for NamespaceView<'_> {
     }
 
     fn selectables_with(&self, labels: &LabelSet) -> Found<'_, Selectable<'_>> {
+        self.note_rarest(Part::Workloads, labels.iter().map(Term::of));
         let workloads = self.objects().map(|objects| objects.workloads.with_all(labels.iter().map(Term::of)));
         let workloads = workloads.into_iter().flatten().map(|seen| &seen.object).filter(|it| self.is_known(it.kind));
         let pods = self.known(Kind::Pod).map(|objects| objects.pods.with_all(labels)).into_iter().flatten();
@@ -118,22 +147,26 @@ impl View for NamespaceView<'_> {
         let objects = self.objects().filter(|_| self.spend(labels.len() / LABELS_PER_OBJECT));
         let Some(Namespace { selecting, .. }) = objects else { return Box::new(std::iter::empty()) };
         let terms: BTreeSet<_> = labels.iter().copied().map(Term::of).chain([Term::ANY]).collect();
+        terms.iter().for_each(|term| self.note_term(Part::Selecting, *term));
         let ids = terms.into_iter().flat_map(|term| selecting.postings().with(term));
         self.charged(ids.map(|id| &selecting.get(id).object).filter(|object| self.is_known(object.kind)))
     }
 
     fn services_with(&self, labels: &LabelSet) -> Found<'_, Selectable<'_>> {
+        self.note_rarest(Part::Selecting, labels.iter().map(Term::of_own));
         let found =
             self.known(Kind::Service).map(|objects| objects.selecting.with_all(labels.iter().map(Term::of_own)));
         self.charged(found.into_iter().flatten().filter_map(|seen| Selectable::service(&seen.object)))
     }
 
     fn selecting(&self, kind: Kind, name: &str) -> Option<&Selecting> {
+        self.note(|namespace| Topic::named(namespace, kind, name));
         let table = &self.known(kind)?.selecting;
         table.find((kind, name)).map(|id| &table.get(id).object)
     }
 
     fn workload(&self, kind: Kind, name: &str) -> Option<&Workload> {
+        self.note(|namespace| Topic::named(namespace, kind, name));
         let table = &self.known(kind)?.workloads;
         table.find((kind, name)).map(|id| &table.get(id).object)
     }
@@ -148,6 +181,7 @@ impl View for NamespaceView<'_> {
     }
 
     fn workloads_owned_by<'s>(&'s self, owner: &'s Workload) -> Found<'s, &'s Workload> {
+        self.note_term(Part::Workloads, Term::of_owner(owner.kind, &owner.name));
         let filed = self.objects().map(|objects| objects.workloads.with(Term::of_owner(owner.kind, &owner.name)));
         let filed = filed.into_iter().flatten().map(|seen| &seen.object);
         self.charged(filed.filter(|owned| self.is_known(owned.kind) && owned.lineage.is_under(owner.id())))
@@ -158,6 +192,8 @@ impl View for NamespaceView<'_> {
     }
 
     fn uncertain_labels(&self, purpose: Purpose) -> Found<'_, &LabelSet> {
+        self.note_term(Part::Workloads, Term::UNCERTAIN);
+        self.note_term(Part::Selecting, Term::UNCERTAIN);
         let Some(objects) = self.objects() else { return Box::new(std::iter::empty()) };
         if purpose == Purpose::ScrapeServices {
             let services = objects.selecting.with(Term::UNCERTAIN).filter_map(|seen| seen.object.as_service());
@@ -169,9 +205,10 @@ impl View for NamespaceView<'_> {
     }
 
     fn other_namespaces(&self) -> Found<'_, (&str, &dyn View)> {
+        self.note(|_| Topic::EVERYTHING);
         let others = self.others.get_or_init(|| {
             let entries = self.index.namespaces.iter().map(|(name, objects)| (&**name, &**objects));
-            let view = |entry| Self { entry: Some(entry), others: OnceCell::new(), ..*self };
+            let view = |entry| Self { entry: Some(entry), reads: None, others: OnceCell::new(), ..*self };
             entries.filter(|(name, _)| Some(*name) != self.name()).map(view).collect()
         });
         self.charged(others.iter().filter_map(|view| Some((view.name()?, view as &dyn View))))

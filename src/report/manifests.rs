@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::{Report, ReportedFinding};
 use crate::{
-    engine::Outcome,
+    engine::{Outcome, Outcomes},
     files::{Manifest, Manifests, Origin, Sources},
     kinds::Role,
     model::ObjectId,
@@ -30,8 +30,8 @@ pub struct Coverage {
 /// The results of the sets that have been judged so far.
 pub struct Gathering<'a> {
     manifests: &'a Manifests,
-    /// How many plain files define each object.
-    definitions: HashMap<(&'a str, &'a ObjectId), usize>,
+    /// The positions at which plain files define each object.
+    definitions: HashMap<(&'a str, &'a ObjectId), Vec<usize>>,
     findings: Vec<ReportedFinding>,
     /// Each finding's file, line, namespace and message. An object that alternatives have in common is judged with each.
     reported: HashSet<(&'a str, usize, &'a str, String)>,
@@ -41,9 +41,9 @@ pub struct Gathering<'a> {
 
 impl<'a> Gathering<'a> {
     pub fn new(manifests: &'a Manifests) -> Self {
-        let mut definitions = HashMap::new();
-        for object in manifests.objects.iter().filter(|object| object.origin == Origin::File) {
-            *definitions.entry((&*object.namespace, &object.id)).or_default() += 1;
+        let mut definitions = HashMap::<_, Vec<_>>::new();
+        for (position, object) in manifests.objects.iter().enumerate().filter(|(_, it)| it.origin == Origin::File) {
+            definitions.entry((&*object.namespace, &object.id)).or_default().push(position);
         }
         let coverage = Coverage { sources: manifests.sources, ..Coverage::default() };
         Self {
@@ -56,24 +56,22 @@ impl<'a> Gathering<'a> {
         }
     }
 
-    /// Takes the outcomes of the set that has this number, in its order.
-    pub fn add(&mut self, number: usize, outcomes: &[Outcome]) {
-        let set = &self.manifests.sets[number];
-        let members = self.manifests.at(set);
-        let has_alternatives = |member: &&Manifest| {
-            member.origin == Origin::File && self.definitions.get(&(&*member.namespace, &member.id)) > Some(&1)
+    /// Takes outcomes in the set that has this number.
+    pub fn add(&mut self, number: usize, outcomes: &Outcomes) {
+        let Manifests { objects, sets, .. } = self.manifests;
+        let chosen = |namespace: &str, id: &ObjectId| {
+            let alternatives = self.definitions.get(&(namespace, id)).filter(|positions| positions.len() > 1)?;
+            Some(&objects[*alternatives.iter().find(|position| sets[number].binary_search(position).is_ok())?])
         };
-        let chosen: HashMap<_, _> =
-            members.iter().copied().filter(has_alternatives).map(|it| ((&*it.namespace, &it.id), it)).collect();
-
-        for ((position, manifest), outcome) in set.iter().zip(&members).zip(outcomes) {
+        for (position, outcome) in outcomes {
+            let manifest = &objects[*position];
             if self.counted.insert(*position) {
                 self.coverage.count(manifest, outcome);
             }
             for mut reported in ReportedFinding::all_in(manifest, outcome) {
                 for involved in &reported.finding.involved {
                     if let Involved::Object(id) = involved
-                        && let Some(other) = chosen.get(&(&*manifest.namespace, id))
+                        && let Some(other) = chosen(&manifest.namespace, id)
                         && other.file != manifest.file
                     {
                         reported.notes.push(format!("That is the {id} of {}:{}.", other.file, other.line));

@@ -27,5 +27,9 @@ spec:
                   rule: {type: string}
                   source: {type: string}
                   message: {type: string}
+                  timestamp:
+                    type: object
+                    required: [seconds, nanos]
+                    properties: {seconds: {type: integer}, nanos: {type: integer}}
                   result: {type: string, enum: [pass, fail, warn, error, skip]}
                   severity: {type: string, enum: [critical, high, medium, low, info]}

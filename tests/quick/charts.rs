@@ -1,9 +1,21 @@
 //! Charts, rendered by the real Helm.
 
+use std::{
+    fs::{self, File, Permissions},
+    io,
+    os::unix::{fs::PermissionsExt, process::ExitStatusExt},
+    process::Command,
+};
+
+use nix::{
+    sys::signal::{Signal, kill},
+    unistd::Pid,
+};
+
 use crate::{
     prelude::*,
     repository::{Repository, in_short, job, server},
-    support::tools,
+    support::{tools, workspace::Process},
 };
 
 const SERVICE: &str = "templates/service.yaml";
@@ -151,4 +163,34 @@ fn a_finding_never_points_at_the_selector_of_another_object() {
     assert_eq!(repository.check("-o json .").json()["findings"][0]["line"], 1);
     repository.write(SERVICE, leaky.replace("name: shop}", "name: 1}"));
     assert!(repository.check(".").refused().contains("(from shop/templates/service.yaml)"));
+}
+
+/// Starts `check` with a `helm` that waits a minute for a helper. Both keep the pipe that this returns open.
+fn check_with_a_hung_helm(flags: &str) -> (Repository, Process, File) {
+    let mut repository = Repository::like("leaky-chart");
+    repository.write("bin/helm", "#!/bin/sh\nexec 3>alive\n(sleep 60; echo outlived >&3) &\nwait\n");
+    fs::set_permissions(repository.workspace.path("bin/helm"), Permissions::from_mode(0o755)).unwrap();
+    repository.path = vec![repository.workspace.path("bin"), "/bin".into(), "/usr/bin".into()];
+    Output::of(Command::new("mkfifo").arg(repository.workspace.path("alive")), "").ok();
+    let check = repository.workspace.spawn(&mut repository.command("", &format!("check . {flags}")));
+    let pipe = File::open(repository.workspace.path("alive")).unwrap();
+    (repository, check, pipe)
+}
+
+#[test]
+fn a_helm_that_hangs_is_ended_with_all_that_it_started_when_its_time_is_up() {
+    let (_repository, mut check, pipe) = check_with_a_hung_helm("--render-timeout 2s");
+    assert_eq!(check.child.wait().unwrap().code(), Some(2));
+    assert!(check.log().contains("`helm` did not finish in 2s"), "{}", check.log());
+    assert_eq!(io::read_to_string(pipe).unwrap(), "");
+}
+
+#[test]
+fn a_signal_that_ends_check_ends_its_helm_too() {
+    for signal in [Signal::SIGTERM, Signal::SIGINT] {
+        let (_repository, mut check, pipe) = check_with_a_hung_helm("");
+        kill(Pid::from_raw(check.child.id() as i32), signal).unwrap();
+        assert_eq!(check.child.wait().unwrap().signal(), Some(signal as i32));
+        assert_eq!(io::read_to_string(pipe).unwrap(), "");
+    }
 }

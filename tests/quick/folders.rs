@@ -231,3 +231,16 @@ fn the_summary_tells_what_was_judged_from_what_was_only_read() {
         json!({"selectors": 1, "workloads": 1, "exempt": 0, "files": 1, "charts": 0, "kustomizations": 0})
     );
 }
+
+#[test]
+fn folders_that_all_link_to_each_other_are_each_read_once() {
+    let repository = Repository::with::<&str>(&[]);
+    for number in 0..12 {
+        repository.write(&format!("{number}/app.yaml"), server(&format!("app-{number}")));
+        for other in 0..12 {
+            let link = repository.workspace.path(&format!("{number}/to-{other}"));
+            std::os::unix::fs::symlink(format!("../{other}"), link).unwrap();
+        }
+    }
+    assert!(repository.check(".").ok().stdout.contains("Judged 12 selectors and 12 workloads from 12 files"));
+}

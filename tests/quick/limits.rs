@@ -1,8 +1,6 @@
 //! Huge bodies and stalled connections. What they cost in memory is in the benchmarks.
 
-use std::{io::Write, net::TcpStream, thread};
-
-use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use std::{io::Write, net::TcpStream, process::Command, thread};
 
 use crate::{
     prelude::*,
@@ -53,22 +51,25 @@ fn ordinary_reviews_are_answered_while_huge_ones_hold_the_budget_and_stalls_are_
 }
 
 #[test]
-fn at_the_cap_a_silent_connection_makes_room_for_a_review() {
-    allow_many_files();
-    let it = Standalone::start(RINGFENCE, |_, _, _| {});
+fn under_a_low_limit_on_files_silent_connections_make_room_for_a_review_and_a_probe() {
+    let it = Standalone::start(RINGFENCE, |command, _, _| {
+        let mut limited = Command::new("sh");
+        limited.args(["-c", "ulimit -n 400 && exec \"$@\"", "sh", RINGFENCE]).args(command.get_args());
+        *command = limited;
+    });
     let connect = |_| {
         // Paced, so that the listen queue does not overflow.
         thread::sleep(std::time::Duration::from_millis(1));
         TcpStream::connect(it.server.address).unwrap()
     };
-    let _silent: Vec<_> = (0..1100).map(connect).collect();
+    let _silent: Vec<_> = (0..500).map(connect).collect();
     assert_eq!(it.decision(), "deny");
-    assert!(it.server.metric("errors_total{cause=\"overloaded\"}") >= 76.0);
+    assert_eq!(it.server.admin_page("/healthz"), Some((200, "ok\n".into())));
+    assert!(it.server.metric("errors_total{cause=\"overloaded\"}") >= 100.0);
 }
 
 #[test]
 fn at_the_cap_an_idle_connection_makes_room_if_no_silent_one_can() {
-    allow_many_files();
     let it = Standalone::start(RINGFENCE, |_, _, _| {});
     let ask_once = |_| {
         let mut stream = TcpStream::connect(it.server.admin).unwrap();
@@ -76,11 +77,6 @@ fn at_the_cap_an_idle_connection_makes_room_if_no_silent_one_can() {
         stream.set_read_timeout(Some(std::time::Duration::from_secs(60))).and_then(|()| stream.peek(&mut [0])).unwrap();
         stream
     };
-    let idle: Vec<_> = (0..1026).map(ask_once).collect();
+    let idle: Vec<_> = (0..66).map(ask_once).collect();
     assert!(read_to_close(&idle[0]).starts_with("HTTP/1.1 200"));
-}
-
-fn allow_many_files() {
-    let (_, most) = getrlimit(Resource::RLIMIT_NOFILE).unwrap();
-    setrlimit(Resource::RLIMIT_NOFILE, most.min(8192), most).unwrap();
 }

@@ -11,6 +11,7 @@ mod folders;
 mod kustomizations;
 mod limits;
 mod repository;
+mod scan;
 mod serve;
 
 use ringfence_test_support as support;

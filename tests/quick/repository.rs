@@ -47,11 +47,16 @@ impl Repository {
         self.write(name, self.read(name).replace(from, to));
     }
 
-    /// Runs `ringfence` in a subfolder. The arguments are split at spaces.
-    pub fn run_in(&self, folder: &str, arguments: &str, input: &str) -> Output {
+    /// `ringfence` in a subfolder. The arguments are split at spaces.
+    pub fn command(&self, folder: &str, arguments: &str) -> Command {
         let mut command = Command::new(RINGFENCE);
         command.env("PATH", env::join_paths(&self.path).unwrap()).current_dir(self.workspace.path(folder));
-        Output::of(command.args(arguments.split_whitespace()), input)
+        command.args(arguments.split_whitespace());
+        command
+    }
+
+    pub fn run_in(&self, folder: &str, arguments: &str, input: &str) -> Output {
+        Output::of(&mut self.command(folder, arguments), input)
     }
 
     pub fn check(&self, arguments: &str) -> Output {

@@ -105,6 +105,10 @@ impl ControlPlane {
             "--service-cluster-ip-range=10.0.0.0/16",
             "--disable-admission-plugins=ServiceAccount",
         ]);
+        if tools::has_admission_policies() {
+            command.arg("--feature-gates=MutatingAdmissionPolicy=true");
+            command.arg("--runtime-config=admissionregistration.k8s.io/v1beta1=true");
+        }
         let process = workspace.spawn(&mut command);
         let mut this = Self {
             processes: vec![etcd],

@@ -8,6 +8,7 @@ pub mod objects;
 pub mod pki;
 pub mod proxy;
 pub mod registration;
+pub mod rig;
 pub mod server;
 pub mod stand_in;
 pub mod standalone;

@@ -88,6 +88,25 @@ pub fn cache(name: &str) -> Value {
     imaginary("example.com/v1", "Cache", name)
 }
 
+pub fn namespace(name: &str) -> Value {
+    object("v1", "Namespace", name, json!({}))
+}
+
+/// A StatefulSet, a Service and a budget of one Cache. The last two select the pods of every Cache.
+pub fn leaky_instance(namespace: &str, number: usize) -> [Value; 3] {
+    let (name, shared) = (format!("cache-{number}"), json!({"app": "cache"}));
+    let server = workload("StatefulSet", &name, json!({"app": "cache", "instance": name}));
+    [server, service(&name, shared.clone()), budget(&name, shared)].map(|object| {
+        let uid = format!("uid-of-{}-{name}", object["kind"].as_str().unwrap_or_default());
+        object.owned_by(&cache(&name)).with("/metadata/namespace", namespace).with("/metadata/uid", uid)
+    })
+}
+
+/// A Namespace, and this many such instances in it.
+pub fn leaky_namespace(name: &str, instances: usize) -> Vec<Value> {
+    [namespace(name)].into_iter().chain((0..instances).flat_map(|number| leaky_instance(name, number))).collect()
+}
+
 /// The Flux operator's Job for a MiniCluster: two pods, numbered.
 pub fn flux_job(mini_cluster: &Value) -> Value {
     let job = workload("Job", name(mini_cluster), json!({"app": "flux"})).owned_by(mini_cluster);

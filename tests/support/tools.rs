@@ -7,6 +7,7 @@ use std::{
     os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
     process::Command,
+    sync::LazyLock,
 };
 
 use anyhow::{Context, Result, bail, ensure};
@@ -38,6 +39,15 @@ pub fn find(program: &str) -> PathBuf {
     installed.map_or_else(fetched, Ok).unwrap_or_else(|error| {
         panic!("cannot get {program}: {error:#}\nPut it on the PATH or in $KUBEBUILDER_ASSETS, or install micromamba.")
     })
+}
+
+/// Whether the API server is new enough for MutatingAdmissionPolicy in `v1beta1` or `v1`.
+pub fn has_admission_policies() -> bool {
+    static MINOR: LazyLock<u32> = LazyLock::new(|| {
+        let version = super::kubectl::Output::of(command("kube-apiserver").arg("--version"), "").ok().stdout;
+        version.split('.').nth(1).and_then(|minor| minor.parse().ok()).expect("a version")
+    });
+    *MINOR >= 34
 }
 
 fn installed(program: &str) -> Option<PathBuf> {

@@ -212,6 +212,7 @@ pub fn in_a_file(objects: &[Value]) -> Manifests {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, String::from_iter(objects.iter().map(Value::to_string))).unwrap();
     let reading = Reading {
+        render_timeout: std::time::Duration::ZERO,
         namespace: "default",
         exclusions: Exclusions::new(&[]).unwrap(),
         render: false,

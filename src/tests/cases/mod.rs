@@ -5,6 +5,7 @@
 mod fixes;
 mod front_ends;
 mod operators;
+mod shortcuts;
 
 use std::{collections::BTreeSet, fmt::Write, fs};
 

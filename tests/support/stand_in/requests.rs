@@ -104,7 +104,7 @@ async fn collection(state: &Mutex<State>, resource: &str, query: Query, paramete
     state.lock().store.page(resource, &query, parameters.get("continue").map(String::as_str), limit).into_response()
 }
 
-/// A patch replaces the top-level fields that it has.
+/// Every patch is taken for a merge patch.
 fn write(
     state: &mut State,
     method: &Method,
@@ -125,9 +125,9 @@ fn write(
             state.store.delete(resource, &key);
             return Json(stored).into_response();
         }
-        (&Method::PATCH, Some(stored)) => {
-            let fields = sent.as_object().into_iter().flatten();
-            fields.fold(stored, |object, (field, value)| object.with(&format!("/{field}"), value.clone()))
+        (&Method::PATCH, Some(mut stored)) => {
+            json_patch::merge(&mut stored, &sent);
+            stored
         }
         _ => sent,
     };
