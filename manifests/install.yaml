@@ -74,7 +74,8 @@ rules:
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [get, list, watch]}
   - {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [get, list, watch]}
   - {apiGroups: [monitoring.coreos.com], resources: [podmonitors, servicemonitors], verbs: [get, list, watch]}
-  - {apiGroups: [""], resources: [events], verbs: [create, patch]}
+  # It reads its own Events, to count a repeat and to know after a hand-over which are there.
+  - {apiGroups: [""], resources: [events], verbs: [get, list, create, patch]}
   # A server-side apply of a new Report needs create as well as patch.
   - {apiGroups: [openreports.io], resources: [reports], verbs: [list, create, patch, delete]}
   - apiGroups: [admissionregistration.k8s.io]
@@ -298,11 +299,17 @@ webhooks:
               object.?spec.?jobTemplate.orValue({}) != oldObject.?spec.?jobTemplate.orValue({}) ||
               object.?spec.?replicatedJobs.orValue([]) != oldObject.?spec.?replicatedJobs.orValue([]) ||
               object.?spec.?ttlSecondsAfterFinished.orValue(-1) != oldObject.?spec.?ttlSecondsAfterFinished.orValue(-1)) ||
-          (request.kind.kind != 'Service' && object.metadata.?annotations[?'ringfence/ignore'] != oldObject.metadata.?annotations[?'ringfence/ignore']) ||
+          (request.kind.kind != 'Service' &&
+            (object.metadata.?annotations[?'ringfence/restored'].hasValue() ||
+              object.metadata.?annotations[?'ringfence/ignore'] != oldObject.metadata.?annotations[?'ringfence/ignore'])) ||
           object.?spec.?template.?spec.?affinity.?podAntiAffinity.orValue({}) !=
             oldObject.?spec.?template.?spec.?affinity.?podAntiAffinity.orValue({}) ||
-          object.?spec.?template.?spec.?containers.orValue([]).map(container, container.?ports.orValue([])) !=
-            oldObject.?spec.?template.?spec.?containers.orValue([]).map(container, container.?ports.orValue([]))
+          (object.?spec.?template.?spec.?containers.orValue([]) +
+            object.?spec.?template.?spec.?initContainers.orValue([]).filter(container, has(container.restartPolicy)))
+            .map(container, container.?ports.orValue([])) !=
+          (oldObject.?spec.?template.?spec.?containers.orValue([]) +
+            oldObject.?spec.?template.?spec.?initContainers.orValue([]).filter(container, has(container.restartPolicy)))
+            .map(container, container.?ports.orValue([]))
   - name: owned.admission.ringfence
     rules:
       - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods, services], scope: Namespaced}
@@ -365,8 +372,8 @@ webhooks:
           object.?spec.?selector.orValue({}) != {} && (oldObject == null ||
             object.spec.selector != oldObject.?spec.?selector.orValue({}) ||
             object.metadata.?annotations[?'ringfence/ignore'] != oldObject.metadata.?annotations[?'ringfence/ignore'] ||
-            object.spec.?ports.orValue([]).map(port, port.?targetPort.orValue(0)) !=
-              oldObject.spec.?ports.orValue([]).map(port, port.?targetPort.orValue(0)) ||
+            object.spec.?ports.orValue([]).map(port, [port.?targetPort, port.?protocol]) !=
+              oldObject.spec.?ports.orValue([]).map(port, [port.?targetPort, port.?protocol]) ||
             (oldObject.spec.type == 'ExternalName' && object.spec.type != 'ExternalName'))
   # By default these kinds are only warned about, and the scan finds what an outage lets through.
   - name: selectors.admission.ringfence

@@ -51,6 +51,10 @@ webhook:
   # Further matchExpressions for the namespaceSelector.
   namespaceExpressions: []
 
+# Where the API server has MutatingAdmissionPolicy, one puts Ringfence's labels back even while Ringfence is down.
+restorePolicy:
+  enabled: true
+
 # By default Ringfence makes and renews its own certificates.
 tls:
   # A kubernetes.io/tls Secret of your own, and its CA in PEM.

@@ -4,6 +4,8 @@
 pub const INJECT: &str = "ringfence/inject";
 /// Annotation: what Ringfence added, and therefore restores.
 pub const INJECTED: &str = "ringfence/injected";
+/// Annotation: the chart's admission policy has just restored those. Ringfence removes it.
+pub const RESTORED_BY_POLICY: &str = "ringfence/restored";
 /// Annotation: why a Service spans owners on purpose.
 pub const SHARED: &str = "ringfence/shared";
 /// Annotation: the rules to silence on one object, and why.

@@ -79,39 +79,36 @@ fn namespace(object: &Value) -> &str {
 fn load(cluster: &ControlPlane, mut objects: Vec<Value>) {
     objects.sort_by_key(|object| ["Pod", "Service"].iter().position(|kind| object["kind"] == *kind));
     let mut uids = BTreeMap::new();
-    let create = |object: &Value| cluster.kubectl_with("create -o json -f -", object.to_string()).ok().json();
     for mut object in objects {
         let namespace = namespace(&object).to_owned();
+        let pods = format!("/api/v1/namespaces/{namespace}/pods");
         let key = |kind: &Value, name: &Value| format!("{namespace}/{kind}/{name}");
         let owner = object["metadata"]["ownerReferences"][0].clone();
         if object["kind"] == "Pod" && BUILT_IN.iter().any(|kind| owner["kind"] == *kind) {
-            let pods = || cluster.kubectl(&format!("-n {namespace} get pods -o json")).ok().json();
             let made = wait_for("a pod", || {
-                items(&pods())
+                items(&cluster.read(&pods))
                     .iter()
                     .find(|pod| pod["metadata"]["ownerReferences"][0]["name"] == owner["name"])
                     .cloned()
             });
             let labels = json!({"metadata": {"labels": object["metadata"]["labels"]}});
-            cluster.kubectl(&format!("-n {namespace} patch pod {} -p {labels}", name(&made))).ok();
+            cluster.answer_to("PATCH", &format!("{pods}/{}", name(&made)), &labels);
             continue;
         }
         if owner["kind"] == "MiniCluster" {
             let instance =
                 mini_cluster(owner["name"].as_str().unwrap()).with("/metadata/namespace", namespace.as_str());
             uids.entry(key(&owner["kind"], &owner["name"]))
-                .or_insert_with(|| create(&instance)["metadata"]["uid"].take());
+                .or_insert_with(|| cluster.create(&instance)["metadata"]["uid"].take());
         }
         if let Some(uid) = uids.get(&key(&owner["kind"], &owner["name"])) {
             object["metadata"]["ownerReferences"][0]["uid"] = uid.clone();
         }
-        let stored = create(&object.clone().with("/metadata/uid", Value::Null));
+        let stored = cluster.create(&object.clone().with("/metadata/uid", Value::Null));
         uids.insert(key(&stored["kind"], &stored["metadata"]["name"]), stored["metadata"]["uid"].clone());
         if object["status"]["phase"] == "Succeeded" {
             let status = json!({"status": object["status"]});
-            cluster
-                .kubectl(&format!("-n {namespace} patch pod {} --subresource=status -p {status}", name(&object)))
-                .ok();
+            cluster.answer_to("PATCH", &format!("{pods}/{}/status", name(&object)), &status);
         }
     }
 }
@@ -119,11 +116,14 @@ fn load(cluster: &ControlPlane, mut objects: Vec<Value>) {
 /// Loads the objects into namespaces that the fence covers, and then switches those to `enforce`.
 fn load_and_enforce(fence: &Fence<'_>, objects: &[Value]) {
     let namespaces: BTreeSet<_> = objects.iter().map(namespace).collect();
-    let covered =
-        |name: &&str| object("v1", "Namespace", name, json!({})).labelled("fence", &fence.namespace).to_string();
-    fence.cluster.kubectl_with("create -f -", namespaces.iter().map(covered).collect::<String>()).ok();
+    for name in &namespaces {
+        fence.cluster.create(&crate::prelude::namespace(name).labelled("fence", &fence.namespace));
+    }
     load(fence.cluster, objects.to_vec());
-    fence.cluster.kubectl(&format!("label namespaces -l fence={} ringfence/mode=enforce", fence.namespace)).ok();
+    let enforcing = json!({"metadata": {"labels": {"ringfence/mode": "enforce"}}});
+    for name in namespaces {
+        fence.cluster.answer_to("PATCH", &format!("/api/v1/namespaces/{name}"), &enforcing);
+    }
 }
 
 /// Waits until the server's gauge has just the findings that `audit` reports in these objects' namespaces.
@@ -156,7 +156,7 @@ fn assert_the_scan_agrees(fence: &Fence<'_>, objects: &[Value]) {
 
 /// The webhook's verdict on creating the object again. Admission comes before the name's check.
 fn webhook_verdict(cluster: &ControlPlane, object: &Value) -> Verdict {
-    let said = cluster.kubectl_with("create --dry-run=server -f -", object.to_string()).refused();
+    let said = cluster.kubectl_with("create --dry-run=server --validate=false -f -", object.to_string()).refused();
     // An object is also warned about the selectors that it falls under. Those are not its own findings.
     let (kind, name) = (object["kind"].as_str().unwrap(), name(object));
     let opening = format!("{kind} \"{name}\"");

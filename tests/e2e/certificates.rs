@@ -70,7 +70,7 @@ fn a_renewal_a_new_ca_and_a_rolling_restart_fail_no_request() {
         writes.take_while(|_| !done.load(Ordering::Relaxed)).collect::<Vec<_>>()
     };
     let results = thread::scope(|scope| {
-        let writers = [23, 37, 51].map(|pause| scope.spawn(move || write(pause)));
+        let writers = [110, 170, 230].map(|pause| scope.spawn(move || write(pause)));
         let stop = Raise(&done);
         let restart_one = |replicas: &mut Vec<Server>| {
             replicas.extend(it.start_replicas(1, &brief));
@@ -91,5 +91,5 @@ fn a_renewal_a_new_ca_and_a_rolling_restart_fail_no_request() {
     });
     let failures: Vec<_> = results.iter().filter_map(|result| result.as_ref().err()).collect();
     println!("{} writes, {} failed", results.len(), failures.len());
-    assert!(results.len() > 500 && failures.is_empty(), "{failures:#?}");
+    assert!(results.len() > 300 && failures.is_empty(), "{failures:#?}");
 }

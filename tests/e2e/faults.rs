@@ -2,7 +2,6 @@
 
 use std::{
     collections::BTreeSet,
-    fs,
     sync::atomic::{AtomicBool, Ordering},
     thread,
 };
@@ -129,7 +128,7 @@ fn the_job_set_crd_may_arrive_and_leave() {
     fence.switch_on("");
     eventually(|| fence.server().metric("index_synced"), KINDS);
 
-    cluster.kubectl_with("apply -f -", fs::read(project_file("tests/data/crds.yaml")).unwrap()).ok();
+    cluster.install_crds();
     let job_set = workload("JobSet", "train", json!({"app": "alpha", "pod": "x"})).owned_by(&cache("beta"));
     wait_until("the CRD", || fence.send("create", &job_set).succeeded());
     eventually(|| decision(&fence, &reader("x")), "deny");
@@ -170,7 +169,7 @@ fn deeply_nested_managed_fields_break_neither_a_list_nor_a_watch() {
 fn a_job_set_crd_that_cannot_be_listed_does_not_keep_a_replica_unready() {
     let cluster = ControlPlane::api_server_only(&[]);
     let mut fence = Fence::off(&cluster, "broken-crd");
-    cluster.kubectl_with("apply -f -", fs::read(project_file("tests/data/crds.yaml")).unwrap()).ok();
+    cluster.install_crds();
     wait_until("the CRD", || fence.send("create", &workload("JobSet", "stored", json!({}))).succeeded());
     // A newer version, whose conversion webhook is not there.
     let crd = fence.get("crd/jobsets.jobset.x-k8s.io");

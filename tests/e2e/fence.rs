@@ -36,11 +36,9 @@ impl Fence<'static> {
 
 impl<'a> Fence<'a> {
     pub fn off(cluster: &'a ControlPlane, namespace: &str) -> Self {
-        cluster.kubectl(&format!("create namespace {namespace}")).ok();
-        let fence = Self { cluster, namespace: namespace.into(), server: None };
-        fence.kubectl(&format!("label namespace {namespace} fence={namespace}")).ok();
+        cluster.create(&support::objects::namespace(namespace).labelled("fence", namespace));
         registration::grant_shipped_rights(cluster, namespace, namespace);
-        fence
+        Self { cluster, namespace: namespace.into(), server: None }
     }
 
     /// It fails closed, so that a response or a condition that the API server dislikes can't pass unseen.
@@ -63,6 +61,12 @@ impl<'a> Fence<'a> {
         self.server = Some(server);
     }
 
+    /// Ringfence is gone, and the API server no longer waits for it.
+    pub fn switch_off(&mut self) {
+        registration::unregister(self.cluster, &self.namespace);
+        self.server = None;
+    }
+
     pub fn server(&self) -> &Server {
         self.server.as_ref().unwrap()
     }
@@ -73,7 +77,9 @@ impl<'a> Fence<'a> {
 
     /// `kubectl VERB -f -`, with the object on its input.
     pub fn send(&self, verb: &str, object: &Value) -> Output {
-        self.cluster.kubectl_with(&format!("-n {} {verb} -f -", self.namespace), object.to_string())
+        // To validate, kubectl would parse the API's schema each time.
+        let unchecked = if verb.starts_with("diff") || verb.starts_with("delete") { "" } else { "--validate=false" };
+        self.cluster.kubectl_with(&format!("-n {} {verb} {unchecked} -f -", self.namespace), object.to_string())
     }
 
     /// Returns what was stored.
@@ -98,7 +104,8 @@ impl<'a> Fence<'a> {
     /// Waits until this many pods are on a Node, and starts them.
     #[track_caller]
     pub fn run_pods(&self, count: usize) {
-        eventually(|| self.names("pods --field-selector spec.nodeName!=").len(), count);
+        let scheduled = format!("/api/v1/namespaces/{}/pods?fieldSelector=spec.nodeName!%3D", self.namespace);
+        eventually(|| items(&self.cluster.read(&scheduled)).len(), count);
         self.cluster.run_pods(&self.namespace);
     }
 
@@ -120,12 +127,13 @@ impl<'a> Fence<'a> {
     }
 
     pub fn events(&self) -> Vec<Value> {
-        items(&self.get("events --field-selector source=ringfence")).to_vec()
+        let ours = format!("/api/v1/namespaces/{}/events?fieldSelector=source%3Dringfence", self.namespace);
+        items(&self.cluster.read(&ours)).to_vec()
     }
 }
 
 impl Drop for Fence<'_> {
     fn drop(&mut self) {
-        self.kubectl(&format!("delete mutatingwebhookconfiguration,validatingwebhookconfiguration {}", self.namespace));
+        registration::unregister(self.cluster, &self.namespace);
     }
 }

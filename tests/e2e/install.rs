@@ -5,6 +5,7 @@ use std::fs;
 use crate::{
     installation::{Installation, NAMESPACE, REGISTRATIONS, leaky},
     prelude::*,
+    support::tools,
 };
 
 #[test]
@@ -27,9 +28,13 @@ fn helm_installs_upgrades_and_uninstalls_without_blanking_a_bundle() {
     assert_eq!(it.bundles(), bundles);
     assert!(!it.get(REGISTRATIONS).to_string().contains("repaired.admission"));
 
+    let policies =
+        || it.cluster.kubectl("get mutatingadmissionpolicies,mutatingadmissionpolicybindings -o name").stdout;
+    assert_eq!(policies().lines().count(), if tools::has_admission_policies() { 2 } else { 0 });
     Output::of(it.cluster.tool("helm").args(["uninstall", "ringfence", "-n", NAMESPACE]), "").ok();
     let left = it.get(&format!("{REGISTRATIONS},clusterroles,clusterrolebindings,priorityclasses,deployments -l app.kubernetes.io/name=ringfence"));
     assert_eq!((items(&left), items(&it.get(REGISTRATIONS))), (&[][..], &[][..]));
+    assert_eq!(policies(), "");
 }
 
 #[test]

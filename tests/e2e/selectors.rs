@@ -19,9 +19,8 @@ fn a_correct_chart_gets_no_warning_in_whatever_order_it_arrives() {
         if turn >= 6 {
             objects.reverse();
         }
-        for object in &objects {
-            assert_eq!(fence.send("create", object).ok().stderr, "", "turn {turn}");
-        }
+        let list = json!({"apiVersion": "v1", "kind": "List", "items": objects});
+        assert_eq!(fence.send("create", &list).ok().stderr, "", "turn {turn}");
     }
     assert_eq!(fence.ringfence("audit -o json").ok().json()["findings"], json!([]));
 }

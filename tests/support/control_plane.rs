@@ -19,7 +19,7 @@ use super::{
     kubectl::Output,
     objects, pki,
     pki::Authority,
-    project_file, tools, wait_until,
+    project_file, registration, tools, wait_until,
     workspace::{Process, Workspace},
 };
 
@@ -41,8 +41,13 @@ pub struct ControlPlane {
 impl ControlPlane {
     /// Installs the project's minimal CRDs, and waits until they are served.
     pub fn install_crds(&self) {
-        self.kubectl_with("apply -f -", fs::read(project_file("tests/data/crds.yaml")).expect("the CRDs")).ok();
-        self.kubectl("wait --for=condition=Established crd --all").ok();
+        for crd in registration::documents(&fs::read_to_string(project_file("tests/data/crds.yaml")).expect("the CRDs"))
+        {
+            let spec = self.create(&crd)["spec"].take();
+            let parts = [&spec["group"], &spec["versions"][0]["name"], &spec["names"]["plural"]];
+            let path = format!("/apis/{}", parts.map(|part| part.as_str().unwrap_or_default()).join("/"));
+            wait_until("a CRD to be served", || matches!(self.request("GET", &path, ""), Ok((200, _))));
+        }
     }
 
     /// With controllers, a scheduler, two Nodes and the project's minimal CRDs.
@@ -50,8 +55,8 @@ impl ControlPlane {
         let mut this = Self::api_server_only(&[]);
         this.install_crds();
         for node in NODES {
-            this.kubectl_with("create -f -", objects::node(node).to_string()).ok();
-            this.kubectl(&format!("taint node {node} node.kubernetes.io/not-ready-")).ok();
+            this.create(&objects::node(node));
+            this.answer_to("PATCH", &format!("/api/v1/nodes/{node}"), &json!({"spec": {"taints": null}}));
         }
         let client = format!("--kubeconfig={}", this.kubeconfig.display());
         let common = [client.as_str(), "--secure-port=0", "--leader-elect=false"];
@@ -139,8 +144,9 @@ impl ControlPlane {
 
     /// A kubeconfig with only the rights of this ServiceAccount.
     pub fn kubeconfig_of(&self, namespace: &str, account: &str) -> PathBuf {
-        let token = self.kubectl(&format!("-n {namespace} create token {account} --duration=2h")).ok().stdout;
-        self.write_kubeconfig(&format!("{namespace}-{account}"), token.trim())
+        let path = format!("/api/v1/namespaces/{namespace}/serviceaccounts/{account}/token");
+        let granted = self.answer_to("POST", &path, &json!({"spec": {"expirationSeconds": 7200}}));
+        self.write_kubeconfig(&format!("{namespace}-{account}"), granted["status"]["token"].as_str().expect("a token"))
     }
 
     /// The arguments are split at spaces.
@@ -169,11 +175,30 @@ impl ControlPlane {
         Ok((response.status().as_u16(), response.into_body().into_with_config().limit(u64::MAX).read_to_string()?))
     }
 
+    /// The answer to a request that must succeed.
+    #[track_caller]
+    pub fn answer_to(&self, method: &str, path: &str, body: &Value) -> Value {
+        let body = if body.is_null() { String::new() } else { body.to_string() };
+        let (status, answer) = self.request(method, path, &body).expect("the API server answers");
+        assert!(status < 300, "{method} {path}: {answer}");
+        serde_json::from_str(&answer).expect("JSON")
+    }
+
+    #[track_caller]
+    pub fn read(&self, path: &str) -> Value {
+        self.answer_to("GET", path, &Value::Null)
+    }
+
+    /// Returns what was stored.
+    #[track_caller]
+    pub fn create(&self, object: &Value) -> Value {
+        self.answer_to("POST", &objects::collection(object), object)
+    }
+
     /// Does a kubelet's part: gives each pod an address, and calls it ready.
     pub fn run_pods(&self, namespace: &str) {
         static ADDRESSES: AtomicU32 = AtomicU32::new(0x0af4_0001);
-        let pods =
-            self.kubectl(&format!("-n {namespace} get pods -o json --field-selector status.phase=Pending")).ok().json();
+        let pods = self.read(&format!("/api/v1/namespaces/{namespace}/pods?fieldSelector=status.phase%3DPending"));
         for pod in objects::items(&pods) {
             let address = std::net::Ipv4Addr::from(ADDRESSES.fetch_add(1, Ordering::Relaxed)).to_string();
             let ready = json!([{"type": "Ready", "status": "True"}]);
@@ -185,10 +210,11 @@ impl ControlPlane {
 
     /// The pods that the EndpointSlice controller has put behind a Service, sorted.
     pub fn endpoints(&self, namespace: &str, service: &str) -> Vec<String> {
-        let names = "jsonpath={.items[*].endpoints[*].targetRef.name}";
-        let found = self
-            .kubectl(&format!("-n {namespace} get endpointslices -l kubernetes.io/service-name={service} -o {names}"));
-        let mut names: Vec<_> = found.ok().stdout.split_whitespace().map(String::from).collect();
+        let of_the_service = format!("labelSelector=kubernetes.io/service-name%3D{service}");
+        let slices =
+            self.read(&format!("/apis/discovery.k8s.io/v1/namespaces/{namespace}/endpointslices?{of_the_service}"));
+        let endpoints = objects::items(&slices).iter().filter_map(|slice| slice["endpoints"].as_array()).flatten();
+        let mut names = Vec::from_iter(endpoints.filter_map(|it| it["targetRef"]["name"].as_str()).map(String::from));
         names.sort();
         names
     }

@@ -46,12 +46,18 @@ pub fn run(program: &str, arguments: &str, input: impl AsRef<[u8]>) -> kubectl::
 pub fn wait_for<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
     let started = Instant::now();
     loop {
+        let probed = Instant::now();
         if let Some(found) = probe() {
             return found;
         }
         assert!(started.elapsed() < PATIENCE, "gave up waiting for {what}");
-        sleep(Duration::from_millis(100));
+        pause_after(probed);
     }
+}
+
+/// A probe that runs kubectl is costly, and must leave the processors to what it waits for.
+fn pause_after(probed: Instant) {
+    sleep((2 * probed.elapsed()).clamp(Duration::from_millis(100), Duration::from_secs(1)));
 }
 
 #[track_caller]
@@ -64,11 +70,11 @@ pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
 pub fn eventually<T: PartialEq<U> + Debug, U: Debug>(mut probe: impl FnMut() -> T, expected: U) {
     let started = Instant::now();
     loop {
-        let found = probe();
+        let (probed, found) = (Instant::now(), probe());
         if found == expected || started.elapsed() > PATIENCE / 2 {
             return assert_eq!(found, expected);
         }
-        sleep(Duration::from_millis(100));
+        pause_after(probed);
     }
 }
 

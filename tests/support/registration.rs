@@ -24,6 +24,7 @@ pub fn documents(yaml: &str) -> Vec<Value> {
 
 /// Applies them under this name, once `adjust` has seen each webhook.
 pub fn register(cluster: &ControlPlane, name: &str, server: &Server, adjust: impl Fn(&mut Value)) {
+    unregister(cluster, name);
     let configurations = shipped().into_iter().filter(|object| object.get("webhooks").is_some());
     for mut configuration in configurations.map(|object| object.with("/metadata/name", name)) {
         for webhook in configuration["webhooks"].as_array_mut().expect("webhooks") {
@@ -32,7 +33,18 @@ pub fn register(cluster: &ControlPlane, name: &str, server: &Server, adjust: imp
             webhook["clientConfig"] = json!({"url": url, "caBundle": BASE64_STANDARD.encode(cluster.authority.pem())});
             adjust(webhook);
         }
-        cluster.kubectl_with("apply -f -", configuration.to_string()).ok();
+        cluster.create(&configuration);
+    }
+}
+
+/// Removes them, if they are there.
+pub fn unregister(cluster: &ControlPlane, name: &str) {
+    for sort in ["mutating", "validating"] {
+        _ = cluster.request(
+            "DELETE",
+            &format!("/apis/admissionregistration.k8s.io/v1/{sort}webhookconfigurations/{name}"),
+            "",
+        );
     }
 }
 
@@ -49,11 +61,12 @@ pub fn wait_for_calls(cluster: &ControlPlane, namespace: &str, server: &Server) 
 /// Gives a new ServiceAccount the shipped ClusterRole's rights.
 pub fn grant_shipped_rights(cluster: &ControlPlane, namespace: &str, role: &str) {
     let rules = shipped().into_iter().find(|object| object["kind"] == "ClusterRole").expect("a ClusterRole");
-    cluster.kubectl_with("create -f -", rules.with("/metadata/name", role).to_string()).ok();
-    cluster.kubectl(&format!("-n {namespace} create serviceaccount ringfence")).ok();
-    cluster
-        .kubectl(&format!(
-            "create clusterrolebinding {role} --clusterrole={role} --serviceaccount={namespace}:ringfence"
-        ))
-        .ok();
+    cluster.create(&rules.with("/metadata/name", role));
+    let account = json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "ringfence", "namespace": namespace}});
+    cluster.create(&account);
+    cluster.create(&json!({
+        "apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRoleBinding", "metadata": {"name": role},
+        "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": role},
+        "subjects": [{"kind": "ServiceAccount", "name": "ringfence", "namespace": namespace}],
+    }));
 }

@@ -29,7 +29,10 @@ pub struct Release {
 }
 
 pub fn command(program: &str) -> Command {
-    Command::new(find(program))
+    let mut command = Command::new(find(program));
+    // These are all Go programs, which by default spend much of a short life collecting garbage.
+    command.env("GOGC", "400");
+    command
 }
 
 pub fn find(program: &str) -> PathBuf {

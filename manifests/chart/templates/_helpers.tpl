@@ -49,3 +49,13 @@ namespace: {{ .Release.Namespace | quote }}
 {{- .Values.tls.existingSecret -}}
 {{- end -}}
 {{- end -}}
+
+{{/* The version in which the API server has MutatingAdmissionPolicy. Empty if it has none, or the policy is off. */}}
+{{- define "ringfence.policyApiVersion" -}}
+{{- if not (dig "enabled" true (.Values.restorePolicy | default dict)) -}}
+{{- else if .Capabilities.APIVersions.Has "admissionregistration.k8s.io/v1/MutatingAdmissionPolicy" -}}
+admissionregistration.k8s.io/v1
+{{- else if .Capabilities.APIVersions.Has "admissionregistration.k8s.io/v1beta1/MutatingAdmissionPolicy" -}}
+admissionregistration.k8s.io/v1beta1
+{{- end -}}
+{{- end -}}

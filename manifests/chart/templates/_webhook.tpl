@@ -4,21 +4,8 @@ from a name to a CEL expression.
 */}}
 {{- define "ringfence.webhook" -}}
 {{- $values := .root.Values -}}
-{{- $exempt := list "kube-system" "kube-public" "kube-node-lease" -}}
-{{- if hasKey ($values.config | default dict) "exemptNamespaces" }}{{ $exempt = $values.config.exemptNamespaces }}{{ end -}}
-{{- $names := list .root.Release.Namespace -}}
-{{- $patterns := list -}}
-{{- range $exempt -}}
-  {{- if regexMatch "[*?]" . -}}
-    {{- $patterns = append $patterns (. | replace "." "[.]" | replace "?" "." | replace "*" ".*") -}}
-  {{- else -}}
-    {{- $names = append $names . -}}
-  {{- end -}}
-{{- end -}}
 {{- $conditions := deepCopy .conditions -}}
-{{- if $patterns -}}
-  {{- $_ := set $conditions "namespace-is-not-exempt" (printf "!request.namespace.matches('^(%s)$')" (join "|" $patterns)) -}}
-{{- end -}}
+{{- with include "ringfence.namespaceIsNotExempt" .root }}{{ $_ := set $conditions "namespace-is-not-exempt" . }}{{ end -}}
 admissionReviewVersions: [v1]
 sideEffects: NoneOnDryRun
 failurePolicy: {{ .failurePolicy }}
@@ -36,12 +23,7 @@ clientConfig:
     port: {{ $values.service.port }}
     path: {{ .path }}
 namespaceSelector:
-  matchExpressions:
-    - {key: kubernetes.io/metadata.name, operator: NotIn, values: {{ $names | uniq | toJson }}}
-    - {key: ringfence/mode, operator: NotIn, values: ["off"]}
-    {{- range $values.webhook.namespaceExpressions }}
-    - {{ toJson . }}
-    {{- end }}
+  {{- include "ringfence.namespaceSelector" .root | nindent 2 }}
 {{- with $conditions }}
 matchConditions:
   {{- range $name, $expression := . }}
@@ -50,6 +32,35 @@ matchConditions:
       {{- $expression | nindent 6 }}
   {{- end }}
 {{- end }}
+{{- end -}}
+
+{{/* The exempt namespaces' names and patterns, with spaces between them. */}}
+{{- define "ringfence.exempt" -}}
+{{- dig "exemptNamespaces" (list "kube-system" "kube-public" "kube-node-lease") (.Values.config | default dict) | join " " -}}
+{{- end -}}
+
+{{- define "ringfence.namespaceSelector" -}}
+{{- $names := list .Release.Namespace -}}
+{{- range include "ringfence.exempt" . | splitList " " | compact -}}
+  {{- if not (regexMatch "[*?]" .) }}{{ $names = append $names . }}{{ end -}}
+{{- end -}}
+matchExpressions:
+  - {key: kubernetes.io/metadata.name, operator: NotIn, values: {{ $names | uniq | toJson }}}
+  - {key: ringfence/mode, operator: NotIn, values: ["off"]}
+  {{- range .Values.webhook.namespaceExpressions }}
+  - {{ toJson . }}
+  {{- end }}
+{{- end -}}
+
+{{/* A selector can't hold a pattern, so those need CEL. Empty if there are none. */}}
+{{- define "ringfence.namespaceIsNotExempt" -}}
+{{- $patterns := list -}}
+{{- range include "ringfence.exempt" . | splitList " " -}}
+  {{- if regexMatch "[*?]" . -}}
+    {{- $patterns = append $patterns (. | replace "." "[.]" | replace "?" "." | replace "*" ".*") -}}
+  {{- end -}}
+{{- end -}}
+{{- with $patterns }}!request.namespace.matches('^({{ join "|" . }})$'){{ end -}}
 {{- end -}}
 
 {{/*
@@ -87,14 +98,24 @@ oldObject == null ||
     object.?spec.?ttlSecondsAfterFinished.orValue(-1) != oldObject.?spec.?ttlSecondsAfterFinished.orValue(-1))
 {{- end -}}
 
-{{/* These changes can only earn a warning, so a webhook that fails closed must not wait for them. */}}
+{{/* These changes can only earn a warning, so a webhook that fails closed must not wait for them. The same goes
+for a restore that the admission policy has made already. */}}
 {{- define "ringfence.updateIsJudged" -}}
 {{ include "ringfence.updateMatters" . }} ||
-(request.kind.kind != 'Service' && {{ include "ringfence.ignoreIsNew" . }}) ||
+(request.kind.kind != 'Service' &&
+  (object.metadata.?annotations[?'ringfence/restored'].hasValue() ||
+    {{ include "ringfence.ignoreIsNew" . }})) ||
 object.?spec.?template.?spec.?affinity.?podAntiAffinity.orValue({}) !=
   oldObject.?spec.?template.?spec.?affinity.?podAntiAffinity.orValue({}) ||
-object.?spec.?template.?spec.?containers.orValue([]).map(container, container.?ports.orValue([])) !=
-  oldObject.?spec.?template.?spec.?containers.orValue([]).map(container, container.?ports.orValue([]))
+{{ include "ringfence.portsOf" "object" }} !=
+{{ include "ringfence.portsOf" "oldObject" }}
+{{- end -}}
+
+{{/* The ports of a template's containers, and of its native sidecars. */}}
+{{- define "ringfence.portsOf" -}}
+({{ . }}.?spec.?template.?spec.?containers.orValue([]) +
+  {{ . }}.?spec.?template.?spec.?initContainers.orValue([]).filter(container, has(container.restartPolicy)))
+  .map(container, container.?ports.orValue([]))
 {{- end -}}
 
 {{/* Whether the owner's "group/kind", in lower case, passes the test given as CEL. */}}
@@ -123,8 +144,8 @@ request.kind.kind == 'Service' || !(kind in ['/node', '/replicationcontroller', 
 object.?spec.?selector.orValue({}) != {} && (oldObject == null ||
   object.spec.selector != oldObject.?spec.?selector.orValue({}) ||
   {{ include "ringfence.ignoreIsNew" . }} ||
-  object.spec.?ports.orValue([]).map(port, port.?targetPort.orValue(0)) !=
-    oldObject.spec.?ports.orValue([]).map(port, port.?targetPort.orValue(0)) ||
+  object.spec.?ports.orValue([]).map(port, [port.?targetPort, port.?protocol]) !=
+    oldObject.spec.?ports.orValue([]).map(port, [port.?targetPort, port.?protocol]) ||
   (oldObject.spec.type == 'ExternalName' && object.spec.type != 'ExternalName'))
 {{- end -}}
 

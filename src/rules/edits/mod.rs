@@ -60,7 +60,10 @@ pub fn mutate(write: Write<'_>, context: Context<'_>) -> Mutation {
             labels::add(write, context, &mut mutation);
             ttl::add(write, context, &mut mutation);
         }
-        Some(old) if labels::is_asked_for(write, old) => labels::add(write, context, &mut mutation),
+        Some(old) if labels::is_asked_for(write, old) => {
+            labels::add(write, context, &mut mutation);
+            restore::take_over_from_the_policy(write.object, &mut mutation);
+        }
         Some(old) if repair::is_asked_for(write, old) => repair::add(write, context, &mut mutation),
         Some(_) => return restore(write),
     }
@@ -97,6 +100,7 @@ pub fn restore(write: Write<'_>) -> Mutation {
         Role::Selecting(_) => repair::restore(write, old, &mut mutation),
         Role::Workload { .. } => {
             restore::templates(write.kind, write.object, old, &mut mutation);
+            restore::take_over_from_the_policy(write.object, &mut mutation);
             ttl::restore(write, old, &mut mutation);
         }
     }

@@ -1,6 +1,8 @@
 //! Puts back what an UPDATE drops of Ringfence's earlier edits, so that it changes no template.
 //!
 //! Reads: the old object's `ringfence/injected` and templates. The configuration plays no part.
+//!
+//! The chart's `restore-policy.yaml` does the same inside the API server, so a change here needs one there.
 
 use super::{InjectedList, Mutation, injected::SPREAD, spread};
 use crate::{
@@ -47,6 +49,14 @@ pub fn templates(kind: Kind, object: &Object<'_>, old: &Object<'_>, mutation: &m
     if !mutation.edits.is_empty() {
         let restored: Vec<_> = mutation.edits.iter().map(|edit| edit.key.as_str()).collect();
         mutation.did(&super::OWNER_LABELS, format!("restored {}", restored.join(", ")));
+    }
+}
+
+/// The admission policy runs before the webhook, and marks what it has restored. Taking the mark off lets an
+/// UPDATE that changes nothing else be no change, and shows the restore in the audit log and in the count of fights.
+pub fn take_over_from_the_policy(object: &Object<'_>, mutation: &mut Mutation) {
+    if mutation.annotate(object, keys::RESTORED_BY_POLICY, None) {
+        mutation.did(&super::OWNER_LABELS, "restored by the admission policy");
     }
 }
 
