@@ -176,7 +176,10 @@ fn webhook_verdict(cluster: &ControlPlane, object: &Value) -> Verdict {
 
 #[test]
 fn the_webhook_audit_check_and_the_endpoint_controller_agree_on_every_scenario() {
-    let fence = Fence::on("scenarios", "mode: warn");
+    // Every other test's Ringfence would have to list all these objects.
+    let own_cluster = ControlPlane::start();
+    let mut fence = Fence::off(&own_cluster, "scenarios");
+    fence.switch_on("mode: warn");
     let (cluster, scenarios) = (fence.cluster, Scenario::all());
     let objects: Vec<_> = scenarios.iter().flat_map(Scenario::objects).collect();
     load_and_enforce(&fence, &objects);

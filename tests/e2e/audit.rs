@@ -58,7 +58,7 @@ fn an_audit_lists_what_matters_on_the_way_in_and_out_and_its_entries_work() {
 
 #[test]
 fn an_audit_reads_every_page_and_takes_kubectls_defaults() {
-    let fence = Fence::off(cluster(), "many");
+    let fence = Fence::off(cluster_for_bulk(), "many");
     for number in 0..510 {
         let headless = service(&format!("s{number}"), json!({"role": "x"}))
             .owned_by(&cache("default"))

@@ -20,6 +20,13 @@ pub fn cluster() -> &'static ControlPlane {
     &CLUSTER
 }
 
+/// An API server with no controllers, for the tests whose objects are many or large. Every Ringfence watches the whole
+/// of its cluster, so those would slow all the others.
+pub fn cluster_for_bulk() -> &'static ControlPlane {
+    static CLUSTER: LazyLock<ControlPlane> = LazyLock::new(|| ControlPlane::api_server_only(&[]));
+    &CLUSTER
+}
+
 pub struct Fence<'a> {
     pub cluster: &'a ControlPlane,
     pub namespace: String,

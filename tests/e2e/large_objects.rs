@@ -4,7 +4,8 @@ use crate::prelude::*;
 
 #[test]
 fn the_api_servers_largest_reviews_get_their_patch() {
-    let fence = Fence::on("huge", "");
+    let mut fence = Fence::off(cluster_for_bulk(), "huge");
+    fence.switch_on("");
     // Each `<` is sent as six bytes, in the object and in the old one.
     let web = workload("CronJob", "web", json!({}))
         .with("/spec/jobTemplate/spec/template/spec/containers/0/args", json!(["<".repeat(1400 << 10)]));
@@ -18,7 +19,7 @@ fn the_api_servers_largest_reviews_get_their_patch() {
 
 #[test]
 fn a_page_of_large_objects_is_listed_in_smaller_ones() {
-    let fence = Fence::off(cluster(), "large-objects");
+    let fence = Fence::off(cluster_for_bulk(), "large-objects");
     for number in 0..12 {
         let large = workload("CronJob", &format!("c{number}"), json!({}));
         fence
@@ -35,7 +36,7 @@ fn a_page_of_large_objects_is_listed_in_smaller_ones() {
 
 #[test]
 fn a_review_that_outgrows_its_ration_is_made_again_in_full() {
-    let mut fence = Fence::off(cluster(), "rationed");
+    let mut fence = Fence::off(cluster_for_bulk(), "rationed");
     let own =
         (0..300).map(|number| pod(&format!("p{number:03}"), json!({"app": "alpha", format!("id-{number}"): "x"})));
     let rival = pod("rival", json!({"app": "alpha"})).owned_by(&cache("beta"));

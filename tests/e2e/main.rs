@@ -31,7 +31,7 @@ mod prelude {
     pub use serde_json::{Value, json};
 
     pub use crate::{
-        fence::{Fence, RINGFENCE, cluster, ringfence},
+        fence::{Fence, RINGFENCE, cluster, cluster_for_bulk, ringfence},
         support::{
             control_plane::ControlPlane, eventually, kubectl::Output, objects::*, project_file, server::Server,
             wait_for, wait_until,

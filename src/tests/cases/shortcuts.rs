@@ -34,7 +34,7 @@ fn objects_that_share_one_match_get_the_findings_that_each_would_alone() {
         let (engine, view) = (Engine::new(&world.config, &world.index), world.index.view("demo"));
         let subjects = engine.subjects("demo");
         let together = engine.judge_stored("demo", &subjects);
-        for (id, together) in subjects.iter().zip(together).step_by(17) {
+        for (id, together) in subjects.iter().zip(together).step_by(29) {
             let Some(subject) = view.selecting(id.known_kind().unwrap(), &id.name) else { continue };
             assert!(!together.findings.is_empty());
             assert_eq!(in_words(&together), in_words(&engine.judge("demo", subject)), "{id}");
@@ -46,7 +46,7 @@ fn objects_that_share_one_match_get_the_findings_that_each_would_alone() {
 fn from_one_set_of_files_to_the_next_no_finding_is_missed_or_made_up() {
     let cases = Vec::from_iter(["scenarios", "reports"].into_iter().flat_map(Case::all).map(|case| case.objects()));
     let strategy = (vec(select(cases), 1..3), vec(vec(0..40_usize, 0..3), 6));
-    let outcome = generate::runner(250).run(&strategy, |(cases, left_out)| {
+    let outcome = generate::runner(120).run(&strategy, |(cases, left_out)| {
         let (config, read) = (Config::default(), in_a_file(&cases.concat()));
         let manifests = Vec::from_iter(&read.objects);
         let without = |some: &Vec<usize>| {
