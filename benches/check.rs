@@ -77,7 +77,7 @@ pub fn alternatives() {
 pub fn beside_a_large_file() {
     let workspace = Workspace::new();
     let definition = json!({"properties": {"apiVersion": {}, "kind": {}, "metadata": {}}, "required": [1, 2, 3]});
-    let definitions = Value::from_iter((0..540_000).map(|number| (format!("Kind{number}"), definition.clone())));
+    let definitions = Value::from_iter((0..570_000).map(|number| (format!("Kind{number}"), definition.clone())));
     let schema = workspace.write("files/schema.json", json!({"definitions": definitions}).to_string());
     workspace.write("files/web.json", service("web", json!({"app": "web"})).to_string());
     let mut timed = Command::new("time");

@@ -81,6 +81,8 @@ pub fn instructions_for_an_update() {
                 Output::of(Command::new("callgrind_control").arg(flag).arg(server.process.child.id().to_string()), "")
                     .ok()
             };
+            // The first handshake of a process seeds its random numbers, which costs as much as many reviews.
+            h2load(server, "/mutate", &body, "--h1 -c 1 -n 10");
             control("--zero");
             assert_eq!(h2load(server, "/mutate", &body, &format!("--h1 -c 1 -n {COUNTED}")), COUNTED);
             control("--dump");

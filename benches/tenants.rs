@@ -105,7 +105,7 @@ pub fn many_findings() {
     print_peak("with their Reports");
 
     rig.configure("mode: audit");
-    wait_until("the reload", || rig.server.log().iter().any(|line| line["mode"] == "audit"));
+    wait_until("the reload", || rig.server.log().iter().any(|line| line["message"] == "reloaded"));
     wait_for_the_scan_to_rest(&rig.server);
     print_peak("after a change of mode");
 }
