@@ -10,6 +10,8 @@ use prometheus_client::{
 
 type Labels<const N: usize> = [(&'static str, &'static str); N];
 
+type ByKind = [(&'static str, String); 1];
+
 const LATENCY_BUCKETS: [f64; 12] = [0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.025, 0.1, 0.25, 0.5, 1.0, 3.0];
 
 /// Every metric that the server exports. `docs/operating.md` describes them.
@@ -21,10 +23,10 @@ pub struct Metrics {
     errors: Family<Labels<1>, Counter>,
     pub fights: Counter,
     pub dropped_log_lines: Counter,
-    pub index_objects: Family<Labels<1>, Gauge>,
-    pub index_synced: Family<Labels<1>, Gauge>,
-    pub index_age: Family<Labels<1>, Gauge<f64, AtomicU64>>,
-    pub index_lists: Family<Labels<1>, Counter>,
+    pub index_objects: Family<ByKind, Gauge>,
+    pub index_synced: Family<ByKind, Gauge>,
+    pub index_age: Family<ByKind, Gauge<f64, AtomicU64>>,
+    pub index_lists: Family<ByKind, Counter>,
     pub certificate_expiry: Gauge,
     pub findings: Family<[(&'static str, String); 3], Gauge>,
     /// A family, so that it has no series until the registration has been read.

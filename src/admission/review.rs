@@ -128,7 +128,8 @@ impl<'a, O> Request<'a, O> {
         body: &'a str,
         write: impl FnOnce(Kind, bool, Option<O>, Option<O>) -> Content<'a>,
     ) -> Review<'a> {
-        let kind = Kind::find(&self.kind.group, &self.kind.kind).filter(|kind| *kind != Kind::Namespace);
+        let kind = Kind::find(&self.kind.group, &self.kind.kind)
+            .filter(|kind| *kind != Kind::Namespace && !kind.is_only_read());
         let content = match (kind, &*self.operation) {
             (Some(kind), operation @ ("CREATE" | "UPDATE")) if self.sub_resource.is_empty() => {
                 write(kind, operation == "UPDATE", self.object, self.old_object)

@@ -14,6 +14,7 @@ use super::{
 use crate::{
     cluster::Scope,
     config::Config,
+    decode::Object,
     engine::{self, Engine},
     files::{Manifest, Manifests},
     index::{Index, Reduced},
@@ -25,9 +26,9 @@ use crate::{
 /// The flags of `ringfence explain`.
 #[derive(clap::Args)]
 pub struct Options {
-    /// A service, pdb, networkpolicy, servicemonitor, podmonitor or pod
-    #[arg(value_name = "KIND/NAME", value_parser = target)]
-    target: (Kind, String),
+    /// A service, pdb, networkpolicy, servicemonitor, podmonitor or pod, or a configured kind that selects
+    #[arg(value_name = "KIND/NAME")]
+    target: String,
     /// Read these files and folders, or - for standard input, instead of a cluster or, with --live, on top of it
     #[arg(short, long, value_name = "PATH")]
     filename: Vec<PathBuf>,
@@ -63,7 +64,7 @@ pub fn run(options: &Options) -> Result<Status> {
     let Source { config, index, facts, place, mut report, located } =
         if is_live { read_cluster(options)? } else { read_files(options)? };
     let engine = Engine::new(&config, &index);
-    let (kind, name) = &options.target;
+    let (kind, name) = &facts.target;
     let (namespace, object) = match &facts.found[..] {
         [(namespace, object)] => (namespace.as_str(), object),
         [] => {
@@ -104,15 +105,16 @@ pub fn run(options: &Options) -> Result<Status> {
 fn read_cluster(options: &Options) -> Result<Source> {
     let session = options.access.connect()?;
     let Chosen { config, source, .. } = installed::choose(options.judging.config.as_deref(), &session)?;
+    let target = target(&options.target)?;
     let manifests = options.reading.read(&options.filename, &session.namespace)?;
-    let members = set_with_target(options, &config, &manifests);
-    let (kind, name) = &options.target;
+    let members = set_with_target(options, &target, &config, &manifests);
+    let (kind, name) = &target;
     let in_files = members.iter().find(|manifest| manifest.kind == Some(*kind) && manifest.id.name == *name);
     let namespace =
         options.access.namespace.as_ref().or(in_files.map(|it| &it.namespace)).unwrap_or(&session.namespace).clone();
     let is_in_files = in_files.is_some();
 
-    let mut facts = Facts::about(options.target.clone());
+    let mut facts = Facts::about(target.clone());
     let scope = Scope { namespace: Some(&namespace), everywhere: &needed_everywhere(*kind) };
     let mut listing = session.list(scope, |_, kind, object, _| facts.note(kind, object.namespace(), object, &[]))?;
     if is_in_files {
@@ -128,8 +130,13 @@ fn read_cluster(options: &Options) -> Result<Source> {
 }
 
 /// The objects that are applied with the one to explain. Of several alternatives, one in which it has a finding is best.
-fn set_with_target<'a>(options: &Options, config: &Config, manifests: &'a Manifests) -> Vec<&'a Manifest> {
-    let ((kind, name), namespace) = (&options.target, options.access.namespace.as_ref());
+fn set_with_target<'a>(
+    options: &Options,
+    target: &(Kind, String),
+    config: &Config,
+    manifests: &'a Manifests,
+) -> Vec<&'a Manifest> {
+    let ((kind, name), namespace) = (target, options.access.namespace.as_ref());
     let is_target = |it: &&Manifest| {
         it.kind == Some(*kind) && it.id.name == *name && namespace.is_none_or(|wanted| *wanted == it.namespace)
     };
@@ -159,7 +166,7 @@ fn lay_over(
     let mut located = Vec::new();
     for (manifest, outcome) in manifests.iter().zip(engine::create_all(config, index, manifests)?) {
         let Some(kind) = manifest.kind else { continue };
-        facts.note(kind, &manifest.namespace, &serde_json::from_str(&manifest.json)?, &outcome.edits);
+        facts.note(kind, &manifest.namespace, &Object::decode(kind, &manifest.json)?, &outcome.edits);
         located.extend(ReportedFinding::all_in(manifest, &outcome));
     }
     Ok(located)
@@ -173,26 +180,27 @@ fn needed_everywhere(target: Kind) -> Vec<Kind> {
         Some(Purpose::ScrapeServices) => *kind == target || *kind == Kind::Service,
         Some(Purpose::Traffic | Purpose::Budget | Purpose::Policy) => false,
     };
-    Kind::ALL.into_iter().filter(is_needed).collect()
+    Kind::all().filter(is_needed).collect()
 }
 
 fn read_files(options: &Options) -> Result<Source> {
     let (config, namespace) = (options.judging.config()?, options.access.namespace.as_deref());
+    let target = target(&options.target)?;
     let manifests = options.reading.read(&options.filename, namespace.unwrap_or("default"))?;
-    let (mut index, mut facts) = (Index::default(), Facts::about(options.target.clone()));
-    let located = lay_over(&set_with_target(options, &config, &manifests), &config, &mut index, &mut facts)?;
+    let (mut index, mut facts) = (Index::default(), Facts::about(target.clone()));
+    let located = lay_over(&set_with_target(options, &target, &config, &manifests), &config, &mut index, &mut facts)?;
     facts.found.retain(|(found_in, _)| namespace.is_none_or(|wanted| wanted == found_in));
     let report = Report::of_files(&manifests);
     Ok(Source { config, index, facts, place: "those files".into(), report, located: Some(located) })
 }
 
-/// A name alone means a Service.
-fn target(text: &str) -> Result<(Kind, String), String> {
+/// A name alone means a Service. The configuration must be in force, since it may add kinds.
+fn target(text: &str) -> Result<(Kind, String)> {
     let (word, name) = text.split_once('/').unwrap_or(("service", text));
     match Kind::from_word(word) {
         Some(kind) if (kind.is_selecting() || kind == Kind::Pod) && !name.is_empty() => Ok((kind, name.into())),
         Some(_) | None => {
-            Err("write service/NAME, or pdb, networkpolicy, servicemonitor, podmonitor or pod before the slash".into())
+            bail!("write service/NAME, or pdb, networkpolicy, servicemonitor, podmonitor or pod before the slash")
         }
     }
 }

@@ -20,7 +20,7 @@ pub struct Chosen {
 pub fn choose(given: Option<&Path>, session: &Session) -> Result<Chosen> {
     if let Some(path) = given {
         return Ok(Chosen {
-            config: Config::load(path, Rule::accepts)?,
+            config: Config::load(path, Rule::accepts)?.put_in_force()?,
             source: path.display().to_string(),
             trouble: None,
         });
@@ -42,7 +42,8 @@ pub fn read(installation: &Installation, session: &Session) -> Chosen {
         Ok(None) => return defaults(format!("there is no {source} with a config.yaml")),
         Err(error) => return defaults(format!("{source} can't be read: {error}")),
     };
-    match Config::decode(Path::new(&source), text.as_bytes(), Rule::accepts) {
+    let decoded = Config::decode(Path::new(&source), text.as_bytes(), Rule::accepts);
+    match decoded.map_err(Into::into).and_then(Config::put_in_force) {
         Ok(mut config) => {
             config.own_namespace = Some(installation.namespace.clone());
             Chosen { config, source, trouble: None }

@@ -90,7 +90,9 @@ enum Status {
 
 impl Judging {
     fn config(&self) -> anyhow::Result<Config> {
-        self.config.as_deref().map_or_else(|| Ok(Config::default()), |path| Ok(Config::load(path, Rule::accepts)?))
+        self.config
+            .as_deref()
+            .map_or_else(|| Ok(Config::default()), |path| Config::load(path, Rule::accepts)?.put_in_force())
     }
 
     fn status(&self, report: &Report) -> Status {

@@ -15,6 +15,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use tokio::time::{error::Elapsed, timeout};
 
+use super::discovery::served_version;
 use crate::{
     decode::{Object, Text},
     index::Reduced,
@@ -27,7 +28,7 @@ const PAGE: u32 = 500;
 const SAMPLE: u32 = 100;
 /// A larger page is asked for again with fewer objects.
 const PAGE_BYTES: u64 = 8 << 20;
-const REQUEST_TIMEOUT: Duration = Duration::from_secs(70);
+pub(super) const REQUEST_TIMEOUT: Duration = Duration::from_secs(70);
 /// The API server ends a watch after this long. A longer silence means a dead connection.
 pub const WATCH_SECONDS: u32 = 60;
 /// How much longer than that a watch may be silent, and how long it may take to open.
@@ -84,7 +85,7 @@ pub struct Item<'a> {
 }
 
 impl<'a> Item<'a> {
-    pub fn decode(json: &'a str) -> Result<Self, serde_json::Error> {
+    pub fn decode(kind: Kind, json: &'a str) -> Result<Self, serde_json::Error> {
         #[derive(Default, Deserialize)]
         #[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
         struct Identity<'a> {
@@ -98,7 +99,7 @@ impl<'a> Item<'a> {
             metadata: Identity<'a>,
         }
 
-        let object = serde_json::from_str::<Object<'a>>(json);
+        let object = Object::decode(kind, json);
         let (namespace, name, version) = match object.as_ref().ok().and_then(|object| object.metadata.as_ref()) {
             Some(it) => (it.namespace.clone(), it.name.clone(), it.resource_version.clone()),
             None => {
@@ -135,6 +136,8 @@ struct Page<'a> {
 /// The objects of one kind, in one namespace or in all.
 pub struct Collection {
     client: Client,
+    /// What its objects are decoded as.
+    kind: Kind,
     request: Request,
     fields: Option<String>,
     metadata_only: bool,
@@ -143,16 +146,8 @@ pub struct Collection {
 impl Collection {
     /// `None` if the cluster does not serve the kind: a CRD need not be installed.
     pub async fn find(client: &Client, kind: Kind, namespace: Option<&str>) -> Result<Option<Self>, Error> {
-        let api_version = if kind.is_custom() {
-            match served_version(client, kind).await {
-                Ok(Some(version)) => version,
-                Ok(None) => return Ok(None),
-                Err(error) if error.code() == Some(404) => return Ok(None),
-                Err(error) => return Err(error),
-            }
-        } else {
-            kind.api_version()
-        };
+        let served = if kind.is_custom() { served_version(client, kind).await? } else { Some(kind.api_version()) };
+        let Some(api_version) = served else { return Ok(None) };
         let root = if kind.group().is_empty() { "api" } else { "apis" };
         let scope = match namespace {
             Some(namespace) if kind != Kind::Namespace => format!("/namespaces/{}", checked(namespace)?),
@@ -160,6 +155,7 @@ impl Collection {
         };
         Ok(Some(Self {
             client: client.clone(),
+            kind,
             request: Request::new(format!("/{root}/{api_version}{scope}/{}", kind.resource())),
             fields: match kind {
                 Kind::Pod => Some(UNFINISHED.into()),
@@ -176,10 +172,10 @@ impl Collection {
         Self { metadata_only: false, fields: None, ..self }
     }
 
-    /// Just the object of this name under a collection's URL.
+    /// Just the object of this name under a collection's URL. Of that, as of a Namespace, only the metadata is decoded.
     pub fn named(client: &Client, url: &str, name: &str) -> Self {
         let fields = Some(format!("metadata.name={name}"));
-        Self { client: client.clone(), request: Request::new(url), fields, metadata_only: true }
+        Self { client: client.clone(), kind: Kind::Namespace, request: Request::new(url), fields, metadata_only: true }
     }
 
     /// Hands over the first page of the objects that have these labels.
@@ -189,7 +185,7 @@ impl Collection {
         let request = list(&self.request, &params.labels(&labels.to_string()).limit(SAMPLE))?;
         let body = timeout(REQUEST_TIMEOUT, self.client.request_text(request)).await??;
         for raw in serde_json::from_str::<Page<'_>>(&body)?.items.unwrap_or_default() {
-            each(Item::decode(raw.get())?);
+            each(Item::decode(self.kind, raw.get())?);
         }
         Ok(())
     }
@@ -226,7 +222,7 @@ impl Collection {
             }
             let page: Page<'_> = serde_json::from_slice(&body)?;
             for raw in page.items.unwrap_or_default() {
-                each(Item::decode(raw.get())?);
+                each(Item::decode(self.kind, raw.get())?);
             }
             params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
             if params.continue_token.is_none() {
@@ -261,7 +257,7 @@ impl Collection {
             if event.r#type == "ERROR" {
                 return Err(Error::Refused(serde_json::from_str(event.object.get())?));
             }
-            let item = Item::decode(event.object.get())?;
+            let item = Item::decode(self.kind, event.object.get())?;
             (*item.version).clone_into(version);
             each(match event.r#type {
                 "ADDED" | "MODIFIED" => Change::Stored(item),
@@ -278,33 +274,6 @@ async fn next_line(stream: &mut (impl AsyncBufRead + Unpin), silence: Duration) 
     let mut line = Vec::new();
     timeout(silence, stream.read_until(b'\n', &mut line)).await??;
     Ok(line.ends_with(b"\n").then_some(line))
-}
-
-/// The `apiVersion` that a custom kind is served under, the group's preferred one first. A group may be there without
-/// one of its kinds, as when only some of the Prometheus operator's CRDs are installed.
-async fn served_version(client: &Client, kind: Kind) -> Result<Option<String>, Error> {
-    use k8s_openapi::apimachinery::pkg::apis::meta::v1::APIGroup;
-
-    let request = Request::new("/apis").get(kind.group(), &GetParams::default())?;
-    let group: APIGroup = timeout(REQUEST_TIMEOUT, client.request(request)).await??;
-    for version in group.preferred_version.into_iter().chain(group.versions) {
-        let served = timeout(REQUEST_TIMEOUT, client.list_api_group_resources(&version.group_version)).await??;
-        if served.resources.iter().any(|resource| resource.name == kind.resource()) {
-            return Ok(Some(version.group_version));
-        }
-    }
-    Ok(None)
-}
-
-/// Whether objects of this kind belong to no namespace, as the API server's discovery has it.
-pub async fn is_cluster_scoped(client: &Client, api_version: &str, kind: &str) -> Result<bool, Error> {
-    api_version.split('/').try_for_each(|part| checked(part).map(drop))?;
-    let resources = if api_version.contains('/') {
-        client.list_api_group_resources(api_version).await?
-    } else {
-        client.list_core_api_resources(api_version).await?
-    };
-    Ok(resources.resources.iter().any(|resource| resource.kind.eq_ignore_ascii_case(kind) && !resource.namespaced))
 }
 
 /// kube takes a server that has no scheme, and then panics at its first request.

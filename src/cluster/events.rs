@@ -25,7 +25,7 @@ use tracing::{debug, warn};
 
 use super::{
     api::{self, Collection, Error, Item},
-    pages,
+    discovery, pages,
 };
 use crate::{
     kinds::{self, Kind},
@@ -185,14 +185,16 @@ async fn look_up(client: &Client, request: &mut EventRequest) -> Result<(), Erro
         [&request.on.api_version, &request.on.kind, &request.on.namespace, &request.on.name]
             .map(|part| part.clone().unwrap_or_default());
     match Kind::find(kinds::split_api_version(&api_version).0, &kind) {
-        Some(Kind::Namespace) | None if api::is_cluster_scoped(client, &api_version, &kind).await? => {
+        Some(Kind::Namespace) | None if discovery::is_cluster_scoped(client, &api_version, &kind).await? => {
             request.on.namespace = None;
             request.message = format!("In namespace {namespace}: {}", request.message);
         }
         Some(kind) if request.on.uid.is_none() => {
             let Some(collection) = Collection::find(client, kind, Some(&namespace)).await? else { return Ok(()) };
             let Some(json) = collection.get(&name).await? else { return Ok(()) };
-            request.on.uid = Some(Item::decode(&json)?.object?.uid().into());
+            let object = Item::decode(kind, &json)?.object?;
+            (request.on.uid, request.on.api_version) =
+                (Some(object.uid().into()), Some(object.api_version.to_string()));
         }
         Some(_) | None => {}
     }

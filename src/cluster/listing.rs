@@ -3,7 +3,10 @@
 use anyhow::{Result, bail};
 use kube::Client;
 
-use super::api::{Collection, Error, Item};
+use super::{
+    api::{Collection, Error, Item},
+    discovery::Groups,
+};
 use crate::{
     decode::Object,
     index::{Index, Problem, Reduced},
@@ -44,11 +47,11 @@ impl Listing {
         progress: fn(&str),
     ) -> Result<Self> {
         let listing = Self { namespace: scope.namespace.map(String::from), ..Self::default() };
-        let mut lister = Lister { client, see, progress, listing };
+        let mut lister = Lister { client, groups: Groups::default(), see, progress, listing };
         let mut forbidden = Vec::new();
-        let is_dispensable = |kind: Kind| kind.has_optional_rights() || (kind.is_custom() && scope.namespace.is_some());
+        let is_dispensable = |kind: Kind| !bears_on_a_denial(kind) || (kind.is_custom() && scope.namespace.is_some());
         // Pods are listed whole, and the finished ones with the rest.
-        for kind in Kind::ALL.into_iter().filter(|kind| *kind != Kind::FinishedPod) {
+        for kind in Kind::all().filter(|kind| *kind != Kind::FinishedPod) {
             let is_wide = scope.namespace.is_none() || scope.everywhere.contains(&kind);
             if is_wide && lister.list(kind, None).await? {
                 continue;
@@ -93,8 +96,14 @@ impl Listing {
     }
 }
 
+/// Whether a command's exit status could be wrong without this kind. The pods of the other workloads are listed anyway.
+fn bears_on_a_denial(kind: Kind) -> bool {
+    kind.is_labelled() || [Kind::Namespace, Kind::Pod, Kind::ReplicaSet, Kind::Service].contains(&kind)
+}
+
 struct Lister<'a, See> {
     client: &'a Client,
+    groups: Groups,
     see: See,
     progress: fn(&str),
     listing: Listing,
@@ -103,6 +112,9 @@ struct Lister<'a, See> {
 impl<See: FnMut(&Index, Kind, &Object<'_>, &str)> Lister<'_, See> {
     /// Lists one kind. Returns whether that was allowed.
     async fn list(&mut self, kind: Kind, namespace: Option<&str>) -> Result<bool> {
+        if !self.groups.may_have(self.client, kind).await? {
+            return Ok(true);
+        }
         (self.progress)(&format!("Listing {} ...", kind.resource()));
         // Pods are listed whole, for their ports and their readiness.
         let Some(collection) = Collection::find(self.client, kind, namespace).await?.map(Collection::whole) else {
@@ -117,7 +129,7 @@ impl<See: FnMut(&Index, Kind, &Object<'_>, &str)> Lister<'_, See> {
         let listed = match namespace {
             // A tenant may read their own Namespace, but not list them all.
             Some(name) if kind == Kind::Namespace => match collection.get(name).await {
-                Ok(Some(json)) => Item::decode(&json).map(&mut store).map_err(Error::from),
+                Ok(Some(json)) => Item::decode(kind, &json).map(&mut store).map_err(Error::from),
                 Ok(None) => bail!("it has no namespace {name:?}"),
                 Err(error) => Err(error),
             },

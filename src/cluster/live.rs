@@ -15,7 +15,7 @@ use tracing::debug;
 
 use super::api::{Collection, Error};
 use crate::{
-    decode::Port,
+    decode::{Object, Port},
     index::{Index, Reduced},
     kinds::Kind,
     labels::LabelSet,
@@ -131,7 +131,7 @@ impl Live {
             return Ok(Read::Gone);
         };
         let Some(json) = collection.get(name).await? else { return Ok(Read::Gone) };
-        let reduced = Reduced::new(kind, &serde_json::from_str(&json)?, &[]);
+        let reduced = Reduced::new(kind, &Object::decode(kind, &json)?, &[]);
         Ok(reduced.map_or(Read::Gone, |reduced| Read::Found(Arc::new(reduced))))
     }
 }

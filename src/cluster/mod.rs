@@ -2,6 +2,7 @@
 
 pub mod api;
 pub mod certificates;
+mod discovery;
 mod events;
 pub mod installation;
 mod lease;

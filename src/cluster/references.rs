@@ -3,7 +3,10 @@
 use kube::Client;
 
 use super::api::{Collection, Error, Item};
-use crate::model::{ObjectId, Reference};
+use crate::{
+    kinds,
+    model::{ObjectId, Reference},
+};
 
 /// Real chains have a handful of links.
 const MOST_STEPS: usize = 8;
@@ -22,9 +25,10 @@ pub async fn find(
         let Some(kind) = next.known_kind() else { break };
         let Some(collection) = Collection::find(client, kind, Some(namespace)).await? else { break };
         let Some(json) = collection.get(&next.name).await? else { break };
-        let object = Item::decode(&json)?.object?;
+        let object = Item::decode(kind, &json)?.object?;
         if next.is(wanted) {
-            return Ok(Some(Reference { uid: object.uid().into(), ..Reference::to(kind, &next.name) }));
+            let version = kinds::split_api_version(&object.api_version).1.into();
+            return Ok(Some(Reference { uid: object.uid().into(), version, ..Reference::to(kind, &next.name) }));
         }
         if let Some(found) = object.references().iter().map(Reference::from).find(|reference| reference.id.is(wanted)) {
             return Ok(Some(found));

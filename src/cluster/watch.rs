@@ -10,13 +10,16 @@ use std::{
 };
 
 use backon::{BackoffBuilder, ExponentialBuilder};
-use futures::future::join_all;
+use futures::{StreamExt, stream::FuturesUnordered};
 use kube::Client;
 use parking_lot::{Mutex, RwLock, RwLockReadGuard};
-use tokio::time::sleep;
+use tokio::time::{sleep, timeout};
 use tracing::{info, warn};
 
-use super::api::{Change, Collection, Error, Item, WATCH_SECONDS};
+use super::{
+    api::{Change, Collection, Error, Item, WATCH_SECONDS},
+    discovery::Groups,
+};
 use crate::{
     index::{Index, Reduced},
     kinds::Kind,
@@ -35,8 +38,10 @@ const BACKOFF: ExponentialBuilder = ExponentialBuilder::new()
 const CATCH_UP_SECONDS: u32 = 3;
 /// How often to look for a CRD that is not installed.
 const ABSENT_POLL: Duration = Duration::from_secs(5);
-/// How often to try a kind that the role may leave out on purpose. Each try is a refusal in the audit log.
-const OPTIONAL_RIGHTS_POLL: Duration = Duration::from_secs(20);
+/// How often to try a kind that is forbidden. Each try is a refusal in the audit log.
+const FORBIDDEN_POLL: Duration = Duration::from_secs(10);
+/// How often to see whether a reload has changed the table of kinds.
+const TABLE_POLL: Duration = Duration::from_secs(1);
 /// The scan goes on without a kind that has been forbidden or broken for this long. Sooner, a hiccup would clear findings.
 const GIVEN_UP_AFTER: Duration = Duration::from_secs(180);
 /// A watch that ends sooner than this counts as a failure, when pacing retries.
@@ -85,17 +90,26 @@ impl Mirror {
     /// An index of which no kind is known until [`Self::watch`] has listed it.
     pub fn unsynced(metrics: Arc<Metrics>) -> Arc<Self> {
         let mirror = Self::detached(metrics);
-        for kind in Kind::ALL {
-            mirror.change(|index| index.set_known(kind, false));
-            mirror.progress.lock().push(Progress {
-                kind,
-                health: Health::Starting,
-                settled: false,
-                has_synced: false,
-                heard: Instant::now(),
-            });
-        }
+        Kind::all().for_each(|kind| mirror.expect(kind, false));
         mirror
+    }
+
+    /// A kind that is `settled` from the start does not make the replica unready.
+    fn expect(&self, kind: Kind, settled: bool) {
+        let mut all = self.progress.lock();
+        if all.iter().all(|progress| progress.kind != kind) {
+            all.push(Progress { kind, health: Health::Starting, settled, has_synced: false, heard: Instant::now() });
+            drop(all);
+            self.change(|index| index.set_known(kind, false));
+        }
+    }
+
+    /// Drops all trace of a kind that has left the table.
+    fn forget(&self, kind: Kind) {
+        self.progress.lock().retain(|progress| progress.kind != kind);
+        self.change(|index| index.begin_list(kind));
+        self.sweep(kind);
+        self.change(|index| index.set_known(kind, true));
     }
 
     /// Watches on a thread of its own, so that decoding a long list never holds up a review.
@@ -114,9 +128,24 @@ impl Mirror {
         Ok(mirror)
     }
 
-    /// Follows every kind, without end.
+    /// Follows every kind for as long as it is in the table, without end.
     pub async fn watch(&self, client: &Client) {
-        join_all(Kind::ALL.map(|kind| self.follow(client, kind))).await;
+        let (groups, mut followed, mut watches) = (&Groups::default(), BTreeSet::new(), FuturesUnordered::new());
+        loop {
+            for kind in Kind::all().filter(|kind| followed.insert(*kind)) {
+                self.expect(kind, true);
+                watches.push(async move {
+                    tokio::select! {
+                        () = self.follow(client, groups, kind) => kind,
+                        () = has_left_the_table(kind) => kind,
+                    }
+                });
+            }
+            if let Ok(Some(kind)) = timeout(TABLE_POLL, watches.next()).await {
+                followed.remove(&kind);
+                self.forget(kind);
+            }
+        }
     }
 
     /// Runs the watches. However they end, the index is dead from then on.
@@ -128,7 +157,7 @@ impl Mirror {
         let this = self.clone();
         threads.spawn("watch", move || {
             let _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(watches));
-            Kind::ALL.into_iter().for_each(|kind| this.change(|index| index.set_known(kind, false)));
+            Kind::all().for_each(|kind| this.change(|index| index.set_known(kind, false)));
             this.metrics.count(Fault::Watch);
         })
     }
@@ -178,7 +207,7 @@ impl Mirror {
         };
         let given_up: Vec<_> = self.progress.lock().iter().filter(is_given_up).map(|it| it.kind).collect();
         let index = self.read();
-        let is_steady = Kind::ALL.into_iter().all(|kind| index.is_known(kind) || given_up.contains(&kind));
+        let is_steady = Kind::all().all(|kind| index.is_known(kind) || given_up.contains(&kind));
         is_steady.then(|| index.known_kinds())
     }
 
@@ -189,29 +218,26 @@ impl Mirror {
     }
 
     pub fn update_metrics(&self) {
-        let all: Vec<_> = self.progress.lock().iter().map(|it| (it.kind, it.health, it.heard)).collect();
+        let all: Vec<_> = self.progress.lock().iter().map(|it| (it.kind, it.heard)).collect();
         let index = self.snapshot();
-        for (kind, health, heard) in all {
-            let labels = [("kind", kind.name())];
-            // A role that lacks an optional right is no fault, and must not raise the alert on a stale index.
-            if kind.has_optional_rights() && health == Health::Forbidden {
-                self.metrics.index_objects.remove(&labels);
-                self.metrics.index_synced.remove(&labels);
-                self.metrics.index_age.remove(&labels);
-                continue;
-            }
+        // A kind that has left the table must leave the metrics too.
+        self.metrics.index_objects.clear();
+        self.metrics.index_synced.clear();
+        self.metrics.index_age.clear();
+        for (kind, heard) in all {
+            let labels = [("kind", kind.unique_name())];
             self.metrics.index_objects.get_or_create(&labels).set(index.count(kind) as i64);
             self.metrics.index_synced.get_or_create(&labels).set(index.is_known(kind).into());
             self.metrics.index_age.get_or_create(&labels).set(heard.elapsed().as_secs_f64());
         }
     }
 
-    async fn follow(&self, client: &Client, kind: Kind) {
+    async fn follow(&self, client: &Client, groups: &Groups, kind: Kind) {
         let mut version = None;
         let mut delays = BACKOFF.build();
         loop {
             let started = Instant::now();
-            match self.attempt(client, kind, &mut version).await {
+            match self.attempt(client, groups, kind, &mut version).await {
                 Ok(Health::Absent) => {
                     self.report(kind, Health::Absent, None);
                     sleep(ABSENT_POLL).await;
@@ -231,8 +257,8 @@ impl Mirror {
                     self.report(kind, health, Some(&error));
                 }
             }
-            if kind.has_optional_rights() && self.health(kind) == Some(Health::Forbidden) {
-                sleep(OPTIONAL_RIGHTS_POLL).await;
+            if self.health(kind) == Some(Health::Forbidden) {
+                sleep(FORBIDDEN_POLL).await;
             } else if version.is_some() && started.elapsed() > HEALTHY_WATCH {
                 delays = BACKOFF.build();
             } else {
@@ -242,8 +268,16 @@ impl Mirror {
     }
 
     /// Lists if there is no version to go on from, and then watches for as long as it can.
-    async fn attempt(&self, client: &Client, kind: Kind, version: &mut Option<String>) -> Result<Health, Error> {
-        let Some(collection) = Collection::find(client, kind, None).await? else {
+    async fn attempt(
+        &self,
+        client: &Client,
+        groups: &Groups,
+        kind: Kind,
+        version: &mut Option<String>,
+    ) -> Result<Health, Error> {
+        let found =
+            if groups.may_have(client, kind).await? { Collection::find(client, kind, None).await? } else { None };
+        let Some(collection) = found else {
             *version = None;
             if self.health(kind) != Some(Health::Absent) {
                 self.change(|index| index.begin_list(kind));
@@ -263,7 +297,7 @@ impl Mirror {
                 self.change(|index| index.begin_list(kind));
                 let listed = collection.list(|item| self.store(kind, &item)).await?;
                 self.sweep(kind);
-                self.metrics.index_lists.get_or_create(&[("kind", kind.name())]).inc();
+                self.metrics.index_lists.get_or_create(&[("kind", kind.unique_name())]).inc();
                 version.insert(listed)
             }
         };
@@ -299,7 +333,12 @@ impl Mirror {
     fn store(&self, kind: Kind, item: &Item<'_>) {
         if item.object.is_err() {
             self.metrics.count(Fault::UnreadableObject);
-            warn!(%kind, namespace = &*item.namespace, name = &*item.name, "left an unreadable object out of the index");
+            warn!(
+                ?kind,
+                namespace = &*item.namespace,
+                name = &*item.name,
+                "left an unreadable object out of the index"
+            );
         }
         self.put(kind, &item.namespace, &item.name, item.reduce(kind));
     }
@@ -326,9 +365,8 @@ impl Mirror {
         }
         let mut all = self.progress.lock();
         let Some(progress) = all.iter_mut().find(|progress| progress.kind == kind) else { return };
-        // A broken CRD, or a kind that Ringfence can do without, must not keep every new replica unready.
-        let is_given_up = (kind.is_custom() || kind.has_optional_rights()) && error.is_some();
-        progress.settled |= known || health == Health::Forbidden || is_given_up;
+        // A broken CRD must not keep every new replica unready.
+        progress.settled |= known || health == Health::Forbidden || (kind.is_custom() && error.is_some());
         if known {
             progress.has_synced = true;
             progress.heard = Instant::now();
@@ -338,17 +376,24 @@ impl Mirror {
         }
         drop(all);
         match (health, error) {
-            (Health::Absent, _) => info!(%kind, "the cluster does not serve this kind"),
-            (Health::Expired, _) => info!(%kind, "the watch has expired; listing again"),
-            (Health::Forbidden, _) if kind.has_optional_rights() => {
-                warn!(%kind, "this kind can't be judged, for lack of the rights to get, list and watch it");
-            }
-            (_, None) => info!(%kind, "the index is up to date"),
+            (Health::Absent, _) => info!(?kind, "the cluster does not serve this kind"),
+            (Health::Expired, _) => info!(?kind, "the watch has expired; listing again"),
+            (_, None) => info!(?kind, "the index is up to date"),
             (_, Some(error)) => {
                 self.metrics.count(Fault::Watch);
-                warn!(%kind, %error, "cannot watch this kind; treating it as unknown until that mends");
+                warn!(?kind, %error, "cannot watch this kind; treating it as unknown until that mends");
             }
         }
+    }
+}
+
+async fn has_left_the_table(kind: Kind) {
+    // Only a kind that is read by path can, and the others need not wake up to look.
+    if !kind.is_only_read() {
+        return std::future::pending().await;
+    }
+    while Kind::find(kind.group(), kind.name()) == Some(kind) {
+        sleep(TABLE_POLL).await;
     }
 }
 

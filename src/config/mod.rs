@@ -6,7 +6,7 @@ mod values;
 
 use std::collections::BTreeMap;
 
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer, de::Error};
 
 pub use self::{
     file::read,
@@ -17,7 +17,10 @@ use self::{
     owners::OwnersEntry,
     values::{LabelKey, LabelValue, or_default},
 };
-use crate::model::Mode;
+use crate::{
+    kinds::{self, ConfiguredKind},
+    model::Mode,
+};
 
 /// The default of `ttl.skipIfMarked`: what each deployment tool puts on the objects that it would create again.
 const DEFAULT_MARKS: [&str; 13] = [
@@ -53,6 +56,8 @@ pub struct Config {
     pub owners: Vec<OwnersEntry>,
     #[serde(deserialize_with = "or_default")]
     pub rules: BTreeMap<String, Level>,
+    #[serde(deserialize_with = "kinds")]
+    kinds: Vec<ConfiguredKind>,
     /// Where Ringfence itself runs. It must be able to start there whatever the rules say.
     #[serde(skip)]
     pub own_namespace: Option<String>,
@@ -88,7 +93,17 @@ pub struct Ttls {
     skip_if_marked: Option<Vec<Glob>>,
 }
 
+fn kinds<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<ConfiguredKind>, D::Error> {
+    let rows: Vec<_> = or_default(deserializer)?;
+    ConfiguredKind::fault_among(&rows).map_or(Ok(rows), |fault| Err(Error::custom(fault)))
+}
+
 impl Config {
+    /// Makes it the process's configuration as far as the table of kinds goes. That must precede any reading of objects.
+    pub fn put_in_force(self) -> anyhow::Result<Self> {
+        kinds::put_in_force(&self.kinds).map(|()| self)
+    }
+
     pub fn is_exempt(&self, namespace: &str) -> bool {
         self.own_namespace.as_deref() == Some(namespace)
             || match &self.exempt_namespaces {

@@ -69,6 +69,11 @@ impl<'a> Map<'a> {
         Self(pairs)
     }
 
+    pub(super) fn set_all(&mut self, mut others: Self) {
+        self.0.append(&mut others.0);
+        *self = Self::new(std::mem::take(&mut self.0));
+    }
+
     pub fn get(&self, key: &str) -> Option<&str> {
         let position = self.0.binary_search_by(|(other, _)| (**other).cmp(key)).ok()?;
         self.0.get(position).map(|(_, value)| &**value)

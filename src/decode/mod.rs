@@ -6,6 +6,7 @@ mod authorship;
 mod edit;
 mod json;
 mod object;
+mod paths;
 mod placement;
 mod ports;
 mod selector;

@@ -11,6 +11,7 @@ use serde_json::value::RawValue;
 use super::{
     Map, Text,
     json::{List, from_raw, loose},
+    paths::FoundByPath,
     selector::RawSelector,
 };
 use crate::{kinds, labels::keys};
@@ -73,7 +74,7 @@ pub struct Spec<'a> {
     pub max_unavailable: Option<&'a RawValue>,
     pub(super) ports: Option<&'a RawValue>,
     pub(super) endpoints: Option<&'a RawValue>,
-    update_strategy: Option<&'a RawValue>,
+    pub(super) update_strategy: Option<&'a RawValue>,
     #[serde(rename = "clusterIP", deserialize_with = "loose")]
     pub cluster_ip: Text<'a>,
     pub r#type: Text<'a>,
@@ -98,6 +99,9 @@ pub struct Spec<'a> {
     pub coordinator: Option<Coordinator<'a>>,
     #[serde(deserialize_with = "loose")]
     pub network: Network<'a>,
+    /// For a kind that is read by path, this and the selector are all that there is.
+    #[serde(skip)]
+    pub by_path: Option<Box<FoundByPath<'a>>>,
     // A Pod has the fields of a `PodSpec` here.
     pub topology_spread_constraints: List<&'a RawValue>,
     pub(super) containers: Option<&'a RawValue>,

@@ -6,7 +6,7 @@ use serde_json::value::RawValue;
 
 use super::{
     Map, Object, PatchTarget, PlacementTerm, Port,
-    object::{Metadata, ReplicatedJob, Spec},
+    object::{Metadata, PodTemplate, ReplicatedJob, Spec},
     placement, ports,
     selector::RawSelector,
 };
@@ -74,22 +74,29 @@ impl<'o> PodTemplateRef<'o> {
                 });
                 templates.collect()
             }
+            TemplatesAt::Paths => {
+                let found = spec.by_path.iter().flat_map(|found| &found.templates);
+                found.map(|(path, it)| Self::of(it, spec, format!("/{}", path.replace('.', "/")).into())).collect()
+            }
         }
     }
 
     fn within(parent: Option<&'o Spec<'o>>, prefix: Cow<'static, str>) -> Option<Self> {
-        let template = parent?.template.as_ref()?;
+        Some(Self::of(parent?.template.as_ref()?, parent?, prefix))
+    }
+
+    fn of(template: &'o PodTemplate<'o>, parent: &'o Spec<'o>, prefix: Cow<'static, str>) -> Self {
         let spec = template.spec.as_ref();
-        Some(Self {
+        Self {
             prefix,
             metadata: template.metadata.as_ref(),
             constraints: spec.map(|spec| &*spec.topology_spread_constraints),
             affinity: spec.and_then(|spec| spec.affinity),
             containers: spec.and_then(|spec| spec.containers),
             init_containers: spec.and_then(|spec| spec.init_containers),
-            parent,
+            parent: Some(parent),
             replicated_job: None,
-        })
+        }
     }
 
     /// The replicated job's name in a JobSet, and otherwise empty.

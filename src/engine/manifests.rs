@@ -59,7 +59,7 @@ impl<'a> Creation<'a> {
         let mut generated = HashMap::new();
         for (kind, position) in self.by_kind(positions) {
             let Manifest { namespace, id, json, .. } = self.manifests[position];
-            let object: Object<'_> = serde_json::from_str(json)?;
+            let object = Object::decode(kind, json)?;
             let outcome = match kind.role() {
                 Role::Pod | Role::Workload { .. } => self.edit(kind, namespace, &object),
                 Role::Namespace | Role::Selecting(_) => Outcome::default(),
@@ -76,6 +76,9 @@ impl<'a> Creation<'a> {
                 let name = format!("{prefix}{count}");
                 nameless.rename(&name);
                 self.generated_names.insert(position, name);
+            }
+            if let Some(Reduced::Workload(canary)) = reduced.as_mut().filter(|_| kind == Kind::Canary) {
+                self.stand_in_for_the_primary(canary, namespace);
             }
             self.workloads.remove(&position);
             if let Some(Reduced::Workload(workload)) = &reduced
@@ -106,7 +109,7 @@ impl<'a> Creation<'a> {
                 outcome.findings.extend(findings);
                 outcome.owner = owner;
             } else if kind.is_selecting() {
-                let object: Object<'_> = serde_json::from_str(json)?;
+                let object = Object::decode(kind, json)?;
                 // A nameless one is judged under its prefix, so it would take its stored copy for another object.
                 let copy = self.take_out_generated(kind, position);
                 outcome.edits = self.edit(kind, namespace, &object).edits;
@@ -133,6 +136,16 @@ impl<'a> Creation<'a> {
             }
         }
         Ok(dependencies)
+    }
+
+    /// Gives a Canary the templates of the copy that Flagger will make, unless that copy is there already.
+    fn stand_in_for_the_primary(&self, canary: &mut Workload, namespace: &str) {
+        let view: &dyn View = &self.index.view(namespace);
+        if let Some(target) = view.target_of(canary)
+            && view.workload(target.kind, &format!("{}-primary", target.name)).is_none()
+        {
+            canary.templates = target.templates_of_its_primary();
+        }
     }
 
     /// The positions of those that are of a known kind, in the order that a cluster would get them.

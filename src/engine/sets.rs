@@ -25,6 +25,7 @@ pub fn judge_sets(
     let mut judged = JudgedSet {
         creation: Creation::new(config, &mut index, manifests),
         manifests,
+        with_canaries: manifests.iter().filter(|it| it.kind == Some(Kind::Canary)).map(|it| &*it.namespace).collect(),
         members: &[],
         readers: Readers::default(),
     };
@@ -38,6 +39,8 @@ pub fn judge_sets(
 struct JudgedSet<'a> {
     creation: Creation<'a>,
     manifests: &'a [&'a Manifest],
+    /// The namespaces in which one workload's templates may come from another.
+    with_canaries: HashSet<&'a str>,
     members: &'a [usize],
     readers: Readers,
 }
@@ -64,7 +67,11 @@ impl<'a> JudgedSet<'a> {
         changed.push(Topic::EVERYTHING);
 
         let changes = gone.iter().chain(&come).map(|position| self.manifests[*position]);
-        let anew = BTreeSet::from_iter(changes.filter(|it| reaches_far(it)).map(|it| &*it.namespace));
+        let anew = BTreeSet::from_iter(
+            changes
+                .filter(|it| reaches_far(it) || self.with_canaries.contains(&*it.namespace))
+                .map(|it| &*it.namespace),
+        );
         if !anew.is_empty() {
             anew.iter().for_each(|namespace| self.creation.index.forget_namespace(namespace));
             let within = set.iter().copied().filter(|position| anew.contains(&*self.manifests[*position].namespace));

@@ -10,7 +10,7 @@ use walkdir::{DirEntry, WalkDir};
 
 use super::{
     Manifest, contents,
-    objects::{EXCERPT_LINES, EXCERPT_WIDTH, Excerpt, selector_field},
+    objects::{EXCERPT_LINES, EXCERPT_WIDTH, Excerpt},
     walk::folder_of,
 };
 
@@ -93,7 +93,7 @@ pub fn point_at_templates<'a>(objects: impl Iterator<Item = &'a mut Manifest>, f
             };
             object.file = file.clone();
             object.line = start.map_or(1, |start| start + 1);
-            let field = object.selector.as_ref().map(|_| selector_field(object.kind));
+            let field = object.selector.as_ref().and_then(|_| object.kind?.selector_path()?.rsplit('.').next());
             object.selector = start.zip(field).and_then(|(start, field)| selector_after(&lines, start, field));
         }
     }

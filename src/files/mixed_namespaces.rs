@@ -49,7 +49,7 @@ pub fn notes(manifests: &Manifests, assumed: &str) -> BTreeSet<String> {
 }
 
 fn release_of(manifest: &Manifest) -> Option<String> {
-    let object: Object<'_> = serde_json::from_str(&manifest.json).ok()?;
+    let object = Object::decode(manifest.kind?, &manifest.json).ok()?;
     let release = Release::of(manifest.kind?, &object).filter(Release::is_helms)?;
     match manifest.origin {
         Origin::File | Origin::Kustomization => Some(release.to_string()),

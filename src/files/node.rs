@@ -62,6 +62,14 @@ impl Node {
         self.entries().iter().find(|entry| &*entry.key == key)
     }
 
+    /// The entry at a path, which has dots between its keys.
+    pub fn entry_at(&self, path: &str) -> Option<&MapEntry> {
+        match path.split_once('.') {
+            Some((key, rest)) => self.get(key)?.entry_at(rest),
+            None => self.entry(path),
+        }
+    }
+
     pub fn get(&self, key: &str) -> Option<&Node> {
         self.entry(key).map(|entry| &entry.value)
     }

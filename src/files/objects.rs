@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     decode::Object,
-    kinds::{self, Kind, Purpose},
+    kinds::{self, Kind},
     labels::syntax,
     model::{Foreign, ObjectId, Release},
     text,
@@ -116,7 +116,7 @@ impl Source<'_> {
         check_type(api_version, group, kind_name).map_err(|cause| Fault(node.line, cause))?;
         let json = serde_json::to_string(node).map_err(|error| Fault(node.line, error.to_string()))?;
         let metadata = |key| node.get("metadata").and_then(|metadata| metadata.text(key));
-        let selector = node.get("spec").and_then(|spec| spec.entry(selector_field(kind)));
+        let selector = kind.and_then(Kind::selector_path).and_then(|path| node.entry_at(path));
         let mut product = None;
         if let Some(kind) = kind {
             let title = format!("{kind} {:?}", metadata("name").or(metadata("generateName")).unwrap_or(""));
@@ -125,7 +125,9 @@ impl Source<'_> {
             product = product_of(kind, &object);
         }
         let needs_selector = kind.is_some_and(|kind| {
-            (kind.is_long_running() && !kind.has_plain_selector()) || (kind.is_selecting() && kind.is_custom())
+            let has_one =
+                (kind.is_long_running() && !kind.has_plain_selector()) || (kind.is_selecting() && kind.is_custom());
+            has_one && kind.selector_path().is_some()
         });
         let is_incomplete = needs_selector && selector.is_none();
         let selector = if kind.is_some_and(Kind::is_selecting) { selector } else { None };
@@ -160,11 +162,6 @@ impl Source<'_> {
     }
 }
 
-/// The key under `spec` that holds the selector.
-pub fn selector_field(kind: Option<Kind>) -> &'static str {
-    if kind.and_then(Kind::purpose) == Some(Purpose::Policy) { "podSelector" } else { "selector" }
-}
-
 fn last_line(node: &Node) -> usize {
     let entries = node.entries().iter().map(|entry| entry.line.max(last_line(&entry.value)));
     entries.chain(node.items().iter().map(last_line)).fold(node.line, usize::max)
@@ -194,7 +191,7 @@ fn check_type(api_version: &str, group: &str, kind: &str) -> Result<(), String> 
     if !api_version.split('/').all(syntax::is_subdomain) {
         return Err(format!("{api_version:?} is not a valid apiVersion"));
     }
-    match Kind::ALL.into_iter().find(|known| known.name() == kind) {
+    match Kind::all().find(|known| known.name() == kind && !known.is_only_read()) {
         // The group of a custom resource has a dot.
         Some(known) if known.group() != group && !group.contains('.') => {
             Err(format!("a {kind}'s apiVersion is {}, not {api_version}", known.api_version()))
@@ -205,20 +202,26 @@ fn check_type(api_version: &str, group: &str, kind: &str) -> Result<(), String> 
 
 fn product_of(kind: Kind, object: &Object<'_>) -> Option<String> {
     match ObjectId::owner_of(object) {
-        Some(owner) => owner.known_kind().is_none().then(|| owner.label().key),
+        Some(owner) => owner.reviewed_kind().is_none().then(|| owner.label().key),
         None => Some(Release::of(kind, object)?.chart?.into()),
     }
 }
 
 /// Decodes an object of a known kind, unless the API server would refuse it.
 fn check<'a>(kind: Kind, node: &Node, json: &'a str, selector: Option<&MapEntry>) -> Result<Object<'a>, Fault> {
-    let decoded = serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json));
-    let object: Object<'_> = decoded.map_err(|error| locate(node, &error))?;
+    let object = Object::decode(kind, json).map_err(|error| {
+        // Following the path costs time, so it is done only once something has gone wrong.
+        let followed = serde_path_to_error::deserialize::<_, Object<'_>>(&mut serde_json::Deserializer::from_str(json));
+        match followed.err().filter(|_| !kind.is_only_read()) {
+            Some(error) => locate(node, &error),
+            None => Fault(node.line, text::without_position(&error.to_string()).into()),
+        }
+    })?;
     if object.display_name().is_empty() {
         return Err(Fault(node.line, "it has no metadata.name".into()));
     }
     let is_plain = kind.has_plain_selector();
-    let cause = match object.selector() {
+    let cause = match object.selector().filter(|_| !kind.is_only_read()) {
         Some(written) if is_plain && written.nested => "takes labels directly, without matchLabels or matchExpressions",
         Some(written) if kind.is_workload() && !is_plain && !written.nested && !written.labels.is_empty() => {
             "takes its labels under matchLabels"

@@ -76,8 +76,8 @@ pub struct Index {
     assumed_namespace: Option<Box<str>>,
 }
 
-/// The state of each kind, in the order of the table.
-type Kinds = [KindState; Kind::ALL.len()];
+/// A kind that is not in it is known, and has never been listed.
+type Kinds = BTreeMap<Kind, KindState>;
 
 #[derive(Clone, Copy, Debug, Default)]
 struct KindState {
@@ -94,7 +94,7 @@ impl Index {
     /// have changed what a rule reads.
     pub fn put(&mut self, kind: Kind, namespace: &str, name: &str, object: Option<Reduced>) -> bool {
         let namespace = if kind == Kind::Namespace { name } else { namespace };
-        let relist = self.kinds[kind as usize].relist;
+        let relist = self.state(kind).relist;
         match (self.namespaces.get_mut(namespace).map(Arc::make_mut), object) {
             (Some(objects), Some(object)) => objects.insert(object, relist),
             (None, Some(object)) => self.objects_of(namespace).insert(object, relist),
@@ -126,21 +126,21 @@ impl Index {
 
     /// A view that also shows the kinds that are out of date, as they were last seen.
     pub fn last_known(&self, namespace: &str) -> NamespaceView<'_> {
-        const ALL_KNOWN: &Kinds = &[KindState { unknown: false, is_partial: false, relist: 0 }; Kind::ALL.len()];
+        static ALL_KNOWN: &Kinds = &Kinds::new();
         NamespaceView::new(self, namespace, ALL_KNOWN)
     }
 
     pub fn is_known(&self, kind: Kind) -> bool {
-        !self.kinds[kind as usize].unknown
+        !self.state(kind).unknown
     }
 
     pub fn set_known(&mut self, kind: Kind, known: bool) {
-        self.kinds[kind as usize].unknown = !known;
+        self.kinds.entry(kind).or_default().unknown = !known;
     }
 
     /// Records that a kind was listed in one namespace only.
     pub fn set_partial(&mut self, kind: Kind) {
-        self.kinds[kind as usize].is_partial = true;
+        self.kinds.entry(kind).or_default().is_partial = true;
     }
 
     /// Records that some objects were put into this namespace for want of one of their own.
@@ -150,15 +150,16 @@ impl Index {
 
     /// Starts a list that replaces a kind's objects in place, so that they are never held twice.
     pub fn begin_list(&mut self, kind: Kind) {
-        let state = &mut self.kinds[kind as usize];
+        let state = self.kinds.entry(kind).or_default();
         *state = KindState { unknown: true, is_partial: false, relist: state.relist.wrapping_add(1) };
     }
 
     /// Ends a list in one namespace, by forgetting the objects that it did not see. Returns whether there were any.
     pub fn sweep(&mut self, kind: Kind, namespace: &str) -> bool {
+        let relist = self.state(kind).relist;
         let Some(objects) = self.namespaces.get_mut(namespace).map(Arc::make_mut) else { return false };
         let before = objects.count(kind);
-        objects.sweep(kind, self.kinds[kind as usize].relist);
+        objects.sweep(kind, relist);
         let has_changed = objects.count(kind) != before;
         self.drop_if_empty(namespace);
         has_changed
@@ -169,11 +170,15 @@ impl Index {
     }
 
     pub fn known_kinds(&self) -> Vec<Kind> {
-        Kind::ALL.into_iter().filter(|kind| self.is_known(*kind)).collect()
+        Kind::all().filter(|kind| self.is_known(*kind)).collect()
     }
 
     pub fn count(&self, kind: Kind) -> usize {
         self.namespaces.values().map(|objects| objects.count(kind)).sum()
+    }
+
+    fn state(&self, kind: Kind) -> KindState {
+        self.kinds.get(&kind).copied().unwrap_or_default()
     }
 
     fn drop_if_empty(&mut self, namespace: &str) {

@@ -128,7 +128,11 @@ fn holds(pods: &Pods, read: &PodGroup) -> bool {
 
 impl View for NamespaceView<'_> {
     fn is_known(&self, kind: Kind) -> bool {
-        !self.kinds[kind as usize].unknown
+        self.kinds.get(&kind).is_none_or(|state| !state.unknown)
+    }
+
+    fn unknown_kinds(&self) -> Found<'_, Kind> {
+        Box::new(self.kinds.iter().filter(|(_, state)| state.unknown).map(|(kind, _)| *kind))
     }
 
     fn selectables_with(&self, labels: &LabelSet) -> Found<'_, Selectable<'_>> {
@@ -215,7 +219,7 @@ impl View for NamespaceView<'_> {
     }
 
     fn is_known_everywhere(&self, kind: Kind) -> bool {
-        self.is_known(kind) && !self.kinds[kind as usize].is_partial
+        self.kinds.get(&kind).is_none_or(|state| !state.unknown && !state.is_partial)
     }
 
     fn is_assumed(&self) -> bool {

@@ -1,10 +1,13 @@
 //! Text in a manifest that something fills in before it is applied, such as `${APP}` or SOPS's `ENC[...]`.
 //!
-//! No API server stores a label with one of these marks in it, so they occur only in files.
+//! No API server stores a label with one of these marks in it.
 
 use super::{LabelSet, Selector};
 
 const MARKS: [&str; 5] = ["$", "{{", "{%", "<%", "ENC["];
+
+/// Stands for a value that a custom controller chooses.
+pub const UNKNOWN: &str = "${unknown}";
 
 pub fn is_in(text: &str) -> bool {
     MARKS.iter().any(|mark| text.contains(mark))

@@ -1,10 +1,10 @@
-//! The labels that a pod gets from Kubernetes' and JobSet's controllers, on top of those in its template.
+//! The labels that a pod gets from its controller, on top of those in its template.
 
 use std::collections::BTreeMap;
 
 use crate::{
     decode::{Object, PodTemplateRef},
-    kinds::Kind,
+    kinds::{Kind, Paths},
     labels::{
         ordinals::{self, JOB, POD},
         syntax,
@@ -46,7 +46,10 @@ fn of_built_in(kind: Kind, object: &Object<'_>, template: &PodTemplateRef<'_>) -
     let (name, uid) = (object.name(), object.uid());
     // The API server adds nothing to a Job whose author wrote its selector.
     let is_manual = template.parent.is_some_and(|spec| spec.manual_selector);
-    if kind == Kind::StatefulSet {
+    if let Some(paths) = kind.paths() {
+        let filled_in = |value: &str| if value == Paths::OWN_NAME { name } else { value }.to_owned();
+        paths.added_labels.iter().map(|(key, value)| (*key, filled_in(value))).collect()
+    } else if kind == Kind::StatefulSet {
         vec![(ordinals::POD_NAME, format!("{name}-{POD}")), (ordinals::POD_INDEX, POD.into())]
     } else if kind.is_batch() && !is_manual {
         let or_generated =

@@ -55,6 +55,10 @@ impl View for Overlay<'_> {
         self.stored.is_known(kind)
     }
 
+    fn unknown_kinds(&self) -> Found<'_, Kind> {
+        self.stored.unknown_kinds()
+    }
+
     fn selectables_with(&self, labels: &LabelSet) -> Found<'_, Selectable<'_>> {
         let new =
             self.workloads.iter().flat_map(Selectable::templates_of).chain(self.pods.iter().map(Selectable::Pods));

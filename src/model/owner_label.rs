@@ -32,15 +32,14 @@ impl OwnerLabel {
 
 /// Whether Ringfence labels the pods of such an object.
 ///
-/// A ReplicaSet's template must stay equal to its Deployment's, and the pods of a workload get
-/// their labels from its template.
+/// The pods of a labelled workload get their labels from its template.
 pub fn applies_to(kind: Kind, owner: Option<&ObjectId>) -> bool {
     match kind.role() {
         Role::Namespace | Role::Selecting(_) => false,
         Role::Pod => {
-            owner.is_some_and(|it| !it.has_kind("", "Node") && !it.known_kind().is_some_and(Kind::is_workload))
+            owner.is_some_and(|it| !it.has_kind("", "Node") && !it.reviewed_kind().is_some_and(Kind::is_workload))
         }
-        Role::Workload { .. } => !kind.is_replicator(),
+        Role::Workload { .. } => kind.is_labelled(),
     }
 }
 

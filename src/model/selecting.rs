@@ -17,6 +17,8 @@ pub struct Selecting {
     pub kind: Kind,
     pub name: CompactString,
     pub selector: Selector,
+    /// Its labels are written in the selector itself, and not under `matchLabels`.
+    pub is_plain: bool,
     pub details: Details,
     /// Its controller, or else its only owner. The index keeps one copy for all of that owner's objects.
     pub owner: Option<Arc<Reference>>,
@@ -78,7 +80,9 @@ impl Selecting {
         Self {
             kind,
             name: object.display_name().into(),
-            selector: selector_of(purpose, object, edits),
+            selector: selector_of(kind, purpose, object, edits),
+            is_plain: kind.has_plain_selector()
+                || (kind.is_only_read() && object.selector().is_some_and(|it| !it.nested)),
             details: Details::of(purpose, object),
             owner: object.owner().map(|owner| Arc::new(owner.into())),
             is_co_owned: object.is_co_owned(),
@@ -94,6 +98,11 @@ impl Selecting {
 
     pub fn id(&self) -> ObjectId<&str> {
         ObjectId::of(self.kind, &self.name)
+    }
+
+    /// The path of the map that has the labels which it selects by.
+    pub fn labels_field(&self) -> String {
+        [self.kind.selector_path().unwrap_or_default(), if self.is_plain { "" } else { ".matchLabels" }].concat()
     }
 
     pub fn purpose(&self) -> Purpose {
@@ -189,9 +198,10 @@ impl ServiceDetails {
 }
 
 /// Each kind has its own meaning for a selector that is missing or empty.
-fn selector_of(purpose: Purpose, object: &Object<'_>, edits: &[Edit]) -> Selector {
+fn selector_of(kind: Kind, purpose: Purpose, object: &Object<'_>, edits: &[Edit]) -> Selector {
     let spec = object.spec.as_ref();
     match (purpose, object.selector()) {
+        (_, written) if kind.is_only_read() => written.map(|written| written.reduce()).unwrap_or_default(),
         (Purpose::Policy, _) => {
             spec.and_then(|spec| spec.pod_selector.as_ref()).map(|written| written.reduce_nested()).unwrap_or_default()
         }

@@ -14,15 +14,19 @@ pub trait View {
     /// Whether a kind is up to date.
     fn is_known(&self, kind: Kind) -> bool;
 
-    /// Whether pods are up to date, and so are the workloads whose pods serve until they are stopped.
+    /// Those that are not, in the order of the table.
+    fn unknown_kinds(&self) -> Found<'_, Kind>;
+
+    /// Whether pods are up to date, and so are the workloads that Ringfence labels and whose pods serve.
     fn knows_all_servers(&self) -> bool {
-        let is_needed = |kind: &Kind| *kind == Kind::Pod || (kind.is_long_running() && !kind.has_optional_rights());
-        Kind::ALL.into_iter().filter(is_needed).all(|kind| self.is_known(kind))
+        [Kind::Pod, Kind::ReplicaSet, Kind::Deployment, Kind::StatefulSet, Kind::DaemonSet]
+            .into_iter()
+            .all(|it| self.is_known(it))
     }
 
-    /// The same, and so are the workloads whose pods run to completion.
+    /// Whether pods are up to date, and so is every kind of workload.
     fn knows_all_pods(&self) -> bool {
-        self.knows_all_servers() && Kind::ALL.into_iter().all(|kind| !kind.is_batch() || self.is_known(kind))
+        self.unknown_kinds().all(|kind| kind != Kind::Pod && !kind.is_workload())
     }
 
     /// The pods and templates that have these labels, or would with their workload's own labels and its owner labels.
@@ -70,9 +74,15 @@ pub trait View {
 impl<'v> dyn View + 'v {
     /// The live pods that a workload has made, itself or through its ReplicaSets.
     pub fn pods_of<'a>(&'a self, workload: &'a Workload) -> impl Iterator<Item = &'a PodGroup> + use<'a, 'v> {
-        let replica_sets = (workload.kind == Kind::Deployment).then(|| self.workloads_owned_by(workload));
+        let replica_sets = workload.kind.may_make_replica_sets().then(|| self.workloads_owned_by(workload));
         let replica_sets = replica_sets.into_iter().flatten().filter(|owned| owned.kind.is_replicator());
         std::iter::once(workload).chain(replica_sets).flat_map(|maker| self.pods_owned_by(maker))
+    }
+
+    /// The workload that this one points at.
+    pub fn target_of(&self, workload: &Workload) -> Option<&Workload> {
+        let target = workload.target.as_deref()?;
+        self.workload(target.known_kind()?, &target.name)
     }
 
     /// Whether a selector may have a match here that no look-up gives.

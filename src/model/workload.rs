@@ -7,10 +7,11 @@ use compact_str::CompactString;
 use super::{
     Ignore, Lineage, ObjectId,
     controller_labels::{self, Added, count},
+    owner_label,
 };
 use crate::{
     decode::{Edit, Object, Placement, PlacementTerm, PodTemplateRef, Port},
-    kinds::Kind,
+    kinds::{self, Kind},
     labels::{LabelSet, Selector, keys, ordinals},
 };
 
@@ -34,6 +35,8 @@ pub struct Workload {
     /// A change to its template replaces no pod until someone deletes that pod.
     pub updates_on_delete: bool,
     pub is_a_delete_hook: bool,
+    /// The workload whose template a Rollout uses, or that a Canary copies.
+    pub target: Option<Box<ObjectId>>,
     /// Empty if it will make no more pods, or only those of its parent's template.
     pub templates: Box<[Template]>,
 }
@@ -73,18 +76,21 @@ impl Workload {
         }
         let templates = PodTemplateRef::all(kind, object);
         let lineage = Lineage::of(object, PodTemplateRef::first_labels(kind, object));
-        let follows_parent =
-            kind.is_replicator() && lineage.owner().and_then(ObjectId::known_kind) == Some(Kind::Deployment);
+        let follows_parent = kind.is_replicator()
+            && lineage.owner().and_then(ObjectId::known_kind).is_some_and(Kind::may_make_replica_sets);
         let idle =
             scaled_away || follows_parent || object.is_terminating() || (kind.is_batch() && object.is_finished_job());
         // No API server takes this. In a file, it is a patch for a workload that is defined elsewhere.
-        let is_a_fragment =
-            kind.is_long_running() && object.selector().is_none() && templates.iter().all(|it| it.labels().is_empty());
+        let is_a_fragment = kind.is_long_running()
+            && kind.selector_path().is_some()
+            && object.selector().is_none()
+            && templates.iter().all(|it| it.labels().is_empty());
         let templates = if idle || is_a_fragment { &[] } else { templates.as_slice() };
         let unpropagated = object
             .labels()
             .iter()
             .filter(|(key, value)| templates.iter().any(|template| template.labels().get(key) != Some(value)));
+        let target = object.spec.as_ref().and_then(|spec| spec.by_path.as_ref()?.reference.as_ref());
         let added = controller_labels::of_each(kind, object, templates);
         Some(Self {
             kind,
@@ -100,12 +106,36 @@ impl Workload {
             is_terminating: object.is_terminating(),
             updates_on_delete: object.updates_on_delete(),
             is_a_delete_hook: object.is_a_delete_hook(),
+            target: target.map(|it| {
+                let group =
+                    if it.api_version.is_empty() { "apps" } else { kinds::split_api_version(&it.api_version).0 };
+                Box::new(ObjectId { group, kind: &it.kind, name: &it.name }.into_owned())
+            }),
             templates: templates
                 .iter()
                 .zip(&added)
                 .map(|(it, added)| Template::reduce(kind, it, added, edits))
                 .collect(),
         })
+    }
+
+    /// The templates of the copy that Flagger makes of this workload. It adds `-primary` to one label's value.
+    pub fn templates_of_its_primary(&self) -> Box<[Template]> {
+        let by_default = ["app", "name", "app.kubernetes.io/name"];
+        let Some((key, value)) = by_default.into_iter().find_map(|key| Some((key, self.selector.labels.get(key)?)))
+        else {
+            return Box::default();
+        };
+        let value = format!("{value}-primary");
+        let copy = |template: &Template| {
+            let kept = template.labels.iter().filter(|(key, _)| !owner_label::is_key(key));
+            Template {
+                labels: kept.chain([(key, &*value)]).collect(),
+                foreign_terms: Box::default(),
+                ..template.clone()
+            }
+        };
+        self.templates.iter().map(copy).collect()
     }
 }
 

@@ -46,7 +46,7 @@ impl Fights {
 /// Whether it is normal for this write to come again and again under one name. Pods and Jobs are
 /// created anew whenever they restart, and so is whatever a pod or a workload owns.
 pub fn is_ordinary(write: Write<'_>) -> bool {
-    let has_built_in_owner = ObjectId::owner_of(write.object).is_some_and(|owner| owner.known_kind().is_some());
+    let has_built_in_owner = ObjectId::owner_of(write.object).is_some_and(|owner| owner.reviewed_kind().is_some());
     let restarts = matches!(write.kind, Kind::Pod | Kind::Job | Kind::JobSet) || has_built_in_owner;
     write.object.name().is_empty() || (write.old.is_none() && restarts)
 }
@@ -61,7 +61,7 @@ pub fn describe(write: Write<'_>) -> String {
         Some(format!("{{podLabels: {{{key}: {}}}, inject: false}}", yaml_scalar(value)))
     };
     // An entry for a built-in kind would cover far more than the one operator.
-    let operator = ObjectId::owner_of(object).filter(|owner| owner.known_kind().is_none());
+    let operator = ObjectId::owner_of(object).filter(|owner| owner.reviewed_kind().is_none());
     let entry = operator.map(|owner| owner.owners_entry("inject: false")).or_else(by_label);
     let entry =
         entry.map(|entry| format!("add `{entry}` to `owners` in Ringfence's configuration and create it again, or "));

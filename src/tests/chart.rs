@@ -21,7 +21,7 @@ fn covers(rule: &Value, kind: Kind, list: &str, item: &str) -> bool {
 #[test]
 fn the_role_can_read_every_kind_in_the_table() {
     let role = only("ClusterRole");
-    for kind in Kind::ALL {
+    for kind in Kind::all() {
         for verb in ["get", "list", "watch"] {
             let is_granted = role["rules"].as_array().unwrap().iter().any(|rule| covers(rule, kind, "verbs", verb));
             assert!(is_granted, "manifests/chart/templates/rbac.yaml must grant {verb} on {}", kind.resource());
@@ -31,7 +31,7 @@ fn the_role_can_read_every_kind_in_the_table() {
 
 #[test]
 fn the_webhook_is_called_for_every_kind_that_it_judges_or_labels() {
-    for kind in Kind::ALL {
+    for kind in Kind::all().filter(|kind| !kind.is_only_read()) {
         let registration = match kind.role() {
             Role::Selecting(_) => only("ValidatingWebhookConfiguration"),
             Role::Workload { .. } if !kind.is_replicator() => only("MutatingWebhookConfiguration"),
@@ -61,9 +61,7 @@ fn the_schema_of_the_values_takes_just_the_levels_that_each_check_does() {
 #[test]
 fn the_audit_policy_records_every_kind_that_is_judged() {
     let policy = documents(&std::fs::read_to_string(project_file("manifests/audit-policy.yaml")).unwrap()).remove(0);
-    for kind in
-        Kind::ALL.into_iter().filter(|kind| kind.is_selecting() || (kind.is_workload() && !kind.is_replicator()))
-    {
+    for kind in Kind::all().filter(|kind| kind.is_labelled() || (kind.is_selecting() && !kind.is_only_read())) {
         let mut groups =
             policy["rules"].as_array().unwrap().iter().filter_map(|rule| rule["resources"].as_array()).flatten();
         let is_listed = |it: &Value| {

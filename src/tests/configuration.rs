@@ -38,6 +38,30 @@ fn an_error_names_the_file_the_line_and_the_key() {
 }
 
 #[test]
+fn an_error_in_a_row_of_kinds_names_the_row() {
+    let good = json!({"group": "a.io", "kind": "Fleet", "resource": "fleets", "template": "spec.template"});
+    let with = |change: Value| {
+        let mut row = good.clone().with("/kind", "Ship").with("/resource", "ships");
+        json_patch::merge(&mut row, &change);
+        decode(format!("kinds:\n- {good}\n- {row}\n").as_bytes())
+    };
+    assert!(with(json!({})).is_ok());
+    for (change, cause) in [
+        (json!({"group": "apps"}), "3: kinds[1]: Ship.apps: `group` must"),
+        (json!({"resource": "Ships"}), "3: kinds[1]: Ship.a.io: `resource` must"),
+        (json!({"template": "spec..template"}), "3: kinds[1]: Ship.a.io: a path is"),
+        (json!({"template": null}), "3: kinds[1]: Ship.a.io: give either"),
+        (json!({"template": null, "selects": "pods"}), "3: kinds[1]: Ship.a.io: `selects` needs"),
+        (json!({"template": null, "selects": "nodes"}), "3: kinds[1].selects"),
+        (json!({"group": "jobset.x-k8s.io", "kind": "JobSet"}), "JobSet.jobset.x-k8s.io: it is built in"),
+        (json!({"kind": "Fleet"}), "Fleet.a.io has two rows"),
+    ] {
+        let error = with(change).unwrap_err();
+        assert!(error.contains(cause), "{cause}: {error}");
+    }
+}
+
+#[test]
 fn every_key_is_optional_and_may_be_empty() {
     for text in
         ["", "# nothing\n", "{}", "---\n", "null", "mode:\nlabels:\nowners:\nttl:\n  jobSets:\nselectors:\n  strict:\n"]

@@ -98,7 +98,7 @@ impl World {
     /// Returns whether that changed what a rule reads.
     fn store(&mut self, value: &Value) -> bool {
         let (kind, json) = (kind_of(value), value.to_string());
-        let object: Object<'_> = serde_json::from_str(&json).unwrap();
+        let object = Object::decode(kind, &json).unwrap();
         let namespace = if object.namespace().is_empty() { "demo" } else { object.namespace() };
         self.index.put(kind, namespace, object.name(), Reduced::new(kind, &object, &[]))
     }
@@ -218,7 +218,8 @@ impl Answer {
 }
 
 fn kind_of(object: &Value) -> Kind {
-    Kind::ALL.into_iter().find(|kind| object["kind"] == kind.name()).unwrap()
+    let (group, _) = crate::kinds::split_api_version(object["apiVersion"].as_str().unwrap());
+    Kind::find(group, object["kind"].as_str().unwrap()).unwrap()
 }
 
 fn review(object: &Value, old: Option<&Value>) -> Value {

@@ -254,7 +254,7 @@ fn the_index_answers_as_a_plain_scan_does_after_any_order_of_events() {
             }
         }
         let within = |part: &Value, whole: &Value| pairs(part).iter().all(|pair| pairs(whole).contains(pair));
-        let scanned = plain.iter().filter(|((kind, _), object)| match kind {
+        let scanned = plain.iter().filter(|((kind, _), object)| match *kind {
             Kind::Service => within(&object["spec"]["selector"], &query),
             _ => object["status"]["phase"] != "Failed" && within(&query, &template(object)["metadata"]["labels"]),
         });

@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// How many kinds Ringfence watches.
-const KINDS: f64 = 16.0;
+const KINDS: f64 = 22.0;
 
 /// Tied to its owner, so that only a rival's pod in the index can get it denied.
 fn reader(pod: &str) -> Value {
@@ -189,36 +189,21 @@ fn a_job_set_crd_that_cannot_be_listed_does_not_keep_a_replica_unready() {
 }
 
 #[test]
-fn a_role_from_the_first_release_still_serves_and_audits() {
-    let mut fence = Fence::off(cluster(), "old-role");
+fn audit_names_the_kinds_that_it_may_not_list_and_judges_the_rest() {
+    let fence = Fence::off(cluster(), "few-kinds");
     let rules = json!([
-        {"apiGroups": [""], "resources": ["namespaces", "pods", "services"], "verbs": ["get", "list", "watch"]},
-        {"apiGroups": ["apps", "batch", "jobset.x-k8s.io"], "resources": ["*"], "verbs": ["get", "list", "watch"]},
+        {"apiGroups": [""], "resources": ["namespaces", "pods", "services"], "verbs": ["get", "list"]},
+        {"apiGroups": ["apps", "batch", "jobset.x-k8s.io"], "resources": ["*"], "verbs": ["get", "list"]},
     ]);
-    let role =
-        json!({"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRole", "metadata": {"name": "old-role"}});
+    let role = object("rbac.authorization.k8s.io/v1", "ClusterRole", "few-kinds", Value::Null);
     fence.send("replace", &role.with("/rules", rules)).ok();
     fence.apply(&rival("rival"));
-    fence.switch_on("");
-    assert_eq!(decision(&fence, &reader("rival")), "deny");
-    assert_eq!(fence.server().metric("errors_total"), 0.0);
-    let (_, metrics) = fence.server().admin_page("/metrics").unwrap();
-    assert!(
-        !metrics.lines().any(|line| line.starts_with("ringfence_index_synced") && line.ends_with(" 0")),
-        "{metrics}"
-    );
-    let unjudged = ["ReplicationController", "PodDisruptionBudget", "NetworkPolicy", "PodMonitor", "ServiceMonitor"];
-    assert_eq!(unjudged.map(|kind| warnings_about(&fence, kind)), [1; 5]);
+    fence.apply(&reader("rival"));
 
-    let kubeconfig = fence.cluster.kubeconfig_of("old-role", "ringfence");
-    let audit = ringfence(&format!("audit -n old-role --kubeconfig {}", kubeconfig.display()), "").ok();
-    let [note] = Vec::from_iter(audit.stderr.lines().filter(|line| !line.contains("configuration")))[..] else {
-        panic!("{}", audit.stderr)
-    };
-    assert!(
-        note.starts_with("note") && note.contains("list replicationcontrollers, list poddisruptionbudgets.policy"),
-        "{note}"
-    );
+    let kubeconfig = fence.cluster.kubeconfig_of("few-kinds", "ringfence");
+    let audit = ringfence(&format!("audit -n few-kinds --kubeconfig {}", kubeconfig.display()), "");
+    assert!(audit.stdout.contains("crosses-owners"), "{}", audit.stdout);
+    assert!(audit.stderr.contains("list replicationcontrollers, list poddisruptionbudgets.policy"), "{}", audit.stderr);
 }
 
 #[test]

@@ -13,6 +13,7 @@ mod fixes;
 mod harms;
 mod install;
 mod installation;
+mod kinds;
 mod large_objects;
 mod namespaces;
 mod operators;

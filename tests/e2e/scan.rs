@@ -174,7 +174,8 @@ fn with_no_right_to_the_lease_reviews_and_the_gauge_go_on() {
     let replicas = it.start_replicas(1, &[]);
     it.wait_until_working();
     eventually(|| replicas[0].metric("findings"), 1.0);
-    assert_eq!((replicas[0].metric("scan_writer"), replicas[0].metric("errors_total{cause=\"lease\"}")), (0.0, 0.0));
+    wait_until("the fault to be counted", || replicas[0].metric("errors_total{cause=\"lease\"}") > 0.0);
+    assert_eq!(replicas[0].metric("scan_writer"), 0.0);
 
     // With no replica, only the owners that the narrowed entry names are refused.
     drop(replicas);

@@ -17,7 +17,8 @@ pub fn collection(object: &Value) -> String {
     let text = |value: &Value| value.as_str().unwrap_or_default().to_lowercase();
     let (version, namespace) = (text(&object["apiVersion"]), text(&object["metadata"]["namespace"]));
     let scope = if namespace.is_empty() { namespace } else { format!("/namespaces/{namespace}") };
-    let resource = format!("{}s", text(&object["kind"])).replace("policys", "policies");
+    let kind = text(&object["kind"]);
+    let resource = kind.strip_suffix('y').map_or(format!("{kind}s"), |stem| format!("{stem}ies"));
     format!("/{}/{version}{scope}/{resource}", if version == "v1" { "api" } else { "apis" })
 }
 

@@ -49,6 +49,8 @@ impl StandIn {
             ("monitoring.coreos.com/v1", "podmonitors"),
             ("monitoring.coreos.com/v1", "servicemonitors"),
             ("jobset.x-k8s.io/v1alpha2", "jobsets"),
+            ("argoproj.io/v1alpha1", "rollouts"),
+            ("flagger.app/v1beta1", "canaries"),
         ];
         let mut state = State { custom, ..State::default() };
         objects.into_iter().for_each(|object| state.store.put(object));

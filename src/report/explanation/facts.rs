@@ -12,7 +12,7 @@ use crate::{
 
 /// The object to explain, and the state of those around it. Keys are a namespace and a name.
 pub struct Facts {
-    target: (Kind, String),
+    pub target: (Kind, String),
     /// Each object of the target's kind and name, with its namespace.
     pub found: Vec<(String, Reduced)>,
     unready_pods: BTreeSet<(String, String)>,

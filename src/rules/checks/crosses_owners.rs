@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Check, Judges, OnArrival, crosses_workloads};
 use crate::{
-    kinds::Purpose,
+    kinds::{Kind, Purpose},
     model::{ObjectId, Release, Selecting, owner_label},
     rules::{
         Finding, Involved, Levels, Moment, Proof, Rule, Witnesses,
@@ -116,7 +116,9 @@ fn key_that_names<'a>(selection: &Selection<'a>, release: &'a str) -> Option<&'a
 /// Whether the selector has its owner's very name, and each rival's name begins with that. An operator may make an
 /// instance of its own kind for each shard, and a custom resource's owners can't be seen on a cluster.
 fn may_reach_only_children(selection: &Selection<'_>) -> bool {
-    let Some(owner) = selection.subject.owner_id().filter(|owner| owner.known_kind().is_none()) else { return false };
+    let Some(owner) = selection.subject.owner_id().filter(|owner| owner.reviewed_kind().is_none()) else {
+        return false;
+    };
     let may_be_a_child = |name: &str| name.strip_prefix(owner.name.as_str()).is_some_and(|rest| rest.starts_with('-'));
     selection.subject.selector.labels.values().any(|value| value == owner.name)
         && selection.rivals().all(|(name, _)| may_be_a_child(name))
@@ -212,7 +214,9 @@ fn instance(selected: &Selected<'_>) -> Option<Instance> {
         let (product, name) = (release.chart.as_ref()?.to_string(), release.name.to_string());
         return Some(Instance { product, name, involved: release.into() });
     }
-    if let Some(top) = selected.chain.owners.last().filter(|top| top.is_custom()) {
+    // Two Rollouts are no more two instances of one product than two Deployments are.
+    let is_an_instance = |it: &ObjectId<&str>| it.is_custom() && !it.known_kind().is_some_and(Kind::is_only_read);
+    if let Some(top) = selected.chain.owners.last().filter(|top| is_an_instance(top)) {
         let label = top.label();
         return Some(Instance { product: label.key, name: label.value, involved: (*top).into() });
     }
@@ -220,6 +224,6 @@ fn instance(selected: &Selected<'_>) -> Option<Instance> {
     selected.selectable.labels().iter().find_map(|(key, name)| {
         let (kind, group) = key.strip_prefix(owner_label::PREFIX)?.split_once('.')?;
         let owner = ObjectId { group, kind, name };
-        owner.is_custom().then(|| Instance { product: key.into(), name: name.into(), involved: owner.into() })
+        is_an_instance(&owner).then(|| Instance { product: key.into(), name: name.into(), involved: owner.into() })
     })
 }

@@ -7,9 +7,9 @@
 use super::{Check, Judges};
 use crate::{
     decode::{Placement, PlacementTerm},
-    kinds::Purpose,
+    kinds::{Kind, Purpose},
     labels::{Miss, keys, placeholders},
-    model::{ObjectId, Template, Workload},
+    model::{ObjectId, Selectable, Template, Workload},
     rules::{Context, Field, Finding, Levels, Proof, Rule, selection::words},
     text,
 };
@@ -42,7 +42,15 @@ fn judge_term(workload: &Workload, template: &Template, term: &PlacementTerm, co
     let may_match = if lasting.is_missing() { term.adds_own_labels } else { misses.is_empty() };
     let is_unknown = placeholders::are_in(&lasting)
         || (!lasting.is_missing() && placeholders::may_match(&lasting, &template.labels));
-    if is_not_me || may_match || is_unknown || !term.looks_only_in(context.namespace) {
+    // Flagger copies the template, terms and all, to the workload that does run the pods.
+    let is_a_copy =
+        |it: Selectable<'_>| it.id().kind == "Canary" || it.lineage().owner().is_some_and(|it| it.kind == "Canary");
+    let is_for_a_copy = || {
+        workload.templates_of_its_primary().iter().any(|it| lasting.select(&it.labels).is_some())
+            && (context.view.workload(Kind::Canary, &workload.name).is_some()
+                || context.view.selected_by(&lasting).any(is_a_copy))
+    };
+    if is_not_me || may_match || is_unknown || is_for_a_copy() || !term.looks_only_in(context.namespace) {
         return None;
     }
     let proof = if lasting.is_missing() || term.placement == Placement::Spread {

@@ -112,7 +112,7 @@ fn sign_in_namespace(selection: &Selection<'_>, owner: &ObjectId) -> Option<&'st
 fn is_named_after(selected: &Selected<'_>, owner: &ObjectId) -> bool {
     let first_pod = selected.first_pod.map(|pod| pod.name);
     let below_the_owner = selected.chain.owners.iter().take_while(|link| !link.is(owner));
-    let owner_makes_pods = owner.known_kind().is_some();
+    let owner_makes_pods = owner.reviewed_kind().is_some();
     owner_makes_pods
         || below_the_owner.map(|link| link.name).chain(first_pod).any(|name| tie::is_named_after(name, &owner.name))
 }

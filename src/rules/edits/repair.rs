@@ -67,7 +67,7 @@ pub fn way_out(service: &Selecting, finding: &Finding, context: Context<'_>) -> 
         Plan::Leave => None,
         Plan::Add(_) => Some(format!("To have Ringfence repair this Service now, annotate it {ask}.")),
         Plan::WaitFor(pods, _)
-            if pods.known_kind().is_some_and(|kind| kind.is_long_running() && !kind.is_replicator()) =>
+            if pods.known_kind().is_some_and(|kind| kind.is_long_running() && kind.is_labelled()) =>
         {
             Some(format!(
                 "To have Ringfence repair it, annotate {pods} {ask}, which rolls its pods. Then annotate the Service likewise."

@@ -85,6 +85,8 @@ impl<'a> Changed<'a> {
         let pods = Vec::from_iter(self.stored.pods_of(stored));
         // A Job's template is immutable, and a ReplicaSet leaves its pods as they are.
         let can_roll = !matches!(stored.kind, Kind::Job | Kind::JobSet) && !stored.kind.is_replicator();
+        // Some templates are only derived from another, and have no field to write to.
+        let can_roll = can_roll && stored.kind.paths().is_none_or(|paths| position < paths.templates.len());
         let has_them = |own: &LabelSet| labels.iter().all(|label| own.get(&label.key) == Some(&label.value));
         let changes_nothing = has_them(&template.labels) && pods.iter().all(|group| has_them(&group.shape.labels));
         let keeps_its_own_selector =

@@ -31,7 +31,9 @@ pub fn label(selection: &Selection<'_>, key: &str, value: &str) -> Label {
 /// The steps that give labels to all these matches, or `None` if some can't be given them for good.
 pub fn labelling_steps(matches: &[&Selected<'_>], labels: &[Label]) -> Option<Vec<Step>> {
     let mut steps = Vec::new();
-    let on = |kind, name: &str| Step { kind, name: name.into(), change: Change::OwnLabels(labels.to_vec()) };
+    let change = || Change::OwnLabels(labels.to_vec());
+    let on =
+        |kind, name: &str| Step { kind, name: name.into(), field: super::step::OWN_LABELS.into(), change: change() };
     for selected in matches {
         if selected.elsewhere.is_some() || steps.len() > MOST_LABELLED {
             return None;

@@ -15,7 +15,7 @@ pub mod trial;
 
 use serde::Serialize;
 
-pub use self::step::{Change, Label, SelectorChange, Step, selector_field};
+pub use self::step::{Change, Label, SelectorChange, Step};
 use super::selection::Selected;
 
 /// Steps to take in order. In JSON it is the list of them.

@@ -5,7 +5,7 @@ use super::{
     choice::{self, any_pod_has, is_about_instances, is_lasting, is_product_name},
     misnaming,
     narrowing::{self, Apart},
-    selector_field, sentence,
+    sentence,
 };
 use crate::{
     config::SelectorPolicy,
@@ -46,7 +46,7 @@ fn renaming<'a>(selection: &Selection<'a>, name: &str, terms: &LabelSet) -> Advi
     // An operator makes pods for each instance. A release may hold nothing but a Service for another's.
     let will_have_pods = matches!(selection.owner, SelectorOwner::Object(..)) && to_reach.is_empty();
     let without_a_fix = (will_have_pods && (is_exact || !selection.context.config.selectors.strict)).then(|| {
-        let (labels, field) = (text::listing(&change.replace), selector_field(selection.subject.kind));
+        let (labels, field) = (text::listing(&change.replace), selection.subject.labels_field());
         format!("If it is for its owner's pods, which are not there yet, write {labels} in {field}.")
     });
     let candidates = vec![Step::on(selection.subject, Change::Selector(change)).into()];
@@ -71,7 +71,7 @@ fn adding_a_label<'a>(selection: &Selection<'a>, name: &str) -> Advice<'a> {
     let by_its_workload = new_label.is_none().then(|| narrowing::by_a_new_label(selection, Apart::Application, &own));
     let is_out_of_view = own.is_empty() || selection.is_partial || selection.has_more_own;
     let without_a_fix = new_label.filter(|_| is_out_of_view && matches!(selection.owner, SelectorOwner::Object(..)));
-    let (noun, field) = (selection.noun(), selector_field(selection.subject.kind));
+    let (noun, field) = (selection.noun(), selection.subject.labels_field());
     Advice {
         candidates: in_one_step.into_iter().chain(in_two_steps).chain(by_its_workload.flatten()).collect(),
         to_drop: one_off.into_iter().cloned().collect(),

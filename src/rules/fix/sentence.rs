@@ -61,7 +61,7 @@ fn labelling_clause(steps: &[&Step]) -> String {
 
 fn clause(step: &Step, subject: ObjectId<&str>) -> String {
     let id = ObjectId::of(step.kind, &step.name);
-    let field = if id == subject { step.field() } else { format!("{} of {id}", step.field()) };
+    let field = if id == subject { step.field.clone() } else { format!("{} of {id}", step.field) };
     match &step.change {
         Change::Selector(change) => selector_clause(change, &field),
         Change::TargetPort(_, target) => format!("write `targetPort: {target}` in {field}"),

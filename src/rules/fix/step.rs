@@ -6,16 +6,20 @@ use serde_json::{Map, Value};
 
 use crate::{
     decode::Target,
-    kinds::{Kind, Purpose, Role, TemplatesAt},
+    kinds::{Kind, Role, TemplatesAt},
     labels::Selector,
     model::{Selecting, Workload},
 };
+
+pub(super) const OWN_LABELS: &str = "metadata.labels";
 
 /// A change to one object in the namespace of the finding.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Step {
     pub kind: Kind,
     pub name: CompactString,
+    /// The path of the map that it changes.
+    pub field: String,
     pub change: Change,
 }
 
@@ -60,7 +64,13 @@ pub struct Label {
 
 impl Step {
     pub fn on(object: &Selecting, change: Change) -> Self {
-        Self { kind: object.kind, name: object.name.clone(), change }
+        let field = match change {
+            Change::TargetPort(position, _) => format!("spec.ports[{position}]"),
+            Change::Namespaces(_) => "spec.namespaceSelector".into(),
+            Change::Selector(_) => object.labels_field(),
+            Change::Template { .. } | Change::OwnLabels(_) => OWN_LABELS.into(),
+        };
+        Self { kind: object.kind, name: object.name.clone(), field, change }
     }
 
     pub fn adding_to_the_selector(object: &Selecting, label: Label) -> Self {
@@ -69,35 +79,14 @@ impl Step {
 
     pub fn on_template(workload: &Workload, position: usize, labels: Vec<Label>, are_written: bool) -> Self {
         let change = Change::Template { position, labels, are_written, updates_on_delete: workload.updates_on_delete };
-        Self { kind: workload.kind, name: workload.name.clone(), change }
-    }
-
-    /// The path of the map that it changes.
-    pub fn field(&self) -> String {
-        match self.change {
-            Change::Selector(_) => selector_field(self.kind).into(),
-            Change::Template { position, .. } => match self.kind.role() {
-                Role::Workload { templates: TemplatesAt::JobTemplate, .. } => {
-                    "spec.jobTemplate.spec.template.metadata.labels".into()
-                }
-                Role::Workload { templates: TemplatesAt::ReplicatedJobs, .. } => {
-                    format!("spec.replicatedJobs[{position}].template.spec.template.metadata.labels")
-                }
-                _ => "spec.template.metadata.labels".into(),
-            },
-            Change::OwnLabels(_) => "metadata.labels".into(),
-            Change::TargetPort(position, _) => format!("spec.ports[{position}]"),
-            Change::Namespaces(_) => "spec.namespaceSelector".into(),
-        }
-    }
-}
-
-/// Where an object of this kind has the labels that it selects by.
-pub fn selector_field(kind: Kind) -> &'static str {
-    match kind.purpose() {
-        Some(Purpose::Traffic) => "spec.selector",
-        Some(Purpose::Policy) => "spec.podSelector.matchLabels",
-        Some(Purpose::Budget | Purpose::ScrapePods | Purpose::ScrapeServices) | None => "spec.selector.matchLabels",
+        let template = match workload.kind.role() {
+            Role::Workload { templates: TemplatesAt::JobTemplate, .. } => "spec.jobTemplate.spec.template",
+            Role::Workload { templates: TemplatesAt::ReplicatedJobs, .. } => {
+                &format!("spec.replicatedJobs[{position}].template.spec.template")
+            }
+            _ => workload.kind.paths().and_then(|paths| paths.templates.get(position)).unwrap_or(&"spec.template"),
+        };
+        Self { kind: workload.kind, name: workload.name.clone(), field: format!("{template}.{OWN_LABELS}"), change }
     }
 }
 
@@ -131,7 +120,7 @@ impl Label {
 struct Written<'a> {
     kind: &'static str,
     name: &'a str,
-    field: String,
+    field: &'a str,
     #[serde(skip_serializing_if = "Map::is_empty")]
     set: Map<String, Value>,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
@@ -151,7 +140,7 @@ impl Serialize for Step {
         };
         let remove = if let Change::Selector(change) = &self.change { &change.remove[..] } else { &[] };
         let wait_for_rollout = matches!(self.change, Change::Template { .. });
-        Written { kind: self.kind.name(), name: &self.name, field: self.field(), set, remove, wait_for_rollout }
+        Written { kind: self.kind.name(), name: &self.name, field: &self.field, set, remove, wait_for_rollout }
             .serialize(serializer)
     }
 }

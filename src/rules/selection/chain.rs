@@ -66,7 +66,8 @@ impl<'a> Chain<'a> {
             };
             match lineage {
                 Some(lineage) => self.extend(lineage),
-                None => self.is_broken = true,
+                // Files need not hold a custom resource, so a chain may well end at one.
+                None => self.is_broken |= !(kind.is_only_read() && view.is_known(kind)),
             }
         }
         self

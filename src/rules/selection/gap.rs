@@ -27,9 +27,8 @@ impl Selection<'_> {
     pub fn gaps(&self) -> Vec<Gap> {
         let mut gaps = Vec::new();
         let is_needed =
-            |kind: &Kind| *kind != Kind::Namespace && (!kind.has_optional_rights() || *kind == self.subject.kind);
-        let unknown = Kind::ALL.into_iter().filter(is_needed).filter(|kind| !self.context.view.is_known(*kind));
-        let unknown = Vec::from_iter(unknown);
+            |kind: &Kind| kind.is_workload() || [Kind::Pod, Kind::Service, self.subject.kind].contains(kind);
+        let unknown = Vec::from_iter(self.context.view.unknown_kinds().filter(is_needed));
         if !unknown.is_empty() {
             gaps.push(Gap::UnknownKinds(unknown));
         }

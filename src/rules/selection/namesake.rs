@@ -63,9 +63,9 @@ fn named<'a>(view: &'a dyn View, purpose: Purpose, name: &str) -> Vec<Selectable
     if purpose == Purpose::ScrapeServices {
         return Vec::from_iter(view.selecting(Kind::Service, name).and_then(Selectable::service));
     }
-    let workloads =
-        Kind::ALL.into_iter().filter(|kind| kind.is_workload()).filter_map(|kind| view.workload(kind, name));
-    workloads.flat_map(Selectable::templates_of).collect()
+    let workloads = Kind::all().filter(|kind| kind.is_workload()).filter_map(|kind| view.workload(kind, name));
+    let with_templates = workloads.map(|it| view.target_of(it).filter(|_| it.templates.is_empty()).unwrap_or(it));
+    with_templates.flat_map(Selectable::templates_of).collect()
 }
 
 impl<'a> Selection<'a> {

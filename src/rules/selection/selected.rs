@@ -81,7 +81,9 @@ impl<'a> Selected<'a> {
         if let Selectable::Service(service, _) = self.selectable {
             return service.id();
         }
-        let workloads = self.chain.owners.iter().take_while(|owner| owner.known_kind().is_some_and(Kind::is_workload));
+        // A Canary's pods are known by the Deployment that it has made.
+        let is_a_maker = |kind: Kind| kind.is_workload() && kind != Kind::Canary;
+        let workloads = self.chain.owners.iter().take_while(|owner| owner.known_kind().is_some_and(is_a_maker));
         workloads.last().or(self.chain.owners.first()).copied().unwrap_or_else(|| self.id())
     }
 
@@ -153,7 +155,7 @@ impl<'a> Selection<'a> {
         let rival = instance.map(|instance| instance.name).or(labelled)?;
         // Pods and workloads nest, so the owner may stand above the break. A custom resource ends a
         // chain anyway, so its label tells as much as the missing links would.
-        let may_be_own = chain.is_broken && (owner.known_kind().is_some() || instance.is_some());
+        let may_be_own = chain.is_broken && (owner.reviewed_kind().is_some() || instance.is_some());
         let has_an_owner = chain.release.is_some_and(Release::is_helms)
             || chain.owners.last().is_some_and(|top| !top.has_kind_of(owner));
         let may_be_kin = self.kin.meets(chain) || (self.kin.is_broken && has_an_owner);

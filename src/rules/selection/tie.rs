@@ -98,7 +98,7 @@ impl Tie {
 /// The kind of the Service's owner, if it is a workload that has a selector.
 pub fn owning_workload(subject: &Selecting) -> Option<(Kind, &str)> {
     let owner = subject.owner_id()?;
-    let kind = owner.known_kind().filter(|kind| kind.is_long_running() || *kind == Kind::Job)?;
+    let kind = owner.reviewed_kind().filter(|kind| kind.is_long_running() || *kind == Kind::Job)?;
     Some((kind, &owner.name))
 }
 

@@ -48,12 +48,9 @@ impl Trouble {
         Self { what, fault, is_told: false }
     }
 
-    /// A role from before the scan lacks these rights, which is no fault to alert on.
     pub fn note<T>(&mut self, result: &Result<T, Error>, metrics: &Metrics) {
         if let Err(error) = result {
-            if error.code() != Some(403) {
-                metrics.count(self.fault);
-            }
+            metrics.count(self.fault);
             if !self.is_told {
                 warn!(%error, "cannot {}; reviews go on as before", self.what);
             }

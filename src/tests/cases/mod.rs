@@ -4,6 +4,7 @@
 
 mod fixes;
 mod front_ends;
+mod kinds;
 mod operators;
 mod shortcuts;
 

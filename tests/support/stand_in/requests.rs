@@ -1,6 +1,11 @@
 //! Answers the requests that Ringfence makes of an API server.
 
-use std::{collections::HashMap, convert::Infallible, sync::Arc, time::Duration};
+use std::{
+    collections::{BTreeSet, HashMap},
+    convert::Infallible,
+    sync::Arc,
+    time::Duration,
+};
 
 use axum::{
     Json,
@@ -35,7 +40,8 @@ pub(super) async fn answer(
 ) -> Response {
     let parts = Vec::from_iter(uri.path().split('/').skip(1));
     let (group, path) = match &parts[..] {
-        ["apis", group] | ["apis", group, _] => return discovery(&state.lock(), group),
+        ["apis"] => return groups(&state.lock()),
+        ["apis", group, version] => return resources(&state.lock(), &format!("{group}/{version}")),
         ["api", _, path @ ..] => ("", path),
         ["apis", group, _, path @ ..] => (*group, path),
         _ => return refusal(404),
@@ -64,15 +70,22 @@ pub(super) async fn answer(
     }
 }
 
-/// One answer serves for a group and for its one version.
-fn discovery(state: &State, group: &str) -> Response {
-    let served = Vec::from_iter(state.custom.iter().filter(|(version, _)| version.starts_with(&format!("{group}/"))));
-    let Some((group_version, _)) = served.first() else { return refusal(404) };
-    let version = json!({"groupVersion": group_version, "version": group_version.rsplit('/').next()});
+fn groups(state: &State) -> Response {
+    let served = BTreeSet::from_iter(state.custom.iter().filter_map(|(api_version, _)| api_version.split_once('/')));
+    let groups = served.iter().map(|(group, version)| {
+        json!({"name": group, "versions": [{"groupVersion": format!("{group}/{version}"), "version": version}]})
+    });
+    Json(json!({"groups": Vec::from_iter(groups)})).into_response()
+}
+
+fn resources(state: &State, api_version: &str) -> Response {
+    let served = state.custom.iter().filter(|(served, _)| *served == api_version);
     let resource = |name| json!({"name": name, "singularName": "", "kind": "", "namespaced": true, "verbs": []});
-    let resources = Vec::from_iter(served.iter().map(|(_, name)| resource(name)));
-    Json(json!({"name": group, "versions": [version], "groupVersion": group_version, "resources": resources}))
-        .into_response()
+    let resources = Vec::from_iter(served.map(|(_, name)| resource(name)));
+    if resources.is_empty() {
+        return refusal(404);
+    }
+    Json(json!({"groupVersion": api_version, "resources": resources})).into_response()
 }
 
 fn query(namespace: Option<&str>, parameters: &Parameters, headers: &HeaderMap) -> Query {

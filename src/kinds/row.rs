@@ -1,0 +1,140 @@
+//! What one row of the table says about a kind.
+
+/// All that Ringfence knows about a kind.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Row {
+    pub name: &'static str,
+    pub group: &'static str,
+    /// For a custom kind, the cluster may serve another.
+    pub version: &'static str,
+    pub resource: &'static str,
+    pub short_names: &'static [&'static str],
+    pub role: Role,
+    pub has_plain_selector: bool,
+    pub is_custom: bool,
+    /// A kind that has these is only read: it gets no patch, and costs no call.
+    pub paths: Option<Paths>,
+}
+
+/// Where the objects of a kind keep what rules read. Each path has dots between its field names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Paths {
+    /// The pod templates. Any but the first may be missing.
+    pub templates: &'static [&'static str],
+    pub selector: Option<&'static str>,
+    /// Maps of labels, each of which some pods of the first template get besides.
+    pub further_labels: &'static [&'static str],
+    /// The keys and values that the kind's controller gives every pod.
+    pub added_labels: &'static [(&'static str, &'static str)],
+    pub reference: Option<Reference>,
+}
+
+/// The path of an `apiVersion`, a `kind` and a `name` by which one workload points at another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reference {
+    /// It makes its pods from that one's template.
+    TemplateOf(&'static str),
+    /// It stands for the `-primary` copy that Flagger makes of that one.
+    PrimaryCopyOf(&'static str),
+}
+
+/// What the objects of a kind are to Ringfence.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// It holds settings for the objects in it.
+    Namespace,
+    /// It can be selected.
+    Pod,
+    /// It makes pods from templates, which can be selected before there is any pod.
+    Workload { runs: Runs, templates: TemplatesAt },
+    /// It points at other objects with a selector, and that selector is judged.
+    Selecting(Purpose),
+}
+
+/// What a selector is for. That decides which checks judge it, and what else is read from its object.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    /// `spec.selector` picks the pods that get traffic.
+    Traffic,
+    /// `spec.selector` picks the pods whose evictions are limited.
+    Budget,
+    /// `spec.podSelector` picks the pods whose connections are limited. A configured kind's selector is judged so too.
+    Policy,
+    /// `spec.selector` picks the pods to scrape, in the namespaces of `spec.namespaceSelector`.
+    ScrapePods,
+    /// The same, but it picks Services by their own labels.
+    ScrapeServices,
+}
+
+/// What sort of pods a workload runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Runs {
+    /// Pods that serve until they are stopped.
+    Servers,
+    /// The same, but a parent may compare its own template with this one's, and replace the pods if they differ.
+    Replicas,
+    /// Pods that run to completion.
+    Batch,
+}
+
+/// Where a workload keeps its pod templates.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TemplatesAt {
+    /// `spec.template`
+    Spec,
+    /// `spec.jobTemplate.spec.template`
+    JobTemplate,
+    /// `spec.replicatedJobs[*].template.spec.template`
+    ReplicatedJobs,
+    /// Wherever its row's [`Paths`] say.
+    Paths,
+}
+
+impl Paths {
+    pub const NONE: Self =
+        Self { templates: &[], selector: None, further_labels: &[], added_labels: &[], reference: None };
+    /// Stands for the object's name in `added_labels`.
+    pub const OWN_NAME: &str = "<name>";
+}
+
+impl Row {
+    pub const fn new(group: &'static str, version: &'static str, resource: &'static str, role: Role) -> Self {
+        let (name, has_plain_selector, is_custom) = ("", false, false);
+        Self { name, group, version, resource, short_names: &[], role, has_plain_selector, is_custom, paths: None }
+    }
+
+    /// It is a workload, unless it has a selector and nothing else.
+    pub const fn read_by_path(
+        group: &'static str,
+        version: &'static str,
+        resource: &'static str,
+        paths: Paths,
+    ) -> Self {
+        let role = if paths.templates.is_empty() && paths.reference.is_none() {
+            Role::Selecting(Purpose::Policy)
+        } else {
+            Role::Workload { runs: Runs::Servers, templates: TemplatesAt::Paths }
+        };
+        Self { paths: Some(paths), ..Self::new(group, version, resource, role).defined_by_a_crd() }
+    }
+
+    pub const fn named(self, name: &'static str) -> Self {
+        Self { name, ..self }
+    }
+
+    pub(super) const fn unless_named(self, name: &'static str) -> Self {
+        if self.name.is_empty() { self.named(name) } else { self }
+    }
+
+    pub(super) const fn also_called(self, short_names: &'static [&'static str]) -> Self {
+        Self { short_names, ..self }
+    }
+
+    pub(super) const fn with_plain_selector(self) -> Self {
+        Self { has_plain_selector: true, ..self }
+    }
+
+    pub(super) const fn defined_by_a_crd(self) -> Self {
+        Self { is_custom: true, ..self }
+    }
+}
