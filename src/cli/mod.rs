@@ -7,6 +7,7 @@ mod explain;
 mod installed;
 mod output;
 mod reading;
+mod rules;
 mod status;
 
 use std::{env, path::PathBuf, process::ExitCode};
@@ -58,6 +59,9 @@ enum Command {
     /// Show whether Ringfence is installed and working, what it finds now, and who has opted out
     #[command(after_help = "Examples:\n  ringfence status\n  ringfence status -o json")]
     Status(status::Options),
+    /// List the rules, or describe one
+    #[command(after_help = "Examples:\n  ringfence rules\n  ringfence rules job-pods")]
+    Rules(rules::Options),
     /// Print a shell's completion script
     #[command(after_help = "Example:\n  source <(ringfence completions bash)")]
     Completions { shell: clap_complete::Shell },
@@ -122,6 +126,7 @@ pub fn run() -> ExitCode {
         Command::Audit(options) => audit::run(&options),
         Command::Explain(options) => explain::run(&options),
         Command::Status(options) => status::run(&options),
+        Command::Rules(options) => rules::run(&options),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "ringfence", &mut script);

@@ -36,12 +36,11 @@ pub fn render(report: &Report) -> Value {
 }
 
 fn description(rule: &Rule) -> Value {
-    let help = format!("Each result says how to mend it. Ringfence's docs/rules.md describes {}.", rule.name);
     json!({
         "id": rule.name,
         "shortDescription": {"text": rule.summary},
         "fullDescription": {"text": format!("{}.", rule.summary)},
-        "help": {"text": help},
+        "help": {"text": rule.page, "markdown": rule.page},
     })
 }
 

@@ -8,13 +8,15 @@ use super::{checks, edits, settings};
 use crate::config::Level;
 
 /// A rule's name and levels. Each rule declares its own, beside its code.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Eq)]
 pub struct Rule {
     /// The name is public: it appears in audit annotations, metrics and JSON output.
     pub name: &'static str,
-    /// What a finding of this rule means, for SARIF.
+    /// What it finds or does, in one line.
     pub summary: &'static str,
     pub levels: Levels,
+    /// Its entry in the manual, in Markdown, from the file beside its code.
+    pub page: &'static str,
 }
 
 /// What comes of a rule's findings, and what `rules` in the configuration may make of them.
@@ -55,8 +57,29 @@ impl Rule {
         Ok(())
     }
 
+    /// What it does unless it is configured otherwise.
+    pub fn default_action(&self) -> &'static str {
+        match self.levels {
+            _ if edits::ALL.contains(&self) => "patch",
+            Levels::DenyByDefault => "deny",
+            Levels::WarnByDefault | Levels::WarnOnly => "warn",
+        }
+    }
+
     fn position(&self) -> Option<usize> {
         Self::all().position(|rule| rule.name == self.name)
+    }
+}
+
+impl PartialEq for Rule {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name
+    }
+}
+
+impl fmt::Debug for Rule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name)
     }
 }
 

@@ -14,6 +14,7 @@ pub static RULE: Rule = Rule {
     name: "invalid-setting",
     summary: "A label or annotation of Ringfence's is written so that it does nothing",
     levels: Levels::WarnOnly,
+    page: include_str!("settings.md"),
 };
 
 /// Whether the annotation is valid and names this rule. One that is wrong in any part silences nothing.

@@ -6,7 +6,7 @@ use ringfence_test_support::{
 };
 
 use super::*;
-use crate::{config::Level, kinds::Role, rules::checks};
+use crate::kinds::Role;
 
 fn only(kind: &str) -> Value {
     shipped().into_iter().find(|object| object["kind"] == kind).unwrap()
@@ -43,18 +43,6 @@ fn the_webhook_is_called_for_every_kind_that_it_judges_or_labels() {
             let is_called = rules.any(|rule| covers(rule, kind, "operations", operation));
             assert!(is_called, "manifests/chart/templates/webhooks.yaml must have {operation} of {}", kind.resource());
         }
-    }
-}
-
-#[test]
-fn the_schema_of_the_values_takes_just_the_levels_that_each_check_does() {
-    let schema: Value =
-        serde_json::from_slice(&std::fs::read(project_file("manifests/chart/values.schema.json")).unwrap()).unwrap();
-    let patterns = schema["properties"]["config"]["properties"]["rules"]["patternProperties"].as_object().unwrap();
-    for name in checks::ALL.iter().map(|check| check.rule.name) {
-        let listed = patterns.iter().find(|(pattern, _)| regex_lite::Regex::new(pattern).unwrap().is_match(name));
-        let (_, levels) = listed.unwrap_or_else(|| panic!("manifests/chart/values.schema.json must list {name}"));
-        assert_eq!(levels["enum"][0] == "deny", Rule::accepts(name, Level::Deny).is_ok(), "{name}");
     }
 }
 

@@ -195,3 +195,12 @@ fn people_hear_of_each_fault_once_and_json_has_every_finding() {
         assert!(check("human").stdout.contains(said), "{}", check("human").stdout);
     }
 }
+
+#[test]
+fn rules_lists_them_all_and_prints_one_as_the_manual_has_it() {
+    let listed = ringfence("rules", "").ok().stdout;
+    assert!(listed.starts_with("crosses-owners       deny   A selector") && listed.contains("\nttl "), "{listed}");
+    let (page, manual) = (ringfence("rules job-pods", "").ok().stdout, project_file("docs/rules.md"));
+    assert!(page.starts_with("## job-pods") && std::fs::read_to_string(manual).unwrap().contains(&page));
+    assert!(ringfence("rules job-pod", "").refused().contains("there is no rule \"job-pod\""));
+}

@@ -21,6 +21,7 @@ pub static CHECK: Check = Check {
         name: "crosses-owners",
         summary: "A selector matches the pods or Services of another instance",
         levels: Levels::DenyByDefault,
+        page: include_str!("crosses_owners.md"),
     },
     judges: Judges::Selections {
         purposes: &[Purpose::Traffic, Purpose::Budget, Purpose::ScrapePods, Purpose::ScrapeServices],

@@ -26,6 +26,7 @@ pub static CHECK: Check = Check {
         name: "crosses-workloads",
         summary: "Two Services have one selector, and each reaches the other's workload",
         levels: Levels::WarnByDefault,
+        page: include_str!("crosses_workloads.md"),
     },
     judges: Judges::Selections {
         purposes: &[Purpose::Traffic],

@@ -24,6 +24,7 @@ pub static CHECK: Check = Check {
         name: "drops-running-pods",
         summary: "A Service leaves out running pods whose replacements are not there yet",
         levels: Levels::WarnByDefault,
+        page: include_str!("drops_running_pods.md"),
     },
     judges: Judges::Selections { purposes: &[Purpose::Traffic], judge, advise, on_arrival: OnArrival::IfMatchIsLost },
     supersedes: &[&selects_nothing::CHECK, &label_not_on_pods::CHECK],

@@ -26,6 +26,7 @@ pub static CHECK: Check = Check {
         name: "job-pods",
         summary: "A Service or a budget selects a Job's pods beside a server's",
         levels: Levels::WarnByDefault,
+        page: include_str!("job_pods.md"),
     },
     judges: Judges::Selections {
         purposes: &[Purpose::Traffic, Purpose::Budget],

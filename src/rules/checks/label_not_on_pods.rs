@@ -20,6 +20,7 @@ pub static CHECK: Check = Check {
         name: "label-not-on-pods",
         summary: "A Service selects on a label that its pods never get",
         levels: Levels::WarnOnly,
+        page: include_str!("label_not_on_pods.md"),
     },
     judges: Judges::Selections {
         purposes: &[Purpose::Traffic],

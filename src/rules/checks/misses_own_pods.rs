@@ -19,6 +19,7 @@ pub static CHECK: Check = Check {
         name: "misses-own-pods",
         summary: "A spread constraint or an anti-affinity term does not match its own pods",
         levels: Levels::WarnOnly,
+        page: include_str!("misses_own_pods.md"),
     },
     judges: Judges::Workloads(judge),
     supersedes: &[],

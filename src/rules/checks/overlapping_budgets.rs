@@ -25,6 +25,7 @@ pub static CHECK: Check = Check {
         name: "overlapping-budgets",
         summary: "A pod is under two budgets, and so can't be evicted",
         levels: Levels::WarnByDefault,
+        page: include_str!("overlapping_budgets.md"),
     },
     judges: Judges::Selections {
         purposes: &[Purpose::Budget],

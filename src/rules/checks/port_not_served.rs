@@ -29,6 +29,7 @@ pub static CHECK: Check = Check {
         name: "port-not-served",
         summary: "A Service sends clients to pods that don't have its port",
         levels: Levels::WarnOnly,
+        page: include_str!("port_not_served.md"),
     },
     judges: Judges::Selections {
         purposes: &[Purpose::Traffic],

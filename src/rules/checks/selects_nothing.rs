@@ -23,6 +23,7 @@ pub static CHECK: Check = Check {
         name: "selects-nothing",
         summary: "A selector matches nothing, although what it was meant for is there",
         levels: Levels::WarnOnly,
+        page: include_str!("selects_nothing.md"),
     },
     judges: Judges::Selections {
         purposes: &[Purpose::Traffic, Purpose::Budget, Purpose::Policy, Purpose::ScrapePods, Purpose::ScrapeServices],

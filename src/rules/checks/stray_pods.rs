@@ -21,6 +21,7 @@ pub static CHECK: Check = Check {
         name: "stray-pods",
         summary: "A Service selects unrelated pods beside its owner's",
         levels: Levels::WarnByDefault,
+        page: include_str!("stray_pods.md"),
     },
     judges: Judges::Selections {
         purposes: &[Purpose::Traffic],

@@ -20,6 +20,7 @@ pub static CHECK: Check = Check {
         name: "unscoped-selector",
         summary: "Nothing in a Service's selector is particular to its owner",
         levels: Levels::DenyByDefault,
+        page: include_str!("unscoped_selector.md"),
     },
     judges: Judges::Selections { purposes: &[Purpose::Traffic], judge, advise, on_arrival: OnArrival::Never },
     supersedes: &[],

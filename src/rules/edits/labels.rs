@@ -20,8 +20,12 @@ use crate::{
     rules::{Context, Field, Finding, Levels, Proof, Rule, Write},
 };
 
-pub static RULE: Rule =
-    Rule { name: "owner-labels", summary: "A pod template carries another object's label", levels: Levels::WarnOnly };
+pub static RULE: Rule = Rule {
+    name: "owner-labels",
+    summary: "Labels pod templates with their owner",
+    levels: Levels::WarnOnly,
+    page: include_str!("labels.md"),
+};
 
 /// The labels that each template should get.
 type Wanted<'a> = BTreeMap<&'a str, &'a str>;

@@ -17,8 +17,12 @@ use crate::{
     },
 };
 
-pub static RULE: Rule =
-    Rule { name: "repair", summary: "A Service's selector can't be repaired", levels: Levels::WarnOnly };
+pub static RULE: Rule = Rule {
+    name: "repair",
+    summary: "Scopes a Service that would be denied, if configured",
+    levels: Levels::WarnOnly,
+    page: include_str!("repair.md"),
+};
 
 /// What to do about a Service.
 enum Plan {

@@ -13,8 +13,12 @@ use crate::{
     rules::{Field, Finding, Levels, Proof, Rule, Write},
 };
 
-pub static RULE: Rule =
-    Rule { name: "spread", summary: "A workload's pods can't be spread as asked", levels: Levels::WarnOnly };
+pub static RULE: Rule = Rule {
+    name: "spread",
+    summary: "Spreads all of an owner's pods, if configured",
+    levels: Levels::WarnOnly,
+    page: include_str!("spread.md"),
+};
 
 pub const FIELD: &str = "topologySpreadConstraints";
 const HOST: &str = "kubernetes.io/hostname";

@@ -13,8 +13,12 @@ use crate::{
     rules::{Context, Field, Finding, Levels, Proof, Rule, Write},
 };
 
-pub static RULE: Rule =
-    Rule { name: "ttl", summary: "A JobSet can't be given a time to live", levels: Levels::WarnOnly };
+pub static RULE: Rule = Rule {
+    name: "ttl",
+    summary: "Gives a JobSet a time to live",
+    levels: Levels::WarnOnly,
+    page: include_str!("ttl.md"),
+};
 
 const FIELD: &str = "ttlSecondsAfterFinished";
 const OWN_CONTROLLERS: [&str; 3] = ["", "jobset.sigs.k8s.io/jobset-controller", "kubernetes.io/job-controller"];

@@ -5,6 +5,7 @@
 mod fixes;
 mod front_ends;
 mod kinds;
+mod manual;
 mod operators;
 mod shortcuts;
 
