@@ -5,7 +5,7 @@ use std::{ffi::OsString, path::PathBuf, time::Duration};
 use anyhow::{Context, Result, ensure};
 
 use super::output;
-use crate::files::{Exclusions, Manifests, Reading};
+use crate::files::{Exclusions, Manifests, Options};
 
 /// The flags of every command that reads manifests.
 #[derive(clap::Args)]
@@ -44,7 +44,7 @@ impl ReadingOptions {
             ensure!(!is_a_pipe, "--values {} must be a file", file.display());
         }
         let values = self.values.iter().flat_map(|file| ["--values".into(), file.into()]);
-        let reading = Reading {
+        let reading = Options {
             namespace,
             exclusions: Exclusions::new(&self.exclude).context("--exclude")?,
             render: self.render,

@@ -25,14 +25,14 @@ impl Exclusions {
     }
 
     /// For a path that a walk has reached. A pattern may be meant from the current folder, or from the walk's root.
-    pub(super) fn cover(&self, path: &Path, root: &Path) -> bool {
+    pub(in crate::files) fn cover(&self, path: &Path, root: &Path) -> bool {
         let forms = path.strip_prefix(root).into_iter().chain([self.shortened(path)]);
         let mut forms = forms.filter(|form| form.file_name().is_some() && *form != "-");
         forms.any(|form| self.patterns.matched(form, path.is_dir()).is_ignore())
     }
 
     /// For any other path, which is also left out if a folder on the way to it from the current one is.
-    pub(super) fn cover_named(&self, path: &Path) -> bool {
+    pub(in crate::files) fn cover_named(&self, path: &Path) -> bool {
         let path = self.shortened(path);
         path.ancestors().filter(|it| it.is_relative() || *it == path).any(|it| self.cover(it, it))
     }

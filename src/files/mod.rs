@@ -1,57 +1,33 @@
 //! Reads manifests from files, folders, charts and kustomizations, and says which of them are applied together.
+//!
+//! [`grouping`] uses [`rendering`], which uses [`reading`].
 
-mod alternatives;
-mod chart;
-mod contents;
-mod documents;
 mod exclusions;
-mod foreign;
-mod glance;
-mod helm_source;
-mod json;
-mod kustomization;
-mod mixed_namespaces;
-mod node;
-mod objects;
-mod program;
+mod grouping;
+mod options;
+mod paths;
+mod reading;
+mod rendering;
 mod repository;
-mod scalar;
-mod skipped;
-mod template;
-mod walk;
-mod yaml;
 
-use std::{collections::BTreeSet, ffi::OsString, path::PathBuf, time::Duration};
+use std::{collections::BTreeSet, path::PathBuf};
 
 use rayon::prelude::*;
 
 #[cfg(fuzzing)]
-pub use self::contents::{Found, from_bytes};
-use self::walk::Tree;
+pub use self::reading::contents::{Found, from_bytes};
 pub use self::{
-    chart::Releases,
-    contents::STANDARD_INPUT,
     exclusions::Exclusions,
-    json::to_value,
-    objects::{Manifest, Origin},
+    options::Options,
+    reading::{Manifest, Origin, Reason, Releases, Skipped, contents::STANDARD_INPUT, json::to_value},
     repository::Repository,
-    skipped::{Reason, Skipped},
+};
+use self::{
+    grouping::{alternatives, mixed_namespaces, walk::Tree},
+    reading::{Contents, contents},
+    rendering::{chart, helm_source, kustomization},
 };
 use crate::index::Problem;
-
-/// How to read paths.
-pub struct Reading<'a> {
-    /// For objects that name none.
-    pub namespace: &'a str,
-    pub exclusions: Exclusions,
-    /// Whether to render the charts and kustomizations in folders. A chart that is itself a path always is.
-    pub render: bool,
-    /// What `helm template` is given besides the release, the chart and the namespace.
-    pub helm_arguments: Vec<OsString>,
-    pub kustomize_arguments: Vec<OsString>,
-    /// How long one run of Helm or kustomize may take.
-    pub render_timeout: Duration,
-}
 
 /// Everything that some paths hold.
 #[derive(Debug, Default)]
@@ -75,31 +51,19 @@ pub struct Sources {
     pub kustomizations: usize,
 }
 
-/// What came of reading one file, or of rendering one chart or kustomization.
-#[derive(Debug, Default)]
-pub struct Contents {
-    pub objects: Vec<Manifest>,
-    problems: Vec<Problem>,
-    skipped: Option<Skipped>,
-}
-
-/// What is wrong, and on which line.
-#[derive(Debug)]
-struct Fault(usize, String);
-
 impl Manifests {
     /// `-` is standard input.
-    pub fn read(paths: &[PathBuf], reading: &Reading<'_>) -> Self {
-        let Tree { files, charts, kustomizations, problems, skipped } = Tree::walk(paths, reading);
+    pub fn read(paths: &[PathBuf], options: &Options<'_>) -> Self {
+        let Tree { files, charts, kustomizations, problems, skipped } = Tree::walk(paths, options);
         let mut manifests = Self { problems, skipped, ..Self::default() };
-        if charts.is_empty() && !reading.helm_arguments.is_empty() {
+        if charts.is_empty() && !options.helm_arguments.is_empty() {
             let cause = "no chart was rendered; name a chart's folder, or pass --render".into();
             manifests.problems.push(Problem { source: "--values or --helm-arg".into(), line: None, cause });
         }
 
         let mut plain = Vec::new();
         let mut read =
-            Vec::from_iter(files.iter().map(|(path, found)| contents::from_file(path, *found, reading.namespace)));
+            Vec::from_iter(files.iter().map(|(path, found)| contents::from_file(path, *found, options.namespace)));
         kustomization::skip_unlisted_patches(&mut read);
         for ((path, _), contents) in files.into_iter().zip(read) {
             let positions = manifests.add(contents);
@@ -112,12 +76,12 @@ impl Manifests {
         helm_source::point_standard_input_at_templates(&mut manifests.objects);
 
         manifests.sources.charts =
-            manifests.add_apart(charts.par_iter().map(|it| chart::render(it, reading)).collect());
-        if reading.render {
-            let built = kustomizations.roots().into_par_iter().map(|root| root.build(reading));
+            manifests.add_apart(charts.par_iter().map(|it| chart::render(it, options)).collect());
+        if options.render {
+            let built = kustomizations.roots().into_par_iter().map(|root| root.build(options));
             manifests.sources.kustomizations = manifests.add_apart(built.collect());
         }
-        manifests.notes.extend(mixed_namespaces::notes(&manifests, reading.namespace));
+        manifests.notes.extend(mixed_namespaces::notes(&manifests.objects, &manifests.sets, options.namespace));
         manifests.skipped.sort();
         manifests
     }

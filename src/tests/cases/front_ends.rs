@@ -17,7 +17,7 @@ use crate::{
     cli::check,
     cluster::{Listing, Live, Mirror, Scope},
     engine::Engine,
-    files::{self, Exclusions, Manifests, Reading},
+    files::{self, Exclusions, Manifests},
     report::ReportedFinding,
     server::{
         pace::Pace,
@@ -211,7 +211,7 @@ pub fn namespace(object: &Value) -> &str {
 pub fn in_a_file(objects: &[Value]) -> Manifests {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, String::from_iter(objects.iter().map(Value::to_string))).unwrap();
-    let reading = Reading {
+    let reading = files::Options {
         render_timeout: std::time::Duration::ZERO,
         namespace: "default",
         exclusions: Exclusions::new(&[]).unwrap(),

@@ -9,12 +9,12 @@ use std::{
 };
 
 use super::{
-    Contents, Fault, Manifest, Reason, Skipped, documents, glance, helm_source, kustomization,
+    Contents, Manifest, Mistake, Reason, Skipped, documents, glance,
     node::Node,
     objects::{self, Source},
     template,
 };
-use crate::{index::Problem, text};
+use crate::{files::paths::name, index::Problem, text};
 
 /// What standard input is called, in place of a file's name.
 pub const STANDARD_INPUT: &str = "<stdin>";
@@ -44,11 +44,11 @@ pub fn from_file(path: &Path, found: Found, namespace: &str) -> Contents {
 }
 
 pub fn from_bytes(file: &Arc<str>, bytes: &[u8], found: Found, namespace: &str) -> Contents {
-    let problem = |Fault(line, cause)| Problem { source: file.clone(), line: Some(line), cause };
+    let problem = |Mistake(line, cause)| Problem { source: file.clone(), line: Some(line), cause };
     let text = match text::decode(bytes) {
         Ok(text) => text,
         Err(line) => {
-            return Contents { problems: vec![problem(Fault(line, text::NOT_TEXT.into()))], ..Contents::default() };
+            return Contents { problems: vec![problem(Mistake(line, text::NOT_TEXT.into()))], ..Contents::default() };
         }
     };
     if (found == Found::InFolder || text.len() > SMALL_BYTES) && glance::has_no_object(&text) {
@@ -63,7 +63,7 @@ pub fn from_bytes(file: &Arc<str>, bytes: &[u8], found: Found, namespace: &str) 
     if found == Found::InFolder && documents.iter().any(is_encrypted_whole) {
         return Contents::skipped(file.clone(), Reason::Encrypted);
     }
-    documents.retain(|document| !kustomization::is_one(document));
+    documents.retain(|document| !is_a_kustomization(document));
     let may_hide_one = !faults.is_empty() && text.contains("apiVersion") && text.contains("kind");
     let is_other = found == Found::InFolder && !may_hide_one && !documents.iter().any(objects::looks_like_one);
     if is_other || (documents.is_empty() && faults.is_empty()) {
@@ -71,18 +71,18 @@ pub fn from_bytes(file: &Arc<str>, bytes: &[u8], found: Found, namespace: &str) 
     }
 
     let source = Source { file: file.clone(), lines: text.lines().collect(), namespace };
-    let explained = |Fault(line, cause)| Fault(line, cause + &text::invisible_cause(&text, line));
+    let explained = |Mistake(line, cause)| Mistake(line, cause + &text::invisible_cause(&text, line));
     let mut faults: Vec<_> = faults.into_iter().map(explained).collect();
     let (mut objects, is_well_formed) = (Vec::new(), faults.is_empty());
     for document in &documents {
-        let (template, mut results) = (helm_source::above(&source.lines, document.line), Vec::new());
+        let (template, mut results) = (template_above(&source.lines, document.line), Vec::new());
         source.collect(document, &mut results);
         for result in results {
             match result {
                 Ok(manifest) => objects.push(Manifest { template: template.clone(), ..manifest }),
-                Err(Fault(line, cause)) => faults.push(match &template {
-                    Some(template) => Fault(line, format!("{cause} (from {template})")),
-                    None => Fault(line, cause),
+                Err(Mistake(line, cause)) => faults.push(match &template {
+                    Some(template) => Mistake(line, format!("{cause} (from {template})")),
+                    None => Mistake(line, cause),
                 }),
             }
         }
@@ -91,7 +91,7 @@ pub fn from_bytes(file: &Arc<str>, bytes: &[u8], found: Found, namespace: &str) 
         if found == Found::InFolder {
             return Contents::skipped(file.clone(), Reason::Template);
         }
-        for Fault(_, cause) in &mut faults {
+        for Mistake(_, cause) in &mut faults {
             cause.push_str("; if this is a template, render it first");
         }
     }
@@ -107,17 +107,26 @@ pub fn text_of(path: &Path) -> Option<String> {
     text::decode(&File::open(path).and_then(bounded).ok()?).ok().map(Into::into)
 }
 
-/// A path as findings show it.
-pub fn name(path: &Path) -> Arc<str> {
-    path.strip_prefix(".").ok().filter(|rest| *rest != "").unwrap_or(path).to_string_lossy().into()
-}
-
 pub fn bounded(reader: impl Read) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     if reader.take(MAX_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_BYTES {
         return Err(io::Error::other(format!("larger than {} MiB", MAX_BYTES >> 20)));
     }
     Ok(bytes)
+}
+
+/// The template that the comments above this line name.
+fn template_above(lines: &[&str], line: usize) -> Option<Arc<str>> {
+    let before = lines.get(..line.checked_sub(1)?)?.iter().rev();
+    let comments = before.take_while(|line| line.trim().is_empty() || line.trim_start().starts_with('#'));
+    let sources = comments.filter_map(|line| line.strip_prefix("# Source: ")).map(str::trim);
+    sources.filter(|source| source.contains("/templates/")).last().map(Arc::from)
+}
+
+/// Whether a document is meant for kustomize, which needs no `apiVersion`, and not for an API server.
+pub fn is_a_kustomization(document: &Node) -> bool {
+    matches!(document.text("kind"), Some("Kustomization" | "Component"))
+        && document.text("apiVersion").is_none_or(|version| version.starts_with("kustomize.config.k8s.io/"))
 }
 
 /// Unless it is told otherwise, SOPS encrypts every value of a file, even the kind.
@@ -133,11 +142,11 @@ fn later_of_each(objects: Vec<Manifest>) -> Vec<Manifest> {
 }
 
 impl Contents {
-    pub(super) fn failed(source: Arc<str>, cause: String) -> Self {
+    pub(in crate::files) fn failed(source: Arc<str>, cause: String) -> Self {
         Self { problems: vec![Problem { source, line: None, cause }], ..Self::default() }
     }
 
-    pub(super) fn skipped(path: Arc<str>, reason: Reason) -> Self {
+    pub(in crate::files) fn skipped(path: Arc<str>, reason: Reason) -> Self {
         Self { skipped: Some(Skipped { path, reason }), ..Self::default() }
     }
 }

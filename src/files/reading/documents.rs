@@ -1,8 +1,8 @@
 //! Splits a file into documents, so that a fault in one leaves the others readable.
 
-use super::{Fault, json, node::Node, yaml};
+use super::{Mistake, json, node::Node, yaml};
 
-pub fn parse(text: &str) -> (Vec<Node>, Vec<Fault>) {
+pub fn parse(text: &str) -> (Vec<Node>, Vec<Mistake>) {
     let (mut documents, mut faults, mut expansion) = (Vec::new(), Vec::new(), 0);
     for (first_line, part) in split(text) {
         let mut values = Vec::new();

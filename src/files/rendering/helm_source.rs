@@ -3,28 +3,21 @@
 use std::{
     collections::BTreeMap,
     path::{Path, PathBuf},
-    sync::Arc,
 };
 
 use walkdir::{DirEntry, WalkDir};
 
-use super::{
-    Manifest, contents,
-    objects::{EXCERPT_LINES, EXCERPT_WIDTH, Excerpt},
-    walk::folder_of,
+use crate::files::{
+    paths::{self, folder_of},
+    reading::{
+        Manifest, contents,
+        objects::{EXCERPT_LINES, EXCERPT_WIDTH, Excerpt},
+    },
 };
 
 /// How far below the current folder a piped chart is looked for, and among how many entries.
 const SEARCH_DEPTH: usize = 5;
 const SEARCH_ENTRIES: usize = 20_000;
-
-/// The template that the comments above this line name.
-pub fn above(lines: &[&str], line: usize) -> Option<Arc<str>> {
-    let before = lines.get(..line.checked_sub(1)?)?.iter().rev();
-    let comments = before.take_while(|line| line.trim().is_empty() || line.trim_start().starts_with('#'));
-    let sources = comments.filter_map(|line| line.strip_prefix("# Source: ")).map(str::trim);
-    sources.filter(|source| source.contains("/templates/")).last().map(Arc::from)
-}
 
 /// The name of the chart or subchart that a template is in.
 pub fn chart_of(template: &str) -> &str {
@@ -78,7 +71,7 @@ pub fn point_at_templates<'a>(objects: impl Iterator<Item = &'a mut Manifest>, f
         let below_chart = template.split_once('/').map(|(_, rest)| rest).filter(|rest| !rest.contains(".."));
         let path = folder.filter(|it| it.is_dir()).zip(below_chart).map(|(folder, rest)| folder.join(rest));
         let text = path.as_deref().and_then(contents::text_of).unwrap_or_default();
-        let (file, lines) = (path.map_or(template.clone(), |it| contents::name(&it)), Vec::from_iter(text.lines()));
+        let (file, lines) = (path.map_or(template.clone(), |it| paths::name(&it)), Vec::from_iter(text.lines()));
         let declares =
             |line: &str| line.trim().strip_prefix("kind:").is_some_and(|it| it.trim_matches([' ', '"']) == kind);
         let starts = Vec::from_iter((0..lines.len()).filter(|start| declares(lines[*start])));

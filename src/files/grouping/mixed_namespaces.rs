@@ -5,15 +5,20 @@ use std::{
     collections::{BTreeMap, BTreeSet},
 };
 
-use super::{Manifest, Manifests, Origin};
-use crate::{decode::Object, kinds::Kind, model::Release, text};
+use crate::{
+    decode::Object,
+    files::reading::{Manifest, Origin},
+    kinds::Kind,
+    model::Release,
+    text,
+};
 
 /// `assumed` is the namespace that was given to the objects that name none.
-pub fn notes(manifests: &Manifests, assumed: &str) -> BTreeSet<String> {
+pub fn notes(objects: &[Manifest], sets: &[Vec<usize>], assumed: &str) -> BTreeSet<String> {
     let mut releases_by_namespace: BTreeMap<&str, BTreeSet<String>> = BTreeMap::new();
-    let known_releases = vec![OnceCell::new(); manifests.objects.len()];
-    for set in &manifests.sets {
-        let members = set.iter().map(|position| (*position, &manifests.objects[*position]));
+    let known_releases = vec![OnceCell::new(); objects.len()];
+    for set in sets {
+        let members = set.iter().map(|position| (*position, &objects[*position]));
         let members = members.filter(|(_, it)| it.kind.is_some_and(|kind| kind != Kind::Namespace));
         if members.clone().all(|(_, it)| it.names_its_namespace)
             || members.clone().all(|(_, it)| it.namespace == assumed)

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_path_to_error::Segment;
 
 use super::{
-    Fault, Releases, foreign,
+    Mistake, foreign,
     node::{Content, MapEntry, Node},
 };
 use crate::{
@@ -46,7 +46,7 @@ pub struct Manifest {
     /// Its name is empty if the API server is to generate it.
     pub id: ObjectId,
     /// The chart or the custom kind that it belongs to an instance of.
-    pub(super) product: Option<String>,
+    pub(in crate::files) product: Option<String>,
     /// For a known kind, this decodes as an [`Object`].
     pub json: String,
 }
@@ -63,6 +63,16 @@ pub enum Origin {
     SecondRelease,
 }
 
+/// The names that a chart was rendered under.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Releases {
+    /// Findings are about this one.
+    pub first: &'static str,
+    pub second: Option<&'static str>,
+    /// Helm would refuse to install a second release, so there is none.
+    pub has_fixed_names: bool,
+}
+
 /// A part of a file that a finding can point at.
 #[derive(Debug)]
 pub struct Excerpt {
@@ -72,7 +82,7 @@ pub struct Excerpt {
 }
 
 impl Manifest {
-    pub(super) fn identity(&self) -> Option<(&str, &ObjectId)> {
+    pub(in crate::files) fn identity(&self) -> Option<(&str, &ObjectId)> {
         (!self.id.name.is_empty()).then_some((&self.namespace, &self.id))
     }
 }
@@ -92,7 +102,7 @@ pub fn looks_like_one(document: &Node) -> bool {
 
 impl Source<'_> {
     /// Adds the object, or each object of a List.
-    pub fn collect(&self, node: &Node, found: &mut Vec<Result<Manifest, Fault>>) {
+    pub fn collect(&self, node: &Node, found: &mut Vec<Result<Manifest, Mistake>>) {
         let list = node.text("kind").and_then(|kind| kind.strip_suffix("List")).zip(node.get("items"));
         match list {
             Some((kind, items)) if items.is_list() || items.is_null() => {
@@ -100,28 +110,29 @@ impl Source<'_> {
                     self.collect(&typed(item, node.text("apiVersion"), kind), found);
                 }
             }
-            Some(("", items)) => found.push(Err(Fault(items.line, "a List's `items` must be a list".into()))),
+            Some(("", items)) => found.push(Err(Mistake(items.line, "a List's `items` must be a list".into()))),
             _ if node.is_list() => node.items().iter().for_each(|item| self.collect(item, found)),
             _ if node.is_null() => {}
             _ => found.push(self.manifest(node)),
         }
     }
 
-    fn manifest(&self, node: &Node) -> Result<Manifest, Fault> {
-        let required =
-            |key| node.text(key).ok_or_else(|| Fault(node.line, format!("not a Kubernetes object: it has no `{key}`")));
+    fn manifest(&self, node: &Node) -> Result<Manifest, Mistake> {
+        let required = |key| {
+            node.text(key).ok_or_else(|| Mistake(node.line, format!("not a Kubernetes object: it has no `{key}`")))
+        };
         let (kind_name, api_version) = (required("kind")?, required("apiVersion")?);
         let (group, _) = kinds::split_api_version(api_version);
         let kind = Kind::find(group, kind_name);
-        check_type(api_version, group, kind_name).map_err(|cause| Fault(node.line, cause))?;
-        let json = serde_json::to_string(node).map_err(|error| Fault(node.line, error.to_string()))?;
+        check_type(api_version, group, kind_name).map_err(|cause| Mistake(node.line, cause))?;
+        let json = serde_json::to_string(node).map_err(|error| Mistake(node.line, error.to_string()))?;
         let metadata = |key| node.get("metadata").and_then(|metadata| metadata.text(key));
         let selector = kind.and_then(Kind::selector_path).and_then(|path| node.entry_at(path));
         let mut product = None;
         if let Some(kind) = kind {
             let title = format!("{kind} {:?}", metadata("name").or(metadata("generateName")).unwrap_or(""));
             let object = check(kind, node, &json, selector)
-                .map_err(|Fault(line, cause)| Fault(line, format!("{title}: {cause}")))?;
+                .map_err(|Mistake(line, cause)| Mistake(line, format!("{title}: {cause}")))?;
             product = product_of(kind, &object);
         }
         let needs_selector = kind.is_some_and(|kind| {
@@ -208,17 +219,17 @@ fn product_of(kind: Kind, object: &Object<'_>) -> Option<String> {
 }
 
 /// Decodes an object of a known kind, unless the API server would refuse it.
-fn check<'a>(kind: Kind, node: &Node, json: &'a str, selector: Option<&MapEntry>) -> Result<Object<'a>, Fault> {
+fn check<'a>(kind: Kind, node: &Node, json: &'a str, selector: Option<&MapEntry>) -> Result<Object<'a>, Mistake> {
     let object = Object::decode(kind, json).map_err(|error| {
         // Following the path costs time, so it is done only once something has gone wrong.
         let followed = serde_path_to_error::deserialize::<_, Object<'_>>(&mut serde_json::Deserializer::from_str(json));
         match followed.err().filter(|_| !kind.is_only_read()) {
             Some(error) => locate(node, &error),
-            None => Fault(node.line, text::without_position(&error.to_string()).into()),
+            None => Mistake(node.line, text::without_position(&error.to_string()).into()),
         }
     })?;
     if object.display_name().is_empty() {
-        return Err(Fault(node.line, "it has no metadata.name".into()));
+        return Err(Mistake(node.line, "it has no metadata.name".into()));
     }
     let is_plain = kind.has_plain_selector();
     let cause = match object.selector().filter(|_| !kind.is_only_read()) {
@@ -228,11 +239,11 @@ fn check<'a>(kind: Kind, node: &Node, json: &'a str, selector: Option<&MapEntry>
         }
         _ => return Ok(object),
     };
-    Err(Fault(selector.map_or(node.line, |selector| selector.line), format!("spec.selector {cause}")))
+    Err(Mistake(selector.map_or(node.line, |selector| selector.line), format!("spec.selector {cause}")))
 }
 
 /// Follows the path of a decoding error to its line.
-fn locate(root: &Node, error: &serde_path_to_error::Error<serde_json::Error>) -> Fault {
+fn locate(root: &Node, error: &serde_path_to_error::Error<serde_json::Error>) -> Mistake {
     let (mut node, mut line) = (root, root.line);
     for segment in error.path() {
         let step = match segment {
@@ -246,5 +257,5 @@ fn locate(root: &Node, error: &serde_path_to_error::Error<serde_json::Error>) ->
     let message = error.inner().to_string();
     let cause = text::without_position(&message);
     let needs_quotes = matches!(node.content, Content::Scalar(_)) && cause.ends_with("expected a string");
-    Fault(line, format!("{}: {cause}{}", error.path(), if needs_quotes { "; put the value in quotes" } else { "" }))
+    Mistake(line, format!("{}: {cause}{}", error.path(), if needs_quotes { "; put the value in quotes" } else { "" }))
 }

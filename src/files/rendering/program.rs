@@ -17,7 +17,7 @@ use signal_hook::{
     low_level::emulate_default_handler,
 };
 
-use super::contents::bounded;
+use crate::files::reading::contents::bounded;
 
 /// Why a program gave no manifests.
 #[derive(Debug, thiserror::Error)]

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde_saphyr::granit_parser::{Event, Options, Parser, ScalarStyle, StrInput};
 
 use super::{
-    Fault,
+    Mistake,
     node::{Content, MAX_DEPTH, MapEntry, Node},
     scalar,
 };
@@ -15,7 +15,7 @@ pub const MAX_EXPANSION: usize = 64 << 20;
 const BYTES_PER_VALUE: usize = 16;
 
 /// Reads every document of a text that begins on `first_line`.
-pub fn parse(text: &str, first_line: usize, expansion: &mut usize) -> Result<Vec<Node>, Fault> {
+pub fn parse(text: &str, first_line: usize, expansion: &mut usize) -> Result<Vec<Node>, Mistake> {
     let mut options = Options::default();
     (options.flow_nesting_limit, options.block_nesting_limit) = (2 * MAX_DEPTH, 2 * MAX_DEPTH);
     // kubectl takes a flow collection or a quoted string whose later lines are indented too little.
@@ -43,17 +43,17 @@ struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    fn next(&mut self) -> Result<(Event<'a>, usize), Fault> {
+    fn next(&mut self) -> Result<(Event<'a>, usize), Mistake> {
         let line = |line: usize| self.first_line + line.saturating_sub(1);
         match self.parser.next() {
             Some(Ok((event, span))) => Ok((event, line(span.start.line()))),
-            Some(Err(error)) => Err(Fault(line(error.marker().line()), format!("not valid YAML: {}", error.info()))),
+            Some(Err(error)) => Err(Mistake(line(error.marker().line()), format!("not valid YAML: {}", error.info()))),
             None => Ok((Event::StreamEnd, self.first_line)),
         }
     }
 
     /// The node that begins with this event, and its height.
-    fn node(&mut self, event: Event<'a>, line: usize, depth: usize) -> Result<(Node, usize), Fault> {
+    fn node(&mut self, event: Event<'a>, line: usize, depth: usize) -> Result<(Node, usize), Mistake> {
         let (anchor, before) = (event.anchor_id(), self.bytes);
         self.bytes += BYTES_PER_VALUE;
         let (content, height) = match event {
@@ -73,7 +73,7 @@ impl<'a> Reader<'a> {
             Event::MappingStart(..) => {
                 self.children(depth).and_then(|(children, height)| Ok((map(&children)?, height)))?
             }
-            _ => return Err(Fault(line, "not valid YAML: it ends too soon".into())),
+            _ => return Err(Mistake(line, "not valid YAML: it ends too soon".into())),
         };
         let node = Node { line, content };
         if let Some(anchor) = anchor {
@@ -82,7 +82,7 @@ impl<'a> Reader<'a> {
         Ok((node, height))
     }
 
-    fn children(&mut self, depth: usize) -> Result<(Vec<Node>, usize), Fault> {
+    fn children(&mut self, depth: usize) -> Result<(Vec<Node>, usize), Mistake> {
         let (mut children, mut tallest) = (Vec::new(), 0);
         loop {
             let (event, line) = self.next()?;
@@ -95,32 +95,32 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn alias(&mut self, anchor: usize, line: usize, depth: usize) -> Result<(Content, usize), Fault> {
+    fn alias(&mut self, anchor: usize, line: usize, depth: usize) -> Result<(Content, usize), Mistake> {
         let (node, height, bytes) =
-            self.anchors.get(&anchor).ok_or_else(|| Fault(line, "an alias is inside its own anchor".into()))?;
+            self.anchors.get(&anchor).ok_or_else(|| Mistake(line, "an alias is inside its own anchor".into()))?;
         self.bytes += bytes;
         *self.expansion += bytes;
         if *self.expansion > MAX_EXPANSION {
-            return Err(Fault(line, format!("aliases expand to more than {} MiB", MAX_EXPANSION >> 20)));
+            return Err(Mistake(line, format!("aliases expand to more than {} MiB", MAX_EXPANSION >> 20)));
         }
         if depth + height > MAX_DEPTH { Err(too_deep(line)) } else { Ok((node.content.clone(), *height)) }
     }
 }
 
-pub fn too_deep(line: usize) -> Fault {
-    Fault(line, format!("nested more than {MAX_DEPTH} levels deep"))
+pub fn too_deep(line: usize) -> Mistake {
+    Mistake(line, format!("nested more than {MAX_DEPTH} levels deep"))
 }
 
 /// Pairs keys with values. As in kubectl, a merge overrides the keys above it, and of several merged
 /// maps the first wins.
-fn map(children: &[Node]) -> Result<Content, Fault> {
+fn map(children: &[Node]) -> Result<Content, Mistake> {
     let mut entries = Vec::new();
     for [key, value] in children.as_chunks().0 {
         let text = match &key.content {
             Content::Text(text) => text.clone(),
             Content::Scalar(value) => value.to_string().into(),
             _ => {
-                return Err(Fault(key.line, "a key is a map or a list".into()));
+                return Err(Mistake(key.line, "a key is a map or a list".into()));
             }
         };
         if &*text != "<<" {
@@ -129,7 +129,7 @@ fn map(children: &[Node]) -> Result<Content, Fault> {
         }
         let sources = if value.is_list() { value.items() } else { std::slice::from_ref(value) };
         if !sources.iter().all(|source| matches!(source.content, Content::Map(_))) {
-            return Err(Fault(key.line, "`<<` can merge only a map, or a list of maps".into()));
+            return Err(Mistake(key.line, "`<<` can merge only a map, or a list of maps".into()));
         }
         entries.extend(sources.iter().rev().flat_map(Node::entries).cloned());
     }

@@ -6,12 +6,15 @@ use std::{
     process::Command,
 };
 
-use super::{
-    Contents, Manifest, Origin, Reading, Reason,
-    contents::{self, Found},
-    node::Node,
-    program::{self, Failure},
-    walk::{folder_of, real},
+use super::program::{self, Failure};
+use crate::files::{
+    options::Options,
+    paths::{self, folder_of, real},
+    reading::{
+        Contents, Manifest, Origin, Reason,
+        contents::{self, Found},
+        node::Node,
+    },
 };
 
 const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
@@ -19,12 +22,6 @@ const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kusto
 const INCLUDES: [&str; 7] = ["resources", "bases", "components", "crds", "generators", "transformers", "validators"];
 const PATCHES: [&str; 3] = ["patches", "patchesStrategicMerge", "patchesJson6902"];
 const GENERATORS: [&str; 2] = ["configMapGenerator", "secretGenerator"];
-
-/// Whether a document is meant for kustomize, which needs no `apiVersion`, and not for an API server.
-pub fn is_one(document: &Node) -> bool {
-    matches!(document.text("kind"), Some("Kustomization" | "Component"))
-        && document.text("apiVersion").is_none_or(|version| version.starts_with("kustomize.config.k8s.io/"))
-}
 
 /// Skips each file that only has parts of objects which other files define whole. Scaffolds come with such patches,
 /// commented out of their kustomizations.
@@ -58,7 +55,7 @@ impl Kustomization {
             return None;
         }
         let document = contents::first_document(file);
-        if document.as_ref().is_some_and(|it| it.get("spec").is_some() && !is_one(it)) {
+        if document.as_ref().is_some_and(|it| it.get("spec").is_some() && !contents::is_a_kustomization(it)) {
             return None;
         }
         let entries = |fields: &[&str]| {
@@ -81,19 +78,19 @@ impl Kustomization {
     }
 
     /// Its objects point at the kustomization, since kustomize does not say which file each came from.
-    pub fn build(&self, reading: &Reading<'_>) -> Contents {
-        let (file, folder) = (contents::name(&self.file), program::as_argument(folder_of(&self.file)));
+    pub fn build(&self, options: &Options<'_>) -> Contents {
+        let (file, folder) = (paths::name(&self.file), program::as_argument(folder_of(&self.file)));
         let run = |program: &str, verb: &str| {
             let mut command = Command::new(program);
-            command.arg(verb).arg(&folder).args(&reading.kustomize_arguments);
-            program::output_of(&mut command, reading.render_timeout)
+            command.arg(verb).arg(&folder).args(&options.kustomize_arguments);
+            program::output_of(&mut command, options.render_timeout)
         };
         let output = match run("kustomize", "build") {
             Err(Failure::Missing(_)) => run("kubectl", "kustomize"),
             output => output,
         };
         let mut built = match output {
-            Ok(output) => contents::from_bytes(&file, &output, Found::ByName, reading.namespace),
+            Ok(output) => contents::from_bytes(&file, &output, Found::ByName, options.namespace),
             Err(Failure::Missing(_)) => {
                 return Contents::failed(
                     file,

@@ -9,14 +9,14 @@ use serde::{
 use serde_json::Value;
 
 use super::{
-    Fault,
+    Mistake,
     node::{Content, MAX_DEPTH, MapEntry, Node},
     yaml,
 };
 use crate::text;
 
 /// Reads every value of a text that begins on `first_line`. Those before a fault go to `documents` too.
-pub fn parse(text: &str, first_line: usize, documents: &mut Vec<Node>) -> Result<(), Fault> {
+pub fn parse(text: &str, first_line: usize, documents: &mut Vec<Node>) -> Result<(), Mistake> {
     let line = Cell::new(first_line);
     let mut json = serde_json::Deserializer::from_reader(Lines { rest: text.as_bytes(), line: &line, ended: false });
     json.disable_recursion_limit();
@@ -24,7 +24,7 @@ pub fn parse(text: &str, first_line: usize, documents: &mut Vec<Node>) -> Result
         let node = Builder { line: &line, depth: 0 }.deserialize(&mut json).map_err(|error| {
             let message = error.to_string();
             let cause = text::without_position(&message);
-            Fault(line.get(), if error.is_data() { cause.into() } else { format!("not valid JSON: {cause}") })
+            Mistake(line.get(), if error.is_data() { cause.into() } else { format!("not valid JSON: {cause}") })
         })?;
         documents.push(node);
     }

@@ -8,13 +8,19 @@ use std::{
 
 use serde_json::{Map, Value};
 
-use super::{
-    Contents, Manifest, Origin, Reading, Reason,
-    contents::{self, Found},
-    helm_source, json, program,
-    walk::folder_of,
+use super::{helm_source, program};
+use crate::{
+    files::{
+        options::Options,
+        paths::{self, folder_of},
+        reading::{
+            Contents, Manifest, Origin, Reason, Releases,
+            contents::{self, Found},
+            json,
+        },
+    },
+    kinds::Kind,
 };
-use crate::kinds::Kind;
 
 /// The first two that have nothing in common with the chart's name are used, since charts shorten their objects' names
 /// where they do. Baselines hold these words, so they can't change.
@@ -24,16 +30,6 @@ const RELEASE_NAMES: [&str; 5] = ["quince", "medlar", "loquat", "sapote", "yuzu"
 pub struct Chart {
     pub path: PathBuf,
     found: Found,
-}
-
-/// The names that a chart was rendered under.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Releases {
-    /// Findings are about this one.
-    pub first: &'static str,
-    pub second: Option<&'static str>,
-    /// Helm would refuse to install a second release, so there is none.
-    pub has_fixed_names: bool,
 }
 
 impl Chart {
@@ -67,8 +63,8 @@ pub fn is_own_file(file: &Path) -> bool {
         && file.with_file_name("Chart.yaml").is_file()
 }
 
-pub fn render(chart: &Chart, reading: &Reading<'_>) -> Contents {
-    let shown = contents::name(&chart.path);
+pub fn render(chart: &Chart, options: &Options<'_>) -> Contents {
+    let shown = paths::name(&chart.path);
     let description = contents::first_document(&chart.path.join("Chart.yaml"));
     let field = |key| description.as_ref()?.text(key);
     if field("type") == Some("library") && chart.found == Found::InFolder {
@@ -76,7 +72,7 @@ pub fn render(chart: &Chart, reading: &Reading<'_>) -> Contents {
     }
     let [first, second] = release_names(field("name").unwrap_or(&shown));
 
-    let mut contents = render_release(chart, first, reading);
+    let mut contents = render_release(chart, first, options);
     if contents.objects.is_empty() && contents.problems.is_empty() {
         return match chart.found {
             Found::ByName => {
@@ -88,7 +84,7 @@ pub fn render(chart: &Chart, reading: &Reading<'_>) -> Contents {
     let (mut releases, mut rivals) = (Releases { first, second: None, has_fixed_names: false }, Vec::new());
     // Without a selector, nothing could reach a second release.
     if contents.objects.iter().any(|object| object.kind.is_some_and(Kind::is_selecting)) {
-        let mut rendered = render_release(chart, second, reading);
+        let mut rendered = render_release(chart, second, options);
         if contents.problems.is_empty() {
             contents.problems = rendered.problems;
         }
@@ -100,7 +96,7 @@ pub fn render(chart: &Chart, reading: &Reading<'_>) -> Contents {
     }
     contents.objects.iter_mut().for_each(|object| object.origin = Origin::Chart(releases));
     contents.objects.extend(rivals.into_iter().map(|object| Manifest { origin: Origin::SecondRelease, ..object }));
-    contents.objects.retain(|object| !reading.exclusions.cover_named(Path::new(&*object.file)));
+    contents.objects.retain(|object| !options.exclusions.cover_named(Path::new(&*object.file)));
     contents
 }
 
@@ -138,13 +134,13 @@ fn release_names(chart: &str) -> [&'static str; 2] {
     [unrelated.next().unwrap_or(RELEASE_NAMES[0]), unrelated.next().unwrap_or(RELEASE_NAMES[1])]
 }
 
-fn render_release(chart: &Chart, release: &str, reading: &Reading<'_>) -> Contents {
-    let shown = contents::name(&chart.path);
+fn render_release(chart: &Chart, release: &str, options: &Options<'_>) -> Contents {
+    let shown = paths::name(&chart.path);
     let mut helm = Command::new("helm");
     helm.args(["template", release]).arg(program::as_argument(&chart.path));
-    helm.arg(format!("--namespace={}", reading.namespace)).args(&reading.helm_arguments);
-    let mut contents = match program::output_of(&mut helm, reading.render_timeout) {
-        Ok(output) => contents::from_bytes(&shown, &output, Found::ByName, reading.namespace),
+    helm.arg(format!("--namespace={}", options.namespace)).args(&options.helm_arguments);
+    let mut contents = match program::output_of(&mut helm, options.render_timeout) {
+        Ok(output) => contents::from_bytes(&shown, &output, Found::ByName, options.namespace),
         Err(failure) => return Contents::failed(shown, format!("cannot render it: {failure}")),
     };
     contents.problems.iter_mut().for_each(|problem| problem.line = None);

@@ -8,13 +8,18 @@ use std::{
 
 use walkdir::WalkDir;
 
-use super::{
-    Reading, Reason, Skipped,
-    chart::{self, Chart},
-    contents::{Found, name},
-    kustomization::{Kustomization, Kustomizations},
+use crate::{
+    files::{
+        options::Options,
+        paths::{folder_of, name, real},
+        reading::{Reason, Skipped, contents::Found},
+        rendering::{
+            chart::{self, Chart},
+            kustomization::{Kustomization, Kustomizations},
+        },
+    },
+    index::Problem,
 };
-use crate::index::Problem;
 
 const EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
 
@@ -31,25 +36,25 @@ pub struct Tree {
 }
 
 impl Tree {
-    pub fn walk(paths: &[PathBuf], reading: &Reading<'_>) -> Self {
+    pub fn walk(paths: &[PathBuf], options: &Options<'_>) -> Self {
         let mut tree = Self::default();
         for path in paths {
-            if reading.exclusions.cover_named(path) {
+            if options.exclusions.cover_named(path) {
                 tree.skip(path, Reason::Excluded);
             } else if let Some(chart) = Chart::named_by(path) {
                 tree.charts.push(chart);
             } else if path.is_dir() {
-                tree.folder(path, reading);
+                tree.folder(path, options);
             } else {
-                tree.file(path, Found::ByName, reading);
+                tree.file(path, Found::ByName, options);
             }
         }
         tree.drop_repeats();
-        tree.drop_what_kustomize_reads(reading.render);
+        tree.drop_what_kustomize_reads(options.render);
         tree
     }
 
-    fn folder(&mut self, root: &Path, reading: &Reading<'_>) {
+    fn folder(&mut self, root: &Path, options: &Options<'_>) {
         let mut entries = WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter();
         // Folders that link to each other can be reached by more paths than could ever be walked.
         let mut entered = HashSet::new();
@@ -57,52 +62,52 @@ impl Tree {
             let entry = match entry {
                 Ok(entry) => entry,
                 Err(error) => {
-                    self.unreadable(error.path().unwrap_or(root), &error, root, reading);
+                    self.unreadable(error.path().unwrap_or(root), &error, root, options);
                     continue;
                 }
             };
             let (path, is_root) = (entry.path(), entry.depth() == 0);
             if entry.file_type().is_dir() {
                 let folder = real(path);
-                if !entered.contains(&folder) && self.enter(path, is_root, root, reading) {
+                if !entered.contains(&folder) && self.enter(path, is_root, root, options) {
                     entered.insert(folder);
                 } else {
                     entries.skip_current_dir();
                 }
             } else if !entry.file_type().is_file() || !may_be_a_manifest(path) || chart::is_own_file(path) {
                 continue;
-            } else if reading.exclusions.cover(path, root) {
+            } else if options.exclusions.cover(path, root) {
                 self.skip(path, Reason::Excluded);
             } else {
-                self.file(path, Found::InFolder, reading);
+                self.file(path, Found::InFolder, options);
             }
         }
     }
 
     /// Returns whether to look at what the folder holds.
-    fn enter(&mut self, folder: &Path, is_root: bool, root: &Path, reading: &Reading<'_>) -> bool {
+    fn enter(&mut self, folder: &Path, is_root: bool, root: &Path, options: &Options<'_>) -> bool {
         if !is_root {
             if folder.ends_with(".git") || chart::is_rendered_with_its_parent(folder, root) {
                 return false;
             }
-            let excluded = reading.exclusions.cover(folder, root).then_some(Reason::Excluded);
+            let excluded = options.exclusions.cover(folder, root).then_some(Reason::Excluded);
             if let Some(reason) = excluded.or_else(|| reason_to_skip(folder)) {
                 self.skip(folder, reason);
                 return false;
             }
         }
         match Chart::in_folder(folder, if is_root { Found::ByName } else { Found::InFolder }) {
-            Some(chart) if is_root || reading.render => self.charts.push(chart),
+            Some(chart) if is_root || options.render => self.charts.push(chart),
             Some(_) => self.skip(folder, Reason::Chart),
             None => {}
         }
         true
     }
 
-    fn file(&mut self, path: &Path, found: Found, reading: &Reading<'_>) {
+    fn file(&mut self, path: &Path, found: Found, options: &Options<'_>) {
         match Kustomization::at(path) {
             Some(kustomization) => {
-                if !reading.render {
+                if !options.render {
                     self.skip(path, Reason::Kustomization);
                 }
                 self.kustomizations.add(kustomization);
@@ -112,9 +117,9 @@ impl Tree {
     }
 
     /// A link that loops leads to nothing new, and a dangling one matters only if it was a manifest.
-    fn unreadable(&mut self, path: &Path, error: &walkdir::Error, root: &Path, reading: &Reading<'_>) {
+    fn unreadable(&mut self, path: &Path, error: &walkdir::Error, root: &Path, options: &Options<'_>) {
         let matters = error.loop_ancestor().is_none() && (path.is_dir() || may_be_a_manifest(path));
-        if matters && !reading.exclusions.cover(path, root) {
+        if matters && !options.exclusions.cover(path, root) {
             let cause = error.io_error().map_or_else(|| error.to_string(), ToString::to_string);
             self.problems.push(Problem { source: name(path), line: None, cause });
         }
@@ -155,18 +160,9 @@ fn reason_to_skip(folder: &Path) -> Option<Reason> {
     }
 }
 
-/// The one spelling of a path, so that two can be compared.
-pub fn real(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or_else(|_| path.into())
-}
-
 /// A file that is linked into two overlays is part of each, so the link itself is not followed.
 fn real_folder_and_name(path: &Path) -> PathBuf {
     real(folder_of(path)).join(path.file_name().unwrap_or_default())
-}
-
-pub fn folder_of(file: &Path) -> &Path {
-    file.parent().filter(|folder| *folder != "").unwrap_or(Path::new("."))
 }
 
 fn may_be_a_manifest(path: &Path) -> bool {

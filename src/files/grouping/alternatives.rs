@@ -12,8 +12,14 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{Manifest, contents, walk::folder_of};
-use crate::{kinds::Kind, text};
+use crate::{
+    files::{
+        paths::{self, folder_of},
+        reading::Manifest,
+    },
+    kinds::Kind,
+    text,
+};
 
 /// The files of one folder are a collection only if more than this many repeat another. One is a forgotten copy.
 const STRAY_COPIES: usize = 1;
@@ -80,7 +86,7 @@ pub fn sets(files: &[File<'_>], objects: &[Manifest]) -> (Vec<Vec<usize>>, BTree
     let Branch { ways, split_folders, .. } = branch(files.iter().collect(), Path::new(""), &Objects::new(objects));
     let mut sets = Vec::from_iter(ways.into_iter().map(|way| way.positions).filter(|set| !set.is_empty()));
     sets.iter_mut().for_each(|set| set.sort());
-    let shown = |folder: &PathBuf| if *folder == *"" { "./".into() } else { format!("{}/", contents::name(folder)) };
+    let shown = |folder: &PathBuf| if *folder == *"" { "./".into() } else { format!("{}/", paths::name(folder)) };
     let folders = text::listing(split_folders.iter().map(shown));
     let note =
         format!("some objects are defined more than once under {folders}, so the applications there were judged apart");

@@ -3,7 +3,7 @@
 //! Braces alone don't make a template. Alert rules and workflows hold them as text, and a slip of the pen in one of
 //! those must still be an error.
 
-use super::Fault;
+use super::Mistake;
 
 /// What opens an action in Go templates, Jinja, ERB and the like.
 const ACTIONS: [&str; 3] = ["{{", "{%", "<%"];
@@ -12,9 +12,9 @@ const VARIABLES: [&str; 2] = ["${", "$("];
 
 /// Whether a file that has these faults is waiting to be rendered. In one that parses as YAML, a mark excuses only the
 /// fault that it causes.
-pub fn is_plainly_one(lines: &[&str], faults: &[Fault], is_well_formed: bool) -> bool {
+pub fn is_plainly_one(lines: &[&str], faults: &[Mistake], is_well_formed: bool) -> bool {
     let has_any = |marks: &[&str], text: &str| marks.iter().any(|mark| text.contains(mark));
-    let is_at_a_mark = |Fault(line, cause): &Fault| {
+    let is_at_a_mark = |Mistake(line, cause): &Mistake| {
         let line = lines.get(line.saturating_sub(1)).unwrap_or(&"");
         // Kubernetes itself expands `"$(POD_NAME)"` in a container's arguments.
         has_any(&ACTIONS, line)

@@ -1,0 +1,19 @@
+//! What the flags say about reading paths.
+
+use std::{ffi::OsString, time::Duration};
+
+use super::exclusions::Exclusions;
+
+/// How to read paths.
+pub struct Options<'a> {
+    /// For objects that name none.
+    pub namespace: &'a str,
+    pub exclusions: Exclusions,
+    /// Whether to render the charts and kustomizations in folders. A chart that is itself a path always is.
+    pub render: bool,
+    /// What `helm template` is given besides the release, the chart and the namespace.
+    pub helm_arguments: Vec<OsString>,
+    pub kustomize_arguments: Vec<OsString>,
+    /// How long one run of Helm or kustomize may take.
+    pub render_timeout: Duration,
+}

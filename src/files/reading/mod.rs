@@ -1,0 +1,31 @@
+//! Reads documents: from the bytes of one file to its objects.
+
+pub mod contents;
+mod documents;
+mod foreign;
+mod glance;
+pub mod json;
+pub mod node;
+pub mod objects;
+mod scalar;
+mod skipped;
+mod template;
+mod yaml;
+
+pub use self::{
+    objects::{Manifest, Origin, Releases},
+    skipped::{Reason, Skipped},
+};
+use crate::index::Problem;
+
+/// What came of reading one file, or of rendering one chart or kustomization.
+#[derive(Debug, Default)]
+pub struct Contents {
+    pub objects: Vec<Manifest>,
+    pub problems: Vec<Problem>,
+    pub skipped: Option<Skipped>,
+}
+
+/// What is wrong, and on which line.
+#[derive(Debug)]
+pub struct Mistake(usize, String);
