@@ -19,6 +19,7 @@ mod metrics;
 mod model;
 mod report;
 mod rules;
+mod selection;
 mod server;
 mod text;
 mod threads;

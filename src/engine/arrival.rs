@@ -8,10 +8,10 @@ use crate::{
     labels::{LabelSet, Selector, keys},
     model::{ObjectId, PodGroup, Selectable, Selecting},
     rules::{
-        Context, Finding, Limits,
+        Finding,
         checks::{self, OnArrival},
-        selection::{Exemption, Gap, Relation, Selection},
     },
+    selection::{Context, Exemption, Gap, Limits, Relation, Selection},
 };
 
 /// The selectors share the limit on matches, but each gets at least this share of it, to be worth judging.
@@ -119,15 +119,12 @@ fn is_more_of_the_same(subject: &Selecting, group: &PodGroup, context: Context<'
         && selects_siblings(subject, pod, enough, context)
 }
 
-/// Whether it already selects this many groups with the pod's owner. Each pod of a crowd counts as a group.
+/// Whether it already selects this many different sets of labels with the pod's owner.
 fn selects_siblings(subject: &Selecting, pod: Selectable<'_>, enough: usize, context: Context<'_>) -> bool {
     let selected = context.view.selected_by(&subject.selector).take(context.limits.matches);
     let mut count = 0;
     for sibling in selected.filter(|other| other.lineage() == pod.lineage()) {
-        count += match sibling {
-            Selectable::Pods(group) if group.is_a_crowd() => group.selected_by(&subject.selector).take(enough).count(),
-            Selectable::Pods(_) | Selectable::Template(..) | Selectable::Service(..) => 1,
-        };
+        count += sibling.count_unlike(&subject.selector, enough);
         if count >= enough {
             return true;
         }

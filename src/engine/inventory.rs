@@ -10,12 +10,12 @@ use crate::{
     decode::{Object, PodTemplateRef, is_written_by_its_author},
     kinds::Kind,
     labels::keys,
-    model::{Mode, ObjectId, Selectable, Selecting, owner_label},
+    model::{Involved, Mode, ObjectId, Selectable, Selecting, owner_label},
     rules::{
-        Involved, Write,
+        Write,
         edits::{self, InjectedList},
-        selection::Selection,
     },
+    selection::Selection,
 };
 
 /// The lists, under the names that they have in `audit`'s JSON.

@@ -31,8 +31,9 @@ use crate::{
     config::Config,
     index::{Index, Reads},
     kinds::{Kind, Purpose, Role},
-    model::{Mode, NamespaceSettings, ObjectId, PodGroup, Reference, Selectable, Selecting, View, Workload},
-    rules::{Audience, Context, Involved, Limits, Moment, Nearby, PodPorts, edits, selection::SharedMatch, settings},
+    model::{Involved, Mode, NamespaceSettings, ObjectId, PodGroup, Reference, Selectable, Selecting, View, Workload},
+    rules::{edits, settings},
+    selection::{Audience, Context, Limits, Moment, Nearby, PodPorts, SharedMatch},
 };
 
 /// Judges the objects in an index, exactly and with no limits. It needs none of their JSON.

@@ -1,11 +1,7 @@
 //! What each mode makes of a judgement. The rules run once, as for `enforce`, and the mode then takes away.
 
 use super::{Decision, Outcome};
-use crate::{
-    labels::keys,
-    model::Mode,
-    rules::{Context, edits::Mutation},
-};
+use crate::{labels::keys, model::Mode, rules::edits::Mutation, selection::Context};
 
 /// The mode of a namespace. One whose Namespace is unknown, or has a misspelt mode, never enforces.
 pub fn of(context: Context<'_>) -> Mode {

@@ -7,7 +7,8 @@ use crate::{
     kinds::{Purpose, Role},
     labels::keys,
     model::{Overlay, PodGroup, Selectable, Selecting, View, Workload},
-    rules::{Context, Moment, Write},
+    rules::Write,
+    selection::{Context, Moment},
 };
 
 /// What a write brings that a selector could match.

@@ -9,11 +9,8 @@ use crate::{
     config::{Config, Level, SelectorPolicy},
     labels::keys,
     model::{Ignore, Mode, ObjectId, Selecting},
-    rules::{
-        Context, Finding, Levels, Rule, checks,
-        selection::{Exemption, Selection},
-        settings,
-    },
+    rules::{Finding, Levels, Rule, checks, settings},
+    selection::{Context, Exemption, Selection},
 };
 
 /// One exception, under the names that it has in the JSON of `status`.

@@ -4,12 +4,12 @@ use super::levels::{self, Circumstances, Occasion, Verdict};
 use crate::{
     config::SelectorPolicy,
     decode::Edit,
-    model::{Ignore, ObjectId, Pod, Reference},
+    model::{Ignore, Involved, ObjectId, Pod, Reference},
     rules::{
-        Finding, Involved, Rule, Witnesses, Write, checks,
+        Finding, Rule, Witnesses, Write, checks,
         edits::{self, AuditReason},
-        selection::{Gap, Selection},
     },
+    selection::{Gap, Selection},
 };
 
 /// One review reads this many pods at most for their ports. Those of the rest stay unknown.

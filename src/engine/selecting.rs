@@ -7,11 +7,8 @@ use super::{
 use crate::{
     decode::Object,
     model::{Release, Selecting},
-    rules::{
-        Context, Finding, Write, checks,
-        selection::{Exemption, Selected, Selection, SharedMatch},
-        settings,
-    },
+    rules::{Finding, Write, checks, settings},
+    selection::{Context, Exemption, Selected, Selection, SharedMatch},
 };
 
 /// Judges a CREATE or an UPDATE, in the validating phase.

@@ -4,7 +4,8 @@ use super::{Judged, Outcome, levels::Circumstances};
 use crate::{
     config::SelectorPolicy,
     model::{ObjectId, Reference, Workload},
-    rules::{Context, Field, Finding, checks, settings},
+    rules::{Field, Finding, checks, settings},
+    selection::Context,
 };
 
 /// What the checks find, whatever the settings then make of it.

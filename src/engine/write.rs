@@ -4,12 +4,12 @@ use super::{Judged, Outcome, arrival, levels::Circumstances, modes, newcomer::Ne
 use crate::{
     decode::{Map, PodTemplateRef},
     labels::keys,
-    model::{ObjectId, Reference, Release},
+    model::{Involved, ObjectId, Reference, Release},
     rules::{
-        Context, Involved, Moment, Write,
+        Write,
         edits::{self, Mutation},
-        selection::Gap,
     },
+    selection::{Context, Gap, Moment},
 };
 
 /// Which of the API server's two calls this is.

@@ -7,6 +7,7 @@ mod controller_labels;
 mod foreign;
 mod identity;
 mod ignore;
+mod involved;
 mod lineage;
 mod namespace;
 mod overlay;
@@ -23,6 +24,7 @@ pub use self::{
     foreign::Foreign,
     identity::{ObjectId, Reference},
     ignore::Ignore,
+    involved::Involved,
     lineage::Lineage,
     namespace::{Mode, NamespaceSettings},
     overlay::Overlay,

@@ -77,10 +77,23 @@ impl<'a> Selectable<'a> {
         wanted.is_some_and(|wanted| self.has_any(wanted))
     }
 
+    /// Whether these pods differ in a label that the selector uses, so that it may match only some of them.
+    pub fn may_be_parted_by(self, selector: &Selector) -> bool {
+        matches!(self, Self::Pods(group) if group.own_keys().any(|key| selector.uses(key)))
+    }
+
+    /// How many different sets of labels the selector matches here, up to `most`. Replicas count as one.
+    pub fn count_unlike(self, selector: &Selector, most: usize) -> usize {
+        match self {
+            Self::Pods(group) if group.is_a_crowd() => group.selected_by(selector).take(most).count(),
+            Self::Pods(_) | Self::Template(..) | Self::Service(..) => 1,
+        }
+    }
+
     /// The terms that it fails. For a crowd, they are those of the pod that comes closest.
     pub fn fewest_misses(self, selector: &Selector) -> Vec<Miss> {
         match self {
-            Self::Pods(group) if group.own_keys().any(|key| selector.uses(key)) => {
+            Self::Pods(group) if self.may_be_parted_by(selector) => {
                 let each = (0..group.pods().len()).map(|position| selector.misses(&group.shape_at(position).labels));
                 each.min_by_key(Vec::len).unwrap_or_default()
             }

@@ -20,8 +20,7 @@ use serde::Serialize;
 use super::{Report, ReportedFinding};
 use crate::{
     files::{Manifests, Reason, Repository, STANDARD_INPUT},
-    model::Installer,
-    rules::Involved,
+    model::{Installer, Involved},
     text::{self, counted},
 };
 

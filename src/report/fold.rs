@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use super::ReportedFinding;
 use crate::{
-    model::ObjectId,
-    rules::{Finding, Involved},
+    model::{Involved, ObjectId},
+    rules::Finding,
 };
 
 /// The findings that are about one and the same mistake.

@@ -9,8 +9,7 @@ use crate::{
     engine::{Outcome, Outcomes},
     files::{Manifest, Manifests, Origin, Sources},
     kinds::Role,
-    model::ObjectId,
-    rules::Involved,
+    model::{Involved, ObjectId},
     text::{counted, listing},
 };
 

@@ -1,12 +1,8 @@
 //! What a rule found, as data. Whether it is denied or warned about is not part of it.
 
-use std::fmt;
-
-use compact_str::CompactString;
-
 use super::{Rule, fix::Fix};
 use crate::{
-    model::{Installer, Lineage, ObjectId, Release},
+    model::{Involved, ObjectId},
     text,
 };
 
@@ -42,15 +38,6 @@ pub enum Field {
     Selector,
     PodTemplate,
     Metadata,
-}
-
-/// An object or a release that has a part in a finding.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Involved {
-    Object(ObjectId),
-    Release(Installer, CompactString),
-    /// One of those in this namespace, which is not the subject's.
-    Elsewhere(CompactString, Box<Involved>),
 }
 
 /// What a finding rests on. The index may be behind, so before it denies, the webhook reads the witnesses live. One
@@ -147,54 +134,6 @@ impl Proof {
         match self {
             Self::Request => &[],
             Self::Index(witnesses) | Self::Suspicion(witnesses) => witnesses,
-        }
-    }
-}
-
-impl Involved {
-    fn sort_key(&self) -> (&str, &str, &str) {
-        match self {
-            Self::Object(id) => ("", &id.kind, &id.name),
-            Self::Release(_, name) => ("", "", name),
-            Self::Elsewhere(namespace, it) => (namespace, it.sort_key().1, it.sort_key().2),
-        }
-    }
-
-    /// The same object or release in another namespace, if one is given.
-    pub fn within(self, elsewhere: Option<&str>) -> Self {
-        match elsewhere {
-            Some(namespace) => Self::Elsewhere(namespace.into(), Box::new(self)),
-            None => self,
-        }
-    }
-
-    /// The one owner or the release, if there is either.
-    pub fn owner_in(lineage: &Lineage) -> Option<Self> {
-        match lineage {
-            Lineage::Release(release) => Some(release.as_ref().into()),
-            Lineage::None | Lineage::References { .. } => lineage.owner().cloned().map(Self::Object),
-        }
-    }
-}
-
-impl From<ObjectId<&str>> for Involved {
-    fn from(id: ObjectId<&str>) -> Self {
-        Self::Object(id.into_owned())
-    }
-}
-
-impl From<&Release> for Involved {
-    fn from(release: &Release) -> Self {
-        Self::Release(release.installer, release.name.clone())
-    }
-}
-
-impl fmt::Display for Involved {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Object(id) => id.fmt(f),
-            Self::Release(installer, name) => write!(f, "{installer} {name}"),
-            Self::Elsewhere(namespace, it) => write!(f, "{it} in namespace {namespace}"),
         }
     }
 }

@@ -4,18 +4,16 @@
 //! warning: `engine::levels` does. Nothing here does any I/O.
 
 pub mod checks;
-mod context;
 pub mod edits;
 mod finding;
 pub mod fix;
 mod rule;
-pub mod selection;
 pub mod settings;
+mod wording;
 mod write;
 
 pub use self::{
-    context::{Audience, Context, Limits, Moment, Nearby, PodPorts},
-    finding::{Field, Finding, Involved, Proof, Witnesses},
+    finding::{Field, Finding, Proof, Witnesses},
     rule::{Action, Levels, Rule},
     write::Write,
 };

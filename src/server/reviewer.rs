@@ -28,9 +28,10 @@ use crate::{
     metrics::{Fault, Metrics},
     model::{NamespaceSettings, View},
     rules::{
-        Audience, Context, Limits, Moment, Nearby, PodPorts, Write,
+        Write,
         edits::{self, Question},
     },
+    selection::{Audience, Context, Limits, Moment, Nearby, PodPorts},
     text::one_line,
 };
 

@@ -53,7 +53,8 @@ use crate::{
     index::{Index, Reduced},
     kinds::Kind,
     model::NamespaceSettings,
-    rules::{Audience, Context, Limits, Moment, Nearby, PodPorts, Rule},
+    rules::Rule,
+    selection::{Audience, Context, Limits, Moment, Nearby, PodPorts},
 };
 
 const INJECTED: &str = "ringfence/injected";

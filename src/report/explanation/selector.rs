@@ -9,12 +9,12 @@ use super::Facts;
 use crate::{
     engine::Engine,
     kinds::Purpose,
-    model::{Mode, Selectable, Selecting},
+    model::{Involved, Mode, Selecting},
     report::{
         Appendix,
         human::{marked, safe},
     },
-    rules::selection::{Endpoint, Exemption, Relation, Selected, Selection},
+    selection::{Exemption, Picture, Reached, Relation, Selection},
     text,
 };
 
@@ -82,7 +82,7 @@ impl SelectorExplanation {
     pub fn new(engine: Engine<'_>, namespace: &str, subject: &Selecting, facts: &Facts) -> Self {
         engine.with_context(namespace, |context| {
             let selection = Selection::whole(subject, context);
-            let basis = basis(&selection, engine.mode(namespace));
+            let (picture, basis) = (selection.picture(), basis(&selection, engine.mode(namespace)));
             let evictions =
                 if subject.purpose() == Purpose::Budget { facts.evictions(namespace, &subject.name) } else { None };
             Self {
@@ -91,10 +91,10 @@ impl SelectorExplanation {
                 name: subject.name.to_string(),
                 owner: if subject.is_co_owned { "several owners".into() } else { selection.owner.to_string() },
                 selector: subject.selector.labels.iter().map(|(key, value)| (key.into(), value.into())).collect(),
-                expressions: subject.selector.expressions().iter().map(ToString::to_string).collect(),
-                selected: branches(&selection, facts),
-                nearest_misses: nearest_misses(&selection),
-                ports: ports(&selection),
+                expressions: texts(subject.selector.expressions()),
+                nearest_misses: near_misses(&picture),
+                ports: ports(&picture),
+                selected: branches(picture.reached, namespace, facts),
                 evictions: evictions.map(|evictions| format!("It {evictions}.")),
                 basis,
                 selector_text: subject.selector.to_string(),
@@ -121,86 +121,40 @@ fn basis(selection: &Selection<'_>, mode: Mode) -> String {
 }
 
 /// The owner's own come first, then rivals, strays and the rest.
-fn branches(selection: &Selection<'_>, facts: &Facts) -> Vec<Branch> {
-    let mut branches = BTreeMap::new();
-    for selected in &selection.selected {
-        let (order, relation, owner) = match selected.relation {
-            Relation::Own => (0, "own", selection.owner.to_string()),
-            Relation::Rival(name) => {
-                (1, "rival", selection.owner.instance(name).within(selected.elsewhere).to_string())
-            }
-            Relation::Stray => (2, "stray", top(selected)),
-            Relation::Undecided => (3, "other", top(selected)),
+fn branches(mut reached: Vec<Reached>, namespace: &str, facts: &Facts) -> Vec<Branch> {
+    reached.sort_by_cached_key(|it| (it.relation, it.owner.to_string(), it.workload.to_string()));
+    let branch = |Reached { workload, owner, relation, has_template, pods }| {
+        let home = if let Involved::Elsewhere(other, _) = &workload { other } else { namespace };
+        let relation = match relation {
+            Relation::Own => "own",
+            Relation::Rival(_) => "rival",
+            Relation::Stray => "stray",
+            Relation::Undecided => "other",
         };
-        let workload = title(selected);
-        let key = (order, owner.clone(), workload.clone());
-        let empty = Branch { owner, relation, workload, template: false, pods: Vec::new(), not_ready: Vec::new() };
-        let branch = branches.entry(key).or_insert(empty);
-        match selected.selectable {
-            Selectable::Template(..) => branch.template = true,
-            Selectable::Service(..) => {}
-            Selectable::Pods(group) => {
-                for pod in group.selected_by(&selection.subject.selector) {
-                    branch.pods.push(pod.name.to_string());
-                    if facts.is_unready(selected.elsewhere.unwrap_or(selection.context.namespace), pod.name) {
-                        branch.not_ready.push(pod.name.to_string());
-                    }
-                }
-            }
-        }
-    }
-    for branch in branches.values_mut() {
-        branch.pods.sort();
-        branch.not_ready.sort();
-    }
-    branches.into_values().collect()
+        let not_ready = pods.iter().filter(|pod| facts.is_unready(home, pod)).cloned().collect();
+        let (owner, workload) = (owner.to_string(), workload.to_string());
+        Branch { owner, relation, workload, template: has_template, pods, not_ready }
+    };
+    reached.into_iter().map(branch).collect()
 }
 
-fn nearest_misses(selection: &Selection<'_>) -> Vec<NearMiss> {
-    if !selection.selected.is_empty() {
-        let all = selection.templates_without_their_pods().into_iter().filter_map(|(template, pods)| {
-            let misses = pods.iter().map(|pods| pods.misses(&selection.subject.selector)).min_by_key(Vec::len)?;
-            let differences = Vec::from_iter(misses.iter().map(ToString::to_string));
-            let workload = format!("each running pod of {}", title(template));
-            (!differences.is_empty()).then_some(NearMiss { workload, differences })
-        });
-        return all.collect();
-    }
-    let misses = selection.nearest_misses().into_iter();
-    misses
-        .map(|(near, misses)| NearMiss {
-            workload: title(&near),
-            differences: misses.iter().map(ToString::to_string).collect(),
-        })
-        .collect()
+fn near_misses(picture: &Picture) -> Vec<NearMiss> {
+    let nearest = picture.nearest_misses.iter().map(|(near, misses)| (near.to_string(), misses));
+    let running = picture.missed_pods.iter().map(|(it, misses)| (format!("each running pod of {it}"), misses));
+    nearest.chain(running).map(|(workload, misses)| NearMiss { workload, differences: texts(misses) }).collect()
 }
 
-fn ports(selection: &Selection<'_>) -> Vec<PortRow> {
-    let mut endpoints = selection.endpoints();
-    endpoints.retain(|endpoint| endpoint.ports.is_some());
-    let Some(service) = selection.subject.as_service() else { return Vec::new() };
-    let names = |endpoints: Vec<&Endpoint<'_, '_>>| endpoints.iter().map(|endpoint| endpoint.id.to_string()).collect();
-    let rows = service.ports.iter().map(|target| {
-        let (declaring, others) = endpoints.iter().partition(|endpoint| endpoint.declares(target));
-        PortRow { target: target.to_string(), declared_by: names(declaring), not_declared_by: names(others) }
+fn ports(picture: &Picture) -> Vec<PortRow> {
+    let rows = picture.ports.iter().map(|(target, with, without)| PortRow {
+        target: target.to_string(),
+        declared_by: texts(with),
+        not_declared_by: texts(without),
     });
     rows.collect()
 }
 
-/// The workload or Service, and its namespace if that is another.
-fn title(selected: &Selected<'_>) -> String {
-    match selected.elsewhere {
-        Some(namespace) => format!("{} in namespace {namespace}", selected.source()),
-        None => selected.source().to_string(),
-    }
-}
-
-/// The release or the object at the top of a chain.
-fn top(selected: &Selected<'_>) -> String {
-    match selected.chain.release {
-        Some(release) => release.to_string(),
-        None => selected.chain.owners.last().copied().unwrap_or_else(|| selected.source()).to_string(),
-    }
+fn texts(items: &[impl ToString]) -> Vec<String> {
+    items.iter().map(ToString::to_string).collect()
 }
 
 impl Appendix for SelectorExplanation {

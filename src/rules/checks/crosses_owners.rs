@@ -7,12 +7,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{Check, Judges, OnArrival, crosses_workloads};
 use crate::{
     kinds::{Kind, Purpose},
-    model::{ObjectId, Release, Selecting, owner_label},
+    model::{Involved, ObjectId, Release, Selecting, owner_label},
     rules::{
-        Finding, Involved, Levels, Moment, Proof, Rule, Witnesses,
+        Finding, Levels, Proof, Rule, Witnesses,
         fix::{Advice, choice, scoping},
-        selection::{Relation, Selected, Selection, SelectorOwner, Tie, words},
     },
+    selection::{Moment, Relation, Selected, Selection, SelectorOwner, Tie, words},
     text,
 };
 

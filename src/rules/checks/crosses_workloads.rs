@@ -17,8 +17,8 @@ use crate::{
             narrowing::{self, Apart},
             sentence,
         },
-        selection::{Selected, Selection},
     },
+    selection::{Selected, Selection},
 };
 
 pub static CHECK: Check = Check {

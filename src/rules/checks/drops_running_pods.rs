@@ -14,8 +14,8 @@ use crate::{
     rules::{
         Finding, Levels, Proof, Rule, Witnesses,
         fix::{Advice, Change, Fix, SelectorChange, Step, choice},
-        selection::{Relation, Selected, Selection},
     },
+    selection::{Relation, Selected, Selection},
     text,
 };
 

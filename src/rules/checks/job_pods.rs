@@ -16,8 +16,8 @@ use crate::{
             narrowing::{self, Apart},
             sentence,
         },
-        selection::{Selected, Selection},
     },
+    selection::{Selected, Selection},
     text,
 };
 

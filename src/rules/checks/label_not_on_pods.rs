@@ -11,8 +11,8 @@ use crate::{
     rules::{
         Finding, Levels, Proof, Rule, Witnesses,
         fix::{Advice, reaching},
-        selection::{Selected, Selection, SelectorOwner},
     },
+    selection::{Selected, Selection, SelectorOwner},
 };
 
 pub static CHECK: Check = Check {

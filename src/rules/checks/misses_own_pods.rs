@@ -10,7 +10,8 @@ use crate::{
     kinds::{Kind, Purpose},
     labels::{Miss, keys, placeholders},
     model::{ObjectId, Selectable, Template, Workload},
-    rules::{Context, Field, Finding, Levels, Proof, Rule, selection::words},
+    rules::{Field, Finding, Levels, Proof, Rule},
+    selection::{Context, words},
     text,
 };
 

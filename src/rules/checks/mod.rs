@@ -17,11 +17,14 @@ pub use self::{
     drops_running_pods::CHECK as DROPS_RUNNING_PODS, label_not_on_pods::lacking, port_not_served::pods_to_read,
 };
 use super::{
-    Context, Finding, Rule,
+    Finding, Rule,
     fix::{Advice, trial::Trial},
-    selection::{Selected, Selection},
 };
-use crate::{kinds::Purpose, model::Workload};
+use crate::{
+    kinds::Purpose,
+    model::Workload,
+    selection::{Context, Selected, Selection},
+};
 
 /// Every check. Of several denials, the first in this order is the one that the client sees.
 pub static ALL: &[&Check] = &[

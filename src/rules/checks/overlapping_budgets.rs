@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use super::{CROSSES_OWNERS, Check, Judges, OnArrival};
 use crate::{
     kinds::Purpose,
-    model::{Selectable, Selecting},
+    model::Selecting,
     rules::{
         Finding, Levels, Proof, Rule, Witnesses,
         fix::{
@@ -15,8 +15,8 @@ use crate::{
             narrowing::{self, Apart},
             scoping,
         },
-        selection::{SAMPLE, Selected, Selection, SelectorOwner},
     },
+    selection::{SAMPLE, Selected, Selection, SelectorOwner},
     text,
 };
 
@@ -110,8 +110,8 @@ fn advise<'a>(selection: &Selection<'a>) -> Advice<'a> {
     let advice = match keeping_to_its_own(selection, &others) {
         Some(advice) if others.len() > MOST_CHANGED => advice,
         Some(advice) => with_the_others_mended(selection, advice, &others),
-        // Giving way on a whole crowd would leave its other pods with no budget.
-        None if selection.selected.iter().any(|selected| picks_from_a_crowd(&others, selected)) => Advice::default(),
+        // Giving way on all these pods would leave those that the others miss with no budget.
+        None if selection.selected.iter().any(|selected| is_parted(selected, &others)) => Advice::default(),
         None => {
             narrowing::keeping(selection, Apart::Part, |it| !others.iter().any(|other| is_under(selection, it, other)))
         }
@@ -151,7 +151,6 @@ fn with_the_others_mended<'a>(
     advice
 }
 
-fn picks_from_a_crowd(budgets: &[&Selecting], selected: &Selected<'_>) -> bool {
-    let Selectable::Pods(group) = selected.selectable else { return false };
-    group.own_keys().any(|key| budgets.iter().any(|budget| budget.selector.uses(key)))
+fn is_parted(selected: &Selected<'_>, budgets: &[&Selecting]) -> bool {
+    budgets.iter().any(|budget| selected.selectable.may_be_parted_by(&budget.selector))
 }

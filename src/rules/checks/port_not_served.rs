@@ -13,14 +13,14 @@ use crate::{
     kinds::Purpose,
     model::{Pod, ServiceDetails},
     rules::{
-        Finding, Levels, Moment, Proof, Rule,
+        Finding, Levels, Proof, Rule,
         fix::{
             Advice, Change, Fix, Step,
             narrowing::{self, Apart},
             sentence,
         },
-        selection::{Endpoint, Relation, Selected, Selection},
     },
+    selection::{Endpoint, Moment, Relation, Selected, Selection},
     text,
 };
 

@@ -13,8 +13,8 @@ use crate::{
     rules::{
         Finding, Levels, Proof, Rule, Witnesses,
         fix::{Advice, Change, Step, reaching},
-        selection::{Relation, Selected, Selection},
     },
+    selection::{Relation, Selected, Selection},
     text,
 };
 

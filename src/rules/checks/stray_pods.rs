@@ -12,8 +12,8 @@ use crate::{
             narrowing::{self, Apart},
             sentence,
         },
-        selection::{Relation, Selected, Selection},
     },
+    selection::{Relation, Selected, Selection},
 };
 
 pub static CHECK: Check = Check {

@@ -9,10 +9,10 @@ use crate::{
     kinds::{Kind, Purpose},
     model::{ObjectId, Release},
     rules::{
-        Finding, Levels, Moment, Proof, Rule, Witnesses,
+        Finding, Levels, Proof, Rule, Witnesses,
         fix::{Advice, scoping},
-        selection::{Relation, Selected, Selection, SelectorOwner, tie, words},
     },
+    selection::{Moment, Relation, Selected, Selection, SelectorOwner, tie, words},
 };
 
 pub static CHECK: Check = Check {

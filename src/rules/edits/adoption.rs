@@ -7,7 +7,8 @@ use crate::{
     kinds::Kind,
     labels::{LabelSet, Selector, keys, ordinals, own},
     model::{ObjectId, Selectable, View, Workload},
-    rules::{Context, Nearby, Write},
+    rules::Write,
+    selection::{Context, Nearby},
 };
 
 /// What to ask the API server before labelling a new workload, because the index may be behind.

@@ -16,8 +16,12 @@ use crate::{
     decode::{Map, Object, PodTemplateRef},
     kinds::Kind,
     labels::{LabelSet, keys, ordinals},
-    model::{ObjectId, owner_label, owner_label::OwnerLabel},
-    rules::{Context, Field, Finding, Levels, Proof, Rule, Write},
+    model::{
+        ObjectId,
+        owner_label::{self, OwnerLabel},
+    },
+    rules::{Field, Finding, Levels, Proof, Rule, Write},
+    selection::Context,
 };
 
 pub static RULE: Rule = Rule {

@@ -16,10 +16,11 @@ pub use self::{
     repair::{RULE as REPAIR, way_out as way_to_a_repair},
     ttl::{RULE as TTL, judge_stored as judge_stored_ttl, objection as ttl_objection},
 };
-use super::{Context, Finding, Rule, Write};
+use super::{Finding, Rule, Write};
 use crate::{
     decode::{Edit, Object, PatchTarget, PodTemplateRef},
     kinds::{Kind, Role},
+    selection::Context,
 };
 
 /// Every rule that edits.

@@ -8,13 +8,12 @@ use crate::{
     decode::{Object, PatchTarget},
     kinds::Purpose,
     labels::keys,
-    model::{ObjectId, Selecting, owner_label, owner_label::OwnerLabel},
-    rules::{
-        Context, Finding, Levels, Rule, Write, checks,
-        fix::misnaming,
-        selection::{Selected, Selection},
-        settings,
+    model::{
+        ObjectId, Selecting,
+        owner_label::{self, OwnerLabel},
     },
+    rules::{Finding, Levels, Rule, Write, checks, fix::misnaming, settings},
+    selection::{Context, Selected, Selection},
 };
 
 pub static RULE: Rule = Rule {

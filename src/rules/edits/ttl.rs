@@ -10,7 +10,8 @@ use crate::{
     kinds::Kind,
     labels::keys,
     model::{ObjectId, Workload},
-    rules::{Context, Field, Finding, Levels, Proof, Rule, Write},
+    rules::{Field, Finding, Levels, Proof, Rule, Write},
+    selection::Context,
 };
 
 pub static RULE: Rule = Rule {

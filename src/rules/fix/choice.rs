@@ -5,7 +5,7 @@ use crate::{
     kinds::Kind,
     labels::{keys, syntax},
     model::{Selectable, owner_label},
-    rules::selection::{Selected, Selection, SelectorOwner, words},
+    selection::{Selected, Selection, SelectorOwner, words},
 };
 
 /// A selector on a key with one of these in it would go empty after an upgrade, or when a pod moves.

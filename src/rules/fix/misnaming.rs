@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::choice::{any_pod_has, is_product_name};
 use crate::{
     labels::{LabelSet, keys, syntax},
-    rules::selection::{Relation, Selection, SelectorOwner, words},
+    selection::{Relation, Selection, SelectorOwner, words},
 };
 
 /// The terms in which the selector names another instance, as a copied manifest does, with their right values.

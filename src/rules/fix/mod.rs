@@ -16,7 +16,7 @@ pub mod trial;
 use serde::Serialize;
 
 pub use self::step::{Change, Label, SelectorChange, Step};
-use super::selection::Selected;
+use crate::selection::Selected;
 
 /// Steps to take in order. In JSON it is the list of them.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]

@@ -7,7 +7,7 @@ use super::{
 use crate::{
     labels::{keys, syntax},
     model::Selectable,
-    rules::selection::{Selected, Selection},
+    selection::{Selected, Selection},
 };
 
 /// The endings of the keys that usually tell the parts of an application apart, the most usual first.

@@ -7,7 +7,7 @@ use super::{
 use crate::{
     labels::{Miss, Selector, keys, syntax},
     model::{Selectable, owner_label},
-    rules::selection::{Selected, Selection, words},
+    selection::{Selected, Selection, words},
 };
 
 /// These keys, with or without `app.kubernetes.io/`, are spelt as people mean them.

@@ -11,7 +11,7 @@ use crate::{
     config::SelectorPolicy,
     labels::{LabelSet, syntax},
     model::owner_label,
-    rules::selection::{Relation, Selected, Selection, SelectorOwner, words},
+    selection::{Relation, Selected, Selection, SelectorOwner, words},
     text,
 };
 

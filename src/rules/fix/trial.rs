@@ -7,10 +7,8 @@ use crate::{
     kinds::Purpose,
     labels::LabelSet,
     model::{ObjectId, Selectable, Selecting},
-    rules::{
-        Context, Finding, Limits, Rule,
-        selection::{Selected, Selection},
-    },
+    rules::{Finding, Rule},
+    selection::{Context, Limits, Selected, Selection},
 };
 
 /// Runs every check. They are above this module, so the caller lends them.

@@ -12,7 +12,7 @@ use crate::{
     index::Index,
     metrics::{Fault, Metrics},
     model::ObjectId,
-    rules::PodPorts,
+    selection::PodPorts,
 };
 
 /// Each round reads the ports of up to 8 pods for a Service. Those of the rest stay unknown.

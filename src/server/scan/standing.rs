@@ -12,8 +12,8 @@ use compact_str::CompactString;
 use crate::{
     engine::{Judged, Outcome},
     metrics::Metrics,
-    model::{ObjectId, owner_label::short_digest},
-    rules::{Involved, Rule, checks},
+    model::{Involved, ObjectId, owner_label::short_digest},
+    rules::{Rule, checks},
     text,
 };
 

@@ -24,9 +24,8 @@ use crate::{
     config::Config,
     engine::{Judged, Outcome},
     metrics::Fault,
-    model::{ObjectId, Reference},
+    model::{Involved, ObjectId, Reference},
     report::open_report,
-    rules::Involved,
     server::reporting::{camel_case, reference},
 };
 

@@ -1,11 +1,10 @@
 //! The namespaces that a selector looks in. Only a monitor can look beyond its own.
 
-use super::{Selected, Selection};
+use super::{Context, Selected, Selection};
 use crate::{
     kinds::{Kind, Purpose},
     labels::{Selector, placeholders},
     model::{Found, Namespaces, Selectable, Selecting, View},
-    rules::Context,
 };
 
 /// One namespace, as seen from a selector.

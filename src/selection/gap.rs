@@ -1,9 +1,7 @@
 //! What a judgement could not see. A pass that rests on a gap says so in the audit log.
 
-use std::fmt;
-
 use super::{Relation, Selected, Selection, Tie};
-use crate::{kinds::Kind, text};
+use crate::kinds::Kind;
 
 /// Something that might have hidden a finding.
 #[derive(Debug, PartialEq, Eq)]
@@ -43,20 +41,5 @@ impl Selection<'_> {
             gaps.push(Gap::TooManyMatches(self.context.limits.matches));
         }
         gaps
-    }
-}
-
-impl fmt::Display for Gap {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::UnknownKinds(kinds) => write!(f, "objects of kind {} are unknown", text::listing(kinds)),
-            Self::BrokenChain => f.write_str("the owners of some selected pods are unknown"),
-            Self::UnseenOwner => f.write_str("the workload that owns it is unknown"),
-            Self::NoTime => f.write_str("its namespace has too many long reviews, so no selector was judged"),
-            Self::TooManyMatches(limit) => write!(f, "only the first {limit} matches of a selector were examined"),
-            Self::TooManySelectors(limit) => {
-                write!(f, "only the first {limit} Services and other selectors that match it were examined")
-            }
-        }
     }
 }

@@ -1,40 +1,39 @@
 //! What one selector matches, and whose each match is. It is worked out once, and every check reads it.
 
 mod chain;
+mod context;
 mod exemption;
 mod gap;
 mod namesake;
 mod owner;
+mod picture;
 mod ports;
 mod scope;
 mod selected;
 mod shared;
-pub(super) mod tie;
-pub(super) mod words;
+pub mod tie;
+pub mod words;
 
 use std::collections::BTreeMap;
 
 use self::{chain::Chain, scope::Place};
 pub use self::{
+    context::{Audience, Context, Limits, Moment, Nearby, PodPorts},
     exemption::Exemption,
     gap::Gap,
     owner::SelectorOwner,
+    picture::{Picture, Reached},
     ports::Endpoint,
     selected::{Relation, Selected},
     shared::{SAMPLE, SharedMatch},
     tie::Tie,
 };
-use super::{Audience, Context, Field, Finding, Proof, Rule, Witnesses};
 use crate::{
     config::SelectorPolicy,
     kinds::Purpose,
     labels::{LabelSet, Selector},
     model::{Selectable, Selecting},
-    text,
 };
-
-/// Keeps a long selector from crowding the rest out of a warning.
-const SELECTOR_SHOWN: usize = 200;
 
 /// An object that selects, with its owner and all that it matches.
 pub struct Selection<'a> {
@@ -212,45 +211,6 @@ impl<'a> Selection<'a> {
     /// Each match that is another instance's, with that instance's name.
     pub fn rivals(&self) -> impl Iterator<Item = (&'a str, &Selected<'a>)> {
         self.selected.iter().filter_map(|selected| Some((selected.relation.rival()?, selected)))
-    }
-
-    /// Begins a finding on the subject's selector.
-    pub fn finding(&self, rule: &'static Rule, proof: Proof) -> Finding {
-        Finding::new(rule, self.subject.id(), Field::Selector, proof)
-    }
-
-    /// The first few objects behind these matches, in the subject's namespace.
-    pub fn witnesses<'s>(&self, matches: impl IntoIterator<Item = &'s Selected<'a>>) -> Witnesses
-    where
-        'a: 's,
-    {
-        let here = matches.into_iter().filter(|selected| selected.elsewhere.is_none());
-        let objects = here.flat_map(|selected| selected.selectable.objects(&self.subject.selector));
-        Witnesses::first_of(objects)
-    }
-
-    /// `Service "web" of Cache/alpha`, to begin a summary with.
-    pub fn title(&self) -> String {
-        let Selecting { kind, name, .. } = self.subject;
-        match self.owner.involved() {
-            Some(owner) => format!("{kind} \"{name}\" of {owner}"),
-            None => format!("{kind} \"{name}\""),
-        }
-    }
-
-    /// What the subject selects, in the singular.
-    pub fn noun(&self) -> &'static str {
-        if self.subject.purpose() == Purpose::ScrapeServices { "Service" } else { "pod" }
-    }
-
-    /// Whether whoever reads the finding may be told what this match is.
-    pub fn may_name(&self, selected: &Selected<'_>) -> bool {
-        selected.elsewhere.is_none() || self.context.audience == Audience::User
-    }
-
-    /// `{app=web}`, for a sentence.
-    pub fn selector_text(&self) -> String {
-        format!("{{{}}}", text::one_line(&self.subject.selector.to_string(), SELECTOR_SHOWN))
     }
 }
 

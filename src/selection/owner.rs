@@ -1,11 +1,6 @@
 //! Whose selector it is.
 
-use std::fmt;
-
-use crate::{
-    model::{Installer, ObjectId, Release, Selectable, Selecting, owner_label::OwnerLabel},
-    rules::Involved,
-};
+use crate::model::{Installer, Involved, ObjectId, Release, Selectable, Selecting, owner_label::OwnerLabel};
 
 /// The instance that an object that selects belongs to.
 #[derive(Debug)]
@@ -61,14 +56,5 @@ impl<'a> SelectorOwner<'a> {
     pub(super) fn plainly_owns(&self, selectable: Selectable<'_>) -> bool {
         let Self::Object(owner, label) = self else { return false };
         selectable.lineage().owner() == Some(owner) || selectable.labels().get(&label.key) == Some(&label.value)
-    }
-}
-
-impl fmt::Display for SelectorOwner<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.involved() {
-            Some(owner) => owner.fmt(f),
-            None => f.write_str("no owner"),
-        }
     }
 }

@@ -2,14 +2,11 @@
 //!
 //! "Some value equals the owner's name" would reject about a third of real operators' Services.
 
-use std::fmt;
-
-use super::{SelectorOwner, chain::Chain, words};
+use super::{Context, SelectorOwner, chain::Chain, words};
 use crate::{
     kinds::Kind,
     labels::LabelSet,
     model::{Selecting, owner_label},
-    rules::Context,
 };
 
 /// Operators cut a long name short to fit a suffix into a label.
@@ -133,24 +130,4 @@ pub fn is_named_after(name: &str, owner: &str) -> bool {
 fn has_fixed_name(subject: &Selecting, owner: &str) -> bool {
     !words::holds_all(&subject.name, owner)
         && subject.selector.labels.values().any(|value| words::holds_or_pluralises(&subject.name, value))
-}
-
-impl fmt::Display for Tie {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::OwnerLabel => "it has the owner label",
-            Self::Uid => "a value is the owner's UID",
-            Self::ExactName => "a value is the owner's name",
-            Self::NameInValue => "a value holds the owner's name",
-            Self::NameAcrossValues => "its values hold every word of the owner's name",
-            Self::TruncatedName => "a value holds the beginning of the owner's long name",
-            Self::NameInKey => "a key holds the owner's name",
-            Self::OnePod => "it selects one pod by name",
-            Self::OwnersOwner => "a value holds the name of the owner's own owner",
-            Self::OpaqueValue => "a value looks like a hash",
-            Self::WorkloadSelector => "it includes the selector of the workload that owns it",
-            Self::FixedName => "it has a fixed name, so a namespace can have only one",
-            Self::Unknown => "it may include the selector of the workload that owns it, which is not in view",
-        })
-    }
 }

@@ -4,8 +4,7 @@ use super::{Chain, Place, Selection, SelectorOwner, words};
 use crate::{
     kinds::Kind,
     labels::{Miss, Selector},
-    model::{ObjectId, Pod, Release, Selectable, owner_label::OwnerLabel},
-    rules::Involved,
+    model::{Involved, ObjectId, Pod, Release, Selectable, owner_label::OwnerLabel},
 };
 
 /// Pods, a template or a Service, with their owners.
@@ -21,7 +20,7 @@ pub struct Selected<'a> {
 }
 
 /// Whose some pods are, as seen from a selector's owner.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Relation<'a> {
     Own,
     /// They belong to another instance of the owner's kind or chart, which has this name.

@@ -1,8 +1,7 @@
 //! The objects that no check looks at.
 
-use std::fmt;
-
-use crate::{config::SelectorPolicy, kinds::Purpose, model::Selecting, rules::Context};
+use super::Context;
+use crate::{config::SelectorPolicy, kinds::Purpose, model::Selecting};
 
 /// Why an object's selector is not judged.
 #[derive(Debug, PartialEq, Eq)]
@@ -35,19 +34,6 @@ impl Exemption {
             Some(Self::Allowed)
         } else {
             None
-        }
-    }
-}
-
-impl fmt::Display for Exemption {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::NoSelector => f.write_str("it selects no pods"),
-            Self::WholeNamespace => f.write_str("it applies to every pod in its namespace"),
-            Self::CoOwned => f.write_str("it has several owners and no controller"),
-            Self::Shared(reason) => write!(f, "it is shared on purpose: {reason}"),
-            Self::Placeholder => f.write_str("its selector has a placeholder that is yet to be filled in"),
-            Self::Allowed => f.write_str("its owners entry has selector: allow"),
         }
     }
 }

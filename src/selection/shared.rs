@@ -5,12 +5,11 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::{Chain, Selected, Selection, SelectorOwner, needs_every_match, scope};
+use super::{Chain, Context, Selected, Selection, SelectorOwner, needs_every_match, scope};
 use crate::{
     decode::Port,
     kinds::{Kind, Purpose},
     model::{Release, Selectable, Selecting},
-    rules::Context,
 };
 
 /// How many rivals of one sort a selection takes. That is more than a finding names.

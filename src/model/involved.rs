@@ -1,0 +1,64 @@
+//! The name of an object or a release, wherever it is.
+
+use std::fmt;
+
+use compact_str::CompactString;
+
+use super::{Installer, Lineage, ObjectId, Release};
+
+/// An object or a release that has a part in a finding.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Involved {
+    Object(ObjectId),
+    Release(Installer, CompactString),
+    /// One of those in this namespace, which is not that of the object being judged.
+    Elsewhere(CompactString, Box<Involved>),
+}
+
+impl Involved {
+    pub fn sort_key(&self) -> (&str, &str, &str) {
+        match self {
+            Self::Object(id) => ("", &id.kind, &id.name),
+            Self::Release(_, name) => ("", "", name),
+            Self::Elsewhere(namespace, it) => (namespace, it.sort_key().1, it.sort_key().2),
+        }
+    }
+
+    /// The same object or release in another namespace, if one is given.
+    pub fn within(self, elsewhere: Option<&str>) -> Self {
+        match elsewhere {
+            Some(namespace) => Self::Elsewhere(namespace.into(), Box::new(self)),
+            None => self,
+        }
+    }
+
+    /// The one owner or the release, if there is either.
+    pub fn owner_in(lineage: &Lineage) -> Option<Self> {
+        match lineage {
+            Lineage::Release(release) => Some(release.as_ref().into()),
+            Lineage::None | Lineage::References { .. } => lineage.owner().cloned().map(Self::Object),
+        }
+    }
+}
+
+impl From<ObjectId<&str>> for Involved {
+    fn from(id: ObjectId<&str>) -> Self {
+        Self::Object(id.into_owned())
+    }
+}
+
+impl From<&Release> for Involved {
+    fn from(release: &Release) -> Self {
+        Self::Release(release.installer, release.name.clone())
+    }
+}
+
+impl fmt::Display for Involved {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Object(id) => id.fmt(f),
+            Self::Release(installer, name) => write!(f, "{installer} {name}"),
+            Self::Elsewhere(namespace, it) => write!(f, "{it} in namespace {namespace}"),
+        }
+    }
+}
