@@ -37,7 +37,8 @@ pub struct Metrics {
 }
 
 /// What went wrong, as `ringfence_errors_total` counts it.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, strum::IntoStaticStr, strum::VariantNames)]
+#[strum(serialize_all = "snake_case")]
 pub enum Fault {
     BadRequest,
     TooLarge,
@@ -54,25 +55,6 @@ pub enum Fault {
     Certificate,
     Lease,
     Report,
-}
-
-impl Fault {
-    const NAMES: [&str; 14] = [
-        "bad_request",
-        "too_large",
-        "overloaded",
-        "busy",
-        "timeout",
-        "handshake",
-        "unreadable_object",
-        "panic",
-        "watch",
-        "live_read",
-        "event",
-        "certificate",
-        "lease",
-        "report",
-    ];
 }
 
 impl Default for Metrics {
@@ -101,7 +83,7 @@ impl Default for Metrics {
             registry,
         };
         // A series that begins at 1 shows no increase.
-        for cause in Fault::NAMES {
+        for &cause in <Fault as strum::VariantNames>::VARIANTS {
             metrics.errors.get_or_create(&[("cause", cause)]).inc_by(0);
         }
         metrics
@@ -110,7 +92,7 @@ impl Default for Metrics {
 
 impl Metrics {
     pub fn count(&self, fault: Fault) {
-        self.errors.get_or_create(&[("cause", Fault::NAMES[fault as usize])]).inc();
+        self.errors.get_or_create(&[("cause", fault.into())]).inc();
     }
 
     pub fn reloaded(&self, what: &'static str, accepted: bool) {

@@ -1,7 +1,8 @@
 //! Events on an owner. An operator's warnings end in its log, where its users don't look.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::HashSet,
+    num::NonZeroUsize,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -15,6 +16,7 @@ use kube::{
     Api, Client,
     api::{ObjectMeta, Patch, PatchParams, PostParams},
 };
+use lru::LruCache;
 use parking_lot::Mutex;
 use serde_json::json;
 use tokio::{
@@ -42,7 +44,7 @@ const PACE: Duration = Duration::from_millis(200);
 const STORING: Duration = Duration::from_millis(500);
 const WRITE_TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_QUEUED: usize = 256;
-const MAX_REMEMBERED: usize = 4096;
+const MAX_REMEMBERED: NonZeroUsize = NonZeroUsize::new(4096).unwrap();
 const MAX_MESSAGE: usize = 1024;
 /// The label by which the next replica to hold the Lease knows which findings have their Event.
 const FINDING: &str = "ringfence/finding";
@@ -67,7 +69,7 @@ struct Queued {
 pub struct Events {
     queue: mpsc::Sender<Queued>,
     /// By namespace and name: when an Event was last queued, and how often it has happened.
-    seen: Mutex<HashMap<(String, String), (Instant, i32)>>,
+    seen: Mutex<LruCache<(String, String), (Instant, i32)>>,
     metrics: Arc<Metrics>,
 }
 
@@ -75,7 +77,7 @@ impl Events {
     pub fn start(client: Client, metrics: Arc<Metrics>) -> Self {
         let (queue, events) = mpsc::channel(MAX_QUEUED);
         tokio::spawn(write_all(client, events, metrics.clone()));
-        Self { queue, seen: Mutex::default(), metrics }
+        Self { queue, seen: LruCache::new(MAX_REMEMBERED).into(), metrics }
     }
 
     /// Writes an Event now, unless it is there already. The caller keeps its own pace.
@@ -115,10 +117,7 @@ impl Events {
         if self.queue.try_send(Queued { request, count, at: Instant::now() }).is_err() {
             return self.metrics.count(Fault::Event);
         }
-        if seen.len() >= MAX_REMEMBERED {
-            seen.clear();
-        }
-        seen.insert(key, (Instant::now(), count));
+        seen.put(key, (Instant::now(), count));
     }
 }
 

@@ -2,13 +2,15 @@
 //! new workload's labels depend on while the index may be behind.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::BTreeMap,
+    num::NonZeroUsize,
     sync::Arc,
     time::{Duration, Instant},
 };
 
 use futures::future::join_all;
 use kube::Client;
+use lru::LruCache;
 use parking_lot::Mutex;
 use tokio::time::timeout;
 use tracing::debug;
@@ -27,8 +29,8 @@ use crate::{
 const DEADLINE: Duration = Duration::from_millis(800);
 /// Long enough that an operator's retry loop does not become a stream of reads.
 const CACHED_FOR: Duration = Duration::from_secs(2);
-const MAX_CACHED: usize = 1024;
-const MAX_CACHED_PORTS: usize = 4096;
+const MAX_CACHED: NonZeroUsize = NonZeroUsize::new(1024).unwrap();
+const MAX_CACHED_PORTS: NonZeroUsize = NonZeroUsize::new(4096).unwrap();
 
 /// What came of reading one object from the API server.
 #[derive(Clone, Debug)]
@@ -47,15 +49,15 @@ type PodKey = (String, Box<str>, u16);
 /// Reads objects from the API server within a deadline, and remembers them briefly.
 pub struct Live {
     client: Client,
-    cache: Mutex<HashMap<Key, (Instant, Read)>>,
+    cache: Mutex<LruCache<Key, (Instant, Read)>>,
     /// A pod's ports never change, so these don't expire.
-    ports: Mutex<HashMap<PodKey, Arc<[Port]>>>,
+    ports: Mutex<LruCache<PodKey, Arc<[Port]>>>,
     metrics: Arc<Metrics>,
 }
 
 impl Live {
     pub fn new(client: Client, metrics: Arc<Metrics>) -> Self {
-        Self { client, cache: Mutex::default(), ports: Mutex::default(), metrics }
+        Self { client, cache: LruCache::new(MAX_CACHED).into(), ports: LruCache::new(MAX_CACHED_PORTS).into(), metrics }
     }
 
     pub async fn read(&self, kind: Kind, namespace: &str, name: &str) -> Read {
@@ -70,11 +72,7 @@ impl Live {
     pub async fn read_afresh(&self, kind: Kind, namespace: &str, name: &str) -> Read {
         let key = (kind, namespace.to_owned(), name.to_owned());
         let read = self.in_time(namespace, self.fetch(kind, namespace, name)).await.unwrap_or(Read::Unknown);
-        let mut cache = self.cache.lock();
-        cache.retain(|_, (at, _)| at.elapsed() < CACHED_FOR);
-        if cache.len() < MAX_CACHED {
-            cache.insert(key, (Instant::now(), read.clone()));
-        }
+        self.cache.lock().put(key, (Instant::now(), read.clone()));
         read
     }
 
@@ -96,11 +94,7 @@ impl Live {
             return None;
         }
         let ports: Arc<[Port]> = group.shape.ports.as_deref()?.into();
-        let mut cache = self.ports.lock();
-        if cache.len() >= MAX_CACHED_PORTS {
-            cache.clear();
-        }
-        cache.insert(key, ports.clone());
+        self.ports.lock().put(key, ports.clone());
         Some(ports)
     }
 

@@ -13,10 +13,15 @@ use super::{
 };
 use crate::labels::Selector;
 
+const REQUIRED: &str = "affinity.podAntiAffinity.requiredDuringSchedulingIgnoredDuringExecution";
+const PREFERRED: &str = "affinity.podAntiAffinity.preferredDuringSchedulingIgnoredDuringExecution";
+
 /// One spread constraint or anti-affinity term.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct PlacementTerm {
     pub placement: Placement,
+    /// The path of its `labelSelector` in the object, with dots between the keys and positions.
+    pub field: Box<str>,
     pub selector: Selector,
     /// The namespaces that it looks in, if it names any.
     pub namespaces: Box<[CompactString]>,
@@ -65,21 +70,30 @@ struct Weighted<'a> {
 }
 
 /// The terms of one pod spec. Those that can't be read are left out, since the API server will refuse them.
-pub(super) fn terms(constraints: &[&RawValue], affinity: Option<&RawValue>) -> Vec<PlacementTerm> {
-    let spread = constraints.iter().filter_map(|raw| from_raw::<Term<'_>>(raw));
-    let mut terms: Vec<_> = spread.map(|term| term.reduce(Placement::Spread)).collect();
+pub(super) fn terms(template: &str, constraints: &[&RawValue], affinity: Option<&RawValue>) -> Vec<PlacementTerm> {
+    let mut terms = Vec::new();
+    let mut add = |term: &Term<'_>, placement, path: fmt::Arguments<'_>| {
+        let field = format!("{}.spec.{path}.labelSelector", template.trim_start_matches('/').replace('/', "."));
+        terms.push(term.reduce(placement, field.into()));
+    };
+    for (at, term) in constraints.iter().enumerate().filter_map(|(at, raw)| Some((at, from_raw(raw)?))) {
+        add(&term, Placement::Spread, format_args!("topologySpreadConstraints.{at}"));
+    }
     let written = affinity.and_then(from_raw::<Affinity<'_>>).unwrap_or_default().pod_anti_affinity;
-    let required = written.required_during_scheduling_ignored_during_execution.iter();
-    let preferred = written.preferred_during_scheduling_ignored_during_execution.iter();
-    let anti_affinity = required.chain(preferred.map(|weighted| &weighted.pod_affinity_term));
-    terms.extend(anti_affinity.map(|term| term.reduce(Placement::AntiAffinity)));
+    for (at, term) in written.required_during_scheduling_ignored_during_execution.iter().enumerate() {
+        add(term, Placement::AntiAffinity, format_args!("{REQUIRED}.{at}"));
+    }
+    for (at, weighted) in written.preferred_during_scheduling_ignored_during_execution.iter().enumerate() {
+        add(&weighted.pod_affinity_term, Placement::AntiAffinity, format_args!("{PREFERRED}.{at}.podAffinityTerm"));
+    }
     terms
 }
 
 impl Term<'_> {
-    fn reduce(&self, placement: Placement) -> PlacementTerm {
+    fn reduce(&self, placement: Placement, field: Box<str>) -> PlacementTerm {
         PlacementTerm {
             placement,
+            field,
             selector: self.label_selector.as_ref().map_or_else(Selector::missing, RawSelector::reduce_nested),
             namespaces: self.namespaces.iter().map(|name| (**name).into()).collect(),
             selects_namespaces: self.namespace_selector.is_some(),

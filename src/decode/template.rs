@@ -119,7 +119,7 @@ impl<'o> PodTemplateRef<'o> {
     }
 
     pub fn placement_terms(&self) -> Vec<PlacementTerm> {
-        placement::terms(self.constraints.unwrap_or_default(), self.affinity)
+        placement::terms(&self.prefix, self.constraints.unwrap_or_default(), self.affinity)
     }
 
     /// Whether both have the same ports and placement terms. Most updates leave the text as it was, which is quick to

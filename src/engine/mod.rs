@@ -14,6 +14,7 @@ mod opt_outs;
 mod outcome;
 mod selecting;
 mod sets;
+mod tally;
 mod workload;
 mod write;
 
@@ -25,6 +26,7 @@ pub use self::{
     opt_outs::OptOut,
     outcome::{Decision, Judged, Outcome},
     sets::judge_sets,
+    tally::{Count, Tally},
     write::{Phase, judge_write, patch_unjudged, recipient},
 };
 use crate::{

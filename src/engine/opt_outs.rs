@@ -4,12 +4,16 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::{Engine, workload};
+use super::{
+    Engine,
+    levels::{Circumstances, Leniency, Verdict, verdict},
+    workload,
+};
 use crate::{
     config::{Config, Level, SelectorPolicy},
     labels::keys,
     model::{Ignore, Mode, ObjectId, Selecting},
-    rules::{Finding, Levels, Rule, checks, settings},
+    rules::{Finding, Rule, checks, settings},
     selection::{Context, Exemption, Selection},
 };
 
@@ -134,21 +138,17 @@ impl Found {
         let by_entry = entry.and_then(|entry| Cause::of_entry(entry.title(), policy, entry.reason()));
 
         for finding in findings {
-            let level = context.config.rules.get(finding.rule.name).copied();
-            let denies = level == Some(Level::Deny) || finding.rule.levels == Levels::DenyByDefault;
-            let could_be_denied = denies && finding.doubt.is_none();
-            let cause = if outright.is_some() {
-                outright.cloned()
-            } else if settings::silences(ignore, finding.rule) {
-                ignoring.clone()
-            } else if policy == SelectorPolicy::Allow
-                || (policy == SelectorPolicy::Warn && could_be_denied && level != Some(Level::Off))
-            {
-                by_entry.clone()
-            } else if level == Some(Level::Off) || could_be_denied {
-                level.and_then(|level| Cause::of_level(finding.rule.name, level))
-            } else {
-                None
+            let settings = Circumstances::of(&finding, ignore, policy, context.config);
+            let by_level = || Cause::of_level(finding.rule.name, settings.level?);
+            let is_denied_by_default = verdict(&finding, Circumstances::default()) == Verdict::Deny;
+            let cause = match verdict(&finding, settings) {
+                _ if outright.is_some() => outright.cloned(),
+                Verdict::Ignored => ignoring.clone(),
+                _ if policy == SelectorPolicy::Allow => by_entry.clone(),
+                Verdict::Off => by_level(),
+                Verdict::Warn(Leniency::OwnersEntry) => by_entry.clone(),
+                Verdict::Warn(Leniency::Level) if is_denied_by_default => by_entry.clone().or_else(by_level),
+                Verdict::Deny | Verdict::Warn(_) => None,
             };
             if let Some(cause) = cause {
                 let (kind, name) = (id.kind.into(), id.name.into());

@@ -43,7 +43,8 @@ pub struct Outcome {
 }
 
 /// An outcome in one word, for the audit log and the metrics.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 pub enum Decision {
     Allow,
     Warn,
@@ -219,12 +220,6 @@ impl Outcome {
 
 impl Decision {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Allow => "allow",
-            Self::Warn => "warn",
-            Self::Deny => "deny",
-            Self::Patch => "patch",
-            Self::Skip => "skip",
-        }
+        self.into()
     }
 }

@@ -5,8 +5,9 @@ use serde::Deserialize;
 use crate::{decode::Object, labels::keys};
 
 /// How much Ringfence does in a namespace.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, strum::IntoStaticStr, strum::EnumString)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "snake_case")]
 pub enum Mode {
     #[default]
     /// Denials and patches take effect.
@@ -21,12 +22,7 @@ pub enum Mode {
 
 impl Mode {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Enforce => "enforce",
-            Self::Warn => "warn",
-            Self::Audit => "audit",
-            Self::Off => "off",
-        }
+        self.into()
     }
 }
 
@@ -43,13 +39,7 @@ pub struct NamespaceSettings {
 
 impl NamespaceSettings {
     pub fn reduce(object: &Object<'_>) -> Self {
-        let mode = object.labels().get(keys::MODE).map(|text| match text {
-            "enforce" => Ok(Mode::Enforce),
-            "warn" => Ok(Mode::Warn),
-            "audit" => Ok(Mode::Audit),
-            "off" => Ok(Mode::Off),
-            other => Err(other.into()),
-        });
+        let mode = object.labels().get(keys::MODE).map(|text| text.parse().map_err(|_| text.into()));
         let jobset_ttl = object.annotations().get(keys::JOBSET_TTL).map(Box::from);
         let misplaced = if object.labels().has(keys::JOBSET_TTL) {
             Some(keys::JOBSET_TTL)

@@ -91,8 +91,8 @@ impl ReportedFinding {
     pub fn all_in(manifest: &Manifest, outcome: &Outcome) -> Vec<Self> {
         let mut all = Self::all(&manifest.namespace, outcome);
         for reported in &mut all {
-            let excerpt = match reported.finding.field {
-                Field::Selector => manifest.selector.as_ref(),
+            let excerpt = match &reported.finding.field {
+                Field::Selector(path) => manifest.selectors.iter().find(|excerpt| *excerpt.field == **path),
                 Field::PodTemplate | Field::Metadata => None,
             };
             reported.file = Some(manifest.file.clone());

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::human::safe;
 use crate::{
-    engine::{Engine, OptOut},
+    engine::{Count, Engine, OptOut, Tally},
     text::{counted, listing},
 };
 
@@ -25,9 +25,8 @@ pub struct Overview {
     mode: &'static str,
     /// The namespaces that are in another mode, less the exempt ones.
     namespace_modes: BTreeMap<String, &'static str>,
-    findings: BTreeMap<&'static str, Count>,
-    /// How many objects `enforce` would deny, if they were created now.
-    would_deny: usize,
+    #[serde(flatten)]
+    tally: Tally,
     opt_outs: Vec<OptOut>,
 }
 
@@ -45,27 +44,8 @@ pub struct Installed {
     pub certificate_expiry: Option<String>,
 }
 
-/// One rule's findings, by what `enforce` would do.
-#[derive(Default, Serialize)]
-struct Count {
-    deny: usize,
-    warn: usize,
-}
-
 impl Overview {
     pub fn new(installation: Option<Installed>, configuration: String, engine: Engine<'_>) -> Self {
-        let (mut findings, mut would_deny) = (BTreeMap::<_, Count>::new(), 0);
-        for (_, outcome) in engine.scan() {
-            would_deny += usize::from(outcome.findings.iter().any(|judged| judged.verdict().is_denied_when_enforced()));
-            for judged in &outcome.findings {
-                let count = findings.entry(judged.finding.rule.name).or_default();
-                if judged.verdict().is_denied_when_enforced() {
-                    count.deny += 1;
-                } else {
-                    count.warn += 1;
-                }
-            }
-        }
         let covered = engine.index.namespaces().into_iter().filter(|name| !engine.config.is_exempt(name));
         let modes = covered.map(|name| (engine.mode(&name), name)).filter(|(mode, _)| *mode != engine.config.mode);
         Self {
@@ -74,8 +54,7 @@ impl Overview {
             configuration,
             mode: engine.config.mode.name(),
             namespace_modes: modes.map(|(mode, name)| (name.into(), mode.name())).collect(),
-            findings,
-            would_deny,
+            tally: engine.tally(),
             opt_outs: engine.opt_outs(),
         }
     }
@@ -97,13 +76,16 @@ impl Overview {
         });
         lines.push(format!("Mode           {}{}", self.mode, String::from_iter(others)));
 
-        let total = self.findings.values().map(|count| count.deny + count.warn).sum();
+        let total = self.tally.findings.values().map(|count| count.deny + count.warn).sum();
         lines.extend([
             String::new(),
-            format!("{}; enforce would deny {}", counted(total, "finding"), counted(self.would_deny, "object")),
+            format!("{}; enforce would deny {}", counted(total, "finding"), counted(self.tally.would_deny, "object")),
         ]);
         lines.extend(
-            self.findings.iter().map(|(rule, Count { deny, warn })| format!("  {rule:20} {deny} deny, {warn} warn")),
+            self.tally
+                .findings
+                .iter()
+                .map(|(rule, Count { deny, warn })| format!("  {rule:20} {deny} deny, {warn} warn")),
         );
 
         lines.extend([String::new(), counted(self.opt_outs.len(), "opt-out")]);

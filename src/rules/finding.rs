@@ -1,5 +1,7 @@
 //! What a rule found, as data. Whether it is denied or warned about is not part of it.
 
+use std::borrow::Cow;
+
 use super::{Rule, fix::Fix};
 use crate::{
     model::{Involved, ObjectId},
@@ -33,9 +35,10 @@ pub struct Finding {
 }
 
 /// A part of an object. In a file, a finding points at its line.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Field {
-    Selector,
+    /// One of its selectors, by its path, such as `spec.selector`.
+    Selector(Cow<'static, str>),
     PodTemplate,
     Metadata,
 }

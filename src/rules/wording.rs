@@ -16,7 +16,8 @@ const SELECTOR_SHOWN: usize = 200;
 impl<'a> Selection<'a> {
     /// Begins a finding on the subject's selector.
     pub fn finding(&self, rule: &'static Rule, proof: Proof) -> Finding {
-        Finding::new(rule, self.subject.id(), Field::Selector, proof)
+        let path = self.subject.kind.selector_path().unwrap_or_default();
+        Finding::new(rule, self.subject.id(), Field::Selector(path.into()), proof)
     }
 
     /// The first few objects behind these matches, in the subject's namespace.

@@ -1,38 +1,36 @@
 //! Notices an operator that keeps writing away the labels that Ringfence adds.
 
 use std::{
-    collections::{HashMap, VecDeque},
+    collections::VecDeque,
     hash::{BuildHasher, Hash, RandomState},
+    num::NonZeroUsize,
     time::{Duration, Instant},
 };
 
+use lru::LruCache;
 use parking_lot::Mutex;
 
 use crate::{kinds::Kind, labels::keys, model::ObjectId, rules::Write, text::yaml_scalar};
 
 const PATCHES: usize = 10;
 const WINDOW: Duration = Duration::from_secs(600);
-const MAX_TRACKED: usize = 8192;
+const MAX_TRACKED: NonZeroUsize = NonZeroUsize::new(8192).unwrap();
 
 /// Remembers when each workload's labels were last patched.
-#[derive(Default)]
 pub struct Fights {
     hasher: RandomState,
-    patches: Mutex<HashMap<u64, VecDeque<Instant>>>,
+    patches: Mutex<LruCache<u64, VecDeque<Instant>>>,
 }
 
 impl Fights {
+    pub fn new() -> Self {
+        Self { hasher: RandomState::new(), patches: LruCache::new(MAX_TRACKED).into() }
+    }
+
     /// Counts a patch. Returns true for the tenth in ten minutes, and then begins again.
     pub fn count(&self, object: impl Hash, now: Instant) -> bool {
         let mut all = self.patches.lock();
-        if all.len() >= MAX_TRACKED {
-            // Nearly all are objects that were created once.
-            all.retain(|_, times| times.len() > 1 && times.back().is_some_and(|last| now - *last < WINDOW));
-            if all.len() > MAX_TRACKED / 2 {
-                all.clear();
-            }
-        }
-        let times = all.entry(self.hasher.hash_one(object)).or_default();
+        let times = all.get_or_insert_mut(self.hasher.hash_one(object), VecDeque::new);
         times.retain(|time| now - *time < WINDOW);
         times.push_back(now);
         let is_fight = times.len() == PATCHES;
@@ -81,7 +79,7 @@ mod tests {
 
     #[test]
     fn ten_patches_of_one_name_in_ten_minutes_are_a_fight() {
-        let (fights, start) = (Fights::default(), Instant::now());
+        let (fights, start) = (Fights::new(), Instant::now());
         let raised = |name, gap: u64| {
             let patches = (0..25).filter(|n| fights.count(name, start + Duration::from_secs(n * gap)));
             patches.collect::<Vec<_>>()

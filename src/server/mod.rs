@@ -98,7 +98,7 @@ async fn serve(options: &Options, log: logging::Lines) -> anyhow::Result<()> {
         },
         live: client.clone().map(|client| Live::new(client, metrics.clone())),
         events: client.map(|client| Events::start(client, metrics.clone())),
-        fights: Fights::default(),
+        fights: Fights::new(),
         metrics,
         log,
         clock: SystemTime::now,

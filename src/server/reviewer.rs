@@ -322,7 +322,7 @@ impl Reviewer {
             mirror,
             live: client.map(|client| Live::new(client, metrics.clone())),
             events: None,
-            fights: Fights::default(),
+            fights: Fights::new(),
             metrics,
             log: Lines(tracing_appender::non_blocking(std::io::sink()).0),
             clock,

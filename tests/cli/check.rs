@@ -204,3 +204,18 @@ fn rules_lists_them_all_and_prints_one_as_the_manual_has_it() {
     assert!(page.starts_with("## job-pods") && std::fs::read_to_string(manual).unwrap().contains(&page));
     assert!(ringfence("rules job-pod", "").refused().contains("there is no rule \"job-pod\""));
 }
+
+#[test]
+fn a_finding_on_a_placement_term_points_at_that_terms_selector() {
+    let deployment = "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: web}\nspec:
+  selector: {matchLabels: {app: web}}
+  template:
+    metadata: {labels: {app: web}}
+    spec:
+      topologySpreadConstraints:
+        - labelSelector: {matchLabels: {app: web}}
+        - maxSkew: 1
+          labelSelector: {matchLabels: {app: wbe}}\n";
+    let finding = ringfence("check -o json -", deployment).json()["findings"][0].take();
+    assert_eq!((&finding["rule"], &finding["line"]), (&json!("misses-own-pods"), &json!(12)));
+}

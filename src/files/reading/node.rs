@@ -62,12 +62,10 @@ impl Node {
         self.entries().iter().find(|entry| &*entry.key == key)
     }
 
-    /// The entry at a path, which has dots between its keys.
+    /// The entry at a path, which has dots between its keys and positions.
     pub fn entry_at(&self, path: &str) -> Option<&MapEntry> {
-        match path.split_once('.') {
-            Some((key, rest)) => self.get(key)?.entry_at(rest),
-            None => self.entry(path),
-        }
+        let Some((step, rest)) = path.split_once('.') else { return self.entry(path) };
+        self.get(step).or_else(|| self.items().get(step.parse::<usize>().ok()?))?.entry_at(rest)
     }
 
     pub fn get(&self, key: &str) -> Option<&Node> {

@@ -9,7 +9,7 @@ use super::{
     node::{Content, MapEntry, Node},
 };
 use crate::{
-    decode::Object,
+    decode::{Object, PodTemplateRef},
     kinds::{self, Kind},
     labels::syntax,
     model::{Foreign, ObjectId, Release},
@@ -32,8 +32,8 @@ pub struct Manifest {
     pub origin: Origin,
     /// The template that Helm's `# Source:` comment names, unless `file` already is that template.
     pub template: Option<Arc<str>>,
-    /// Where its selector is, if it is of a kind that selects.
-    pub selector: Option<Excerpt>,
+    /// Where the selectors are that a finding can be about.
+    pub selectors: Vec<Excerpt>,
     /// It is a workload or a monitor with no selector, although its kind must have one.
     pub is_incomplete: bool,
     /// `None` if Ringfence does not know it.
@@ -76,6 +76,8 @@ pub struct Releases {
 /// A part of a file that a finding can point at.
 #[derive(Debug)]
 pub struct Excerpt {
+    /// The path of the field.
+    pub field: Box<str>,
     pub line: usize,
     /// The file's text from that line on, if it is worth showing.
     pub text: Option<String>,
@@ -128,12 +130,15 @@ impl Source<'_> {
         let json = serde_json::to_string(node).map_err(|error| Mistake(node.line, error.to_string()))?;
         let metadata = |key| node.get("metadata").and_then(|metadata| metadata.text(key));
         let selector = kind.and_then(Kind::selector_path).and_then(|path| node.entry_at(path));
-        let mut product = None;
+        let (mut product, mut fields) = (None, Vec::new());
         if let Some(kind) = kind {
             let title = format!("{kind} {:?}", metadata("name").or(metadata("generateName")).unwrap_or(""));
             let object = check(kind, node, &json, selector)
                 .map_err(|Mistake(line, cause)| Mistake(line, format!("{title}: {cause}")))?;
             product = product_of(kind, &object);
+            let templates = PodTemplateRef::all(kind, &object);
+            fields.extend(kind.selector_path().filter(|_| kind.is_selecting()).map(Box::from));
+            fields.extend(templates.iter().flat_map(PodTemplateRef::placement_terms).map(|term| term.field));
         }
         let needs_selector = kind.is_some_and(|kind| {
             let has_one =
@@ -141,7 +146,6 @@ impl Source<'_> {
             has_one && kind.selector_path().is_some()
         });
         let is_incomplete = needs_selector && selector.is_none();
-        let selector = if kind.is_some_and(Kind::is_selecting) { selector } else { None };
         let name = metadata("name").unwrap_or("");
         let id = ObjectId { group, kind: kind_name, name }.into_owned();
         Ok(Manifest {
@@ -149,7 +153,7 @@ impl Source<'_> {
             line: node.line,
             origin: Origin::File,
             template: None,
-            selector: selector.map(|selector| Excerpt { line: selector.line, text: self.excerpt(selector) }),
+            selectors: fields.into_iter().filter_map(|field| self.excerpt(node, field)).collect(),
             is_incomplete,
             kind,
             namespace: if kind == Some(Kind::Namespace) {
@@ -166,10 +170,11 @@ impl Source<'_> {
         })
     }
 
-    fn excerpt(&self, selector: &MapEntry) -> Option<String> {
-        let last = last_line(&selector.value).max(selector.line);
-        let lines = self.lines.get(selector.line.checked_sub(1)?..last.min(selector.line + EXCERPT_LINES - 1))?;
-        lines.iter().all(|line| line.len() <= EXCERPT_WIDTH).then(|| lines.join("\n"))
+    fn excerpt(&self, object: &Node, field: Box<str>) -> Option<Excerpt> {
+        let MapEntry { line, value, .. } = object.entry_at(&field)?;
+        let lines = self.lines.get(line.checked_sub(1)?..last_line(value).clamp(*line, line + EXCERPT_LINES - 1));
+        let lines = lines.filter(|lines| lines.iter().all(|line| line.len() <= EXCERPT_WIDTH));
+        Some(Excerpt { field, line: *line, text: lines.map(|lines| lines.join("\n")) })
     }
 }
 

@@ -86,19 +86,22 @@ pub fn point_at_templates<'a>(objects: impl Iterator<Item = &'a mut Manifest>, f
             };
             object.file = file.clone();
             object.line = start.map_or(1, |start| start + 1);
-            let field = object.selector.as_ref().and_then(|_| object.kind?.selector_path()?.rsplit('.').next());
-            object.selector = start.zip(field).and_then(|(start, field)| selector_after(&lines, start, field));
+            object.selectors = match (start, &object.selectors[..]) {
+                (Some(start), [only]) => Vec::from_iter(selector_after(&lines, start, &only.field)),
+                _ => Vec::new(),
+            };
         }
     }
 }
 
 /// The next selector in the same document, with the lines that are indented under it.
-fn selector_after(lines: &[&str], start: usize, field: &str) -> Option<Excerpt> {
+fn selector_after(lines: &[&str], start: usize, path: &str) -> Option<Excerpt> {
+    let field = path.rsplit('.').next()?;
     let indent = |line: &str| line.len() - line.trim_start().len();
     let is_the_field = |line: &&str| line.trim_start().strip_prefix(field).is_some_and(|rest| rest.starts_with(':'));
     let first = start + lines[start..].iter().take_while(|line| !line.starts_with("---")).position(is_the_field)?;
     let under = lines[first + 1..].iter().take_while(|line| indent(line) > indent(lines[first])).count();
     let shown = &lines[first..=first + under.min(EXCERPT_LINES - 1)];
     let text = shown.iter().all(|line| line.len() <= EXCERPT_WIDTH).then(|| shown.join("\n"));
-    Some(Excerpt { line: first + 1, text })
+    Some(Excerpt { field: path.into(), line: first + 1, text })
 }

@@ -99,7 +99,8 @@ impl Kustomization {
             }
             Err(failure) => return Contents::failed(file, format!("cannot build it: {failure}")),
         };
-        let in_kustomization = |object| Manifest { line: 1, selector: None, origin: Origin::Kustomization, ..object };
+        let in_kustomization =
+            |object| Manifest { line: 1, selectors: Vec::new(), origin: Origin::Kustomization, ..object };
         built.objects = built.objects.into_iter().map(in_kustomization).collect();
         built.problems.iter_mut().for_each(|problem| problem.line = None);
         built

@@ -4,7 +4,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Check, Judges, OnArrival, crosses_workloads};
+use super::{Check, Judges, Needs, OnArrival, crosses_workloads};
 use crate::{
     kinds::{Kind, Purpose},
     model::{Involved, ObjectId, Release, Selecting, owner_label},
@@ -31,6 +31,7 @@ pub static CHECK: Check = Check {
             matches!(arrived.relation, Relation::Rival(_) | Relation::Undecided)
         }),
     },
+    needs: Needs::Kinds(&[]),
     supersedes: &[&crosses_workloads::CHECK],
 };
 

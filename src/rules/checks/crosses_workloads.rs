@@ -6,7 +6,7 @@
 
 use std::collections::HashSet;
 
-use super::{Check, Judges, OnArrival};
+use super::{Check, Judges, Needs, OnArrival};
 use crate::{
     kinds::Purpose,
     model::Selecting,
@@ -34,6 +34,7 @@ pub static CHECK: Check = Check {
         advise,
         on_arrival: OnArrival::IfNewOr(|finding, arrived| finding.involves(arrived.source())),
     },
+    needs: Needs::Kinds(&[]),
     supersedes: &[],
 };
 

@@ -6,7 +6,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Check, Judges, OnArrival, label_not_on_pods, selects_nothing};
+use super::{Check, Judges, Needs, OnArrival, label_not_on_pods, selects_nothing};
 use crate::{
     kinds::{Kind, Purpose},
     labels::{Miss, Selector, keys, placeholders},
@@ -27,13 +27,11 @@ pub static CHECK: Check = Check {
         page: include_str!("drops_running_pods.md"),
     },
     judges: Judges::Selections { purposes: &[Purpose::Traffic], judge, advise, on_arrival: OnArrival::IfMatchIsLost },
+    needs: Needs::Kinds(&[Kind::Pod]),
     supersedes: &[&selects_nothing::CHECK, &label_not_on_pods::CHECK],
 };
 
 fn judge(selection: &Selection<'_>) -> Option<Finding> {
-    if !selection.context.view.is_known(Kind::Pod) {
-        return None;
-    }
     let (title, is_left_empty) = (selection.title(), !has_running_pods(selection));
     let taken = taken_too_soon(selection);
     if let Some(first) = taken.first() {

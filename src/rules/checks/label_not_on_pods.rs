@@ -3,7 +3,7 @@
 //! Reads: each workload's own labels and its templates, and the pods. Matching nothing is
 //! otherwise no finding, since Services are usually created before their pods.
 
-use super::{Check, Judges, OnArrival, selects_nothing};
+use super::{Check, Judges, Needs, OnArrival, selects_nothing};
 use crate::{
     kinds::Purpose,
     labels::LabelSet,
@@ -28,11 +28,12 @@ pub static CHECK: Check = Check {
         advise,
         on_arrival: OnArrival::IfNewOr(|_, arrived| arrived.relation.rival().is_none()),
     },
+    needs: Needs::AllThatItCouldMatch,
     supersedes: &[&selects_nothing::CHECK],
 };
 
 fn judge(selection: &Selection<'_>) -> Option<Finding> {
-    if !selection.selected.is_empty() || !selection.sees_all() {
+    if !selection.selected.is_empty() {
         return None;
     }
     let near = near_miss(selection)?;

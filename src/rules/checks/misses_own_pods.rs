@@ -4,7 +4,7 @@
 //!
 //! Reads: each template's labels, spread constraints and anti-affinity terms, and the other templates and pods.
 
-use super::{Check, Judges};
+use super::{Check, Judges, Needs};
 use crate::{
     decode::{Placement, PlacementTerm},
     kinds::{Kind, Purpose},
@@ -23,6 +23,7 @@ pub static CHECK: Check = Check {
         page: include_str!("misses_own_pods.md"),
     },
     judges: Judges::Workloads(judge),
+    needs: Needs::Kinds(&[]),
     supersedes: &[],
 };
 
@@ -85,7 +86,11 @@ fn judge_term(workload: &Workload, template: &Template, term: &PlacementTerm, co
     };
     // Whether the nodes have room can't be tried on the model, so this is no fix.
     let room = "Pods for which a required term then leaves no node stay Pending.";
-    Some(Finding::new(&CHECK.rule, id, Field::PodTemplate, proof).saying(|_| summary).advising([fix, room]))
+    Some(
+        Finding::new(&CHECK.rule, id, Field::Selector(term.field.to_string().into()), proof)
+            .saying(|_| summary)
+            .advising([fix, room]),
+    )
 }
 
 /// Whether a term is about another release, which may be installed later. A name made from its own is a slip instead.

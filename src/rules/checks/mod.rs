@@ -21,7 +21,7 @@ use super::{
     fix::{Advice, trial::Trial},
 };
 use crate::{
-    kinds::Purpose,
+    kinds::{Kind, Purpose},
     model::Workload,
     selection::{Context, Selected, Selection},
 };
@@ -45,6 +45,7 @@ pub static ALL: &[&Check] = &[
 pub struct Check {
     pub rule: Rule,
     pub judges: Judges,
+    pub needs: Needs,
     /// The checks whose findings on the same subject say nothing more, unless their level is higher.
     pub supersedes: &'static [&'static Check],
 }
@@ -63,6 +64,14 @@ pub enum Judges {
     Workloads(fn(&Workload, Context<'_>) -> Option<Finding>),
 }
 
+/// What must be up to date for a check's finding on a selector to hold. Until it is, the check finds nothing.
+pub enum Needs {
+    /// These kinds. A check that rests only on what it does see needs none.
+    Kinds(&'static [Kind]),
+    /// Every kind that the selector could match, in every namespace that it looks in.
+    AllThatItCouldMatch,
+}
+
 /// Whether the writer of a workload hears of a check's finding on a selector that the write bears on.
 #[derive(Clone, Copy)]
 pub enum OnArrival {
@@ -79,7 +88,10 @@ impl Check {
     pub fn run(&self, selection: &Selection<'_>) -> Option<Finding> {
         match self.judges {
             Judges::Selections { purposes, judge, .. } if purposes.contains(&selection.subject.purpose()) => {
-                judge(selection)
+                judge(selection).filter(|_| match self.needs {
+                    Needs::Kinds(kinds) => kinds.iter().all(|kind| selection.context.view.is_known(*kind)),
+                    Needs::AllThatItCouldMatch => selection.sees_all(),
+                })
             }
             Judges::Selections { .. } | Judges::Workloads(_) => None,
         }

@@ -4,7 +4,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{CROSSES_OWNERS, Check, Judges, OnArrival};
+use super::{CROSSES_OWNERS, Check, Judges, Needs, OnArrival};
 use crate::{
     kinds::Purpose,
     model::Selecting,
@@ -33,6 +33,7 @@ pub static CHECK: Check = Check {
         advise,
         on_arrival: OnArrival::IfNewOr(|finding, arrived| finding.involves(arrived.source())),
     },
+    needs: Needs::Kinds(&[]),
     supersedes: &[],
 };
 

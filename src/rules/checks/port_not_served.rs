@@ -7,7 +7,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Check, Judges, OnArrival};
+use super::{Check, Judges, Needs, OnArrival};
 use crate::{
     decode::{Port, Target, TargetPort},
     kinds::Purpose,
@@ -37,6 +37,7 @@ pub static CHECK: Check = Check {
         advise,
         on_arrival: OnArrival::IfNewOr(|finding, arrived| finding.involves(arrived.endpoint_id())),
     },
+    needs: Needs::Kinds(&[]),
     supersedes: &[],
 };
 

@@ -5,7 +5,7 @@
 //!
 //! Reads: the object's name, and the labels and age of its namesake.
 
-use super::{Check, Judges, OnArrival};
+use super::{Check, Judges, Needs, OnArrival};
 use crate::{
     kinds::{Kind, Purpose},
     labels::{Selector, keys},
@@ -31,6 +31,7 @@ pub static CHECK: Check = Check {
         advise,
         on_arrival: OnArrival::IfMatchIsLost,
     },
+    needs: Needs::AllThatItCouldMatch,
     supersedes: &[],
 };
 
@@ -90,7 +91,7 @@ fn lasting(selection: &Selection<'_>) -> Selector {
 }
 
 fn meant<'a>(selection: &Selection<'a>) -> Option<Meant<'a>> {
-    if !selection.selected.is_empty() || !selection.sees_all() {
+    if !selection.selected.is_empty() {
         return None;
     }
     let (lasting, moment) = (lasting(selection), selection.context.moment);

@@ -2,7 +2,7 @@
 //!
 //! Reads: the selected pods and templates with their chains.
 
-use super::{Check, Judges, OnArrival};
+use super::{Check, Judges, Needs, OnArrival};
 use crate::{
     kinds::Purpose,
     rules::{
@@ -29,6 +29,7 @@ pub static CHECK: Check = Check {
         advise,
         on_arrival: OnArrival::IfNewOr(|_, arrived| arrived.relation == Relation::Stray),
     },
+    needs: Needs::Kinds(&[]),
     supersedes: &[],
 };
 

@@ -4,7 +4,7 @@
 //! of proof, because the fault is there before the second instance that would prove it. So anything
 //! that speaks for the Service turns it into a warning.
 
-use super::{Check, Judges, OnArrival};
+use super::{Check, Judges, Needs, OnArrival};
 use crate::{
     kinds::{Kind, Purpose},
     model::{ObjectId, Release},
@@ -23,6 +23,7 @@ pub static CHECK: Check = Check {
         page: include_str!("unscoped_selector.md"),
     },
     judges: Judges::Selections { purposes: &[Purpose::Traffic], judge, advise, on_arrival: OnArrival::Never },
+    needs: Needs::Kinds(&[]),
     supersedes: &[],
 };
 
