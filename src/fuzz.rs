@@ -8,7 +8,7 @@ use crate::{
     admission::{self, AuditRecord, Review, patch},
     config::Config,
     engine::{self, Engine, Phase},
-    files::{self, Found},
+    files::{self, Parsed},
     index::Index,
     rules::Rule,
 };
@@ -38,7 +38,7 @@ pub fn review(body: &[u8]) {
 
 /// Nothing panics, and whatever the reader accepts can be judged.
 pub fn manifests(file: &[u8]) {
-    let objects = files::from_bytes(&"".into(), file, Found::ByName, "default").objects;
+    let objects = files::from_bytes(&"".into(), file, Parsed::ByName, "default").objects;
     engine::create_all(&busy_config(), &mut Index::default(), &Vec::from_iter(&objects)).expect("it can be judged");
 }
 

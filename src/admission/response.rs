@@ -91,7 +91,7 @@ struct Response<'a> {
     uid: &'a str,
     allowed: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
-    status: Option<Status>,
+    status: Option<Refusal>,
     #[serde(flatten)]
     patch: Option<Patch>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -108,7 +108,7 @@ struct Patch {
 }
 
 #[derive(Serialize)]
-struct Status {
+struct Refusal {
     status: &'static str,
     code: u16,
     reason: &'static str,
@@ -118,7 +118,7 @@ struct Status {
 /// The body of the answer to the request with this uid.
 pub fn respond(uid: &str, outcome: &Outcome, record: &AuditRecord) -> Vec<u8> {
     // On a 422, `kubectl apply --force` and some operators delete the live Service.
-    let status = outcome.denial().map(|denial| Status {
+    let status = outcome.denial().map(|denial| Refusal {
         status: "Failure",
         code: 403,
         reason: "Forbidden",

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::{
-    Judging, Status,
+    Exit, Judging,
     access::Access,
     installed::{self, Chosen},
     output,
@@ -32,7 +32,7 @@ pub struct Options {
     judging: Judging,
 }
 
-pub fn run(options: &Options) -> Result<Status> {
+pub fn run(options: &Options) -> Result<Exit> {
     let session = options.access.connect()?;
     let Chosen { config, source, .. } = &installed::choose(options.judging.config.as_deref(), &session)?;
     let mut inventory = Inventory::default();

@@ -10,7 +10,7 @@ use std::{
 use anyhow::{Context, Result, bail, ensure};
 use tempfile::NamedTempFile;
 
-use super::{Judging, Status, output, reading::ReadingOptions};
+use super::{Exit, Judging, output, reading::ReadingOptions};
 use crate::{
     admission::patch,
     config::Config,
@@ -58,7 +58,7 @@ enum Output {
     Patched,
 }
 
-pub(super) fn run(options: &Options) -> Result<Status> {
+pub(super) fn run(options: &Options) -> Result<Exit> {
     let config = options.judging.config()?;
     let mut baseline = options.baseline.as_deref().map(read_baseline).transpose()?;
     let manifests = options.reading.read(&options.paths, &options.namespace)?;

@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, path::PathBuf};
 use anyhow::{Result, bail};
 
 use super::{
-    Judging, Status,
+    Exit, Judging,
     access::Access,
     installed::{self, Chosen},
     output,
@@ -59,7 +59,7 @@ struct Source {
     located: Option<Vec<ReportedFinding>>,
 }
 
-pub fn run(options: &Options) -> Result<Status> {
+pub fn run(options: &Options) -> Result<Exit> {
     let is_live = options.filename.is_empty() || options.live || options.access.names_a_cluster();
     let Source { config, index, facts, place, mut report, located } =
         if is_live { read_cluster(options)? } else { read_files(options)? };
@@ -129,7 +129,8 @@ fn read_cluster(options: &Options) -> Result<Source> {
     Ok(Source { config, index: listing.index, facts, place: format!("namespace {namespace:?}"), report, located })
 }
 
-/// The objects that are applied with the one to explain. Of several alternatives, one in which it has a finding is best.
+/// The objects that are applied with the one to explain. Of several alternatives, one in which it has a finding is
+/// best.
 fn set_with_target<'a>(
     options: &Options,
     target: &(Kind, String),

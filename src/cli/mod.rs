@@ -86,7 +86,7 @@ enum FailOn {
 
 /// The exit status.
 #[derive(Clone, Copy)]
-enum Status {
+enum Exit {
     Clean = 0,
     Failed = 1,
     CouldNotJudge = 2,
@@ -99,17 +99,17 @@ impl Judging {
             .map_or_else(|| Ok(Config::default()), |path| Config::load(path, Rule::accepts)?.put_in_force())
     }
 
-    fn status(&self, report: &Report) -> Status {
+    fn status(&self, report: &Report) -> Exit {
         let threshold = match self.fail_on {
             FailOn::Deny => Action::Deny,
             FailOn::Warn => Action::Warn,
         };
         if !report.problems.is_empty() {
-            Status::CouldNotJudge
+            Exit::CouldNotJudge
         } else if report.findings.iter().any(|finding| finding.action >= threshold) {
-            Status::Failed
+            Exit::Failed
         } else {
-            Status::Clean
+            Exit::Clean
         }
     }
 }
@@ -121,7 +121,7 @@ pub fn run() -> ExitCode {
     let command = Arguments::command().bin_name(if is_plugin { "kubectl ringfence" } else { "ringfence" });
     let arguments = Arguments::from_arg_matches(&command.get_matches()).unwrap_or_else(|error| error.exit());
     let status = match arguments.command {
-        Command::Serve(options) => server::run(&options).map(|()| Status::Clean),
+        Command::Serve(options) => server::run(&options).map(|()| Exit::Clean),
         Command::Check(options) => check::run(&options),
         Command::Audit(options) => audit::run(&options),
         Command::Explain(options) => explain::run(&options),
@@ -130,12 +130,12 @@ pub fn run() -> ExitCode {
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "ringfence", &mut script);
-            output::print(&String::from_utf8_lossy(&script)).map(|()| Status::Clean)
+            output::print(&String::from_utf8_lossy(&script)).map(|()| Exit::Clean)
         }
     };
     let status = status.unwrap_or_else(|error| {
         output::complain(&format!("{error:#}"));
-        Status::CouldNotJudge
+        Exit::CouldNotJudge
     });
     ExitCode::from(status as u8)
 }

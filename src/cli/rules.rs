@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 
-use super::{Status, output};
+use super::{Exit, output};
 use crate::rules::Rule;
 
 /// The flags of `ringfence rules`.
@@ -12,7 +12,7 @@ pub struct Options {
     name: Option<String>,
 }
 
-pub fn run(options: &Options) -> Result<Status> {
+pub fn run(options: &Options) -> Result<Exit> {
     let line = |rule: &Rule| format!("{:20} {:6} {}\n", rule.name, rule.default_action(), rule.summary);
     let text = match &options.name {
         None => Rule::all().map(line).collect::<String>(),
@@ -21,5 +21,5 @@ pub fn run(options: &Options) -> Result<Status> {
             rule.with_context(|| format!("there is no rule {name:?}; `ringfence rules` lists them"))?.page.into()
         }
     };
-    output::print(&text).map(|()| Status::Clean)
+    output::print(&text).map(|()| Exit::Clean)
 }

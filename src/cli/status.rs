@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 
 use super::{
-    Status,
+    Exit,
     access::{Access, Session},
     installed, output,
 };
@@ -34,7 +34,7 @@ enum Output {
     Json,
 }
 
-pub fn run(options: &Options) -> Result<Status> {
+pub fn run(options: &Options) -> Result<Exit> {
     let session = options.access.connect()?;
     let installation = session.installation().context("cannot reach the cluster")?;
     let installed = state_of(&installation, &session)?;
@@ -54,7 +54,7 @@ pub fn run(options: &Options) -> Result<Status> {
         Output::Human => overview.text(),
         Output::Json => overview.json()?,
     })?;
-    Ok(if report.problems.is_empty() && trouble.is_none() { Status::Clean } else { Status::CouldNotJudge })
+    Ok(if report.problems.is_empty() && trouble.is_none() { Exit::Clean } else { Exit::CouldNotJudge })
 }
 
 /// `None` if there is neither a Deployment nor a registration.

@@ -20,5 +20,5 @@ pub use self::{
     listing::{Listing, Scope},
     live::{Live, Read},
     reports::{ReportKey, Reports},
-    watch::Mirror,
+    watch::ClusterCache,
 };

@@ -42,13 +42,14 @@ const ABSENT_POLL: Duration = Duration::from_secs(5);
 const FORBIDDEN_POLL: Duration = Duration::from_secs(10);
 /// How often to see whether a reload has changed the table of kinds.
 const TABLE_POLL: Duration = Duration::from_secs(1);
-/// The scan goes on without a kind that has been forbidden or broken for this long. Sooner, a hiccup would clear findings.
+/// The scan goes on without a kind that has been forbidden or broken for this long. Sooner, a hiccup would clear
+/// findings.
 const GIVEN_UP_AFTER: Duration = Duration::from_secs(180);
 /// A watch that ends sooner than this counts as a failure, when pacing retries.
 const HEALTHY_WATCH: Duration = Duration::from_secs(2);
 
 /// The index of a live cluster, or an empty one when there is no cluster.
-pub struct Mirror {
+pub struct ClusterCache {
     /// While a snapshot is out, a change copies what it touches. So the watches never wait for a long judgement.
     index: RwLock<Arc<Index>>,
     /// The namespaces that the scan has yet to hear of a change in.
@@ -82,16 +83,16 @@ enum Health {
     Away,
 }
 
-impl Mirror {
+impl ClusterCache {
     pub fn detached(metrics: Arc<Metrics>) -> Arc<Self> {
         Arc::new(Self { index: RwLock::default(), changed: Mutex::default(), progress: Mutex::default(), metrics })
     }
 
     /// An index of which no kind is known until [`Self::watch`] has listed it.
     pub fn unsynced(metrics: Arc<Metrics>) -> Arc<Self> {
-        let mirror = Self::detached(metrics);
-        Kind::all().for_each(|kind| mirror.expect(kind, false));
-        mirror
+        let cache = Self::detached(metrics);
+        Kind::all().for_each(|kind| cache.expect(kind, false));
+        cache
     }
 
     /// A kind that is `settled` from the start does not make the replica unready.
@@ -114,9 +115,9 @@ impl Mirror {
 
     /// Watches on a thread of its own, so that decoding a long list never holds up a review.
     pub fn start(config: kube::Config, threads: &Threads, metrics: Arc<Metrics>) -> std::io::Result<Arc<Self>> {
-        let mirror = Self::unsynced(metrics);
+        let cache = Self::unsynced(metrics);
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let shared = mirror.clone();
+        let shared = cache.clone();
         // A client does its work on the runtime that it was made on.
         let watch = async move {
             match Client::try_from(config) {
@@ -124,8 +125,8 @@ impl Mirror {
                 Err(error) => warn!(%error, "cannot watch the cluster"),
             }
         };
-        mirror.spawn(threads, move || runtime.block_on(watch))?;
-        Ok(mirror)
+        cache.spawn(threads, move || runtime.block_on(watch))?;
+        Ok(cache)
     }
 
     /// Follows every kind for as long as it is in the table, without end.
@@ -403,23 +404,23 @@ mod tests {
 
     #[test]
     fn when_the_watches_panic_every_kind_is_unknown_and_the_replica_is_unhealthy() {
-        let (mirror, threads) = (Mirror::detached(Arc::default()), Threads::default());
-        assert!(mirror.read().is_known(Kind::Pod));
-        mirror.spawn(&threads, || panic!("a bug")).unwrap().join().unwrap();
-        assert_eq!((threads.dead(), mirror.read().known_kinds()), (Some("watch"), vec![]));
+        let (cache, threads) = (ClusterCache::detached(Arc::default()), Threads::default());
+        assert!(cache.read().is_known(Kind::Pod));
+        cache.spawn(&threads, || panic!("a bug")).unwrap().join().unwrap();
+        assert_eq!((threads.dead(), cache.read().known_kinds()), (Some("watch"), vec![]));
     }
 
     #[test]
     fn a_change_neither_waits_for_a_snapshot_nor_shows_in_it() {
-        let (mirror, kind) = (Mirror::detached(Arc::default()), Kind::Service);
+        let (cache, kind) = (ClusterCache::detached(Arc::default()), Kind::Service);
         let put = |app: &str| {
             let json = serde_json::json!({"metadata": {"name": "web"}, "spec": {"selector": {"app": app}}}).to_string();
-            mirror.put(kind, "demo", "web", Reduced::new(kind, &serde_json::from_str(&json).unwrap(), &[]));
+            cache.put(kind, "demo", "web", Reduced::new(kind, &serde_json::from_str(&json).unwrap(), &[]));
         };
         put("old");
-        let before = mirror.snapshot();
+        let before = cache.snapshot();
         put("new");
-        let selectors = [before, mirror.snapshot()]
+        let selectors = [before, cache.snapshot()]
             .map(|index| index.view("demo").all_selecting().map(|it| it.selector.to_string()).collect::<String>());
         assert_eq!(selectors, ["app=old", "app=new"]);
     }

@@ -20,13 +20,13 @@ pub enum Error {
     #[error("cannot read {}: {cause}", path.display())]
     Unreadable { path: PathBuf, cause: io::Error },
     #[error("{}:{fault}", path.display())]
-    Invalid { path: PathBuf, fault: Fault },
+    Invalid { path: PathBuf, fault: Mistake },
 }
 
 /// What is wrong in a configuration, and on which line.
 #[derive(Debug, thiserror::Error)]
 #[error("{line}: {cause}")]
-pub struct Fault {
+pub struct Mistake {
     line: usize,
     cause: String,
 }
@@ -55,26 +55,26 @@ impl Config {
     }
 
     pub fn decode(path: &Path, bytes: &[u8], accepts: AcceptsLevel) -> Result<Self, Error> {
-        let text = text::decode(bytes).map_err(|line| Fault { line, cause: text::NOT_TEXT.into() });
+        let text = text::decode(bytes).map_err(|line| Mistake { line, cause: text::NOT_TEXT.into() });
         let config = text.and_then(|text| check_rules(parse(&text)?, &text, accepts));
         config.map_err(|fault| Error::Invalid { path: path.to_owned(), fault })
     }
 }
 
-fn check_rules(config: Config, text: &str, accepts: AcceptsLevel) -> Result<Config, Fault> {
+fn check_rules(config: Config, text: &str, accepts: AcceptsLevel) -> Result<Config, Mistake> {
     for (name, level) in &config.rules {
         if let Err(cause) = accepts(name, *level) {
             let mut section = (1..).zip(text.lines()).skip_while(|(_, line)| !line.contains("rules"));
             let line = section
                 .find(|(_, line)| line.split([' ', ':', ',', '{', '"', '\'']).any(|word| word == name))
                 .map_or(1, |(number, _)| number);
-            return Err(Fault { line, cause: text::one_line(&format!("rules.{name}: {cause}"), 1024) });
+            return Err(Mistake { line, cause: text::one_line(&format!("rules.{name}: {cause}"), 1024) });
         }
     }
     Ok(config)
 }
 
-pub(super) fn parse(text: &str) -> Result<Config, Fault> {
+pub(super) fn parse(text: &str) -> Result<Config, Mistake> {
     // A final `---` begins a second document, but an empty one.
     let is_filler = |line: &&str| matches!(line.split('#').next().map(str::trim), Some("" | "---"));
     let filler: usize = text.split_inclusive('\n').rev().take_while(is_filler).map(str::len).sum();
@@ -92,6 +92,6 @@ pub(super) fn parse(text: &str) -> Result<Config, Fault> {
             key => format!("{key}: {message}"),
         };
         let line = error.location().map_or(1, |location| location.line() as usize);
-        Fault { line, cause: text::one_line(&cause, 1024) + &text::invisible_cause(text, line) }
+        Mistake { line, cause: text::one_line(&cause, 1024) + &text::invisible_cause(text, line) }
     })
 }

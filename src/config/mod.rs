@@ -99,7 +99,8 @@ fn kinds<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<ConfiguredKin
 }
 
 impl Config {
-    /// Makes it the process's configuration as far as the table of kinds goes. That must precede any reading of objects.
+    /// Makes it the process's configuration as far as the table of kinds goes. That must precede any reading of
+    /// objects.
     pub fn put_in_force(self) -> anyhow::Result<Self> {
         kinds::put_in_force(&self.kinds).map(|()| self)
     }

@@ -12,7 +12,7 @@ use super::{
     object::{PodTemplate, Spec},
 };
 use crate::{
-    kinds::{Kind, Reference},
+    kinds::{Kind, Target},
     text,
 };
 
@@ -56,7 +56,7 @@ impl<'a> Object<'a> {
                 found.templates.push((first, template));
             }
         }
-        if let Some(Reference::TemplateOf(path) | Reference::PrimaryCopyOf(path)) = paths.reference {
+        if let Some(Target::TemplateOf(path) | Target::PrimaryCopyOf(path)) = paths.reference {
             found.reference = at(json, path)?;
         }
         let spec = Spec {

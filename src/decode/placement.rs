@@ -42,7 +42,7 @@ pub enum Placement {
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
-struct Term<'a> {
+struct RawTerm<'a> {
     label_selector: Option<RawSelector<'a>>,
     namespaces: List<Text<'a>>,
     namespace_selector: Option<IgnoredAny>,
@@ -59,20 +59,20 @@ struct Affinity<'a> {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
 struct AntiAffinity<'a> {
-    required_during_scheduling_ignored_during_execution: List<Term<'a>>,
+    required_during_scheduling_ignored_during_execution: List<RawTerm<'a>>,
     preferred_during_scheduling_ignored_during_execution: List<Weighted<'a>>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase", bound = "'de: 'a")]
 struct Weighted<'a> {
-    pod_affinity_term: Term<'a>,
+    pod_affinity_term: RawTerm<'a>,
 }
 
 /// The terms of one pod spec. Those that can't be read are left out, since the API server will refuse them.
 pub(super) fn terms(template: &str, constraints: &[&RawValue], affinity: Option<&RawValue>) -> Vec<PlacementTerm> {
     let mut terms = Vec::new();
-    let mut add = |term: &Term<'_>, placement, path: fmt::Arguments<'_>| {
+    let mut add = |term: &RawTerm<'_>, placement, path: fmt::Arguments<'_>| {
         let field = format!("{}.spec.{path}.labelSelector", template.trim_start_matches('/').replace('/', "."));
         terms.push(term.reduce(placement, field.into()));
     };
@@ -89,7 +89,7 @@ pub(super) fn terms(template: &str, constraints: &[&RawValue], affinity: Option<
     terms
 }
 
-impl Term<'_> {
+impl RawTerm<'_> {
     fn reduce(&self, placement: Placement, field: Box<str>) -> PlacementTerm {
         PlacementTerm {
             placement,

@@ -123,7 +123,7 @@ fn is_more_of_the_same(subject: &Selecting, group: &PodGroup, context: Context<'
 fn selects_siblings(subject: &Selecting, pod: Selectable<'_>, enough: usize, context: Context<'_>) -> bool {
     let selected = context.view.selected_by(&subject.selector).take(context.limits.matches);
     let mut count = 0;
-    for sibling in selected.filter(|other| other.lineage() == pod.lineage()) {
+    for sibling in selected.filter(|other| other.ownership() == pod.ownership()) {
         count += sibling.count_unlike(&subject.selector, enough);
         if count >= enough {
             return true;

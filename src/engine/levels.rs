@@ -108,8 +108,8 @@ impl Circumstances {
 }
 
 impl Verdict {
-    /// Whether a finding with this verdict makes one that it supersedes, and that has the `other`, needless. An exception
-    /// is for the fault, whichever rule finds it, but no warning and no exception takes a denial away.
+    /// Whether a finding with this verdict makes one that it supersedes, and that has the `other`, needless. An
+    /// exception is for the fault, whichever rule finds it, but no warning and no exception takes a denial away.
     pub fn covers(self, other: Self) -> bool {
         match self {
             Self::Deny => true,

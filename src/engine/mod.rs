@@ -158,7 +158,7 @@ impl<'a> Engine<'a> {
     pub fn judge_workload(self, namespace: &str, workload: &Workload) -> Outcome {
         self.with_context(namespace, |context| {
             let judge = |context: Context<'_>| {
-                let mut outcome = Outcome { owner: Involved::owner_in(&workload.lineage), ..Outcome::default() };
+                let mut outcome = Outcome { owner: Involved::owner_in(&workload.ownership), ..Outcome::default() };
                 let mut findings = workload::findings(workload, context);
                 findings.extend(edits::judge_stored_ttl(workload));
                 workload::add(

@@ -47,12 +47,12 @@ struct Cause {
 }
 
 #[derive(Default)]
-struct Found(BTreeMap<Cause, Vec<Hidden>>);
+struct Exceptions(BTreeMap<Cause, Vec<Hidden>>);
 
 impl Engine<'_> {
     /// Those that users have written, and the built-in ones that hide something.
     pub fn opt_outs(self) -> Vec<OptOut> {
-        let mut found = Found::default();
+        let mut found = Exceptions::default();
         for entry in &self.config.owners {
             found.list(entry.selector().and_then(|policy| Cause::of_entry(entry.title(), policy, entry.reason())));
         }
@@ -75,7 +75,7 @@ impl Engine<'_> {
                         found.list(Some(Cause::on(id, context, format!("{}: false", keys::INJECT), None)));
                     }
                     let findings = workload::findings(it, context);
-                    found.note(id, it.lineage.owner(), it.ignore.as_deref(), off.as_ref(), findings, context);
+                    found.note(id, it.ownership.owner(), it.ignore.as_deref(), off.as_ref(), findings, context);
                 }
             });
         }
@@ -87,7 +87,7 @@ impl Engine<'_> {
     }
 }
 
-impl Found {
+impl Exceptions {
     fn list(&mut self, cause: Option<Cause>) {
         if let Some(cause) = cause {
             self.0.entry(cause).or_default();

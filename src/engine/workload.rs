@@ -29,7 +29,7 @@ pub fn add(
 ) {
     let ignore = workload.ignore.as_deref();
     for finding in findings {
-        let policy = context.config.selector_policy(context.namespace, workload.lineage.owner());
+        let policy = context.config.selector_policy(context.namespace, workload.ownership.owner());
         if policy != SelectorPolicy::Allow || finding.field == Field::Metadata {
             let circumstances = Circumstances::of(&finding, ignore, policy, context.config);
             outcome.add(Judged { finding, circumstances, recipient: recipient() }, ignore);

@@ -15,7 +15,7 @@ use std::{collections::BTreeSet, path::PathBuf};
 use rayon::prelude::*;
 
 #[cfg(fuzzing)]
-pub use self::reading::contents::{Found, from_bytes};
+pub use self::reading::contents::{Parsed, from_bytes};
 pub use self::{
     exclusions::Exclusions,
     options::Options,
@@ -33,7 +33,8 @@ use crate::index::Problem;
 #[derive(Debug, Default)]
 pub struct Manifests {
     pub objects: Vec<Manifest>,
-    /// Each has the positions of objects that would be in one cluster, in order. Every object of a known kind is in one.
+    /// Each has the positions of objects that would be in one cluster, in order. Every object of a known kind is in
+    /// one.
     pub sets: Vec<Vec<usize>>,
     /// What could not be read. With any of these, the result is not clean.
     pub problems: Vec<Problem>,

@@ -23,7 +23,7 @@ const MOST_KEYS: usize = 8;
 /// Pods that have no owner have no family, since findings must name each of them.
 pub fn family(shape: &PodShape) -> Option<Term> {
     let keys = Vec::from_iter(shape.labels.iter().map(|(key, _)| key));
-    shape.lineage.owner().map(|_| Term::of_family((&shape.lineage, &shape.ports, keys)))
+    shape.ownership.owner().map(|_| Term::of_family((&shape.ownership, &shape.ports, keys)))
 }
 
 /// The keys under which no two of these groups have the same value, in order.

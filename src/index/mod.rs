@@ -5,20 +5,20 @@ mod namespace;
 mod pods;
 mod postings;
 mod problem;
-mod ration;
 mod reads;
 mod sorted;
 mod table;
 mod view;
+mod work_budget;
 
 use std::{collections::BTreeMap, sync::Arc};
 
 use self::namespace::Namespace;
 pub use self::{
     problem::Problem,
-    ration::Ration,
     reads::{Reads, Topic},
     view::NamespaceView,
+    work_budget::WorkBudget,
 };
 use crate::{
     decode::{Edit, Object},

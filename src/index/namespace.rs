@@ -45,7 +45,7 @@ impl Row for Seen<Workload> {
     fn terms(&self) -> Vec<Term> {
         Selectable::templates_of(&self.object)
             .flat_map(pods::terms)
-            .chain(Term::of_owner_in(&self.object.lineage))
+            .chain(Term::of_owner_in(&self.object.ownership))
             .collect()
     }
 }

@@ -21,7 +21,7 @@ impl Row for PodGroup {
     }
 
     fn terms(&self) -> Vec<Term> {
-        let related = crowds::family(&self.shape).into_iter().chain(Term::of_owner_in(&self.shape.lineage));
+        let related = crowds::family(&self.shape).into_iter().chain(Term::of_owner_in(&self.shape.ownership));
         terms(Selectable::Pods(self)).into_iter().chain(related).collect()
     }
 }

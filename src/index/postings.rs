@@ -10,7 +10,7 @@ use std::{
 use hashbrown::DefaultHashBuilder;
 
 use super::sorted::SortedSet;
-use crate::{kinds::Kind, labels::ordinals, model::Lineage};
+use crate::{kinds::Kind, labels::ordinals, model::Ownership};
 
 /// A term that this many rows are filed under counts as common.
 const COMMON: usize = 8;
@@ -44,9 +44,9 @@ impl Term {
         Self::of_family((kind, name))
     }
 
-    /// The same for whatever has this lineage, if its owner is a workload.
-    pub fn of_owner_in(lineage: &Lineage) -> Option<Self> {
-        let owner = lineage.owner()?;
+    /// The same for whatever has this ownership, if its owner is a workload.
+    pub fn of_owner_in(ownership: &Ownership) -> Option<Self> {
+        let owner = ownership.owner()?;
         Some(Self::of_owner(owner.known_kind().filter(|kind| kind.is_workload())?, &owner.name))
     }
 

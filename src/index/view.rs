@@ -3,12 +3,12 @@
 use std::{cell::OnceCell, collections::BTreeSet};
 
 use super::{
-    Index, Kinds, Ration, Reads, Reduced, Topic, namespace::Namespace, pods::Pods, postings::Term, reads::Part,
+    Index, Kinds, Reads, Reduced, Topic, WorkBudget, namespace::Namespace, pods::Pods, postings::Term, reads::Part,
 };
 use crate::{
     kinds::{Kind, Purpose},
     labels::LabelSet,
-    model::{Found, Lineage, NamespaceSettings, ObjectId, PodGroup, Selectable, Selecting, View, Workload},
+    model::{Found, NamespaceSettings, ObjectId, Ownership, PodGroup, Selectable, Selecting, View, Workload},
 };
 
 /// Looking at this many labels costs about as much as looking at one object.
@@ -20,7 +20,7 @@ pub struct NamespaceView<'a> {
     /// The namespace's name and objects, if it has any.
     entry: Option<(&'a str, &'a Namespace)>,
     kinds: &'a Kinds,
-    ration: Option<&'a Ration>,
+    work_budget: Option<&'a WorkBudget>,
     /// Where look-ups are noted, and under which namespace.
     reads: Option<(&'a Reads, &'a str)>,
     /// Views of the other namespaces. Only a monitor needs them, so they are made when first asked for.
@@ -30,12 +30,12 @@ pub struct NamespaceView<'a> {
 impl<'a> NamespaceView<'a> {
     pub(super) fn new(index: &'a Index, namespace: &str, kinds: &'a Kinds) -> Self {
         let entry = index.namespaces.get_key_value(namespace).map(|(name, objects)| (&**name, &**objects));
-        Self { index, entry, kinds, ration: None, reads: None, others: OnceCell::new() }
+        Self { index, entry, kinds, work_budget: None, reads: None, others: OnceCell::new() }
     }
 
-    /// The same view, whose look-ups are charged to this ration if there is one.
-    pub fn rationed(self, ration: Option<&'a Ration>) -> Self {
-        Self { ration, ..self }
+    /// The same view, whose look-ups are charged to this work budget if there is one.
+    pub fn within(self, work_budget: Option<&'a WorkBudget>) -> Self {
+        Self { work_budget, ..self }
     }
 
     /// The same view of this namespace, whose look-ups are noted if there is a place for them.
@@ -91,15 +91,15 @@ impl<'a> NamespaceView<'a> {
         self.note(|namespace| Topic::filed(namespace, part, postings.and_then(|postings| postings.rarest(terms))));
     }
 
-    /// Returns whether the ration, if there is one, allows looking at this many more objects.
+    /// Returns whether the work budget, if there is one, allows looking at this many more objects.
     fn spend(&self, objects: usize) -> bool {
-        self.ration.is_none_or(|ration| ration.spend(objects))
+        self.work_budget.is_none_or(|work_budget| work_budget.spend(objects))
     }
 
-    /// Ends an answer when the ration is spent.
+    /// Ends an answer when the work budget is spent.
     fn charged<'s, T: 's>(&'s self, answer: impl Iterator<Item = T> + 's) -> Found<'s, T> {
-        match self.ration {
-            Some(ration) => Box::new(ration.charge(answer)),
+        match self.work_budget {
+            Some(work_budget) => Box::new(work_budget.charge(answer)),
             None => Box::new(answer),
         }
     }
@@ -122,7 +122,7 @@ impl<'a> NamespaceView<'a> {
 fn holds(pods: &Pods, read: &PodGroup) -> bool {
     read.pods().all(|pod| {
         let stored = pods.group_of(pod.name).and_then(|group| Some(group.shape_at(group.position(pod.name)?)));
-        stored.is_some_and(|stored| stored.labels == read.shape.labels && stored.lineage == read.shape.lineage)
+        stored.is_some_and(|stored| stored.labels == read.shape.labels && stored.ownership == read.shape.ownership)
     })
 }
 
@@ -181,18 +181,18 @@ impl View for NamespaceView<'_> {
 
     fn pods_owned_by<'s>(&'s self, owner: &'s Workload) -> Found<'s, &'s PodGroup> {
         let filed = self.known(Kind::Pod).map(|objects| objects.pods.with(Term::of_owner(owner.kind, &owner.name)));
-        self.charged(filed.into_iter().flatten().filter(|group| group.shape.lineage.is_under(owner.id())))
+        self.charged(filed.into_iter().flatten().filter(|group| group.shape.ownership.is_under(owner.id())))
     }
 
     fn workloads_owned_by<'s>(&'s self, owner: &'s Workload) -> Found<'s, &'s Workload> {
         self.note_term(Part::Workloads, Term::of_owner(owner.kind, &owner.name));
         let filed = self.objects().map(|objects| objects.workloads.with(Term::of_owner(owner.kind, &owner.name)));
         let filed = filed.into_iter().flatten().map(|seen| &seen.object);
-        self.charged(filed.filter(|owned| self.is_known(owned.kind) && owned.lineage.is_under(owner.id())))
+        self.charged(filed.filter(|owned| self.is_known(owned.kind) && owned.ownership.is_under(owner.id())))
     }
 
-    fn lineage_of_foreign(&self, id: ObjectId<&str>) -> Option<&Lineage> {
-        self.objects()?.foreign.get(id.name)?.iter().find(|object| object.id.is(&id)).map(|object| &object.lineage)
+    fn ownership_of_foreign(&self, id: ObjectId<&str>) -> Option<&Ownership> {
+        self.objects()?.foreign.get(id.name)?.iter().find(|object| object.id.is(&id)).map(|object| &object.ownership)
     }
 
     fn uncertain_labels(&self, purpose: Purpose) -> Found<'_, &LabelSet> {

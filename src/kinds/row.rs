@@ -26,12 +26,12 @@ pub struct Paths {
     pub further_labels: &'static [&'static str],
     /// The keys and values that the kind's controller gives every pod.
     pub added_labels: &'static [(&'static str, &'static str)],
-    pub reference: Option<Reference>,
+    pub reference: Option<Target>,
 }
 
 /// The path of an `apiVersion`, a `kind` and a `name` by which one workload points at another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Reference {
+pub enum Target {
     /// It makes its pods from that one's template.
     TemplateOf(&'static str),
     /// It stands for the `-primary` copy that Flagger makes of that one.

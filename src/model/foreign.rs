@@ -1,6 +1,6 @@
 //! Objects in files whose kind Ringfence does not know.
 
-use super::{Lineage, ObjectId};
+use super::{ObjectId, Ownership};
 use crate::labels::LabelSet;
 
 /// What such an object tells about the others. A cluster's objects of these kinds are never read.
@@ -8,7 +8,7 @@ use crate::labels::LabelSet;
 pub struct Foreign {
     pub id: ObjectId,
     /// What owns it, by which a chain of owners can go on above it.
-    pub lineage: Lineage,
+    pub ownership: Ownership,
     /// The labels of each pod template that it seems to have. A selector that matches one may be right.
     pub pod_labels: Vec<LabelSet>,
 }

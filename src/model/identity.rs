@@ -62,7 +62,8 @@ impl<Text: AsRef<str>> ObjectId<Text> {
         Kind::find(self.group.as_ref(), self.kind.as_ref())
     }
 
-    /// The same, unless the kind is only read. As the owner of a Service or a pod, such a kind is an operator like any other.
+    /// The same, unless the kind is only read. As the owner of a Service or a pod, such a kind is an operator like any
+    /// other.
     pub fn reviewed_kind(&self) -> Option<Kind> {
         self.known_kind().filter(|kind| !kind.is_only_read())
     }
@@ -85,7 +86,8 @@ impl<Text: AsRef<str>> ObjectId<Text> {
 }
 
 impl ObjectId {
-    /// An entry for `owners` that is about this one owner, or about its kind in its namespace if no glob can hold its name.
+    /// An entry for `owners` that is about this one owner, or about its kind in its namespace if no glob can hold its
+    /// name.
     pub fn narrow_owners_entry(&self, namespace: &str, setting: &str) -> String {
         let is_plain = self.name.chars().all(syntax::is_label_char);
         let name = if is_plain { format!("name: {}, ", yaml_scalar(&self.name)) } else { String::new() };

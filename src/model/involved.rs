@@ -4,7 +4,7 @@ use std::fmt;
 
 use compact_str::CompactString;
 
-use super::{Installer, Lineage, ObjectId, Release};
+use super::{Installer, ObjectId, Ownership, Release};
 
 /// An object or a release that has a part in a finding.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -33,10 +33,10 @@ impl Involved {
     }
 
     /// The one owner or the release, if there is either.
-    pub fn owner_in(lineage: &Lineage) -> Option<Self> {
-        match lineage {
-            Lineage::Release(release) => Some(release.as_ref().into()),
-            Lineage::None | Lineage::References { .. } => lineage.owner().cloned().map(Self::Object),
+    pub fn owner_in(ownership: &Ownership) -> Option<Self> {
+        match ownership {
+            Ownership::Release(release) => Some(release.as_ref().into()),
+            Ownership::None | Ownership::References { .. } => ownership.owner().cloned().map(Self::Object),
         }
     }
 }

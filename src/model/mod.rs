@@ -8,10 +8,10 @@ mod foreign;
 mod identity;
 mod ignore;
 mod involved;
-mod lineage;
 mod namespace;
 mod overlay;
 pub mod owner_label;
+mod ownership;
 mod pod;
 mod pod_list;
 mod release;
@@ -25,9 +25,9 @@ pub use self::{
     identity::{ObjectId, Reference},
     ignore::Ignore,
     involved::Involved,
-    lineage::Lineage,
     namespace::{Mode, NamespaceSettings},
     overlay::Overlay,
+    ownership::Ownership,
     pod::{PodGroup, PodShape},
     pod_list::Pod,
     release::{Installer, Release},

@@ -2,7 +2,7 @@
 
 use std::{collections::HashSet, ptr};
 
-use super::{Found, Lineage, ObjectId, PodGroup, Selectable, Selecting, View, Workload};
+use super::{Found, ObjectId, Ownership, PodGroup, Selectable, Selecting, View, Workload};
 use crate::{
     kinds::{Kind, Purpose},
     labels::LabelSet,
@@ -92,7 +92,7 @@ impl View for Overlay<'_> {
     }
 
     fn pods_owned_by<'s>(&'s self, owner: &'s Workload) -> Found<'s, &'s PodGroup> {
-        let new = self.pods.iter().filter(|group| group.shape.lineage.is_under(owner.id()));
+        let new = self.pods.iter().filter(|group| group.shape.ownership.is_under(owner.id()));
         Box::new(new.chain(self.stored.pods_owned_by(owner).filter(|stored| self.keeps(Selectable::Pods(stored)))))
     }
 
@@ -100,8 +100,8 @@ impl View for Overlay<'_> {
         self.stored.workloads_owned_by(owner)
     }
 
-    fn lineage_of_foreign(&self, id: ObjectId<&str>) -> Option<&Lineage> {
-        self.stored.lineage_of_foreign(id)
+    fn ownership_of_foreign(&self, id: ObjectId<&str>) -> Option<&Ownership> {
+        self.stored.ownership_of_foreign(id)
     }
 
     fn uncertain_labels(&self, purpose: Purpose) -> Found<'_, &LabelSet> {

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use compact_str::CompactString;
 
-use super::{Lineage, ObjectId, Pod, pod_list::PodList};
+use super::{ObjectId, Ownership, Pod, pod_list::PodList};
 use crate::{
     decode::{Edit, Map, Object, PodTemplateRef, Port},
     kinds::Kind,
@@ -22,7 +22,7 @@ pub struct PodShape {
     pub labels: LabelSet,
     /// How many values each pod has of its own. With any, the group is a crowd.
     pub own_slots: u8,
-    pub lineage: Lineage,
+    pub ownership: Ownership,
     /// `None` if only the pods' metadata was read, as the server's watch does.
     pub ports: Option<Box<[Port]>>,
     /// They are a chart's tests, which run only during `helm test`.
@@ -54,8 +54,8 @@ impl PodGroup {
         let template = PodTemplateRef::of_pod(object);
         let (labels, number) = ordinals::fold(template.labels_target().after(template.labels(), edits));
         let is_test = object.annotations().get("helm.sh/hook").is_some_and(|hooks| hooks.contains("test"));
-        let lineage = Lineage::of(object, Map::EMPTY);
-        let shape = PodShape { labels, own_slots: 0, lineage, ports: template.ports(), is_test };
+        let ownership = Ownership::of(object, Map::EMPTY);
+        let shape = PodShape { labels, own_slots: 0, ownership, ports: template.ports(), is_test };
         // A UID is random, and ends in hex digits.
         let uid_bits =
             object.uid().get(object.uid().len().saturating_sub(4)..).and_then(|hex| u16::from_str_radix(hex, 16).ok());

@@ -127,7 +127,8 @@ impl Release {
         matches!(self.naming, Naming::Labelled { .. })
     }
 
-    /// The namespace that it is installed in, given that of the object that it was read from. `None` if that is unknown.
+    /// The namespace that it is installed in, given that of the object that it was read from. `None` if that is
+    /// unknown.
     pub fn home<'a>(&'a self, namespace_of_object: &'a str) -> Option<&'a str> {
         match &self.naming {
             Naming::Recorded { namespace } if self.is_helms() => {

@@ -2,7 +2,7 @@
 
 use std::time::SystemTime;
 
-use super::{Found, Lineage, ObjectId, PodGroup, Selecting, ServiceDetails, Template, Workload, owner_label};
+use super::{Found, ObjectId, Ownership, PodGroup, Selecting, ServiceDetails, Template, Workload, owner_label};
 use crate::{
     kinds::Kind,
     labels::{LabelSet, Miss, Selector, ordinals::Wanted},
@@ -39,11 +39,11 @@ impl<'a> Selectable<'a> {
     }
 
     /// What owns the pods, or the template's workload. A Service keeps its owner itself.
-    pub fn lineage(self) -> &'a Lineage {
+    pub fn ownership(self) -> &'a Ownership {
         match self {
-            Self::Pods(group) => &group.shape.lineage,
-            Self::Template(workload, _) => &workload.lineage,
-            Self::Service(..) => &Lineage::None,
+            Self::Pods(group) => &group.shape.ownership,
+            Self::Template(workload, _) => &workload.ownership,
+            Self::Service(..) => &Ownership::None,
         }
     }
 
@@ -125,7 +125,7 @@ impl<'a> Selectable<'a> {
             Self::Template(workload, _) => (workload.kind, workload.name.as_str(), Some(&workload.unpropagated)),
             Self::Service(..) => return LabelSet::default(),
         };
-        let due = owner_label::due(kind, name, self.lineage().owner());
+        let due = owner_label::due(kind, name, self.ownership().owner());
         let due = due.iter().map(|label| (label.key.as_str(), label.value.as_str()));
         let expected = own.into_iter().flat_map(LabelSet::iter).chain(due);
         expected.filter(|(key, value)| self.labels().get(key) != Some(value)).collect()
@@ -134,7 +134,7 @@ impl<'a> Selectable<'a> {
     /// The kind of workload that makes these pods, if Ringfence knows it.
     pub fn maker(self) -> Option<Kind> {
         match self {
-            Self::Pods(group) => group.shape.lineage.owner()?.known_kind().filter(|kind| kind.is_workload()),
+            Self::Pods(group) => group.shape.ownership.owner()?.known_kind().filter(|kind| kind.is_workload()),
             Self::Template(workload, _) => Some(workload.kind),
             Self::Service(..) => None,
         }

@@ -1,6 +1,6 @@
 //! What rules may ask about the other objects of a namespace.
 
-use super::{Lineage, ObjectId, PodGroup, Selectable, Selecting, Workload};
+use super::{ObjectId, Ownership, PodGroup, Selectable, Selecting, Workload};
 use crate::{
     kinds::{Kind, Purpose},
     labels::{LabelSet, Selector, placeholders},
@@ -55,10 +55,10 @@ pub trait View {
     fn workloads_owned_by<'s>(&'s self, owner: &'s Workload) -> Found<'s, &'s Workload>;
 
     /// What owns an object of a kind that Ringfence does not know, if a file has that object.
-    fn lineage_of_foreign(&self, id: ObjectId<&str>) -> Option<&Lineage>;
+    fn ownership_of_foreign(&self, id: ObjectId<&str>) -> Option<&Ownership>;
 
-    /// The labels of what a selector with this purpose may match without that showing: those that have placeholders, and
-    /// those in the templates of kinds that Ringfence does not know.
+    /// The labels of what a selector with this purpose may match without that showing: those that have placeholders,
+    /// and those in the templates of kinds that Ringfence does not know.
     fn uncertain_labels(&self, purpose: Purpose) -> Found<'_, &LabelSet>;
 
     /// Every other namespace that has objects, with its name.

@@ -5,7 +5,7 @@ use std::{ops::Range, time::SystemTime};
 use compact_str::CompactString;
 
 use super::{
-    Ignore, Lineage, ObjectId,
+    Ignore, ObjectId, Ownership,
     controller_labels::{self, Added, count},
     owner_label,
 };
@@ -21,7 +21,7 @@ pub struct Workload {
     pub kind: Kind,
     /// Empty while the API server has yet to generate it.
     pub name: CompactString,
-    pub lineage: Lineage,
+    pub ownership: Ownership,
     /// Its own labels that some template lacks.
     pub unpropagated: LabelSet,
     pub selector: Selector,
@@ -75,9 +75,9 @@ impl Workload {
             return None;
         }
         let templates = PodTemplateRef::all(kind, object);
-        let lineage = Lineage::of(object, PodTemplateRef::first_labels(kind, object));
+        let ownership = Ownership::of(object, PodTemplateRef::first_labels(kind, object));
         let follows_parent = kind.is_replicator()
-            && lineage.owner().and_then(ObjectId::known_kind).is_some_and(Kind::may_make_replica_sets);
+            && ownership.owner().and_then(ObjectId::known_kind).is_some_and(Kind::may_make_replica_sets);
         let idle =
             scaled_away || follows_parent || object.is_terminating() || (kind.is_batch() && object.is_finished_job());
         // No API server takes this. In a file, it is a patch for a workload that is defined elsewhere.
@@ -95,7 +95,7 @@ impl Workload {
         Some(Self {
             kind,
             name: object.name().into(),
-            lineage,
+            ownership,
             unpropagated: unpropagated.collect(),
             selector: object.selector().map_or_else(Selector::missing, |selector| selector.reduce()),
             inject: object.annotations().flag(keys::INJECT),

@@ -40,12 +40,12 @@ pub struct Baseline(BTreeSet<Entry>);
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 struct Entry {
     file: String,
-    fault: Fault,
+    fault: FindingKey,
 }
 
 /// What an entry says besides where.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-struct Fault {
+struct FindingKey {
     rule: String,
     object: String,
     involved: String,
@@ -95,7 +95,7 @@ impl Baseline {
         }
         let entries = lines.map(|(number, words)| match words[..] {
             [file, rule, object, involved] if object.matches('/').count() >= 2 => {
-                let fault = Fault { rule: rule.into(), object: object.into(), involved: involved.into() };
+                let fault = FindingKey { rule: rule.into(), object: object.into(), involved: involved.into() };
                 Ok(Entry { file: file.into(), fault })
             }
             _ => Err(Invalid::Entry(number)),
@@ -178,7 +178,7 @@ fn entries(reported: &ReportedFinding, repository: &Repository) -> Vec<Entry> {
         involved.push(NOTHING.into());
     }
     let (rule, object) = (finding.rule.name, word(&reported.qualified_name()));
-    let fault = |involved: String| Fault { rule: rule.into(), object: object.clone(), involved: word(&involved) };
+    let fault = |involved: String| FindingKey { rule: rule.into(), object: object.clone(), involved: word(&involved) };
     involved.into_iter().map(|involved| Entry { file: file.clone(), fault: fault(involved) }).collect()
 }
 
@@ -203,7 +203,7 @@ fn word(text: &str) -> String {
 
 impl fmt::Display for Entry {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Fault { rule, object, involved } = &self.fault;
+        let FindingKey { rule, object, involved } = &self.fault;
         write!(f, "{} {rule} {object} {involved}", self.file)
     }
 }

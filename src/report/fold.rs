@@ -9,15 +9,15 @@ use crate::{
 };
 
 /// The findings that are about one and the same mistake.
-pub(super) struct Fault<'a> {
+pub(super) struct Folded<'a> {
     /// The first of the most severe.
     pub main: &'a ReportedFinding,
     pub others: Vec<&'a ReportedFinding>,
 }
 
 /// The faults, in the order of their first findings.
-pub(super) fn fold(findings: &[ReportedFinding]) -> Vec<Fault<'_>> {
-    let mut faults: Vec<Fault<'_>> = Vec::new();
+pub(super) fn fold(findings: &[ReportedFinding]) -> Vec<Folded<'_>> {
+    let mut faults: Vec<Folded<'_>> = Vec::new();
     let mut positions: BTreeMap<(&str, ObjectId<&str>), Vec<usize>> = BTreeMap::new();
     for reported in findings {
         let (namespace, subject) = reported.subject();
@@ -30,7 +30,7 @@ pub(super) fn fold(findings: &[ReportedFinding]) -> Vec<Fault<'_>> {
             Some(position) => faults[position].add(reported),
             None => {
                 positions.entry((namespace, subject)).or_default().push(faults.len());
-                faults.push(Fault { main: reported, others: Vec::new() });
+                faults.push(Folded { main: reported, others: Vec::new() });
             }
         }
     }
@@ -59,7 +59,7 @@ fn is_about_part_of(one: &Finding, other: &Finding) -> bool {
     !one.involved.is_empty() && one.involved.iter().all(|involved| other.involved.contains(involved))
 }
 
-impl<'a> Fault<'a> {
+impl<'a> Folded<'a> {
     fn add(&mut self, mut reported: &'a ReportedFinding) {
         let severity = |it: &ReportedFinding| (it.action, it.denied_when_enforced);
         if severity(reported) > severity(self.main) {

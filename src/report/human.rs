@@ -7,7 +7,7 @@ use anstyle::{AnsiColor, Style};
 use super::{
     Appendix, Report, ReportedFinding,
     baseline::Effect,
-    fold::{Fault, fold},
+    fold::{Folded, fold},
     manifests::Coverage,
 };
 use crate::{
@@ -29,7 +29,7 @@ pub(super) fn render(report: &Report, appendix: &impl Appendix) -> String {
 }
 
 /// The last lines: what was judged and how, and the count of faults.
-pub(super) fn summary(report: &Report, faults: &[Fault<'_>]) -> String {
+pub(super) fn summary(report: &Report, faults: &[Folded<'_>]) -> String {
     let count = |action| faults.iter().filter(|fault| fault.main.action == action).count();
     let mut counts = vec![counted(count(Action::Deny), "denial"), counted(count(Action::Warn), "warning")];
     counts.extend((!report.problems.is_empty()).then(|| counted(report.problems.len(), "error") + " in reading"));
@@ -42,7 +42,7 @@ pub(super) fn summary(report: &Report, faults: &[Fault<'_>]) -> String {
     lines.into_iter().flatten().map(|line| line + "\n").collect()
 }
 
-fn diagnostic(fault: &Fault<'_>) -> String {
+fn diagnostic(fault: &Folded<'_>) -> String {
     let reported = fault.main;
     let level = match reported.action {
         Action::Deny => Level::ERROR.with_name("deny"),
@@ -72,7 +72,7 @@ fn diagnostic(fault: &Fault<'_>) -> String {
 }
 
 /// What there is to know about a fault, besides what is wrong and the ways out.
-pub(super) fn notes(Fault { main, others }: &Fault<'_>) -> Vec<String> {
+pub(super) fn notes(Folded { main, others }: &Folded<'_>) -> Vec<String> {
     let mut notes = main.notes.clone();
     if main.denied_when_enforced && main.action == Action::Warn {
         notes.push("In enforce mode, this is denied.".into());

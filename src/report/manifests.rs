@@ -32,7 +32,8 @@ pub struct Gathering<'a> {
     /// The positions at which plain files define each object.
     definitions: HashMap<(&'a str, &'a ObjectId), Vec<usize>>,
     findings: Vec<ReportedFinding>,
-    /// Each finding's file, line, namespace and message. An object that alternatives have in common is judged with each.
+    /// Each finding's file, line, namespace and message. An object that alternatives have in common is judged with
+    /// each.
     reported: HashSet<(&'a str, usize, &'a str, String)>,
     counted: HashSet<usize>,
     coverage: Coverage,

@@ -1,11 +1,11 @@
 //! What one selector matches, and whose each match is. It is worked out once, and every check reads it.
 
-mod chain;
 mod context;
 mod exemption;
 mod gap;
 mod namesake;
 mod owner;
+mod owner_chain;
 mod picture;
 mod ports;
 mod scope;
@@ -16,7 +16,6 @@ pub mod words;
 
 use std::collections::BTreeMap;
 
-use self::{chain::Chain, scope::Place};
 pub use self::{
     context::{Audience, Context, Limits, Moment, Nearby, PodPorts},
     exemption::Exemption,
@@ -28,6 +27,7 @@ pub use self::{
     shared::{SAMPLE, SharedMatch},
     tie::Tie,
 };
+use self::{owner_chain::OwnerChain, scope::Place};
 use crate::{
     config::SelectorPolicy,
     kinds::Purpose,
@@ -41,7 +41,7 @@ pub struct Selection<'a> {
     pub subject: &'a Selecting,
     pub owner: SelectorOwner<'a>,
     /// The owner and its own owners, whose other pods are no strays.
-    pub kin: Chain<'a>,
+    pub owner_chain: OwnerChain<'a>,
     /// What the configuration's `owners` entries say about this owner.
     pub policy: SelectorPolicy,
     /// How the selector shows that it is meant for this owner alone, if it does.
@@ -103,12 +103,12 @@ impl<'a> Selection<'a> {
     pub fn unexamined(subject: &'a Selecting, context: Context<'a>) -> Self {
         let policy = context.config.selector_policy(context.namespace, subject.owner_id());
         let owner = SelectorOwner::of(subject);
-        let kin = subject.owner_id().map(|owner| Chain::above(owner, context.view)).unwrap_or_default();
-        let tie = owner.name().and_then(|name| Tie::find(subject, &owner, name, &kin, context));
+        let owner_chain = subject.owner_id().map(|owner| OwnerChain::above(owner, context.view)).unwrap_or_default();
+        let tie = owner.name().and_then(|name| Tie::find(subject, &owner, name, &owner_chain, context));
         Self {
             subject,
             owner,
-            kin,
+            owner_chain,
             policy,
             tie,
             selected: Vec::new(),
@@ -154,7 +154,8 @@ impl<'a> Selection<'a> {
     fn tied_by_its_pods(mut self) -> Self {
         if let Some(name) = self.instance_name().filter(|name| Some(*name) != self.owner.name()) {
             let by_the_label = self.tie.filter(|tie| *tie != Tie::FixedName);
-            self.tie = by_the_label.or_else(|| Tie::find(self.subject, &self.owner, name, &self.kin, self.context));
+            self.tie =
+                by_the_label.or_else(|| Tie::find(self.subject, &self.owner, name, &self.owner_chain, self.context));
         }
         self
     }

@@ -55,6 +55,6 @@ impl<'a> SelectorOwner<'a> {
     /// Whether these pods are the owner's, and that shows without following a chain.
     pub(super) fn plainly_owns(&self, selectable: Selectable<'_>) -> bool {
         let Self::Object(owner, label) = self else { return false };
-        selectable.lineage().owner() == Some(owner) || selectable.labels().get(&label.key) == Some(&label.value)
+        selectable.ownership().owner() == Some(owner) || selectable.labels().get(&label.key) == Some(&label.value)
     }
 }

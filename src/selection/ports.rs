@@ -66,8 +66,8 @@ impl<'a> Selection<'a> {
         ports.is_empty() || service.sends_clients_to(&Vec::from_iter(ports.into_iter().flatten()))
     }
 
-    /// Whether these are several pods of a crowd that have no template. The server reads the ports of just one of those,
-    /// and the others may have more.
+    /// Whether these are several pods of a crowd that have no template. The server reads the ports of just one of
+    /// those, and the others may have more.
     pub fn has_unread_ports(&self, selected: &Selected<'a>) -> bool {
         let Selectable::Pods(group) = selected.selectable else { return false };
         group.is_a_crowd()

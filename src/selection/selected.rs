@@ -1,6 +1,6 @@
 //! One match of a selector, and how it is related to the selector's owner.
 
-use super::{Chain, Place, Selection, SelectorOwner, words};
+use super::{OwnerChain, Place, Selection, SelectorOwner, words};
 use crate::{
     kinds::Kind,
     labels::{Miss, Selector},
@@ -13,7 +13,7 @@ pub struct Selected<'a> {
     pub selectable: Selectable<'a>,
     /// For live pods: the one that stands for them all, in messages and when their ports are read.
     pub first_pod: Option<Pod<&'a str>>,
-    pub chain: Chain<'a>,
+    pub chain: OwnerChain<'a>,
     pub relation: Relation<'a>,
     /// Its namespace, if that is not the selector's own.
     pub elsewhere: Option<&'a str>,
@@ -112,7 +112,7 @@ impl<'a> Selection<'a> {
 
     /// `selector` is the one that found it, and so says which pods of a crowd are meant.
     pub(super) fn relate_in(&self, place: Place<'a>, selectable: Selectable<'a>, selector: &Selector) -> Selected<'a> {
-        let chain = Chain::of(selectable, place.view);
+        let chain = OwnerChain::of(selectable, place.view);
         let relation = match &self.owner {
             SelectorOwner::Object(owner, label) if place.elsewhere.is_some() => self
                 .relation_to_object(owner, label, selectable, &chain)
@@ -144,7 +144,7 @@ impl<'a> Selection<'a> {
         owner: &ObjectId,
         label: &OwnerLabel,
         selectable: Selectable<'a>,
-        chain: &Chain<'a>,
+        chain: &OwnerChain<'a>,
     ) -> Option<Relation<'a>> {
         let labelled = selectable.labels().get(&label.key);
         if chain.has(owner.borrowed()) || labelled == Some(&label.value) {
@@ -157,8 +157,8 @@ impl<'a> Selection<'a> {
         let may_be_own = chain.is_broken && (owner.reviewed_kind().is_some() || instance.is_some());
         let has_an_owner = chain.release.is_some_and(Release::is_helms)
             || chain.owners.last().is_some_and(|top| !top.has_kind_of(owner));
-        let may_be_kin = self.kin.meets(chain) || (self.kin.is_broken && has_an_owner);
-        if may_be_own || (may_be_kin && !self.context.config.selectors.strict) {
+        let may_share_an_owner = self.owner_chain.meets(chain) || (self.owner_chain.is_broken && has_an_owner);
+        if may_be_own || (may_share_an_owner && !self.context.config.selectors.strict) {
             return Some(Relation::Undecided);
         }
         Some(Relation::Rival(rival))
@@ -184,7 +184,7 @@ impl<'a> Selection<'a> {
         own: &Release,
         place: Place<'a>,
         selectable: Selectable<'a>,
-        chain: &Chain<'a>,
+        chain: &OwnerChain<'a>,
     ) -> Option<Relation<'a>> {
         let (release, here) = (chain.release?, self.context.namespace);
         let homes = place.elsewhere.and_then(|there| own.home(here).zip(release.home(there)));
@@ -199,10 +199,10 @@ impl<'a> Selection<'a> {
     }
 
     /// The relation of pods that are neither the owner's nor a rival's.
-    fn relation_of_others(&self, chain: &Chain<'a>) -> Relation<'a> {
+    fn relation_of_others(&self, chain: &OwnerChain<'a>) -> Relation<'a> {
         let releases = self.subject.release.as_deref().zip(chain.release);
-        let is_kin = releases.is_some_and(|(own, other)| own.is(other)) || self.kin.meets(chain);
-        if chain.is_broken || is_kin { Relation::Undecided } else { Relation::Stray }
+        let shares_an_owner = releases.is_some_and(|(own, other)| own.is(other)) || self.owner_chain.meets(chain);
+        if chain.is_broken || shares_an_owner { Relation::Undecided } else { Relation::Stray }
     }
 }
 
@@ -214,8 +214,8 @@ fn is_among(owner: &ObjectId, selectable: Selectable<'_>, selector: &Selector) -
         && (!group.is_a_crowd() || group.selected_by(selector).any(|pod| pod.name == owner.name))
 }
 
-/// Whether `longer` is `shorter` with a suffix that a chart has added in a label. It is, if an object of the shorter has
-/// the longer name in its own, since no chart names an object after another release.
+/// Whether `longer` is `shorter` with a suffix that a chart has added in a label. It is, if an object of the shorter
+/// has the longer name in its own, since no chart names an object after another release.
 fn has_a_suffix(longer: &Release, shorter: &Release, name_in_shorter: &str) -> bool {
     longer.is_named_by_a_label()
         && longer.name.strip_prefix(shorter.name.as_str()).is_some_and(|suffix| suffix.starts_with('-'))
@@ -223,7 +223,7 @@ fn has_a_suffix(longer: &Release, shorter: &Release, name_in_shorter: &str) -> b
 }
 
 /// `None` if these pods are plainly not the application's.
-fn relation_to_application<'a>(own: &Release, chain: &Chain<'a>) -> Option<Relation<'a>> {
+fn relation_to_application<'a>(own: &Release, chain: &OwnerChain<'a>) -> Option<Relation<'a>> {
     match chain.release {
         Some(release) if release.is(own) => Some(Relation::Own),
         // The application may have installed that chart, or the custom resource at the top of the chain.

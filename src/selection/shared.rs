@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::{Chain, Context, Selected, Selection, SelectorOwner, needs_every_match, scope};
+use super::{Context, OwnerChain, Selected, Selection, SelectorOwner, needs_every_match, scope};
 use crate::{
     decode::Port,
     kinds::{Kind, Purpose},
@@ -64,7 +64,7 @@ impl<'a> SharedMatch<'a> {
         let (matches, mut others) = (Vec::from_iter(matches()), Vec::new());
         let mut products = HashMap::<_, Instances<'_>>::new();
         for &selectable in &matches {
-            match plain_instance(selectable, &Chain::of(selectable, context.view)) {
+            match plain_instance(selectable, &OwnerChain::of(selectable, context.view)) {
                 Some((product, name)) => {
                     products.entry(product).or_default().by_name.entry(name).or_default().0.push(selectable)
                 }
@@ -85,7 +85,8 @@ impl<'a> SharedMatch<'a> {
         Some(Self { others, products, twins, budgets: nearby })
     }
 
-    /// The matches for one subject. Also, for some rivals among those, how many more that are just like it were left out.
+    /// The matches for one subject. Also, for some rivals among those, how many more that are just like it were left
+    /// out.
     pub(super) fn sample_for(
         &self,
         selection: &Selection<'a>,
@@ -151,7 +152,7 @@ impl<'a> Likeness<'a> {
 }
 
 /// The instance at the top of a chain, if the match is surely a rival's to every other instance of that product.
-fn plain_instance<'a>(selectable: Selectable<'a>, chain: &Chain<'a>) -> Option<(Product<'a>, &'a str)> {
+fn plain_instance<'a>(selectable: Selectable<'a>, chain: &OwnerChain<'a>) -> Option<(Product<'a>, &'a str)> {
     let custom = Vec::from_iter(chain.owners.iter().filter(|owner| owner.is_custom()));
     match (chain.release, &custom[..]) {
         _ if chain.is_broken => None,
@@ -167,7 +168,7 @@ fn plain_instance<'a>(selectable: Selectable<'a>, chain: &Chain<'a>) -> Option<(
 
 /// What the subject's owner is an instance of, and the names that it goes by. `None` if it has no plain rivals.
 fn product_and_names<'a>(selection: &Selection<'a>) -> Option<(Product<'a>, Vec<&'a str>)> {
-    let Chain { owners, release, is_broken } = &selection.kin;
+    let OwnerChain { owners, release, is_broken } = &selection.owner_chain;
     match selection.owner {
         _ if !scope::stays_at_home(selection.subject, selection.context) => None,
         SelectorOwner::Object(owner, _)

@@ -2,7 +2,7 @@
 //!
 //! "Some value equals the owner's name" would reject about a third of real operators' Services.
 
-use super::{Context, SelectorOwner, chain::Chain, words};
+use super::{Context, SelectorOwner, owner_chain::OwnerChain, words};
 use crate::{
     kinds::Kind,
     labels::LabelSet,
@@ -39,7 +39,7 @@ impl Tie {
         subject: &Selecting,
         owner: &SelectorOwner<'_>,
         name: &str,
-        kin: &Chain<'_>,
+        owner_chain: &OwnerChain<'_>,
         context: Context<'_>,
     ) -> Option<Self> {
         let selector = &subject.selector.labels;
@@ -53,7 +53,7 @@ impl Tie {
             return by_value.filter(|tie| *tie <= Self::ExactName);
         }
         by_value.or_else(|| {
-            let mut above = kin.owners.iter().skip(1);
+            let mut above = owner_chain.owners.iter().skip(1);
             let ties = [
                 has_name_in_key(subject, name).then_some(Self::NameInKey),
                 selector.iter().any(|(key, _)| names_a_pod(key)).then_some(Self::OnePod),

@@ -24,7 +24,7 @@ async fn health(extract::State(state): extract::State<Arc<State>>) -> (StatusCod
 }
 
 async fn readiness(extract::State(state): extract::State<Arc<State>>) -> (StatusCode, String) {
-    let unsettled = state.reviewer.mirror.unsettled();
+    let unsettled = state.reviewer.cache.unsettled();
     let why = if state.draining.is_cancelled() {
         "shutting down".into()
     } else if !state.certificate.is_loaded() {
@@ -38,7 +38,7 @@ async fn readiness(extract::State(state): extract::State<Arc<State>>) -> (Status
 }
 
 async fn metrics(extract::State(state): extract::State<Arc<State>>) -> impl IntoResponse {
-    state.reviewer.mirror.update_metrics();
+    state.reviewer.cache.update_metrics();
     let dropped = &state.reviewer.metrics.dropped_log_lines;
     dropped.inc_by((state.reviewer.log.dropped() as u64).saturating_sub(dropped.get()));
     let content_type = "application/openmetrics-text; version=1.0.0; charset=utf-8";

@@ -3,7 +3,7 @@
 use futures::future::join_all;
 
 use crate::{
-    cluster::{Live, Mirror, Read},
+    cluster::{ClusterCache, Live, Read},
     index::{Index, NamespaceView, Reduced},
     kinds::Kind,
     model::{NamespaceSettings, ObjectId},
@@ -21,7 +21,7 @@ pub enum NearbySource {
 }
 
 /// Asks the API server about the objects around a new workload, in the rare case that the index can't be trusted.
-pub async fn nearby(live: &Live, mirror: &Mirror, question: Question, namespace: &str) -> NearbySource {
+pub async fn nearby(live: &Live, cache: &ClusterCache, question: Question, namespace: &str) -> NearbySource {
     let index = match &question {
         Question::Orphans(kinds, labels) => Box::pin(live.sample(kinds, namespace, labels)).await,
         Question::Parent(kind, name) => {
@@ -36,7 +36,7 @@ pub async fn nearby(live: &Live, mirror: &Mirror, question: Question, namespace:
     };
     match index {
         Some(index) => NearbySource::Live(Box::new(index)),
-        None if question.kinds().iter().all(|kind| mirror.has_synced(*kind)) => NearbySource::Watches,
+        None if question.kinds().iter().all(|kind| cache.has_synced(*kind)) => NearbySource::Watches,
         None => NearbySource::Nowhere,
     }
 }

@@ -46,7 +46,7 @@ use self::{
     tls::{Acceptor, Certificate},
 };
 use crate::{
-    cluster::{Events, Live, Mirror},
+    cluster::{ClusterCache, Events, Live},
     metrics::Metrics,
     threads::Threads,
 };
@@ -92,9 +92,9 @@ async fn serve(options: &Options, log: logging::Lines) -> anyhow::Result<()> {
     let threads = Threads::default();
     let reviewer = Reviewer {
         config,
-        mirror: match cluster.clone() {
-            Some(cluster) => Mirror::start(cluster, &threads, metrics.clone())?,
-            None => Mirror::detached(metrics.clone()),
+        cache: match cluster.clone() {
+            Some(cluster) => ClusterCache::start(cluster, &threads, metrics.clone())?,
+            None => ClusterCache::detached(metrics.clone()),
         },
         live: client.clone().map(|client| Live::new(client, metrics.clone())),
         events: client.map(|client| Events::start(client, metrics.clone())),
@@ -112,11 +112,11 @@ async fn serve(options: &Options, log: logging::Lines) -> anyhow::Result<()> {
         draining: CancellationToken::new(),
     });
     if let Some(cluster) = cluster {
-        let Reviewer { config, mirror, metrics, .. } = &*state.reviewer;
+        let Reviewer { config, cache, metrics, .. } = &*state.reviewer;
         let scan = Scan {
             cluster,
             config: config.clone(),
-            mirror: mirror.clone(),
+            cache: cache.clone(),
             certificate: state.certificate.clone(),
             metrics: metrics.clone(),
             name: options.webhook_configuration.clone(),

@@ -2,8 +2,8 @@
 //!
 //! A review only reads until it has its answer, so it can be given up and made again. It has up to three tries:
 //!
-//! 1. Where it arrives, with a small ration. Nearly all end here.
-//! 2. On another thread, with the same ration. If that runs out, this try works out the patch alone.
+//! 1. Where it arrives, with a small work budget. Nearly all end here.
+//! 2. On another thread, with the same work budget. If that runs out, this try works out the patch alone.
 //! 3. In full, once it is its namespace's turn. If that takes too long, the answer of the second try is sent.
 
 use std::{
@@ -18,7 +18,7 @@ use super::{
     reviewer::{Answer, Call, Reviewer, Unanswered},
     turns::{Turn, Turns},
 };
-use crate::{index::Ration, rules::Write};
+use crate::{index::WorkBudget, rules::Write};
 
 /// A larger body takes longer to decode than an ordinary review does in all.
 const BRIEF_BYTES: usize = 128 << 10;
@@ -37,9 +37,9 @@ const NAMESPACE_IS_WITHIN: usize = 4 << 10;
 pub enum Pace {
     /// Other reviews are waiting for this thread.
     Brief,
-    /// The same ration, but for an object of any size.
-    Rationed,
-    /// No ration, and no finding.
+    /// The same work budget, but for an object of any size.
+    Bounded,
+    /// No work budget, and no finding.
     PatchOnly,
     Unhurried,
 }
@@ -82,7 +82,7 @@ impl Pacer {
             async { tries.await? }
         };
         let turn = self.patches.wait(&namespace).await.ok_or(TooLong)?;
-        let so_far = on_a_thread(turn, &[Pace::Rationed, Pace::PatchOnly]).await?;
+        let so_far = on_a_thread(turn, &[Pace::Bounded, Pace::PatchOnly]).await?;
         if so_far.is_whole {
             return Ok(so_far);
         }
@@ -118,11 +118,11 @@ impl Pace {
         self.allows(specs.all(|spec| spec.replicated_jobs.len() <= BRIEF_REPLICATED_JOBS))
     }
 
-    /// Lends a try its ration, if it has one. What was made of one that ran out is thrown away.
-    pub fn with_ration<T>(self, look: impl FnOnce(Option<&Ration>) -> T) -> Result<T, TooLong> {
-        let ration = Ration::of(BRIEF_OBJECTS);
-        let seen = look(matches!(self, Self::Brief | Self::Rationed).then_some(&ration));
-        if ration.is_spent() { Err(TooLong) } else { Ok(seen) }
+    /// Lends a try its work budget, if it has one. What was made of one that ran out is thrown away.
+    pub fn with_work_budget<T>(self, look: impl FnOnce(Option<&WorkBudget>) -> T) -> Result<T, TooLong> {
+        let work_budget = WorkBudget::of(BRIEF_OBJECTS);
+        let seen = look(matches!(self, Self::Brief | Self::Bounded).then_some(&work_budget));
+        if work_budget.is_spent() { Err(TooLong) } else { Ok(seen) }
     }
 
     fn allows(self, is_small: bool) -> Result<(), TooLong> {
@@ -139,17 +139,17 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
-    use crate::{cluster::Mirror, config::Config, engine::Phase, index::Reduced, kinds::Kind};
+    use crate::{cluster::ClusterCache, config::Config, engine::Phase, index::Reduced, kinds::Kind};
 
-    /// The namespace `busy` has more instances under one leaky Service than a ration allows.
+    /// The namespace `busy` has more instances under one leaky Service than a work budget allows.
     fn reviewer() -> Arc<Reviewer> {
-        let mirror = Mirror::detached(Arc::default());
+        let cache = ClusterCache::detached(Arc::default());
         let instances = (0..BRIEF_OBJECTS + 1).map(|number| (Kind::StatefulSet, instance(&format!("cache-{number}"))));
         for (kind, object) in instances.chain([(Kind::Service, leak())]) {
             let (name, json) = (object["metadata"]["name"].as_str().unwrap(), object.to_string());
-            mirror.put(kind, "busy", name, Reduced::new(kind, &serde_json::from_str(&json).unwrap(), &[]));
+            cache.put(kind, "busy", name, Reduced::new(kind, &serde_json::from_str(&json).unwrap(), &[]));
         }
-        Arc::new(Reviewer::quiet(Config::default(), mirror, None, std::time::SystemTime::now))
+        Arc::new(Reviewer::quiet(Config::default(), cache, None, std::time::SystemTime::now))
     }
 
     fn instance(name: &str) -> Value {

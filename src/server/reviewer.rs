@@ -20,10 +20,10 @@ use super::{
 };
 use crate::{
     admission::{self, AuditRecord, Content, NotAReview, Review},
-    cluster::{EventRequest, Events, Live, Mirror},
+    cluster::{ClusterCache, EventRequest, Events, Live},
     config::{Config, SelectorPolicy},
     engine::{self, Decision, Outcome, Phase},
-    index::{Index, Ration},
+    index::{Index, WorkBudget},
     kinds::Kind,
     metrics::{Fault, Metrics},
     model::{NamespaceSettings, View},
@@ -39,7 +39,7 @@ use crate::{
 pub struct Reviewer {
     pub config: Arc<ArcSwap<Config>>,
     /// The index, which the watches keep up to date.
-    pub mirror: Arc<Mirror>,
+    pub cache: Arc<ClusterCache>,
     /// Reads single objects from the API server. `None` when there is no cluster.
     pub live: Option<Live>,
     /// `None` when there is no cluster.
@@ -101,11 +101,11 @@ struct Inputs<'a> {
 }
 
 impl Inputs<'_> {
-    fn judge(&self, index: &Index, ration: Option<&Ration>) -> Outcome {
+    fn judge(&self, index: &Index, work_budget: Option<&WorkBudget>) -> Outcome {
         let (last_known, current);
         let nearby = match &self.nearby {
             NearbySource::Watches => {
-                last_known = index.last_known(self.namespace).rationed(ration);
+                last_known = index.last_known(self.namespace).within(work_budget);
                 Nearby::LastKnown(&last_known)
             }
             NearbySource::Live(sample) => {
@@ -118,7 +118,7 @@ impl Inputs<'_> {
             config: self.config,
             namespace: self.namespace,
             settings: self.settings.as_ref(),
-            view: &index.view(self.namespace).rationed(ration),
+            view: &index.view(self.namespace).within(work_budget),
             nearby,
             limits: Limits::REVIEW,
             moment: Moment::Admission(self.now),
@@ -194,17 +194,17 @@ impl Reviewer {
         let mut inputs =
             Inputs { phase, pace, write, namespace, config: &config, settings, nearby, pod_ports, now: (self.clock)() };
         let judge = |inputs: &Inputs<'_>, index: &Index| {
-            pace.with_ration(|ration| self.guarded(review, || inputs.judge(index, ration)))
+            pace.with_work_budget(|work_budget| self.guarded(review, || inputs.judge(index, work_budget)))
         };
         let question =
-            |index: &Index| pace.with_ration(|it| Question::about(write, &index.view(namespace).rationed(it)));
+            |index: &Index| pace.with_work_budget(|it| Question::about(write, &index.view(namespace).within(it)));
         if phase == Phase::Mutate
             && let Some(live) = live
             && let Some(question) = self.with_index(pace, question)?
         {
             // A review that proves too long must do so before it has waited for a list, or it would wait twice.
             self.with_index(pace, |index| judge(&inputs, index))?;
-            let asked = Box::pin(timeout_at(deadline, live_reads::nearby(live, &self.mirror, question, namespace)));
+            let asked = Box::pin(timeout_at(deadline, live_reads::nearby(live, &self.cache, question, namespace)));
             inputs.nearby = asked.await.unwrap_or(NearbySource::Nowhere);
         }
         let outcome = self.with_index(pace, |index| judge(&inputs, index))?;
@@ -239,13 +239,13 @@ impl Reviewer {
 
     /// The watches wait only for a brief review. A snapshot for each of those would make them copy all the time.
     fn with_index<T>(&self, pace: Pace, look: impl FnOnce(&Index) -> T) -> T {
-        if pace == Pace::Brief { look(&self.mirror.read()) } else { look(&self.mirror.snapshot()) }
+        if pace == Pace::Brief { look(&self.cache.read()) } else { look(&self.cache.snapshot()) }
     }
 
     /// The Namespace's settings, or `None` if they are unknown, and whether they were read just now.
     async fn settings(&self, live: Option<&Live>, namespace: &str, call: Call) -> (Option<NamespaceSettings>, bool) {
         let Some(live) = live else { return (Some(NamespaceSettings::default()), true) };
-        if let Some(cached) = self.mirror.read().view(namespace).settings() {
+        if let Some(cached) = self.cache.read().view(namespace).settings() {
             return (Some(cached.clone()), false);
         }
         let read = Box::pin(timeout_at(call.answer_by.into(), live.read(Kind::Namespace, namespace, namespace))).await;
@@ -290,7 +290,7 @@ impl Reviewer {
         // A repair needs the labels whatever the operator does, so there is no entry to advise.
         let is_repaired = || write.owner_settings(&self.config.load(), namespace).selector == SelectorPolicy::Repair;
         // Some operators try a CREATE on each pass, and are content that the object exists.
-        let will_fail = || old.is_none() && self.mirror.read().view(namespace).workload(kind, object.name()).is_some();
+        let will_fail = || old.is_none() && self.cache.read().view(namespace).workload(kind, object.name()).is_some();
         relabelled
             && !fights::is_ordinary(write)
             && !will_fail()
@@ -315,11 +315,16 @@ impl Reviewer {
 #[cfg(test)]
 impl Reviewer {
     /// One that writes no Events and no log.
-    pub fn quiet(config: Config, mirror: Arc<Mirror>, client: Option<kube::Client>, clock: fn() -> SystemTime) -> Self {
+    pub fn quiet(
+        config: Config,
+        cache: Arc<ClusterCache>,
+        client: Option<kube::Client>,
+        clock: fn() -> SystemTime,
+    ) -> Self {
         let metrics = Arc::new(Metrics::default());
         Self {
             config: Arc::new(ArcSwap::from_pointee(config)),
-            mirror,
+            cache,
             live: client.map(|client| Live::new(client, metrics.clone())),
             events: None,
             fights: Fights::new(),
@@ -336,7 +341,8 @@ mod tests {
 
     #[test]
     fn a_panic_in_a_rule_allows_the_object_with_a_warning() {
-        let reviewer = Reviewer::quiet(Config::default(), Mirror::detached(Arc::default()), None, SystemTime::now);
+        let reviewer =
+            Reviewer::quiet(Config::default(), ClusterCache::detached(Arc::default()), None, SystemTime::now);
         let review =
             Review::decode(include_bytes!("../../tests/data/reviews/deployment-create-mutating.json")).unwrap();
 

@@ -6,7 +6,7 @@ use proptest::{collection::vec, prelude::*, sample::select};
 
 use super::*;
 use crate::{
-    index::Ration,
+    index::WorkBudget,
     labels::{LabelSet, Requirement, Selector},
     model::View,
 };
@@ -119,10 +119,10 @@ fn a_ration_ends_an_answer_that_is_too_long_after_its_first_few_and_says_so() {
     for (objects, wanted, given, is_spent) in
         [(SIZE, 99, SIZE, false), (SIZE - 1, 99, 16, true), (9, 99, 9, true), (9, 9, 9, false)]
     {
-        let ration = Ration::of(objects);
-        let view = world.index.view("demo").rationed(Some(&ration));
+        let work_budget = WorkBudget::of(objects);
+        let view = world.index.view("demo").within(Some(&work_budget));
         assert_eq!(view.selectables_with(&LabelSet::default()).take(wanted).count(), given);
-        assert_eq!(ration.is_spent(), is_spent);
+        assert_eq!(work_budget.is_spent(), is_spent);
     }
 }
 

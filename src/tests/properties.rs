@@ -135,7 +135,7 @@ fn a_service_with_its_owners_label_never_selects_a_rivals_pod() {
         let (view, selector) =
             (world.index.view("demo"), Selector::from(LabelSet::from_iter(pairs(&front["spec"]["selector"]))));
         let owners =
-            (&view as &dyn View).selected_by(&selector).map(|pods| pods.lineage().owner().unwrap().name.to_string());
+            (&view as &dyn View).selected_by(&selector).map(|pods| pods.ownership().owner().unwrap().name.to_string());
         assert_eq!(BTreeSet::from_iter(owners), BTreeSet::from([own]));
         assert_eq!(world.validate(&front).verdict(), "allow");
     });

@@ -12,7 +12,7 @@ use crate::{
     files::{
         options::Options,
         paths::{folder_of, name, real},
-        reading::{Reason, Skipped, contents::Found},
+        reading::{Reason, Skipped, contents::Parsed},
         rendering::{
             chart::{self, Chart},
             kustomization::{Kustomization, Kustomizations},
@@ -27,7 +27,7 @@ const EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
 #[derive(Default)]
 pub struct Tree {
     /// The files to read as they are.
-    pub files: Vec<(PathBuf, Found)>,
+    pub files: Vec<(PathBuf, Parsed)>,
     /// The charts to render.
     pub charts: Vec<Chart>,
     pub kustomizations: Kustomizations,
@@ -46,7 +46,7 @@ impl Tree {
             } else if path.is_dir() {
                 tree.folder(path, options);
             } else {
-                tree.file(path, Found::ByName, options);
+                tree.file(path, Parsed::ByName, options);
             }
         }
         tree.drop_repeats();
@@ -79,7 +79,7 @@ impl Tree {
             } else if options.exclusions.cover(path, root) {
                 self.skip(path, Reason::Excluded);
             } else {
-                self.file(path, Found::InFolder, options);
+                self.file(path, Parsed::InFolder, options);
             }
         }
     }
@@ -96,7 +96,7 @@ impl Tree {
                 return false;
             }
         }
-        match Chart::in_folder(folder, if is_root { Found::ByName } else { Found::InFolder }) {
+        match Chart::in_folder(folder, if is_root { Parsed::ByName } else { Parsed::InFolder }) {
             Some(chart) if is_root || options.render => self.charts.push(chart),
             Some(_) => self.skip(folder, Reason::Chart),
             None => {}
@@ -104,7 +104,7 @@ impl Tree {
         true
     }
 
-    fn file(&mut self, path: &Path, found: Found, options: &Options<'_>) {
+    fn file(&mut self, path: &Path, found: Parsed, options: &Options<'_>) {
         match Kustomization::at(path) {
             Some(kustomization) => {
                 if !options.render {
@@ -138,8 +138,9 @@ impl Tree {
             self.files.retain(|(path, _)| !built.contains(&*real(path)));
         }
         // Read as a whole object, a patch would stand for the one that it changes.
-        let is_a_patch =
-            |(path, found): &mut (PathBuf, Found)| *found == Found::InFolder && self.kustomizations.patches_with(path);
+        let is_a_patch = |(path, found): &mut (PathBuf, Parsed)| {
+            *found == Parsed::InFolder && self.kustomizations.patches_with(path)
+        };
         for (patch, _) in Vec::from_iter(self.files.extract_if(.., is_a_patch)) {
             self.skip(&patch, Reason::Patch);
         }

@@ -24,12 +24,12 @@ const SMALL_BYTES: usize = 1 << 20;
 
 /// How a file came to be read. Only one that was found in a folder may turn out to be something other than a manifest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Found {
+pub enum Parsed {
     ByName,
     InFolder,
 }
 
-pub fn from_file(path: &Path, found: Found, namespace: &str) -> Contents {
+pub fn from_file(path: &Path, found: Parsed, namespace: &str) -> Contents {
     let is_input = path == "-";
     let file = if is_input { STANDARD_INPUT.into() } else { name(path) };
     let contents = match if is_input { bounded(io::stdin().lock()) } else { File::open(path).and_then(bounded) } {
@@ -43,7 +43,7 @@ pub fn from_file(path: &Path, found: Found, namespace: &str) -> Contents {
     contents
 }
 
-pub fn from_bytes(file: &Arc<str>, bytes: &[u8], found: Found, namespace: &str) -> Contents {
+pub fn from_bytes(file: &Arc<str>, bytes: &[u8], found: Parsed, namespace: &str) -> Contents {
     let problem = |Mistake(line, cause)| Problem { source: file.clone(), line: Some(line), cause };
     let text = match text::decode(bytes) {
         Ok(text) => text,
@@ -51,21 +51,21 @@ pub fn from_bytes(file: &Arc<str>, bytes: &[u8], found: Found, namespace: &str) 
             return Contents { problems: vec![problem(Mistake(line, text::NOT_TEXT.into()))], ..Contents::default() };
         }
     };
-    if (found == Found::InFolder || text.len() > SMALL_BYTES) && glance::has_no_object(&text) {
+    if (found == Parsed::InFolder || text.len() > SMALL_BYTES) && glance::has_no_object(&text) {
         return match found {
-            Found::InFolder => Contents::skipped(file.clone(), Reason::NoObject),
-            Found::ByName => Contents::failed(file.clone(), "it holds no Kubernetes object".into()),
+            Parsed::InFolder => Contents::skipped(file.clone(), Reason::NoObject),
+            Parsed::ByName => Contents::failed(file.clone(), "it holds no Kubernetes object".into()),
         };
     }
     // `cat` leaves the byte order mark of each later file in the middle.
     let text = text.replace("\n\u{feff}", "\n");
     let (mut documents, faults) = documents::parse(&text);
-    if found == Found::InFolder && documents.iter().any(is_encrypted_whole) {
+    if found == Parsed::InFolder && documents.iter().any(is_encrypted_whole) {
         return Contents::skipped(file.clone(), Reason::Encrypted);
     }
     documents.retain(|document| !is_a_kustomization(document));
     let may_hide_one = !faults.is_empty() && text.contains("apiVersion") && text.contains("kind");
-    let is_other = found == Found::InFolder && !may_hide_one && !documents.iter().any(objects::looks_like_one);
+    let is_other = found == Parsed::InFolder && !may_hide_one && !documents.iter().any(objects::looks_like_one);
     if is_other || (documents.is_empty() && faults.is_empty()) {
         return Contents::skipped(file.clone(), Reason::NoObject);
     }
@@ -88,7 +88,7 @@ pub fn from_bytes(file: &Arc<str>, bytes: &[u8], found: Found, namespace: &str) 
         }
     }
     if !faults.is_empty() && template::is_plainly_one(&source.lines, &faults, is_well_formed) {
-        if found == Found::InFolder {
+        if found == Parsed::InFolder {
             return Contents::skipped(file.clone(), Reason::Template);
         }
         for Mistake(_, cause) in &mut faults {

@@ -4,7 +4,7 @@ use super::node::Node;
 use crate::{
     decode::{Map, Object},
     labels::LabelSet,
-    model::{Foreign, Lineage, ObjectId},
+    model::{Foreign, ObjectId, Ownership},
 };
 
 /// `None` if it tells nothing, as most don't.
@@ -14,14 +14,14 @@ pub fn read(id: &ObjectId, node: &Node) -> Option<Foreign> {
     if let Some(spec) = node.get("spec").filter(|_| id.kind != "CustomResourceDefinition") {
         collect_pod_labels(spec, &mut pod_labels);
     }
-    let lineage = owners(node).unwrap_or_default();
-    (!pod_labels.is_empty() || lineage != Lineage::None).then(|| Foreign { id: id.clone(), lineage, pod_labels })
+    let ownership = owners(node).unwrap_or_default();
+    (!pod_labels.is_empty() || ownership != Ownership::None).then(|| Foreign { id: id.clone(), ownership, pod_labels })
 }
 
-fn owners(node: &Node) -> Option<Lineage> {
+fn owners(node: &Node) -> Option<Ownership> {
     let references = serde_json::to_string(node.get("metadata")?.get("ownerReferences")?).ok()?;
     let json = format!(r#"{{"metadata": {{"ownerReferences": {references}}}}}"#);
-    Some(Lineage::of(&serde_json::from_str::<Object<'_>>(&json).ok()?, Map::EMPTY))
+    Some(Ownership::of(&serde_json::from_str::<Object<'_>>(&json).ok()?, Map::EMPTY))
 }
 
 /// Operators take their pods' labels in a template, or under one of two usual keys.

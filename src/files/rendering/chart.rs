@@ -15,7 +15,7 @@ use crate::{
         paths::{self, folder_of},
         reading::{
             Contents, Manifest, Origin, Reason, Releases,
-            contents::{self, Found},
+            contents::{self, Parsed},
             json,
         },
     },
@@ -29,20 +29,20 @@ const RELEASE_NAMES: [&str; 5] = ["quince", "medlar", "loquat", "sapote", "yuzu"
 /// A chart's folder, or its package.
 pub struct Chart {
     pub path: PathBuf,
-    found: Found,
+    found: Parsed,
 }
 
 impl Chart {
-    pub fn in_folder(folder: &Path, found: Found) -> Option<Self> {
+    pub fn in_folder(folder: &Path, found: Parsed) -> Option<Self> {
         folder.join("Chart.yaml").is_file().then(|| Self { path: folder.into(), found })
     }
 
     /// The chart that a path means, if that is its package, its `Chart.yaml` or its `templates`.
     pub fn named_by(path: &Path) -> Option<Self> {
         if path.extension().is_some_and(|extension| extension == "tgz") && path.is_file() {
-            Some(Self { path: path.into(), found: Found::ByName })
+            Some(Self { path: path.into(), found: Parsed::ByName })
         } else if path.ends_with("Chart.yaml") || path.ends_with("templates") {
-            Self::in_folder(folder_of(path), Found::ByName)
+            Self::in_folder(folder_of(path), Parsed::ByName)
         } else {
             None
         }
@@ -67,7 +67,7 @@ pub fn render(chart: &Chart, options: &Options<'_>) -> Contents {
     let shown = paths::name(&chart.path);
     let description = contents::first_document(&chart.path.join("Chart.yaml"));
     let field = |key| description.as_ref()?.text(key);
-    if field("type") == Some("library") && chart.found == Found::InFolder {
+    if field("type") == Some("library") && chart.found == Parsed::InFolder {
         return Contents::skipped(shown, Reason::EmptyChart);
     }
     let [first, second] = release_names(field("name").unwrap_or(&shown));
@@ -75,10 +75,10 @@ pub fn render(chart: &Chart, options: &Options<'_>) -> Contents {
     let mut contents = render_release(chart, first, options);
     if contents.objects.is_empty() && contents.problems.is_empty() {
         return match chart.found {
-            Found::ByName => {
+            Parsed::ByName => {
                 Contents::failed(shown, "it renders no object with these values; pass others with --values".into())
             }
-            Found::InFolder => Contents::skipped(shown, Reason::EmptyChart),
+            Parsed::InFolder => Contents::skipped(shown, Reason::EmptyChart),
         };
     }
     let (mut releases, mut rivals) = (Releases { first, second: None, has_fixed_names: false }, Vec::new());
@@ -140,7 +140,7 @@ fn render_release(chart: &Chart, release: &str, options: &Options<'_>) -> Conten
     helm.args(["template", release]).arg(program::as_argument(&chart.path));
     helm.arg(format!("--namespace={}", options.namespace)).args(&options.helm_arguments);
     let mut contents = match program::output_of(&mut helm, options.render_timeout) {
-        Ok(output) => contents::from_bytes(&shown, &output, Found::ByName, options.namespace),
+        Ok(output) => contents::from_bytes(&shown, &output, Parsed::ByName, options.namespace),
         Err(failure) => return Contents::failed(shown, format!("cannot render it: {failure}")),
     };
     contents.problems.iter_mut().for_each(|problem| problem.line = None);

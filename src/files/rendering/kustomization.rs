@@ -12,7 +12,7 @@ use crate::files::{
     paths::{self, folder_of, real},
     reading::{
         Contents, Manifest, Origin, Reason,
-        contents::{self, Found},
+        contents::{self, Parsed},
         node::Node,
     },
 };
@@ -90,7 +90,7 @@ impl Kustomization {
             output => output,
         };
         let mut built = match output {
-            Ok(output) => contents::from_bytes(&file, &output, Found::ByName, options.namespace),
+            Ok(output) => contents::from_bytes(&file, &output, Parsed::ByName, options.namespace),
             Err(Failure::Missing(_)) => {
                 return Contents::failed(
                     file,

@@ -34,7 +34,8 @@ pub struct SelectorExplanation {
     /// Its other terms, as `kubectl get -l` takes them.
     expressions: Vec<String>,
     selected: Vec<Branch>,
-    /// If it has no match, what comes closest. Otherwise, the running pods that it misses although it has their template.
+    /// If it has no match, what comes closest. Otherwise, the running pods that it misses although it has their
+    /// template.
     nearest_misses: Vec<NearMiss>,
     /// For a Service: who declares each port that it targets.
     ports: Vec<PortRow>,

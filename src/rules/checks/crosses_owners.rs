@@ -146,7 +146,8 @@ fn summary(selection: &Selection<'_>, instances: &str) -> String {
     }
 }
 
-/// A rival release that has this Service too, and that Service. Such a release is no canary, since it has its own way in.
+/// A rival release that has this Service too, and that Service. Such a release is no canary, since it has its own way
+/// in.
 ///
 /// That Service has the same selector, or else the same name but for the release's and a selector that was mended.
 fn counterpart<'a>(selection: &Selection<'a>) -> Option<(&'a str, &'a Selecting)> {

@@ -29,7 +29,7 @@ pub static CHECK: Check = Check {
 
 fn judge(workload: &Workload, context: Context<'_>) -> Option<Finding> {
     // The Job of a CronJob or a JobSet repeats its parent's template, and the parent is the one to mend.
-    if workload.lineage.owner().and_then(ObjectId::known_kind).is_some_and(|kind| kind.is_batch()) {
+    if workload.ownership.owner().and_then(ObjectId::known_kind).is_some_and(|kind| kind.is_batch()) {
         return None;
     }
     let terms =
@@ -47,7 +47,7 @@ fn judge_term(workload: &Workload, template: &Template, term: &PlacementTerm, co
         || (!lasting.is_missing() && placeholders::may_match(&lasting, &template.labels));
     // Flagger copies the template, terms and all, to the workload that does run the pods.
     let is_a_copy =
-        |it: Selectable<'_>| it.id().kind == "Canary" || it.lineage().owner().is_some_and(|it| it.kind == "Canary");
+        |it: Selectable<'_>| it.id().kind == "Canary" || it.ownership().owner().is_some_and(|it| it.kind == "Canary");
     let is_for_a_copy = || {
         workload.templates_of_its_primary().iter().any(|it| lasting.select(&it.labels).is_some())
             && (context.view.workload(Kind::Canary, &workload.name).is_some()

@@ -42,7 +42,7 @@ pub static CHECK: Check = Check {
 };
 
 /// Which pods lack which port.
-struct Fault<'e, 's, 'a> {
+struct LackingPort<'e, 's, 'a> {
     harm: Harm<'a>,
     serving: Vec<&'e Endpoint<'s, 'a>>,
     lacking: Vec<&'e Endpoint<'s, 'a>>,
@@ -66,7 +66,7 @@ enum Unread {
 
 fn judge(selection: &Selection<'_>) -> Option<Finding> {
     let endpoints = selection.endpoints();
-    let Fault { harm, serving, lacking } = fault(selection, &endpoints, Unread::AreUnknown)?;
+    let LackingPort { harm, serving, lacking } = fault(selection, &endpoints, Unread::AreUnknown)?;
     let sides = [&serving, &lacking].into_iter().filter(|side| !side.is_empty());
     let proof = Proof::Index(sides.map(|side| selection.witnesses(matches_of(side))).collect());
     let (title, service) = (selection.title(), selection.subject.as_service()?);
@@ -121,13 +121,13 @@ fn fault<'e, 's, 'a>(
     selection: &Selection<'a>,
     endpoints: &'e [Endpoint<'s, 'a>],
     unread: Unread,
-) -> Option<Fault<'e, 's, 'a>> {
+) -> Option<LackingPort<'e, 's, 'a>> {
     let service = selection.subject.as_service()?;
     let is_sure = |endpoint: &Endpoint<'_, '_>| unread == Unread::AreLikeTheirTemplate || !endpoint.has_unread_pods;
     if has_no_port_at_all(selection, service, endpoints) {
         let lacking = Vec::from_iter(endpoints.iter().filter(|endpoint| endpoint.is_a_server()));
         let is_a_fault = !lacking.is_empty() && lacking.iter().all(|server| is_sure(server));
-        return is_a_fault.then(|| Fault { harm: Harm::NoPortAtAll, serving: Vec::new(), lacking });
+        return is_a_fault.then(|| LackingPort { harm: Harm::NoPortAtAll, serving: Vec::new(), lacking });
     }
     // A rival's pods are the business of `crosses-owners`.
     let is_a_rivals = |endpoint: &Endpoint<'_, '_>| endpoint.matches.iter().any(|it| it.relation.rival().is_some());
@@ -138,7 +138,7 @@ fn fault<'e, 's, 'a>(
         lacking.retain(|server| is_sure(server));
         // An upgrade that moves a port changes one workload before the other.
         let may_be_moving = selection.context.moment == Moment::Upgrade && lacking.iter().all(|it| !it.has_no_ports());
-        (!serving.is_empty() && !lacking.is_empty() && !may_be_moving).then_some(Fault { harm, serving, lacking })
+        (!serving.is_empty() && !lacking.is_empty() && !may_be_moving).then_some(LackingPort { harm, serving, lacking })
     };
     if !service.is_headless {
         let mut numeric = service.ports.iter().enumerate().filter(|(_, target)| !target.is_named());
@@ -146,8 +146,8 @@ fn fault<'e, 's, 'a>(
             between_siblings(Harm::SomeRefused(position, target), &|server| !server.declares(target))
         });
     }
-    // The members of a ring often declare different ports, so a server stands out only if it has none at all, or none of
-    // the Service's numbers where another has one.
+    // The members of a ring often declare different ports, so a server stands out only if it has none at all, or none
+    // of the Service's numbers where another has one.
     let has_a_target = |server: &Endpoint<'_, '_>| service.ports.iter().any(|target| server.declares(target));
     let is_by_number = !service.ports.iter().any(TargetPort::is_named) && servers.iter().any(|it| has_a_target(it));
     between_siblings(Harm::SomeListed, &|server| server.has_no_ports() || (is_by_number && !has_a_target(server)))
@@ -204,7 +204,7 @@ fn advise<'a>(selection: &Selection<'a>) -> Advice<'a> {
     }
 }
 
-fn leaving_out<'a>(selection: &Selection<'a>, fault: &Fault<'_, '_, 'a>) -> Advice<'a> {
+fn leaving_out<'a>(selection: &Selection<'a>, fault: &LackingPort<'_, '_, 'a>) -> Advice<'a> {
     let apart = if are_siblings(fault) { Apart::Part } else { Apart::Application };
     let mut advice =
         narrowing::keeping_only(selection, apart, &matches_of(&fault.serving), &matches_of(&fault.lacking));
@@ -215,14 +215,14 @@ fn leaving_out<'a>(selection: &Selection<'a>, fault: &Fault<'_, '_, 'a>) -> Advi
 }
 
 /// Whether all these workloads have the subject's owner, or names that begin with the same word.
-fn are_siblings(fault: &Fault<'_, '_, '_>) -> bool {
+fn are_siblings(fault: &LackingPort<'_, '_, '_>) -> bool {
     let all = || fault.serving.iter().chain(&fault.lacking);
     let first_words = BTreeSet::from_iter(all().map(|endpoint| endpoint.id.name.split('-').next()));
     first_words.len() == 1 || all().flat_map(|endpoint| &endpoint.matches).all(|it| it.relation == Relation::Own)
 }
 
 /// A name that every serving pod and template gives this port, and that the others don't have.
-fn telling_name(selection: &Selection<'_>, target: &TargetPort, fault: &Fault<'_, '_, '_>) -> Option<Target> {
+fn telling_name(selection: &Selection<'_>, target: &TargetPort, fault: &LackingPort<'_, '_, '_>) -> Option<Target> {
     let named = declared_by(&fault.serving).filter(|port| target.is(port) && !port.name.is_empty());
     let is_telling = |by_name: &TargetPort| {
         let has_it = |ports: &[Port]| ports.iter().any(|port| by_name.is(port) && target.is(port));

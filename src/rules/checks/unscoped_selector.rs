@@ -91,7 +91,7 @@ fn sign_in_namespace(selection: &Selection<'_>, owner: &ObjectId) -> Option<&'st
     if selection.context.config.selectors.strict || selection.subject.selector.get(&owner.label().key).is_some() {
         return None;
     }
-    if selection.kin.is_broken {
+    if selection.owner_chain.is_broken {
         return Some("what owns its owner is unknown");
     }
     let mut own = selection.with_relation(Relation::Own);

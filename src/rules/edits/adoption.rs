@@ -62,7 +62,7 @@ pub fn orphans(write: Write<'_>, context: Context<'_>) -> Orphans {
     };
     let orphans = view.selectables_with(&selector.labels).take(context.limits.matches).filter(|selectable| {
         let is_free =
-            selectable.lineage().owner().is_none() || (may_be_behind && is_of_predecessor(write, *selectable));
+            selectable.ownership().owner().is_none() || (may_be_behind && is_of_predecessor(write, *selectable));
         is_free && can_adopt(write, *selectable) && selectable.is_selected_by(&selector)
     });
     let in_common = orphans
@@ -99,7 +99,7 @@ fn can_adopt(write: Write<'_>, selectable: Selectable<'_>) -> bool {
 fn is_of_predecessor(write: Write<'_>, selectable: Selectable<'_>) -> bool {
     let Selectable::Pods(group) = selectable else { return false };
     let name = write.object.name();
-    let Some(owner) = group.shape.lineage.owner() else { return false };
+    let Some(owner) = group.shape.ownership.owner() else { return false };
     match (write.kind, group.shape.labels.get("pod-template-hash")) {
         // A ReplicaSet is named after its Deployment and its hash.
         (Kind::Deployment, Some(hash)) => owner.name == format!("{name}-{hash}"),
@@ -125,9 +125,9 @@ pub fn parents_objection(write: Write<'_>, context: Context<'_>) -> Option<&'sta
     };
     let wants_labels = |parent: &Workload| {
         let labels = write.template_labels();
-        parent
-            .inject
-            .unwrap_or_else(|| context.config.owner_settings(context.namespace, parent.lineage.owner(), labels).inject)
+        parent.inject.unwrap_or_else(|| {
+            context.config.owner_settings(context.namespace, parent.ownership.owner(), labels).inject
+        })
     };
     (!wants_labels(view.workload(kind, name)?)).then_some("its parent has opted out")
 }

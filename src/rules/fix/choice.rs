@@ -52,9 +52,9 @@ pub fn labelling_steps(matches: &[&Selected<'_>], labels: &[Label]) -> Option<Ve
             Selectable::Pods(_) if selected.selectable.maker().is_some() => {}
             Selectable::Pods(group) => {
                 // An operator's next pod would lack a label that was added by hand, unless Ringfence adds it.
-                let due = owner_label::due(Kind::Pod, "", group.shape.lineage.owner());
+                let due = owner_label::due(Kind::Pod, "", group.shape.ownership.owner());
                 let will_last = |label: &Label| due.iter().any(|due| (&*due.key, &*due.value) == label.pair());
-                if !group.shape.lineage.references().is_empty() && !labels.iter().all(will_last) {
+                if !group.shape.ownership.references().is_empty() && !labels.iter().all(will_last) {
                     return None;
                 }
                 steps.extend(group.pods().take(MOST_LABELLED + 1).map(|pod| on(Kind::Pod, pod.name)));

@@ -43,7 +43,8 @@ impl Trial<'_, '_> {
             if changed.apply(step).is_none() {
                 return false;
             }
-            // A new label takes nothing from a selector that requires labels. The last look covers those that forbid one.
+            // A new label takes nothing from a selector that requires labels. The last look covers those that forbid
+            // one.
             let is_last = number == fix.steps.len();
             if !is_last && matches!(step.change, Change::Template { .. } | Change::OwnLabels(_)) {
                 continue;

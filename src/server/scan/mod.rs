@@ -1,7 +1,8 @@
 //! The scan: keeps judging what the index holds, since faults also arise between writes.
 //!
 //! It has two threads of its own, so that no review waits for it. [`scanner`] judges and fills the gauge. On the other,
-//! [`writer`] turns that into Events and Reports in the order of its [`plan`], and [`duties`] holds the Lease and looks at the registration.
+//! [`writer`] turns that into Events and Reports in the order of its [`plan`], and [`duties`] holds the Lease and looks
+//! at the registration.
 
 mod duties;
 pub mod judge;
@@ -19,7 +20,7 @@ use tokio_util::sync::CancellationToken;
 use self::{judge::Judge, scanner::Scanner, standing::Standing, writer::Writer};
 use super::tls::Certificate;
 use crate::{
-    cluster::{Election, Live, Mirror},
+    cluster::{ClusterCache, Election, Live},
     config::Config,
     metrics::Metrics,
     threads::Threads,
@@ -29,7 +30,7 @@ use crate::{
 pub struct Scan {
     pub cluster: kube::Config,
     pub config: Arc<ArcSwap<Config>>,
-    pub mirror: Arc<Mirror>,
+    pub cache: Arc<ClusterCache>,
     pub certificate: Arc<Certificate>,
     pub metrics: Arc<Metrics>,
     /// The name of both webhook configurations, and of the Lease.
@@ -51,8 +52,8 @@ impl Scan {
         let standing = Arc::new(ArcSwap::default());
         let live = Live::new(client.clone(), self.metrics.clone());
         let judge = Arc::new(Judge { live, metrics: self.metrics.clone() });
-        let (config, mirror) = (self.config.clone(), self.mirror.clone());
-        let scanner = Scanner::new(config, mirror, judge.clone(), runtime.handle().clone(), standing.clone());
+        let (config, cache) = (self.config.clone(), self.cache.clone());
+        let scanner = Scanner::new(config, cache, judge.clone(), runtime.handle().clone(), standing.clone());
         threads.spawn("scan", || scanner.run())?;
         threads.spawn("scan-writer", move || runtime.block_on(self.talk(client, &judge, standing)))?;
         Ok(())
@@ -61,12 +62,12 @@ impl Scan {
     async fn talk(self, client: Client, judge: &Judge, standing: Arc<ArcSwap<Standing>>) {
         let writing = async {
             let Some(namespace) = &self.namespace else { return };
-            let term = duties::Term::default();
+            let term = duties::Tenure::default();
             let election = Election::new(client.clone(), namespace, &self.name);
             let writer = Writer {
                 client: client.clone(),
                 config: &self.config,
-                mirror: &self.mirror,
+                cache: &self.cache,
                 judge,
                 standing,
                 term: &term,

@@ -16,7 +16,7 @@ use super::{
     standing::{Faulty, Gauge, Standing},
 };
 use crate::{
-    cluster::Mirror,
+    cluster::ClusterCache,
     config::Config,
     engine::Engine,
     index::Index,
@@ -35,7 +35,7 @@ const BATCH: usize = 256;
 /// The scan's thread.
 pub struct Scanner {
     config: Arc<ArcSwap<Config>>,
-    mirror: Arc<Mirror>,
+    cache: Arc<ClusterCache>,
     judge: Arc<Judge>,
     /// The runtime that the judge's client works on.
     runtime: Handle,
@@ -43,7 +43,8 @@ pub struct Scanner {
     published: Arc<ArcSwap<Standing>>,
     standing: Standing,
     gauge: Gauge,
-    /// The configuration and the known kinds that the namespaces are judged under. If either changes, every verdict may.
+    /// The configuration and the known kinds that the namespaces are judged under. If either changes, every verdict
+    /// may.
     basis: Option<(Arc<Config>, Vec<Kind>)>,
     waiting: BTreeMap<Box<str>, Changes>,
     in_turn: VecDeque<Pass>,
@@ -68,20 +69,20 @@ struct Pass {
 impl Scanner {
     pub fn new(
         config: Arc<ArcSwap<Config>>,
-        mirror: Arc<Mirror>,
+        cache: Arc<ClusterCache>,
         judge: Arc<Judge>,
         runtime: Handle,
         published: Arc<ArcSwap<Standing>>,
     ) -> Self {
         let (standing, gauge, basis, waiting, in_turn, with_monitors) = Default::default();
-        Self { config, mirror, judge, runtime, published, standing, gauge, basis, waiting, in_turn, with_monitors }
+        Self { config, cache, judge, runtime, published, standing, gauge, basis, waiting, in_turn, with_monitors }
     }
 
     pub fn run(mut self) {
         loop {
             self.note_changes();
             // What was last found stands through an outage: unknown is not "clean".
-            let has_worked = self.mirror.steady_kinds().is_some_and(|kinds| {
+            let has_worked = self.cache.steady_kinds().is_some_and(|kinds| {
                 self.begin_what_is_due(kinds);
                 self.work_for_a_tick()
             });
@@ -95,7 +96,7 @@ impl Scanner {
     }
 
     fn note_changes(&mut self) {
-        let (changed, now) = (self.mirror.take_changed(), Instant::now());
+        let (changed, now) = (self.cache.take_changed(), Instant::now());
         if !changed.is_empty() {
             // These wait the longest, or one busy namespace would have them all judged without end.
             for namespace in &self.with_monitors {
@@ -110,7 +111,7 @@ impl Scanner {
     fn begin_what_is_due(&mut self, kinds: Vec<Kind>) {
         let config = self.config.load_full();
         if !self.basis.as_ref().is_some_and(|(was, knew)| Arc::ptr_eq(was, &config) && *knew == kinds) {
-            let mut all = BTreeSet::from_iter(self.mirror.read().namespaces());
+            let mut all = BTreeSet::from_iter(self.cache.read().namespaces());
             all.extend(
                 self.standing.namespaces.keys().cloned().chain(self.in_turn.drain(..).map(|pass| pass.namespace)),
             );
@@ -134,7 +135,7 @@ impl Scanner {
         let (started, mut has_worked) = (Instant::now(), false);
         while started.elapsed() < TICK {
             // A watch that has just broken would hide its kind from the judgement.
-            let index = self.mirror.snapshot();
+            let index = self.cache.snapshot();
             let Some(mut pass) = self.in_turn.pop_front_if(|_| index.known_kinds() == kinds) else { break };
             if self.judge_a_batch(&mut pass, &config, &index) {
                 self.in_turn.push_back(pass);

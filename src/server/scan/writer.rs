@@ -14,13 +14,13 @@ use tokio::time::{MissedTickBehavior, interval, sleep};
 use tracing::warn;
 
 use super::{
-    duties::{FORBIDDEN_POLL, Term, Trouble, in_time},
+    duties::{FORBIDDEN_POLL, Tenure, Trouble, in_time},
     judge::{Batch, Judge},
     plan::{self, Ending, Plan, Task},
     standing::{self, Standing},
 };
 use crate::{
-    cluster::{EventRequest, Events, Mirror, ReportKey, Reports, api::Error, references},
+    cluster::{ClusterCache, EventRequest, Events, ReportKey, Reports, api::Error, references},
     config::Config,
     engine::{Judged, Outcome},
     metrics::Fault,
@@ -45,10 +45,10 @@ const LOG_EVERY: Duration = Duration::from_secs(60);
 pub struct Writer<'a> {
     pub client: Client,
     pub config: &'a ArcSwap<Config>,
-    pub mirror: &'a Mirror,
+    pub cache: &'a ClusterCache,
     pub judge: &'a Judge,
     pub standing: Arc<ArcSwap<Standing>>,
-    pub term: &'a Term,
+    pub term: &'a Tenure,
 }
 
 /// How many objects a task wrote, or `None` if its finding was no longer there.
@@ -95,7 +95,7 @@ impl Writer<'_> {
                 _ = pace.tick() => {
                     plan.follow(&self.standing.load());
                     // While a kind is away, a finding would seem to have gone.
-                    let may_write = writes.len() < MOST_AT_ONCE && self.mirror.steady_kinds().is_some() && self.term.is_running();
+                    let may_write = writes.len() < MOST_AT_ONCE && self.cache.steady_kinds().is_some() && self.term.is_running();
                     match may_write.then(|| plan.next(Instant::now())).flatten() {
                         Some((namespace, task)) => writes.push(async move {
                             let written = in_time(self.perform(&namespace, &task)).await;
@@ -153,7 +153,7 @@ impl Writer<'_> {
     }
 
     async fn in_words(&self, namespace: &str, subject: &ObjectId) -> Outcome {
-        let (config, index) = (&self.config.load_full(), &self.mirror.snapshot());
+        let (config, index) = (&self.config.load_full(), &self.cache.snapshot());
         let batch = Batch { config, index, namespace, subjects: slice::from_ref(subject), wants_advice: true };
         self.judge.outcomes(&batch).await.0.pop().unwrap_or_default()
     }

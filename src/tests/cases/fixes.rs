@@ -100,7 +100,8 @@ impl Running {
         }
     }
 
-    /// Whether a pod is one that a Service is meant to lose: a Job's, a test's, or of something that a finding involves.
+    /// Whether a pod is one that a Service is meant to lose: a Job's, a test's, or of something that a finding
+    /// involves.
     fn is_unwanted(&self, home: &str, pod_name: &str, involved: &[&str]) -> bool {
         let pod = self.pods().find(|pod| namespace(pod) == home && name(pod) == pod_name).unwrap();
         self.chain(pod).iter().any(|link| {

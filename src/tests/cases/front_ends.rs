@@ -15,7 +15,7 @@ use ringfence_test_support::stand_in::StandIn;
 use crate::{
     admission::patch,
     cli::check,
-    cluster::{Listing, Live, Mirror, Scope},
+    cluster::{ClusterCache, Listing, Live, Scope},
     engine::Engine,
     files::{self, Exclusions, Manifests},
     report::ReportedFinding,
@@ -56,7 +56,7 @@ pub struct Scene {
     manifests: Manifests,
     stored: Vec<Value>,
     client: Client,
-    mirror: Arc<Mirror>,
+    cache: Arc<ClusterCache>,
     _api_server: StandIn,
 }
 
@@ -73,8 +73,8 @@ impl Scene {
         let namespaces = names.iter().map(|name| objects::object("v1", "Namespace", name, json!({})));
         let api_server = StandIn::start(namespaces.chain(stored.clone()));
         let client = Client::try_from(kube::Config::new(api_server.url.parse().unwrap())).unwrap();
-        let mirror = synced_mirror(&client).await;
-        Self { manifests, stored, client, mirror, _api_server: api_server }
+        let cache = synced_cache(&client).await;
+        Self { manifests, stored, client, cache, _api_server: api_server }
     }
 
     /// What all four say under one configuration, in order.
@@ -89,8 +89,9 @@ impl Scene {
         said
     }
 
-    /// The scan says just what `audit` does. `check` and the webhook judge a CREATE, so they say that too, but for three
-    /// things. They repair where a stored Service can't be, a denial gives one rule, and only a file shows unknown kinds.
+    /// The scan says just what `audit` does. `check` and the webhook judge a CREATE, so they say that too, but for
+    /// three things. They repair where a stored Service can't be, a denial gives one rule, and only a file shows
+    /// unknown kinds.
     pub fn assert_agreement(&self, said: &[Said], context: &str) {
         let titles = |by| BTreeSet::from_iter(said.iter().filter(|it| it.by == by).map(Said::title));
         assert_eq!(titles(FrontEnd::Scan), titles(FrontEnd::Audit), "{context}");
@@ -119,7 +120,7 @@ impl Scene {
 
     async fn scan(&self, config: &Config) -> Vec<Said> {
         let live = Live::new(self.client.clone(), Arc::default());
-        let (judge, index) = (Judge { live, metrics: Arc::default() }, &self.mirror.snapshot());
+        let (judge, index) = (Judge { live, metrics: Arc::default() }, &self.cache.snapshot());
         let mut said = Vec::new();
         for namespace in &index.namespaces() {
             let subjects = &Engine::new(config, index).subjects(namespace);
@@ -132,7 +133,7 @@ impl Scene {
     /// What a dry run of each object's CREATE says about that object itself.
     async fn webhook(&self, config: Config) -> Vec<Said> {
         let an_hour_later = || humantime::parse_rfc3339(CREATED).unwrap() + Duration::from_secs(3600);
-        let reviewer = Reviewer::quiet(config, self.mirror.clone(), Some(self.client.clone()), an_hour_later);
+        let reviewer = Reviewer::quiet(config, self.cache.clone(), Some(self.client.clone()), an_hour_later);
         let mut said = BTreeSet::new();
         for object in self.stored.iter().filter(|object| object["kind"] != "Pod") {
             let mutated = dry_run(&reviewer, Phase::Mutate, object).await;
@@ -245,17 +246,17 @@ pub fn patched(manifests: &Manifests) -> Vec<Value> {
 }
 
 /// Runs the watches just until every kind has been listed.
-async fn synced_mirror(client: &Client) -> Arc<Mirror> {
-    let mirror = Mirror::unsynced(Arc::default());
+async fn synced_cache(client: &Client) -> Arc<ClusterCache> {
+    let cache = ClusterCache::unsynced(Arc::default());
     {
-        let mut watches = pin!(mirror.watch(client));
+        let mut watches = pin!(cache.watch(client));
         poll_fn(|context| {
             assert!(watches.as_mut().poll(context).is_pending());
-            if mirror.steady_kinds().is_some() { Poll::Ready(()) } else { Poll::Pending }
+            if cache.steady_kinds().is_some() { Poll::Ready(()) } else { Poll::Pending }
         })
         .await;
     }
-    mirror
+    cache
 }
 
 async fn dry_run(reviewer: &Reviewer, phase: Phase, object: &Value) -> Answer {

@@ -2,7 +2,7 @@
 
 use crate::{
     kinds::Role,
-    model::{Lineage, ObjectId, Release, Selectable, View},
+    model::{ObjectId, Ownership, Release, Selectable, View},
 };
 
 /// Real chains have a handful of links.
@@ -10,7 +10,7 @@ const MAX_LINKS: usize = 32;
 
 /// The owners above some pods or above an owner, such as a ReplicaSet, its Deployment and a custom resource.
 #[derive(Clone, Debug, Default)]
-pub struct Chain<'a> {
+pub struct OwnerChain<'a> {
     /// The nearest first.
     pub owners: Vec<ObjectId<&'a str>>,
     /// The release of the object at the top.
@@ -19,7 +19,7 @@ pub struct Chain<'a> {
     pub is_broken: bool,
 }
 
-impl<'a> Chain<'a> {
+impl<'a> OwnerChain<'a> {
     pub fn of(selectable: Selectable<'a>, view: &'a dyn View) -> Self {
         if let Selectable::Service(service, _) = selectable {
             return match service.owner_id() {
@@ -32,7 +32,7 @@ impl<'a> Chain<'a> {
             chain.owners.push(selectable.id());
         }
         let followed = chain.owners.len();
-        chain.extend(selectable.lineage());
+        chain.extend(selectable.ownership());
         chain.follow(followed, view)
     }
 
@@ -46,7 +46,7 @@ impl<'a> Chain<'a> {
     }
 
     /// Whether both have some owner or their Helm release in common.
-    pub fn meets(&self, other: &Chain<'_>) -> bool {
+    pub fn meets(&self, other: &OwnerChain<'_>) -> bool {
         self.release.zip(other.release).is_some_and(|(one, other)| one.is_helms() && one.is(other))
             || self.owners.iter().any(|owner| other.has(*owner))
     }
@@ -56,16 +56,16 @@ impl<'a> Chain<'a> {
         while let Some(owner) = self.owners.get(next) {
             next += 1;
             let Some(kind) = owner.known_kind() else {
-                view.lineage_of_foreign(*owner).into_iter().for_each(|lineage| self.extend(lineage));
+                view.ownership_of_foreign(*owner).into_iter().for_each(|ownership| self.extend(ownership));
                 continue;
             };
-            let lineage = match kind.role() {
-                Role::Pod => view.pod(owner.name).map(|group| &group.shape.lineage),
-                Role::Workload { .. } => view.workload(kind, owner.name).map(|workload| &workload.lineage),
+            let ownership = match kind.role() {
+                Role::Pod => view.pod(owner.name).map(|group| &group.shape.ownership),
+                Role::Workload { .. } => view.workload(kind, owner.name).map(|workload| &workload.ownership),
                 Role::Namespace | Role::Selecting(_) => continue,
             };
-            match lineage {
-                Some(lineage) => self.extend(lineage),
+            match ownership {
+                Some(ownership) => self.extend(ownership),
                 // Files need not hold a custom resource, so a chain may well end at one.
                 None => self.is_broken |= !(kind.is_only_read() && view.is_known(kind)),
             }
@@ -73,11 +73,11 @@ impl<'a> Chain<'a> {
         self
     }
 
-    fn extend(&mut self, lineage: &'a Lineage) {
-        if let Lineage::Release(release) = lineage {
+    fn extend(&mut self, ownership: &'a Ownership) {
+        if let Ownership::Release(release) = ownership {
             self.release.get_or_insert(release);
         }
-        for owner in lineage.references() {
+        for owner in ownership.references() {
             if self.owners.len() == MAX_LINKS {
                 self.is_broken = true;
             } else if !self.has(owner.borrowed()) {

@@ -8,12 +8,12 @@ const FIRST_FEW: usize = 16;
 /// How many objects a judgement may still look at. Once it is spent, every look-up ends early, so the judgement's
 /// outcome means nothing.
 #[derive(Debug)]
-pub struct Ration {
+pub struct WorkBudget {
     /// `None` once it is spent.
     left: Cell<Option<usize>>,
 }
 
-impl Ration {
+impl WorkBudget {
     pub fn of(objects: usize) -> Self {
         Self { left: Cell::new(Some(objects)) }
     }

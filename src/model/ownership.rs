@@ -5,7 +5,7 @@ use crate::decode::{Map, Object};
 
 /// The next step up from a pod or a workload.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub enum Lineage {
+pub enum Ownership {
     #[default]
     /// Nothing owns it.
     None,
@@ -15,7 +15,7 @@ pub enum Lineage {
     Release(Box<Release>),
 }
 
-impl Lineage {
+impl Ownership {
     pub fn of(object: &Object<'_>, template_labels: &Map<'_>) -> Self {
         if object.references().is_empty() {
             let release = Release::of_workload(object, template_labels);
