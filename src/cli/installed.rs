@@ -43,7 +43,7 @@ pub fn read(installation: &Installation, session: &Session) -> Chosen {
         Err(error) => return defaults(format!("{source} can't be read: {error}")),
     };
     let decoded = Config::decode(Path::new(&source), text.as_bytes(), Rule::accepts);
-    match decoded.map_err(Into::into).and_then(Config::put_in_force) {
+    match decoded.and_then(Config::put_in_force) {
         Ok(mut config) => {
             config.own_namespace = Some(installation.namespace.clone());
             Chosen { config, source, trouble: None }

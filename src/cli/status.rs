@@ -8,11 +8,7 @@ use super::{
     installed, output,
 };
 use crate::{
-    cluster::{
-        Scope,
-        installation::{self, Installation},
-        registration::Registered,
-    },
+    cluster::{Scope, certificates, installation::Installation, registration::Registered},
     engine::Engine,
     report::{Installed, Overview, Report},
 };
@@ -71,7 +67,7 @@ fn state_of(installation: &Installation, session: &Session) -> Result<Option<Ins
         return Ok(None);
     }
     let version = deployment.and_then(|it| it.metadata.labels.as_ref()?.get("app.kubernetes.io/version").cloned());
-    let expiry = certificate.as_deref().and_then(installation::expiry);
+    let expiry = certificate.as_deref().and_then(certificates::validity).map(|validity| validity.end);
     Ok(Some(Installed {
         namespace: installation.namespace.clone(),
         version,

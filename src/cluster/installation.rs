@@ -7,11 +7,9 @@ use k8s_openapi::api::{
     rbac::v1::ClusterRoleBinding,
 };
 use kube::{Api, Client, api::ListParams};
-use time::OffsetDateTime;
 
 use super::{
     api::Error,
-    certificates,
     registration::{self, Registered},
 };
 
@@ -76,9 +74,4 @@ async fn bound_account(client: &Client) -> Option<(String, String)> {
         Api::<ClusterRoleBinding>::all(client.clone()).list(&ListParams::default().labels(LABEL)).await.ok()?;
     let mut subjects = bindings.into_iter().flat_map(|binding| binding.subjects.unwrap_or_default());
     subjects.find_map(|subject| Some((subject.namespace?, subject.name)))
-}
-
-/// When a certificate in PEM expires.
-pub fn expiry(certificate: &[u8]) -> Option<OffsetDateTime> {
-    certificates::validity(certificate).map(|validity| validity.end)
 }

@@ -3,9 +3,10 @@
 use std::{
     fs::File,
     io::{self, Read},
-    path::{Path, PathBuf},
+    path::Path,
 };
 
+use anyhow::anyhow;
 use serde::Deserialize;
 
 use super::{Config, Level};
@@ -13,15 +14,6 @@ use crate::text;
 
 /// The most that a ConfigMap can hold.
 const MAX_BYTES: u64 = 1 << 20;
-
-/// Why a configuration file can't be used.
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    #[error("cannot read {}: {cause}", path.display())]
-    Unreadable { path: PathBuf, cause: io::Error },
-    #[error("{}:{fault}", path.display())]
-    Invalid { path: PathBuf, fault: Mistake },
-}
 
 /// What is wrong in a configuration, and on which line.
 #[derive(Debug, thiserror::Error)]
@@ -34,8 +26,8 @@ pub struct Mistake {
 /// Says whether a rule's name and level go together. The rules know that, and they are above this module.
 pub type AcceptsLevel = fn(&str, Level) -> Result<(), String>;
 
-pub fn read(path: &Path) -> Result<Vec<u8>, Error> {
-    let unreadable = |cause| Error::Unreadable { path: path.to_owned(), cause };
+pub fn read(path: &Path) -> anyhow::Result<Vec<u8>> {
+    let unreadable = |cause: io::Error| anyhow!("cannot read {}: {cause}", path.display());
     let mut bytes = Vec::new();
     File::open(path).and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes)).map_err(unreadable)?;
     if bytes.len() as u64 > MAX_BYTES {
@@ -45,19 +37,14 @@ pub fn read(path: &Path) -> Result<Vec<u8>, Error> {
 }
 
 impl Config {
-    /// What a file with nothing in it gives.
-    fn blank() -> Self {
-        Self { is_blank: true, ..Self::default() }
-    }
-
-    pub fn load(path: &Path, accepts: AcceptsLevel) -> Result<Self, Error> {
+    pub fn load(path: &Path, accepts: AcceptsLevel) -> anyhow::Result<Self> {
         Self::decode(path, &read(path)?, accepts)
     }
 
-    pub fn decode(path: &Path, bytes: &[u8], accepts: AcceptsLevel) -> Result<Self, Error> {
+    pub fn decode(path: &Path, bytes: &[u8], accepts: AcceptsLevel) -> anyhow::Result<Self> {
         let text = text::decode(bytes).map_err(|line| Mistake { line, cause: text::NOT_TEXT.into() });
         let config = text.and_then(|text| check_rules(parse(&text)?, &text, accepts));
-        config.map_err(|fault| Error::Invalid { path: path.to_owned(), fault })
+        config.map_err(|mistake| anyhow!("{}:{mistake}", path.display()))
     }
 }
 
@@ -83,7 +70,7 @@ pub(super) fn parse(text: &str) -> Result<Config, Mistake> {
     let parsed = serde_saphyr::with_deserializer_from_str(text, |yaml| {
         Option::<Config>::deserialize(serde_path_to_error::Deserializer::new(yaml, &mut track))
     });
-    parsed.map(|config| config.unwrap_or_else(Config::blank)).map_err(|error| {
+    parsed.map(|config| config.unwrap_or(Config { is_blank: true, ..Config::default() })).map_err(|error| {
         let error = error.without_snippet();
         let message = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
         let message = text::without_position(&message);

@@ -1,6 +1,6 @@
 //! Configuration values that are checked as they are read.
 
-use std::{fmt, ops::Deref, str::FromStr};
+use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Deserializer};
 use wildmatch::WildMatch;
@@ -13,19 +13,13 @@ pub fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(dese
 }
 
 /// A name or key in which `*` stands for any text and `?` for one character.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, derive_more::Display)]
 #[serde(try_from = "String")]
 pub struct Glob(WildMatch);
 
 impl Glob {
     pub fn matches(&self, text: &str) -> bool {
         self.0.matches(text)
-    }
-}
-
-impl fmt::Display for Glob {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
     }
 }
 
@@ -41,9 +35,9 @@ impl TryFrom<String> for Glob {
 }
 
 /// A valid label key that is not reserved for owner labels.
-#[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, derive_more::Deref)]
 #[serde(try_from = "String")]
-pub struct LabelKey(String);
+pub struct LabelKey(#[deref(forward)] String);
 
 impl TryFrom<String> for LabelKey {
     type Error = String;
@@ -59,32 +53,16 @@ impl TryFrom<String> for LabelKey {
     }
 }
 
-impl Deref for LabelKey {
-    type Target = str;
-
-    fn deref(&self) -> &str {
-        &self.0
-    }
-}
-
 /// A valid label value.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, derive_more::Deref)]
 #[serde(try_from = "String")]
-pub struct LabelValue(String);
+pub struct LabelValue(#[deref(forward)] String);
 
 impl TryFrom<String> for LabelValue {
     type Error = String;
 
     fn try_from(value: String) -> Result<Self, String> {
         if syntax::is_value(&value) { Ok(Self(value)) } else { Err(format!("{value:?} is not a valid label value")) }
-    }
-}
-
-impl Deref for LabelValue {
-    type Target = str;
-
-    fn deref(&self) -> &str {
-        &self.0
     }
 }
 

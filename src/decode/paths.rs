@@ -11,10 +11,7 @@ use super::{
     Map, Metadata, Object, Text,
     object::{PodTemplate, Spec},
 };
-use crate::{
-    kinds::{Kind, Target},
-    text,
-};
+use crate::{kinds::Kind, text};
 
 /// What a row's paths led to, besides the selector.
 #[derive(Debug, Default)]
@@ -56,7 +53,7 @@ impl<'a> Object<'a> {
                 found.templates.push((first, template));
             }
         }
-        if let Some(Target::TemplateOf(path) | Target::PrimaryCopyOf(path)) = paths.reference {
+        if let Some(path) = paths.reference {
             found.reference = at(json, path)?;
         }
         let spec = Spec {

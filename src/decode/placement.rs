@@ -34,9 +34,11 @@ pub struct PlacementTerm {
 }
 
 /// Which of the two it is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 pub enum Placement {
+    #[strum(to_string = "spread constraint")]
     Spread,
+    #[strum(to_string = "anti-affinity term")]
     AntiAffinity,
 }
 
@@ -107,14 +109,5 @@ impl PlacementTerm {
     /// Whether it looks at the pods of this namespace, which is its own, and at no others.
     pub fn looks_only_in(&self, namespace: &str) -> bool {
         !self.selects_namespaces && self.namespaces.iter().all(|name| name == namespace)
-    }
-}
-
-impl fmt::Display for Placement {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Spread => "spread constraint",
-            Self::AntiAffinity => "anti-affinity term",
-        })
     }
 }

@@ -32,17 +32,20 @@ pub struct TargetPort {
 }
 
 /// The value of a `targetPort`.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize, strum::Display)]
 #[serde(untagged)]
 pub enum Target {
     /// Every selected pod gets traffic on this port, whether it listens there or not.
+    #[strum(transparent)]
     Number(u16),
     /// Only the selected pods that declare a port of this name get traffic.
+    #[strum(transparent)]
     Name(CompactString),
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize, strum::Display)]
 #[serde(rename_all = "UPPERCASE")]
+#[strum(serialize_all = "UPPERCASE")]
 pub enum Protocol {
     #[default]
     Tcp,
@@ -142,24 +145,5 @@ impl fmt::Display for TargetPort {
             Protocol::Tcp => self.target.fmt(f),
             Protocol::Udp | Protocol::Sctp => write!(f, "{}/{}", self.target, self.protocol),
         }
-    }
-}
-
-impl fmt::Display for Target {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Number(number) => number.fmt(f),
-            Self::Name(name) => name.fmt(f),
-        }
-    }
-}
-
-impl fmt::Display for Protocol {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Tcp => "TCP",
-            Self::Udp => "UDP",
-            Self::Sctp => "SCTP",
-        })
     }
 }

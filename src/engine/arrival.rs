@@ -2,7 +2,7 @@
 
 use std::cell::LazyCell;
 
-use super::{Judged, Outcome, by_label::ByLabel, levels::Occasion, newcomer::Newcomer};
+use super::{Judged, Outcome, by_label::ByLabel, levels::Leniency, newcomer::Newcomer};
 use crate::{
     decode::TargetPort,
     labels::{LabelSet, Selector, keys},
@@ -53,7 +53,7 @@ pub fn judge(newcomer: &Newcomer, context: Context<'_>, outcome: &mut Outcome) {
             let is_told =
                 |told: &Judged| told.finding.rule == finding.rule && told.finding.involves(finding.subject.borrowed());
             if !outcome.findings.iter().any(is_told) {
-                outcome.add_on(&after, finding, Occasion::Arrival);
+                outcome.add_on(&after, finding, Some(Leniency::Arrival));
             }
         }
     }

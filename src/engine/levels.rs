@@ -15,24 +15,9 @@ pub struct Circumstances {
     pub level: Option<Level>,
     /// What the configuration's `owners` entries say about the subject's owner.
     pub policy: SelectorPolicy,
-    pub occasion: Occasion,
-    /// The finding's witnesses were read live, and were not as the index has them.
-    pub is_unconfirmed: bool,
+    /// What the write, or a live read, gives as a reason not to deny.
+    pub leniency: Option<Leniency>,
     pub mode: Mode,
-}
-
-/// What brought a finding up.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Occasion {
-    /// The subject is being written, and the fault comes with this write.
-    #[default]
-    NewFault,
-    /// The subject had the fault before, is being restored from a backup, or is being deleted.
-    OldFault,
-    /// The same as `NewFault`, in an UPDATE of a Helm release's Service. That may be a rollback or a blue-green switch.
-    ReleaseUpdate,
-    /// A workload or a pod is being written, and the subject selects it.
-    Arrival,
 }
 
 /// The action on a finding.
@@ -55,9 +40,9 @@ pub enum Leniency {
     Doubt,
     /// The owner's entry has `selector: warn`.
     OwnersEntry,
-    /// What already runs is left alone.
+    /// The subject had the fault before, is being restored from a backup, or is being deleted.
     OldFault,
-    /// The way back from a bad deploy is never blocked.
+    /// An UPDATE of a Helm release's Service may be a rollback. This is for the rules that deny by default.
     ReleaseUpdate,
     /// A workload is never denied for another object's selector.
     Arrival,
@@ -82,14 +67,10 @@ pub fn verdict(finding: &Finding, circumstances: Circumstances) -> Verdict {
         Leniency::Doubt
     } else if circumstances.policy == SelectorPolicy::Warn {
         Leniency::OwnersEntry
-    } else if circumstances.occasion == Occasion::OldFault {
-        Leniency::OldFault
-    } else if circumstances.occasion == Occasion::ReleaseUpdate && finding.rule.levels == Levels::DenyByDefault {
-        Leniency::ReleaseUpdate
-    } else if circumstances.occasion == Occasion::Arrival {
-        Leniency::Arrival
-    } else if circumstances.is_unconfirmed {
-        Leniency::Unconfirmed
+    } else if let Some(leniency) = circumstances.leniency
+        && (leniency != Leniency::ReleaseUpdate || by_default == Level::Deny)
+    {
+        leniency
     } else if circumstances.mode != Mode::Enforce {
         Leniency::Mode
     } else {

@@ -1,6 +1,6 @@
 //! What Ringfence makes of one object.
 
-use super::levels::{self, Circumstances, Occasion, Verdict};
+use super::levels::{self, Circumstances, Leniency, Verdict};
 use crate::{
     config::SelectorPolicy,
     decode::Edit,
@@ -64,7 +64,7 @@ pub struct Judged {
 }
 
 impl Judged {
-    pub(super) fn on(selection: &Selection<'_>, mut finding: Finding, occasion: Occasion) -> Self {
+    pub(super) fn on(selection: &Selection<'_>, mut finding: Finding, leniency: Option<Leniency>) -> Self {
         let subject = selection.subject;
         if selection.policy == SelectorPolicy::Repair && !selection.context.view.knows_all_servers() {
             finding.doubt.get_or_insert("it might have been repaired, but the namespace's pods are unknown");
@@ -73,7 +73,7 @@ impl Judged {
             Circumstances::of(&finding, subject.ignore.as_deref(), selection.policy, selection.context.config);
         Self {
             finding,
-            circumstances: Circumstances { occasion, ..settings },
+            circumstances: Circumstances { leniency, ..settings },
             recipient: subject.owner.as_deref().cloned().unwrap_or_else(|| Reference::to(subject.kind, &subject.name)),
         }
     }
@@ -89,10 +89,10 @@ impl Judged {
 
 impl Outcome {
     /// Adds a finding on a selection, with its ways out, unless another rule's finding says the same.
-    pub(super) fn add_on(&mut self, selection: &Selection<'_>, finding: Finding, occasion: Occasion) {
-        let mut judged = Judged::on(selection, finding, occasion);
+    pub(super) fn add_on(&mut self, selection: &Selection<'_>, finding: Finding, leniency: Option<Leniency>) {
+        let mut judged = Judged::on(selection, finding, leniency);
         let mut superseding = checks::superseding(judged.finding.rule).filter_map(|check| check.run(selection));
-        if superseding.any(|other| Judged::on(selection, other, occasion).verdict().covers(judged.verdict())) {
+        if superseding.any(|other| Judged::on(selection, other, leniency).verdict().covers(judged.verdict())) {
             return;
         }
         if selection.context.wants_advice && judged.verdict().action().is_some() {
@@ -132,10 +132,8 @@ impl Outcome {
             return vec![denial.finding.rule];
         }
         let found = self.findings.iter().map(|judged| judged.finding.rule);
-        let mut rules: Vec<_> = found.chain(self.reasons.iter().map(|reason| reason.rule)).collect();
-        rules.sort();
-        rules.dedup();
-        rules
+        let behind = Vec::from_iter(found.chain(self.reasons.iter().map(|reason| reason.rule)));
+        Rule::all().filter(|rule| behind.contains(rule)).collect()
     }
 
     /// What came of one rule. A TTL that is skipped beside a label that is set was not patched.
@@ -177,7 +175,7 @@ impl Outcome {
     /// The objects to read live before denying. There are none if one of the denials needs no witness.
     pub fn witnesses(&self) -> Vec<ObjectId> {
         let denials = self.findings.iter().filter(|judged| judged.is_denial());
-        let needed: Vec<&[Witnesses]> = denials.map(|judged| judged.finding.proof.witnesses()).collect();
+        let needed: Vec<&[Witnesses]> = denials.map(|judged| &*judged.finding.witnesses).collect();
         if needed.iter().any(|witnesses| witnesses.is_empty()) {
             return Vec::new();
         }
@@ -191,8 +189,8 @@ impl Outcome {
             return;
         }
         for judged in self.findings.iter_mut().filter(|judged| judged.is_denial()) {
-            if !judged.finding.proof.witnesses().iter().all(|witnesses| witnesses.0.iter().any(&stands)) {
-                judged.circumstances.is_unconfirmed = true;
+            if !judged.finding.witnesses.iter().all(|witnesses| witnesses.0.iter().any(&stands)) {
+                judged.circumstances.leniency = Some(Leniency::Unconfirmed);
                 judged.finding.summary.push_str(" A live read did not confirm this.");
             }
         }

@@ -2,7 +2,7 @@
 
 use super::{
     Decision, Judged, Outcome,
-    levels::{self, Circumstances, Occasion, Verdict},
+    levels::{self, Circumstances, Leniency, Verdict},
 };
 use crate::{
     decode::Object,
@@ -42,24 +42,24 @@ pub fn validate(write: Write<'_>, context: Context<'_>) -> Outcome {
     // If the stored selector would be denied too, or is too wide to tell, then this write makes nothing worse.
     let was_denied = previous.as_ref().is_some_and(|previous| {
         let is_denial = |finding: &Finding| {
-            let Judged { finding, circumstances, .. } = Judged::on(previous, finding.clone(), Occasion::NewFault);
+            let Judged { finding, circumstances, .. } = Judged::on(previous, finding.clone(), None);
             levels::verdict(&finding, Circumstances { is_ignored: false, ..circumstances }) == Verdict::Deny
         };
         previous.is_partial || earlier.iter().any(is_denial)
     });
     let is_of_a_release = subject.release.as_deref().is_some_and(Release::is_helms) && !context.config.selectors.strict;
-    let occasion = |finding: &Finding| {
+    let leniency = |finding: &Finding| {
         // Pods that this very write takes away are its own doing, whatever else was wrong before.
         let takes_pods = *finding.rule == checks::DROPS_RUNNING_PODS.rule && !selection.taken.is_empty();
         if (was_denied && !takes_pods) || subject.is_terminating || has_same_terms(old_object, write.object) {
-            Occasion::OldFault
+            Some(Leniency::OldFault)
         } else if is_of_a_release {
-            Occasion::ReleaseUpdate
+            Some(Leniency::ReleaseUpdate)
         } else {
-            Occasion::NewFault
+            None
         }
     };
-    outcome(&selection, findings, occasion)
+    outcome(&selection, findings, leniency)
 }
 
 /// The running pods that the stored selector matches, and the new one does not.
@@ -71,24 +71,28 @@ fn taken<'a>(previous: Option<&Selection<'a>>, subject: &Selecting) -> Vec<Selec
 /// Judges an object as it stands, and as the CREATE of just that would be judged.
 pub fn judge_new(subject: &Selecting, shared: Option<&SharedMatch<'_>>, context: Context<'_>) -> Outcome {
     let is_restored_or_terminating = subject.has_restore_label || subject.is_terminating;
-    let occasion = if is_restored_or_terminating { Occasion::OldFault } else { Occasion::NewFault };
+    let leniency = if is_restored_or_terminating { Some(Leniency::OldFault) } else { None };
     let selection = match shared {
         Some(shared) => Selection::sharing(subject, shared, context),
         None => Selection::for_judging(subject, context),
     };
     match selection {
-        Ok(selection) => outcome(&selection, checks::run_all(&selection), |_| occasion),
+        Ok(selection) => outcome(&selection, checks::run_all(&selection), |_| leniency),
         Err(exemption) => exempt(&exemption),
     }
 }
 
-fn outcome(selection: &Selection<'_>, findings: Vec<Finding>, occasion: impl Fn(&Finding) -> Occasion) -> Outcome {
+fn outcome(
+    selection: &Selection<'_>,
+    findings: Vec<Finding>,
+    leniency: impl Fn(&Finding) -> Option<Leniency>,
+) -> Outcome {
     let mut outcome = Outcome { owner: selection.owner.involved(), ..Outcome::default() };
     outcome.ask_for_ports(selection);
     let ignore = selection.subject.ignore.as_deref();
     for finding in findings.into_iter().chain(settings::judge_ignore(selection.subject.id(), ignore)) {
-        let occasion = occasion(&finding);
-        outcome.add_on(selection, finding, occasion);
+        let leniency = leniency(&finding);
+        outcome.add_on(selection, finding, leniency);
     }
     outcome.record_gaps(&selection.gaps());
     outcome

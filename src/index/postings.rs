@@ -19,7 +19,7 @@ const COMMON: usize = 8;
 pub type Id = u32;
 
 /// The hash of one label, under which rows are filed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Term(u32);
 
 impl Term {

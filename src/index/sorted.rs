@@ -4,14 +4,8 @@
 const LONGEST_RUN: usize = 256;
 
 /// The values in order, cut into runs of which none is empty.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct SortedSet<T>(Vec<Vec<T>>);
-
-impl<T> Default for SortedSet<T> {
-    fn default() -> Self {
-        Self(Vec::new())
-    }
-}
 
 impl<T: Ord + Copy> SortedSet<T> {
     pub fn insert(&mut self, value: T) {

@@ -2,7 +2,7 @@
 
 use super::{
     Kind,
-    row::{Paths, Purpose, Role, Row, Runs, Target, TemplatesAt},
+    row::{Paths, Purpose, Role, Row, Runs, TemplatesAt},
 };
 use crate::labels::{ordinals, placeholders::UNKNOWN};
 
@@ -50,7 +50,7 @@ built_in! {
             "spec.strategy.blueGreen.activeMetadata.labels",
             "spec.strategy.blueGreen.previewMetadata.labels",
         ],
-        reference: Some(Target::TemplateOf("spec.workloadRef")),
+        reference: Some("spec.workloadRef"),
         ..AS_USUAL
     }),
     CloneSet => Row::read_by_path("apps.kruise.io", "v1alpha1", "clonesets", Paths {
@@ -89,7 +89,7 @@ built_in! {
         ..Paths::NONE
     }),
     Canary => Row::read_by_path("flagger.app", "v1beta1", "canaries", Paths {
-        reference: Some(Target::PrimaryCopyOf("spec.targetRef")),
+        reference: Some("spec.targetRef"),
         ..Paths::NONE
     }),
     Service => Row::new("", "v1", "services", Role::Selecting(Purpose::Traffic))

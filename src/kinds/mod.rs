@@ -12,7 +12,7 @@ use std::fmt;
 use self::row::{Row, Runs};
 pub use self::{
     configured::{ConfiguredKind, put_in_force},
-    row::{Paths, Purpose, Role, Target, TemplatesAt},
+    row::{Paths, Purpose, Role, TemplatesAt},
 };
 
 /// A kind of Kubernetes object that Ringfence reads. Kinds sort in the order of the table.

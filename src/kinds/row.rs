@@ -26,16 +26,8 @@ pub struct Paths {
     pub further_labels: &'static [&'static str],
     /// The keys and values that the kind's controller gives every pod.
     pub added_labels: &'static [(&'static str, &'static str)],
-    pub reference: Option<Target>,
-}
-
-/// The path of an `apiVersion`, a `kind` and a `name` by which one workload points at another.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Target {
-    /// It makes its pods from that one's template.
-    TemplateOf(&'static str),
-    /// It stands for the `-primary` copy that Flagger makes of that one.
-    PrimaryCopyOf(&'static str),
+    /// The `apiVersion`, `kind` and `name` of the workload whose template it uses, or that Flagger copies.
+    pub reference: Option<&'static str>,
 }
 
 /// What the objects of a kind are to Ringfence.

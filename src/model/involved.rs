@@ -1,17 +1,18 @@
 //! The name of an object or a release, wherever it is.
 
-use std::fmt;
-
 use compact_str::CompactString;
 
 use super::{Installer, ObjectId, Ownership, Release};
 
 /// An object or a release that has a part in a finding.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
 pub enum Involved {
+    #[strum(transparent)]
     Object(ObjectId),
+    #[strum(to_string = "{0} {1}")]
     Release(Installer, CompactString),
     /// One of those in this namespace, which is not that of the object being judged.
+    #[strum(to_string = "{1} in namespace {0}")]
     Elsewhere(CompactString, Box<Involved>),
 }
 
@@ -50,15 +51,5 @@ impl From<ObjectId<&str>> for Involved {
 impl From<&Release> for Involved {
     fn from(release: &Release) -> Self {
         Self::Release(release.installer, release.name.clone())
-    }
-}
-
-impl fmt::Display for Involved {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Object(id) => id.fmt(f),
-            Self::Release(installer, name) => write!(f, "{installer} {name}"),
-            Self::Elsewhere(namespace, it) => write!(f, "{it} in namespace {namespace}"),
-        }
     }
 }

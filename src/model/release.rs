@@ -1,7 +1,5 @@
 //! The Helm release or GitOps application that an object is part of.
 
-use std::fmt;
-
 use compact_str::{CompactString, format_compact};
 
 use crate::{
@@ -38,11 +36,14 @@ pub enum Naming {
     },
 }
 
-/// The tool that installs a release.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+/// The tool that installs a release. It is shown as what that tool calls a release.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, strum::Display)]
 pub enum Installer {
+    #[strum(to_string = "Helm release")]
     Helm,
+    #[strum(to_string = "Argo CD application")]
     ArgoCd,
+    #[strum(to_string = "Flux Kustomization")]
     Flux,
 }
 
@@ -140,23 +141,6 @@ impl Release {
 
     pub fn has_the_chart_of(&self, other: &Self) -> bool {
         self.chart.is_some() && self.chart == other.chart
-    }
-}
-
-impl fmt::Display for Release {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {}", self.installer, self.name)
-    }
-}
-
-/// What the tool calls a release.
-impl fmt::Display for Installer {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Helm => "Helm release",
-            Self::ArgoCd => "Argo CD application",
-            Self::Flux => "Flux Kustomization",
-        })
     }
 }
 

@@ -7,10 +7,9 @@ use serde::Serialize;
 use crate::{
     engine::Outcome,
     files::{Manifest, Origin, Releases},
-    kinds::Kind,
     model::ObjectId,
     rules::{
-        Action, Field, Finding, Rule,
+        Action, Field, Finding,
         fix::{Fix, Step},
     },
 };
@@ -48,17 +47,6 @@ pub struct ReportedFinding {
     pub(super) set: usize,
     #[serde(skip)]
     pub(super) finding: Finding,
-}
-
-/// The order of findings in a report.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Order<'a> {
-    file: Option<&'a str>,
-    line: Option<usize>,
-    namespace: &'a str,
-    kind: Option<Kind>,
-    name: &'a str,
-    rule: &'static Rule,
 }
 
 impl ReportedFinding {
@@ -140,14 +128,9 @@ impl ReportedFinding {
         format!("{}/{}/{}", self.namespace, self.kind, self.name)
     }
 
-    pub(super) fn order(&self) -> Order<'_> {
-        Order {
-            file: self.file.as_deref(),
-            line: self.line,
-            namespace: &self.namespace,
-            kind: self.finding.subject.known_kind(),
-            name: &self.name,
-            rule: self.finding.rule,
-        }
+    /// The order of findings in a report.
+    pub(super) fn order(&self) -> impl Ord {
+        let Finding { subject, rule, .. } = &self.finding;
+        (self.file.as_deref(), self.line, &self.namespace, subject.known_kind(), &self.name, rule.position())
     }
 }

@@ -46,14 +46,8 @@ impl<'a> Gathering<'a> {
             definitions.entry((&*object.namespace, &object.id)).or_default().push(position);
         }
         let coverage = Coverage { sources: manifests.sources, ..Coverage::default() };
-        Self {
-            manifests,
-            definitions,
-            findings: Vec::new(),
-            reported: HashSet::new(),
-            counted: HashSet::new(),
-            coverage,
-        }
+        let (findings, reported, counted) = Default::default();
+        Self { manifests, definitions, findings, reported, counted, coverage }
     }
 
     /// Takes outcomes in the set that has this number.

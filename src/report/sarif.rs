@@ -1,6 +1,6 @@
 //! SARIF 2.1.0, for code scanning.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
@@ -15,8 +15,7 @@ use crate::{
 const ESCAPED_IN_PATHS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
 pub fn render(report: &Report) -> Value {
-    let rules: BTreeSet<_> = report.findings.iter().map(|reported| reported.finding.rule).collect();
-    let rules = rules.into_iter().map(description);
+    let rules = Rule::all().filter(|rule| report.findings.iter().any(|it| it.finding.rule == *rule)).map(description);
     let (repository, mut occurrences) = (Repository::around_current_folder(), HashMap::new());
     let results = report.findings.iter().map(|reported| result(reported, &repository, &mut occurrences));
     let problems =

@@ -23,7 +23,8 @@ pub struct Finding {
     pub involved: Vec<Involved>,
     /// How many more are involved than that list has room for.
     pub more_involved: usize,
-    pub proof: Proof,
+    /// What it rests on besides the request. The index may be behind, so the webhook reads these live before it denies.
+    pub witnesses: Vec<Witnesses>,
     /// Something that speaks for the subject, as a clause that can follow "because". With it, there is no denial.
     pub doubt: Option<&'static str>,
     /// One sentence on what is wrong, made from the fields above.
@@ -43,25 +44,13 @@ pub enum Field {
     Metadata,
 }
 
-/// What a finding rests on. The index may be behind, so before it denies, the webhook reads the witnesses live. One
-/// object of each [`Witnesses`] must stand.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Proof {
-    /// The request alone shows the fault.
-    Request,
-    /// These objects in the index show the fault.
-    Index(Vec<Witnesses>),
-    /// Nothing shows the fault yet. The suspicion rests on the request, and on these objects if there are any.
-    Suspicion(Vec<Witnesses>),
-}
-
 /// Objects of which at least one must still be as the index has it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Witnesses(pub Vec<ObjectId>);
 
 impl Finding {
     /// A finding that involves nothing else, and has yet to be put into words.
-    pub fn new(rule: &'static Rule, subject: ObjectId<&str>, field: Field, proof: Proof) -> Self {
+    pub fn new(rule: &'static Rule, subject: ObjectId<&str>, field: Field) -> Self {
         let subject = subject.into_owned();
         Self {
             rule,
@@ -69,7 +58,7 @@ impl Finding {
             field,
             involved: Vec::new(),
             more_involved: 0,
-            proof,
+            witnesses: Vec::new(),
             doubt: None,
             summary: String::new(),
             fix: None,
@@ -128,15 +117,5 @@ impl Witnesses {
 
     pub fn first_of<'a>(objects: impl Iterator<Item = ObjectId<&'a str>>) -> Self {
         Self(objects.take(Self::MOST).map(ObjectId::into_owned).collect())
-    }
-}
-
-impl Proof {
-    /// What must be confirmed before a denial: one object of each entry.
-    pub fn witnesses(&self) -> &[Witnesses] {
-        match self {
-            Self::Request => &[],
-            Self::Index(witnesses) | Self::Suspicion(witnesses) => witnesses,
-        }
     }
 }

@@ -13,7 +13,7 @@ mod wording;
 mod write;
 
 pub use self::{
-    finding::{Field, Finding, Proof, Witnesses},
+    finding::{Field, Finding, Witnesses},
     rule::{Action, Levels, Rule},
     write::Write,
 };

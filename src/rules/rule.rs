@@ -1,6 +1,6 @@
 //! How a rule introduces itself.
 
-use std::{cmp::Ordering, fmt};
+use std::fmt;
 
 use serde::Serialize;
 
@@ -66,7 +66,8 @@ impl Rule {
         }
     }
 
-    fn position(&self) -> Option<usize> {
+    /// Its place in [`Self::all`], by which findings are sorted.
+    pub fn position(&self) -> Option<usize> {
         Self::all().position(|rule| rule.name == self.name)
     }
 }
@@ -80,19 +81,6 @@ impl PartialEq for Rule {
 impl fmt::Debug for Rule {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.name)
-    }
-}
-
-/// Rules sort in the order of their lists.
-impl Ord for Rule {
-    fn cmp(&self, other: &Self) -> Ordering {
-        self.position().cmp(&other.position())
-    }
-}
-
-impl PartialOrd for Rule {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
     }
 }
 

@@ -2,7 +2,7 @@
 //!
 //! Reads: `ringfence/ignore`, and a Namespace's `ringfence/mode` and `ringfence/jobset-ttl`.
 
-use super::{Field, Finding, Levels, Proof, Rule};
+use super::{Field, Finding, Levels, Rule};
 use crate::{
     config::Ttl,
     kinds::Kind,
@@ -59,5 +59,5 @@ pub fn judge_namespace(name: &str, settings: &NamespaceSettings) -> Vec<Finding>
 }
 
 fn finding(subject: ObjectId<&str>, summary: String) -> Finding {
-    Finding::new(&RULE, subject, Field::Metadata, Proof::Request).saying(|_| summary)
+    Finding::new(&RULE, subject, Field::Metadata).saying(|_| summary)
 }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Field, Finding, Proof, Rule, Witnesses};
+use super::{Field, Finding, Rule, Witnesses};
 use crate::{
     kinds::Purpose,
     model::Selecting,
@@ -15,9 +15,9 @@ const SELECTOR_SHOWN: usize = 200;
 
 impl<'a> Selection<'a> {
     /// Begins a finding on the subject's selector.
-    pub fn finding(&self, rule: &'static Rule, proof: Proof) -> Finding {
+    pub fn finding(&self, rule: &'static Rule, witnesses: Vec<Witnesses>) -> Finding {
         let path = self.subject.kind.selector_path().unwrap_or_default();
-        Finding::new(rule, self.subject.id(), Field::Selector(path.into()), proof)
+        Finding { witnesses, ..Finding::new(rule, self.subject.id(), Field::Selector(path.into())) }
     }
 
     /// The first few objects behind these matches, in the subject's namespace.

@@ -149,27 +149,17 @@ impl<'a> Selection<'a> {
         all
     }
 
-    /// The matches by name, to look up the namesakes of several objects among them.
-    pub fn by_name(&self) -> MatchesByName<'_, 'a> {
+    /// Gives a function that finds the match that an object is named after, for looking up several objects.
+    pub fn namesake_finder<'s>(&'s self) -> impl Fn(&Selecting) -> Option<&'s Selected<'a>> {
         let named = self.selected.iter().rev().map(|selected| (selected.source(), selected));
-        MatchesByName(
-            named.filter(|(source, _)| source.known_kind().is_some()).map(|(source, it)| (source.name, it)).collect(),
-        )
+        let known = named.filter(|(source, _)| source.known_kind().is_some());
+        let by_name = BTreeMap::from_iter(known.map(|(source, it)| (source.name, it)));
+        move |object| names(object).iter().find_map(|name| by_name.get(name.as_str()).copied())
     }
 
     /// Whether the subject is named after this, wherever that is.
     pub fn is_named_after(&self, selected: &Selected<'_>) -> bool {
         names(self.subject).iter().any(|name| selected.is_called(name))
-    }
-}
-
-/// The first match of each workload or Service, by its name.
-pub struct MatchesByName<'s, 'a>(BTreeMap<&'a str, &'s Selected<'a>>);
-
-impl<'s, 'a> MatchesByName<'s, 'a> {
-    /// The match that this object is named after, if there is one.
-    pub fn namesake_of(&self, object: &Selecting) -> Option<&'s Selected<'a>> {
-        names(object).iter().find_map(|name| self.0.get(name.as_str()).copied())
     }
 }
 

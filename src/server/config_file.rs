@@ -31,7 +31,7 @@ pub fn follow(
         Some(path) => {
             let source = path.clone();
             let apply = move |bytes: &Vec<u8>| store(Config::decode(&path, bytes, Rule::accepts)?);
-            reload::follow("config", move || Ok(config::read(&source)?), apply, metrics)?;
+            reload::follow("config", move || config::read(&source), apply, metrics)?;
         }
         None => store(Config::default())?,
     }

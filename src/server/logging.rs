@@ -12,6 +12,9 @@ use tracing::level_filters::LevelFilter;
 use tracing_appender::non_blocking::{NonBlocking, NonBlockingBuilder, WorkerGuard};
 use tracing_subscriber::{filter::Targets, prelude::*};
 
+use super::reporting::Logged;
+use crate::admission::AuditRecord;
+
 /// Past this many lines that nothing has read, more are dropped and counted, so that no review waits for a reader.
 const MAX_UNREAD_LINES: usize = 1024;
 const FLUSH_TIMEOUT: Duration = Duration::from_secs(1);
@@ -46,23 +49,25 @@ pub struct Lines(pub NonBlocking);
 
 /// A line in the form that `tracing` gives all the others.
 #[derive(Serialize)]
-struct Line<'a, Fields> {
+struct Line<'a> {
     timestamp: String,
     level: &'static str,
     message: &'static str,
     #[serde(flatten)]
-    fields: &'a Fields,
+    request: &'a Logged,
+    #[serde(flatten)]
+    record: &'a AuditRecord,
 }
 
 impl Lines {
-    /// For the line that a review writes. `tracing`'s formatter would take a sixth of that review's time.
-    pub fn info(&self, message: &'static str, fields: &impl Serialize) {
+    /// For the line that a review writes. `cargo bench -- log-line` shows what `tracing`'s formatter would cost.
+    pub fn decided(&self, request: &Logged, record: &AuditRecord) {
         if LevelFilter::current() < LevelFilter::INFO {
             return;
         }
-        let timestamp = humantime::format_rfc3339_micros(SystemTime::now()).to_string();
+        let (timestamp, message) = (humantime::format_rfc3339_micros(SystemTime::now()).to_string(), "decided");
         let mut line = Vec::with_capacity(512);
-        if serde_json::to_writer(&mut line, &Line { timestamp, level: "INFO", message, fields }).is_ok() {
+        if serde_json::to_writer(&mut line, &Line { timestamp, level: "INFO", message, request, record }).is_ok() {
             line.push(b'\n');
             // A full queue drops the line and counts it, which is no error.
             let _ = self.0.clone().write_all(&line);

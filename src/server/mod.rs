@@ -16,7 +16,6 @@ mod reporting;
 pub mod reviewer;
 mod routes;
 pub mod scan;
-mod signals;
 mod tls;
 mod turns;
 
@@ -30,6 +29,7 @@ use futures::FutureExt;
 use hyper::service::service_fn;
 use hyper_util::service::TowerToHyperService;
 use kube::Client;
+use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 use tracing::info;
 
@@ -42,7 +42,6 @@ use self::{
     pace::Pacer,
     reviewer::Reviewer,
     scan::Scan,
-    signals::Signals,
     tls::{Acceptor, Certificate},
 };
 use crate::{
@@ -75,7 +74,7 @@ pub fn run(options: &Options) -> anyhow::Result<()> {
 }
 
 async fn serve(options: &Options, log: logging::Lines) -> anyhow::Result<()> {
-    let mut signals = Signals::new()?;
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let metrics = Arc::new(Metrics::default());
     let cluster = options.cluster().await?;
     let namespace = options.own_namespace(cluster.as_ref());
@@ -132,7 +131,7 @@ async fn serve(options: &Options, log: logging::Lines) -> anyhow::Result<()> {
     let webhook = tokio::spawn(webhook.serve(routes, Some(acceptor), closing.clone()));
 
     let graceful = async {
-        signals.terminate.recv().await;
+        terminate.recv().await;
         info!("draining");
         state.draining.cancel();
         tokio::time::sleep(DRAIN).await;
@@ -141,7 +140,7 @@ async fn serve(options: &Options, log: logging::Lines) -> anyhow::Result<()> {
     };
     tokio::select! {
         finished = graceful => finished?,
-        _ = signals.interrupt.recv() => {}
+        _ = interrupt.recv() => {}
     }
     info!("stopped");
     Ok(())

@@ -4,7 +4,7 @@ use k8s_openapi::api::core::v1::ObjectReference;
 use serde::Serialize;
 use tracing::warn;
 
-use super::{fights, logging::Lines};
+use super::fights;
 use crate::{
     admission::{AuditRecord, Review},
     cluster::EventRequest,
@@ -49,18 +49,6 @@ impl Logged {
             name: one_line(write.object.display_name(), MAX_LOGGED),
             dry_run: review.dry_run,
         })
-    }
-
-    pub fn write(&self, lines: &Lines, record: &AuditRecord) {
-        #[derive(Serialize)]
-        struct Decided<'a> {
-            #[serde(flatten)]
-            request: &'a Logged,
-            #[serde(flatten)]
-            record: &'a AuditRecord,
-        }
-
-        lines.info("decided", &Decided { request: self, record });
     }
 }
 

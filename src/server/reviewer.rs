@@ -166,7 +166,7 @@ impl Reviewer {
     /// Tells the log, the metrics and the owner of the answer that is to be sent, and returns its body.
     pub fn conclude(&self, answer: Answer) -> Vec<u8> {
         if let Some(logged) = answer.logged {
-            logged.write(&self.log, &answer.record);
+            self.log.decided(&logged, &answer.record);
         }
         answer.events.into_iter().for_each(|request| self.publish(request));
         self.count(&answer.outcome);

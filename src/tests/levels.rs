@@ -5,14 +5,14 @@ use std::collections::BTreeSet;
 use super::*;
 use crate::{
     config::SelectorPolicy,
-    engine::levels::{Circumstances, Leniency, Occasion, Verdict, verdict},
+    engine::levels::{Circumstances, Leniency, Verdict, verdict},
     model::{Mode, ObjectId},
-    rules::{Field, Finding, Proof, Rule},
+    rules::{Field, Finding, Rule},
 };
 
 fn finding(rule: &str) -> Finding {
     let rule = Rule::all().find(|it| it.name == rule).unwrap();
-    Finding::new(rule, ObjectId::of(Kind::Service, "web"), Field::Selector("spec.selector".into()), Proof::Request)
+    Finding::new(rule, ObjectId::of(Kind::Service, "web"), Field::Selector("spec.selector".into()))
 }
 
 #[test]
@@ -23,9 +23,9 @@ fn a_denial_needs_every_circumstance_and_a_warning_says_which_one_failed() {
     assert_eq!(verdict(&leak.clone().doubted(Some("it may be right")), plain), Verdict::Warn(Leniency::Doubt));
     for (circumstances, leniency) in [
         (Circumstances { policy: SelectorPolicy::Warn, ..plain }, Leniency::OwnersEntry),
-        (Circumstances { occasion: Occasion::OldFault, ..plain }, Leniency::OldFault),
-        (Circumstances { occasion: Occasion::Arrival, ..plain }, Leniency::Arrival),
-        (Circumstances { is_unconfirmed: true, ..plain }, Leniency::Unconfirmed),
+        (Circumstances { leniency: Some(Leniency::OldFault), ..plain }, Leniency::OldFault),
+        (Circumstances { leniency: Some(Leniency::Arrival), ..plain }, Leniency::Arrival),
+        (Circumstances { leniency: Some(Leniency::Unconfirmed), ..plain }, Leniency::Unconfirmed),
     ] {
         assert_eq!(verdict(&leak, circumstances), Verdict::Warn(leniency));
         // Such a finding is not one that `enforce` would deny.

@@ -10,7 +10,6 @@ use kube::{
 use serde::Deserialize;
 use serde_json::json;
 
-use super::Names;
 use crate::{
     cluster::api::{Collection, Error},
     decode::Metadata,
@@ -20,12 +19,6 @@ pub const URLS: [&str; 2] = [
     "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations",
     "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations",
 ];
-
-/// The two webhook configurations of one name, whose CA bundles are kept right.
-pub struct Registration {
-    client: Client,
-    name: String,
-}
 
 #[derive(Deserialize)]
 #[serde(bound = "'de: 'a")]
@@ -48,43 +41,32 @@ struct ClientConfig {
     ca_bundle: Option<String>,
 }
 
-impl Registration {
-    pub fn new(client: Client, names: &Names) -> Self {
-        Self { client, name: names.registration.clone() }
+/// The URL and JSON of those that exist. They are absent during an install, and after the
+/// emergency switch.
+pub async fn read(client: &Client, name: &str) -> Result<Vec<(&'static str, String)>, Error> {
+    let mut found = Vec::new();
+    for url in URLS {
+        found.extend(Collection::named(client, url, name).get(name).await?.map(|json| (url, json)));
     }
+    Ok(found)
+}
 
-    /// The URL and JSON of those that exist. They are absent during an install, and after the
-    /// emergency switch.
-    pub async fn read(&self) -> Result<Vec<(&'static str, String)>, Error> {
-        let mut found = Vec::new();
-        for url in URLS {
-            found.extend(
-                Collection::named(&self.client, url, &self.name).get(&self.name).await?.map(|json| (url, json)),
-            );
+/// Returns whether any needed it. Fails with a conflict if one has changed since it was read.
+pub async fn publish(client: &Client, name: &str, read: &[(&str, String)], bundle: &str) -> Result<bool, Error> {
+    let bundle = BASE64_STANDARD.encode(bundle);
+    let mut patched = false;
+    for (url, json) in read {
+        let Configuration { metadata, webhooks } = serde_json::from_str(json)?;
+        let stale = webhooks.iter().filter(|webhook| webhook.client_config.ca_bundle.as_ref() != Some(&bundle));
+        let stale: Vec<_> = stale.map(|it| json!({"name": it.name, "clientConfig": {"caBundle": bundle}})).collect();
+        if !stale.is_empty() {
+            let order: Vec<_> = webhooks.iter().map(|webhook| json!({"name": webhook.name})).collect();
+            let metadata = json!({"resourceVersion": &*metadata.resource_version});
+            let patch = json!({"metadata": metadata, "$setElementOrder/webhooks": order, "webhooks": stale});
+            let params = PatchParams { field_manager: Some("ringfence".into()), ..PatchParams::default() };
+            client.request_text(Request::new(*url).patch(name, &params, &Patch::Strategic(patch))?).await?;
+            patched = true;
         }
-        Ok(found)
     }
-
-    /// Returns whether any needed it. Fails with a conflict if one has changed since it was read.
-    pub async fn publish(&self, read: &[(&'static str, String)], bundle: &str) -> Result<bool, Error> {
-        let bundle = BASE64_STANDARD.encode(bundle);
-        let mut patched = false;
-        for (url, json) in read {
-            let Configuration { metadata, webhooks } = serde_json::from_str(json)?;
-            let stale = webhooks.iter().filter(|webhook| webhook.client_config.ca_bundle.as_ref() != Some(&bundle));
-            let stale: Vec<_> =
-                stale.map(|it| json!({"name": it.name, "clientConfig": {"caBundle": bundle}})).collect();
-            if !stale.is_empty() {
-                let order: Vec<_> = webhooks.iter().map(|webhook| json!({"name": webhook.name})).collect();
-                let metadata = json!({"resourceVersion": &*metadata.resource_version});
-                let patch = json!({"metadata": metadata, "$setElementOrder/webhooks": order, "webhooks": stale});
-                let params = PatchParams { field_manager: Some("ringfence".into()), ..PatchParams::default() };
-                self.client
-                    .request_text(Request::new(*url).patch(&self.name, &params, &Patch::Strategic(patch))?)
-                    .await?;
-                patched = true;
-            }
-        }
-        Ok(patched)
-    }
+    Ok(patched)
 }

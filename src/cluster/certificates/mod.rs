@@ -21,7 +21,6 @@ use tokio::{
 use tracing::{info, warn};
 
 pub use self::issue::{Material, Policy, validity};
-use self::{bundle::Registration, secret::Store};
 use super::api::{self, Change, Collection};
 use crate::metrics::{Fault, Metrics};
 
@@ -43,12 +42,6 @@ pub enum Error {
     Issue(#[from] rcgen::Error),
 }
 
-impl From<kube::Error> for Error {
-    fn from(error: kube::Error) -> Self {
-        Self::Api(error.into())
-    }
-}
-
 /// The names of the objects to keep right.
 #[derive(Clone, Debug)]
 pub struct Names {
@@ -59,8 +52,8 @@ pub struct Names {
 }
 
 struct Keeper<F> {
-    store: Store,
-    registration: Registration,
+    client: Client,
+    names: Names,
     policy: Policy,
     served: Option<Material>,
     /// The CA that both configurations trust, and since when this replica has seen them do so.
@@ -79,8 +72,7 @@ pub async fn keep(client: Client, names: Names, policy: Policy, metrics: Arc<Met
         tokio::spawn(notify_of_changes(object, changed.clone()));
     }
     let idle = (policy.lifetime.min(policy.ca_lifetime) / 20).clamp(RETRY, LONGEST_PAUSE);
-    let (store, registration) = (Store::new(&client, &names), Registration::new(client, &names));
-    let mut keeper = Keeper { store, registration, policy, served: None, trusted: None, outgoing: None, serve };
+    let mut keeper = Keeper { client, names, policy, served: None, trusted: None, outgoing: None, serve };
     let mut failing = false;
     loop {
         let round =
@@ -111,19 +103,19 @@ impl<F: Fn(&Material)> Keeper<F> {
     async fn reconcile(&mut self) -> Result<bool, Error> {
         // Read before the Secret: if another replica publishes a newer bundle meanwhile, the patch
         // below then conflicts, and does not put an older one back.
-        let configurations = self.registration.read().await?;
-        let (secret, stored) = self.store.read().await?;
+        let configurations = bundle::read(&self.client, &self.names.registration).await?;
+        let (secret, stored) = secret::read(&self.client, &self.names).await?;
         let material =
             match issue::renew(stored.as_ref(), self.served.as_ref(), &self.policy, OffsetDateTime::now_utc())? {
                 Some((renewed, why)) => {
-                    self.store.write(secret, &renewed).await?;
+                    secret::write(&self.client, &self.names, secret, &renewed).await?;
                     info!(why, "wrote the certificate Secret");
                     renewed
                 }
                 None => stored.unwrap_or_default(),
             };
         let bundle = self.bundle(&material);
-        if self.registration.publish(&configurations, &bundle).await? {
+        if bundle::publish(&self.client, &self.names.registration, &configurations, &bundle).await? {
             info!("updated the caBundle");
         }
         let ca = material.signing_ca();

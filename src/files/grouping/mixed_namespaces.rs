@@ -9,7 +9,7 @@ use crate::{
     decode::Object,
     files::reading::{Manifest, Origin},
     kinds::Kind,
-    model::Release,
+    model::{Involved, Release},
     text,
 };
 
@@ -57,7 +57,7 @@ fn release_of(manifest: &Manifest) -> Option<String> {
     let object = Object::decode(manifest.kind?, &manifest.json).ok()?;
     let release = Release::of(manifest.kind?, &object).filter(Release::is_helms)?;
     match manifest.origin {
-        Origin::File | Origin::Kustomization => Some(release.to_string()),
+        Origin::File | Origin::Kustomization => Some(Involved::from(&release).to_string()),
         Origin::Chart(_) => Some(format!("the chart {}", release.chart?)),
         Origin::SecondRelease => None,
     }

@@ -24,14 +24,8 @@ pub struct Facts {
 
 impl Facts {
     pub fn about(target: (Kind, String)) -> Self {
-        Self {
-            target,
-            found: Vec::new(),
-            unready_pods: BTreeSet::new(),
-            pending_pods: BTreeSet::new(),
-            budgets: BTreeMap::new(),
-            terms: Vec::new(),
-        }
+        let (found, unready_pods, pending_pods, budgets, terms) = Default::default();
+        Self { target, found, unready_pods, pending_pods, budgets, terms }
     }
 
     pub fn note(&mut self, kind: Kind, namespace: &str, object: &Object<'_>, edits: &[Edit]) {

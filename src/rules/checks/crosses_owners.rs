@@ -9,7 +9,7 @@ use crate::{
     kinds::{Kind, Purpose},
     model::{Involved, ObjectId, Release, Selecting, owner_label},
     rules::{
-        Finding, Levels, Proof, Rule, Witnesses,
+        Finding, Levels, Rule, Witnesses,
         fix::{Advice, choice, scoping},
     },
     selection::{Moment, Relation, Selected, Selection, SelectorOwner, Tie, words},
@@ -75,7 +75,7 @@ fn judge(selection: &Selection<'_>) -> Option<Finding> {
     };
     let named = BTreeSet::from_iter(named.iter().map(|(name, selected)| (*name, selected.elsewhere)));
     let finding = selection
-        .finding(&CHECK.rule, Proof::Index(witnesses))
+        .finding(&CHECK.rule, witnesses)
         .involving(named.into_iter().map(|(name, elsewhere)| selection.owner.instance(name).within(elsewhere)))
         .and_more(selection.left_out.values().sum())
         .doubted(doubt)
@@ -195,7 +195,7 @@ fn spans_instances(selection: &Selection<'_>) -> Option<Finding> {
     }
     let spanned = products.into_values().find(|instances| instances.len() > 1)?;
     let finding = selection
-        .finding(&CHECK.rule, Proof::Index(vec![selection.witnesses(&selection.selected)]))
+        .finding(&CHECK.rule, vec![selection.witnesses(&selection.selected)])
         .involving(spanned.into_values())
         .doubted(Some("it has no owner, and may be meant for them all"))
         .saying(|instances| summary(selection, instances));

@@ -11,12 +11,8 @@ use crate::{
     kinds::Purpose,
     model::Selecting,
     rules::{
-        Finding, Levels, Proof, Rule, Witnesses,
-        fix::{
-            Advice,
-            narrowing::{self, Apart},
-            sentence,
-        },
+        Finding, Levels, Rule, Witnesses,
+        fix::{Advice, Apart, narrowing, sentence},
     },
     selection::{Selected, Selection},
 };
@@ -47,10 +43,10 @@ fn crossings<'s, 'a>(
     if selection.selected.iter().all(|selected| selected.source() == first) {
         return None;
     }
-    let matches = selection.by_name();
-    let own = matches.namesake_of(subject)?;
+    let find_namesake = selection.namesake_finder();
+    let own = find_namesake(subject)?;
     let crossings = selection.twins().into_iter().filter_map(|twin| {
-        let theirs = matches.namesake_of(twin)?;
+        let theirs = find_namesake(twin)?;
         (theirs.source() != own.source() && selection.sends_clients_to(theirs)).then_some((twin, theirs))
     });
     Some((own, crossings.collect()))
@@ -68,10 +64,8 @@ fn judge(selection: &Selection<'_>) -> Option<Finding> {
         twin.name,
         selection.selector_text()
     );
-    let finding = selection
-        .finding(&CHECK.rule, Proof::Index(witnesses))
-        .involving([theirs.involved(), twin.id().into()])
-        .saying(|_| summary);
+    let finding =
+        selection.finding(&CHECK.rule, witnesses).involving([theirs.involved(), twin.id().into()]).saying(|_| summary);
     Some(finding)
 }
 

@@ -12,7 +12,7 @@ use crate::{
     labels::{Miss, Selector, keys, placeholders},
     model::Selectable,
     rules::{
-        Finding, Levels, Proof, Rule, Witnesses,
+        Finding, Levels, Rule, Witnesses,
         fix::{Advice, Change, Fix, SelectorChange, Step, choice},
     },
     selection::{Relation, Selected, Selection},
@@ -62,7 +62,7 @@ fn judge(selection: &Selection<'_>) -> Option<Finding> {
 fn finding(selection: &Selection<'_>, pods: &[&Selected<'_>]) -> Finding {
     let everything = Selector::default();
     let witnesses = Witnesses::first_of(pods.iter().flat_map(|pods| pods.selectable.objects(&everything)));
-    selection.finding(&CHECK.rule, Proof::Index(vec![witnesses])).involving(pods.iter().map(|pods| pods.involved()))
+    selection.finding(&CHECK.rule, vec![witnesses]).involving(pods.iter().map(|pods| pods.involved()))
 }
 
 fn has_running_pods(selection: &Selection<'_>) -> bool {

@@ -10,12 +10,8 @@ use crate::{
     kinds::{Kind, Purpose},
     model::{Details, Selectable},
     rules::{
-        Finding, Levels, Proof, Rule,
-        fix::{
-            Advice,
-            narrowing::{self, Apart},
-            sentence,
-        },
+        Finding, Levels, Rule, Witnesses,
+        fix::{Advice, Apart, narrowing, sentence},
     },
     selection::{Selected, Selection},
     text,
@@ -79,10 +75,10 @@ fn behind_a_service<'a>(selection: &Selection<'a>, jobs: &[Selected<'a>], others
     if servers.is_empty() {
         return None;
     }
-    let proof = Proof::Index(vec![selection.witnesses(jobs), selection.witnesses(servers.iter().copied())]);
+    let witnesses = vec![selection.witnesses(jobs), selection.witnesses(servers.iter().copied())];
     let more = selection.more_like(servers.iter().copied(), Selected::source);
     let servers = text::listing_and_more(BTreeSet::from_iter(servers.iter().map(|it| it.source().to_string())), more);
-    let finding = involving(selection, proof, jobs).saying(|jobs| {
+    let finding = involving(selection, witnesses, jobs).saying(|jobs| {
         format!(
             "{} reaches the pods of {jobs} as well as those of {servers}, so some connections fail.",
             selection.title()
@@ -94,13 +90,13 @@ fn behind_a_service<'a>(selection: &Selection<'a>, jobs: &[Selected<'a>], others
 /// The disruption controller asks each pod's controller how many pods it wants, and a Job can't say.
 fn under_a_budget<'a>(selection: &Selection<'a>, jobs: &[Selected<'a>]) -> Finding {
     let title = selection.title();
-    involving(selection, Proof::Index(vec![selection.witnesses(jobs)]), jobs).saying(|jobs| {
+    involving(selection, vec![selection.witnesses(jobs)], jobs).saying(|jobs| {
         format!("{title} covers the pods of {jobs}, and while one exists, even finished, it blocks every eviction (SyncFailed).")
     })
 }
 
-fn involving<'a>(selection: &Selection<'a>, proof: Proof, jobs: &[Selected<'a>]) -> Finding {
-    let finding = selection.finding(&CHECK.rule, proof).involving(jobs.iter().map(Selected::involved));
+fn involving<'a>(selection: &Selection<'a>, witnesses: Vec<Witnesses>, jobs: &[Selected<'a>]) -> Finding {
+    let finding = selection.finding(&CHECK.rule, witnesses).involving(jobs.iter().map(Selected::involved));
     finding.and_more(selection.more_like(jobs, Selected::source))
 }
 

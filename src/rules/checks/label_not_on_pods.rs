@@ -9,7 +9,7 @@ use crate::{
     labels::LabelSet,
     model::{ObjectId, Selectable, Selecting, owner_label},
     rules::{
-        Finding, Levels, Proof, Rule, Witnesses,
+        Finding, Levels, Rule, Witnesses,
         fix::{Advice, reaching},
     },
     selection::{Selected, Selection, SelectorOwner},
@@ -39,7 +39,7 @@ fn judge(selection: &Selection<'_>) -> Option<Finding> {
     let near = near_miss(selection)?;
     let lacking = lacking(selection.subject, near.selectable)?;
     let finding = selection
-        .finding(&CHECK.rule, Proof::Index(vec![Witnesses(vec![near.selectable.id().into_owned()])]))
+        .finding(&CHECK.rule, vec![Witnesses(vec![near.selectable.id().into_owned()])])
         .involving([near.involved()])
         .saying(|near| format!("{} selects no pod: those of {near} lack the label {lacking}.", selection.title()));
     Some(finding)

@@ -10,7 +10,7 @@ use crate::{
     kinds::{Kind, Purpose},
     labels::{Miss, keys, placeholders},
     model::{ObjectId, Selectable, Template, Workload},
-    rules::{Field, Finding, Levels, Proof, Rule},
+    rules::{Field, Finding, Levels, Rule},
     selection::{Context, words},
     text,
 };
@@ -56,9 +56,7 @@ fn judge_term(workload: &Workload, template: &Template, term: &PlacementTerm, co
     if is_not_me || may_match || is_unknown || is_for_a_copy() || !term.looks_only_in(context.namespace) {
         return None;
     }
-    let proof = if lasting.is_missing() || term.placement == Placement::Spread {
-        Proof::Request
-    } else {
+    if !lasting.is_missing() && term.placement != Placement::Spread {
         // Beside a term that does keep its pods apart, this one was meant for other pods, which may be yet to come.
         let is_aimed_elsewhere =
             template.avoids_its_own_pods || misses.iter().any(|miss| names_another_release(workload, template, miss));
@@ -70,8 +68,7 @@ fn judge_term(workload: &Workload, template: &Template, term: &PlacementTerm, co
         {
             return None;
         }
-        Proof::Suspicion(Vec::new())
-    };
+    }
 
     let (id, placement) = (ObjectId::of(workload.kind, &workload.name), term.placement);
     let summary = if lasting.is_missing() {
@@ -87,7 +84,7 @@ fn judge_term(workload: &Workload, template: &Template, term: &PlacementTerm, co
     // Whether the nodes have room can't be tried on the model, so this is no fix.
     let room = "Pods for which a required term then leaves no node stay Pending.";
     Some(
-        Finding::new(&CHECK.rule, id, Field::Selector(term.field.to_string().into()), proof)
+        Finding::new(&CHECK.rule, id, Field::Selector(term.field.to_string().into()))
             .saying(|_| summary)
             .advising([fix, room]),
     )

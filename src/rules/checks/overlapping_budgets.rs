@@ -9,12 +9,8 @@ use crate::{
     kinds::Purpose,
     model::Selecting,
     rules::{
-        Finding, Levels, Proof, Rule, Witnesses,
-        fix::{
-            Advice, Fix,
-            narrowing::{self, Apart},
-            scoping,
-        },
+        Finding, Levels, Rule, Witnesses,
+        fix::{Advice, Apart, Fix, narrowing, scoping},
     },
     selection::{SAMPLE, Selected, Selection, SelectorOwner},
     text,
@@ -98,7 +94,7 @@ fn judge(selection: &Selection<'_>) -> Option<Finding> {
     });
     let involved = others.iter().map(|other| other.id().into()).chain(shared.iter().map(|pods| pods.involved()));
     let finding = selection
-        .finding(&CHECK.rule, Proof::Index(vec![Witnesses::first_of(under_both), budgets]))
+        .finding(&CHECK.rule, vec![Witnesses::first_of(under_both), budgets])
         .involving(involved)
         .and_more(more_budgets + more_pods)
         .doubted(of_others.is_empty().then_some("Helm creates a renamed budget before it deletes the old one"))
@@ -126,8 +122,8 @@ fn keeping_to_its_own<'a>(selection: &Selection<'a>, others: &[&Selecting]) -> O
     if CROSSES_OWNERS.run(selection).is_some() {
         return Some(scoping::advise(selection));
     }
-    let matches = selection.by_name();
-    let namesake_of = |budget: &Selecting| matches.namesake_of(budget).map(Selected::source);
+    let find_namesake = selection.namesake_finder();
+    let namesake_of = |budget: &Selecting| find_namesake(budget).map(Selected::source);
     let own = namesake_of(selection.subject)?;
     let theirs: Vec<_> =
         others.iter().map(|other| namesake_of(other).filter(|it| *it != own)).collect::<Option<_>>()?;

@@ -13,12 +13,8 @@ use crate::{
     kinds::Purpose,
     model::{Pod, ServiceDetails},
     rules::{
-        Finding, Levels, Proof, Rule,
-        fix::{
-            Advice, Change, Fix, Step,
-            narrowing::{self, Apart},
-            sentence,
-        },
+        Finding, Levels, Rule,
+        fix::{Advice, Apart, Change, Fix, Step, narrowing, sentence},
     },
     selection::{Endpoint, Moment, Relation, Selected, Selection},
     text,
@@ -68,9 +64,9 @@ fn judge(selection: &Selection<'_>) -> Option<Finding> {
     let endpoints = selection.endpoints();
     let LackingPort { harm, serving, lacking } = fault(selection, &endpoints, Unread::AreUnknown)?;
     let sides = [&serving, &lacking].into_iter().filter(|side| !side.is_empty());
-    let proof = Proof::Index(sides.map(|side| selection.witnesses(matches_of(side))).collect());
+    let witnesses = sides.map(|side| selection.witnesses(matches_of(side))).collect();
     let (title, service) = (selection.title(), selection.subject.as_service()?);
-    let finding = selection.finding(&CHECK.rule, proof).involving(lacking.iter().map(|server| server.id.into()));
+    let finding = selection.finding(&CHECK.rule, witnesses).involving(lacking.iter().map(|server| server.id.into()));
     let finding = finding.and_more(selection.more_like(matches_of(&lacking), Selected::endpoint_id));
     Some(finding.saying(|names| match harm {
         Harm::NoPortAtAll => no_port_at_all(&title, service, &lacking, names),

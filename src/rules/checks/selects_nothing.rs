@@ -11,7 +11,7 @@ use crate::{
     labels::{Selector, keys},
     model::{Details, Namespaces, Selectable},
     rules::{
-        Finding, Levels, Proof, Rule, Witnesses,
+        Finding, Levels, Rule, Witnesses,
         fix::{Advice, Change, Step, reaching},
     },
     selection::{Relation, Selected, Selection},
@@ -58,7 +58,7 @@ fn judge(selection: &Selection<'_>) -> Option<Finding> {
         Meant::OutOfSight(_) => "1 match is in a namespace where it does not look".into(),
     };
     let finding = selection
-        .finding(&CHECK.rule, Proof::Index(vec![witnesses]))
+        .finding(&CHECK.rule, vec![witnesses])
         .involving(selection.may_name(found).then(|| found.involved()))
         .saying(|_| format!("{}: {cause}.", opening(selection)));
     Some(finding)

@@ -6,12 +6,8 @@ use super::{Check, Judges, Needs, OnArrival};
 use crate::{
     kinds::Purpose,
     rules::{
-        Finding, Levels, Proof, Rule,
-        fix::{
-            Advice,
-            narrowing::{self, Apart},
-            sentence,
-        },
+        Finding, Levels, Rule,
+        fix::{Advice, Apart, narrowing, sentence},
     },
     selection::{Relation, Selected, Selection},
 };
@@ -41,10 +37,10 @@ fn judge(selection: &Selection<'_>) -> Option<Finding> {
         return None;
     }
     // The finding holds for as long as one of its own and one of the strays is there.
-    let proof = Proof::Index(vec![selection.witnesses(own), selection.witnesses(strays.iter().copied())]);
+    let witnesses = vec![selection.witnesses(own), selection.witnesses(strays.iter().copied())];
     let (title, selector) = (selection.title(), selection.selector_text());
     let finding = selection
-        .finding(&CHECK.rule, proof)
+        .finding(&CHECK.rule, witnesses)
         .involving(strays.into_iter().map(Selected::involved))
         .saying(|names| format!("{title} also reaches the pods of {names} with the selector {selector}."));
     Some(finding)

@@ -9,7 +9,7 @@ use crate::{
     kinds::{Kind, Purpose},
     model::{ObjectId, Release},
     rules::{
-        Finding, Levels, Proof, Rule, Witnesses,
+        Finding, Levels, Rule, Witnesses,
         fix::{Advice, scoping},
     },
     selection::{Moment, Relation, Selected, Selection, SelectorOwner, tie, words},
@@ -43,7 +43,7 @@ fn judge(selection: &Selection<'_>) -> Option<Finding> {
         }
     };
     let finding = selection
-        .finding(&CHECK.rule, Proof::Suspicion(Vec::from_iter(owning_workload(selection))))
+        .finding(&CHECK.rule, Vec::from_iter(owning_workload(selection)))
         .doubted(sign.or_else(|| sign_in_request(selection)))
         .saying(|_| {
             format!("{} is not scoped to it: the selector {} {fault}.", selection.title(), selection.selector_text())

@@ -20,7 +20,7 @@ use crate::{
         ObjectId,
         owner_label::{self, OwnerLabel},
     },
-    rules::{Field, Finding, Levels, Proof, Rule, Write},
+    rules::{Field, Finding, Levels, Rule, Write},
     selection::Context,
 };
 
@@ -221,7 +221,7 @@ impl Labelling<'_> {
             let summary =
                 format!("The label {key}={value} belongs to another object, but stays because spec.selector uses it.");
             let advice = "Change or remove it in both the selector and the template.";
-            let finding = Finding::new(&RULE, self.write.id(), Field::PodTemplate, Proof::Request);
+            let finding = Finding::new(&RULE, self.write.id(), Field::PodTemplate);
             self.mutation.findings.push(finding.saying(|_| summary).advising([advice]));
         }
         pinned

@@ -10,7 +10,7 @@ use crate::{
     kinds::Kind,
     labels::keys,
     model::{ObjectId, Workload},
-    rules::{Field, Finding, Levels, Proof, Rule, Write},
+    rules::{Field, Finding, Levels, Rule, Write},
     selection::Context,
 };
 
@@ -100,7 +100,7 @@ pub fn judge_stored(workload: &Workload) -> Option<Finding> {
             keys::KEEP
         )
     };
-    let finding = || Finding::new(&RULE, id, Field::Metadata, Proof::Request).saying(|_| summary());
+    let finding = || Finding::new(&RULE, id, Field::Metadata).saying(|_| summary());
     workload
         .is_kept_in_vain
         .then(|| finding().advising(["Write to it, as by adding any annotation, and Ringfence removes the TTL."]))
@@ -143,7 +143,7 @@ fn mistake(object: &Object<'_>) -> Option<String> {
 }
 
 fn warn(write: Write<'_>, mistake: &str, mutation: &mut Mutation) {
-    let finding = Finding::new(&RULE, write.id(), Field::Metadata, Proof::Request);
+    let finding = Finding::new(&RULE, write.id(), Field::Metadata);
     mutation.findings.push(finding.saying(|_| format!("It gets no TTL, because {mistake}.")));
 }
 

@@ -15,7 +15,10 @@ pub mod trial;
 
 use serde::Serialize;
 
-pub use self::step::{Change, Label, SelectorChange, Step};
+pub use self::{
+    narrowing::Apart,
+    step::{Change, Label, SelectorChange, Step},
+};
 use crate::selection::Selected;
 
 /// Steps to take in order. In JSON it is the list of them.

@@ -109,21 +109,9 @@ fn written_label(selection: &Selection<'_>, name: &str, own: &[&Selected<'_>]) -
             && !selection.rivals().any(|(_, rival)| any_pod_has(rival, (key, value)))
     });
     let uid = selection.subject.owner_uid();
-    let (key, value) = candidates.min_by_key(|(key, value)| Drawbacks {
-        is_not_the_name: *value != name,
-        is_a_uid: *value == uid,
-        key_length: key.len(),
-    })?;
+    // The very name is best. Next is any value but the UID, which people can't write into a manifest. Then a short key.
+    let (key, value) = candidates.min_by_key(|(key, value)| (*value != name, *value == uid, key.len()))?;
     Some(choice::label(selection, key, value))
-}
-
-/// What makes one label worse advice than another, the weightiest first.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Drawbacks {
-    is_not_the_name: bool,
-    /// People can write a name into a manifest, but not a UID.
-    is_a_uid: bool,
-    key_length: usize,
 }
 
 /// Whether another instance's pods would have that instance's name in this label, and nothing that changes.

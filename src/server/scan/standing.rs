@@ -127,13 +127,13 @@ pub mod tests {
     use crate::{
         kinds::Kind,
         model::Reference,
-        rules::{Field, Finding, Proof},
+        rules::{Field, Finding},
     };
 
     /// A Service of this name that reaches these Jobs.
     pub fn faulty(name: &str, jobs: &[&str]) -> Faulty {
         let (rule, subject) = (Rule::check_named("job-pods").unwrap(), ObjectId::of(Kind::Service, name));
-        let finding = Finding::new(rule, subject, Field::Metadata, Proof::Request)
+        let finding = Finding::new(rule, subject, Field::Metadata)
             .involving(jobs.iter().map(|job| ObjectId::of(Kind::Job, job).into()))
             .saying(|jobs| format!("It reaches {jobs}."));
         let judged =

@@ -187,7 +187,7 @@ impl Writer<'_> {
 
     /// The owner whose pods are reached. A release is no object, so one of its own that is reached stands in for it.
     async fn other_side(&self, namespace: &str, judged: &Judged, side: &Involved) -> Result<Option<Reference>, Error> {
-        let witnesses = judged.finding.proof.witnesses().iter().flat_map(|witnesses| &witnesses.0);
+        let witnesses = judged.finding.witnesses.iter().flat_map(|witnesses| &witnesses.0);
         let itself = if let Involved::Object(owner) = side { Some(owner) } else { None };
         for witness in itself.into_iter().chain(witnesses) {
             let wanted = match side {
