@@ -10,7 +10,6 @@ mod cpu;
 mod dry_runs;
 mod huge;
 mod load;
-mod log_line;
 mod memory;
 mod population;
 mod shapes;
@@ -24,10 +23,9 @@ use ringfence_test_support as support;
 
 const RINGFENCE: &str = env!("CARGO_BIN_EXE_ringfence");
 
-const PARTS: [(&str, fn()); 24] = [
+const PARTS: [(&str, fn()); 23] = [
     ("update", cpu::deployment_update),
     ("instructions", cpu::instructions_for_an_update),
-    ("log-line", log_line::against_tracing),
     ("service", cpu::service_review),
     ("api-server", api_server::dry_run_latency),
     ("check", check::scaling),

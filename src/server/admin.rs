@@ -40,7 +40,7 @@ async fn readiness(extract::State(state): extract::State<Arc<State>>) -> (Status
 async fn metrics(extract::State(state): extract::State<Arc<State>>) -> impl IntoResponse {
     state.reviewer.cache.update_metrics();
     let dropped = &state.reviewer.metrics.dropped_log_lines;
-    dropped.inc_by((state.reviewer.log.dropped() as u64).saturating_sub(dropped.get()));
+    dropped.inc_by((state.dropped_log_lines.dropped_lines() as u64).saturating_sub(dropped.get()));
     let content_type = "application/openmetrics-text; version=1.0.0; charset=utf-8";
     ([(header::CONTENT_TYPE, content_type)], state.reviewer.metrics.encode())
 }

@@ -32,6 +32,7 @@ use kube::Client;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 use tracing::info;
+use tracing_appender::non_blocking::ErrorCounter;
 
 pub use self::options::Options;
 
@@ -61,19 +62,20 @@ struct State {
     budget: Budget,
     certificate: Arc<Certificate>,
     draining: CancellationToken,
+    dropped_log_lines: ErrorCounter,
 }
 
 pub fn run(options: &Options) -> anyhow::Result<()> {
     let log = logging::Log::start(options.log_level);
     // One thread answers far more reviews than an API server can send.
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let served = runtime.block_on(serve(options, log.lines.clone()));
+    let served = runtime.block_on(serve(options, log.dropped.clone()));
     runtime.shutdown_background();
     log.finish();
     served
 }
 
-async fn serve(options: &Options, log: logging::Lines) -> anyhow::Result<()> {
+async fn serve(options: &Options, dropped_log_lines: ErrorCounter) -> anyhow::Result<()> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let metrics = Arc::new(Metrics::default());
     let cluster = options.cluster().await?;
@@ -99,7 +101,6 @@ async fn serve(options: &Options, log: logging::Lines) -> anyhow::Result<()> {
         events: client.map(|client| Events::start(client, metrics.clone())),
         fights: Fights::new(),
         metrics,
-        log,
         clock: SystemTime::now,
     };
     let state = Arc::new(State {
@@ -109,6 +110,7 @@ async fn serve(options: &Options, log: logging::Lines) -> anyhow::Result<()> {
         budget: Budget::default(),
         certificate,
         draining: CancellationToken::new(),
+        dropped_log_lines,
     });
     if let Some(cluster) = cluster {
         let Reviewer { config, cache, metrics, .. } = &*state.reviewer;

@@ -1,8 +1,7 @@
 //! Turns an outcome into a log line, and into requests for Events.
 
 use k8s_openapi::api::core::v1::ObjectReference;
-use serde::Serialize;
-use tracing::warn;
+use tracing::{info, warn};
 
 use super::fights;
 use crate::{
@@ -22,7 +21,6 @@ use crate::{
 pub const MAX_LOGGED: usize = 512;
 
 /// What a decision's line in the log says about the request. None of it is from the object's body.
-#[derive(Serialize)]
 pub struct Logged {
     uid: String,
     phase: &'static str,
@@ -49,6 +47,11 @@ impl Logged {
             name: one_line(write.object.display_name(), MAX_LOGGED),
             dry_run: review.dry_run,
         })
+    }
+
+    pub fn write(&self, AuditRecord { decision, would, rule, owner, reason }: &AuditRecord) {
+        let Self { uid, phase, operation, kind, namespace, name, dry_run } = self;
+        info!(uid, phase, operation, kind, namespace, name, dry_run, decision, would, rule, owner, reason, "decided");
     }
 }
 

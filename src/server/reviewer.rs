@@ -14,7 +14,6 @@ use tracing::warn;
 use super::{
     fights::{self, Fights},
     live_reads::{self, NearbySource, WitnessReads},
-    logging::Lines,
     pace::{Pace, TooLong},
     reporting::{self, Logged, MAX_LOGGED},
 };
@@ -46,7 +45,6 @@ pub struct Reviewer {
     pub events: Option<Events>,
     pub fights: Fights,
     pub metrics: Arc<Metrics>,
-    pub log: Lines,
     /// Some findings wait until an object has a certain age.
     pub clock: fn() -> SystemTime,
 }
@@ -166,7 +164,7 @@ impl Reviewer {
     /// Tells the log, the metrics and the owner of the answer that is to be sent, and returns its body.
     pub fn conclude(&self, answer: Answer) -> Vec<u8> {
         if let Some(logged) = answer.logged {
-            self.log.decided(&logged, &answer.record);
+            logged.write(&answer.record);
         }
         answer.events.into_iter().for_each(|request| self.publish(request));
         self.count(&answer.outcome);
@@ -314,7 +312,7 @@ impl Reviewer {
 
 #[cfg(test)]
 impl Reviewer {
-    /// One that writes no Events and no log.
+    /// One that writes no Events.
     pub fn quiet(
         config: Config,
         cache: Arc<ClusterCache>,
@@ -329,7 +327,6 @@ impl Reviewer {
             events: None,
             fights: Fights::new(),
             metrics,
-            log: Lines(tracing_appender::non_blocking(std::io::sink()).0),
             clock,
         }
     }
