@@ -106,11 +106,11 @@ impl ControlPlane {
             "--advertise-address=127.0.0.1",
             "--endpoint-reconciler-type=none",
             "--authorization-mode=RBAC",
-            "--enable-priority-and-fairness=false",
             "--service-account-issuer=https://kubernetes.default.svc",
             "--service-cluster-ip-range=10.0.0.0/16",
             "--disable-admission-plugins=ServiceAccount",
         ]);
+        command.arg(format!("--enable-priority-and-fairness={}", tools::IS_A_BENCHMARK));
         if tools::has_admission_policies() {
             command.arg("--feature-gates=MutatingAdmissionPolicy=true");
             command.arg("--runtime-config=admissionregistration.k8s.io/v1beta1=true");

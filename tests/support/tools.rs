@@ -13,6 +13,9 @@ use std::{
 use anyhow::{Context, Result, bail, ensure};
 use sha2::{Digest, Sha256};
 
+/// A benchmark runs Kubernetes with the settings of a real cluster, and the tests with those that make it quickest.
+pub const IS_A_BENCHMARK: bool = !cfg!(debug_assertions);
+
 const KUBERNETES: &str = "1.34.3";
 const HELM: &str = "4.2.0";
 /// conda-forge's newest. Upstream has no archive of it for every processor.
@@ -31,7 +34,9 @@ pub struct Release {
 pub fn command(program: &str) -> Command {
     let mut command = Command::new(find(program));
     // These are all Go programs, which by default spend much of a short life collecting garbage.
-    command.env("GOGC", "400");
+    if !IS_A_BENCHMARK {
+        command.env("GOGC", "400");
+    }
     command
 }
 
