@@ -74,6 +74,7 @@ pub struct Spec<'a> {
     pub max_unavailable: Option<&'a RawValue>,
     pub(super) ports: Option<&'a RawValue>,
     pub(super) endpoints: Option<&'a RawValue>,
+    pub(super) volume_claim_templates: Option<&'a RawValue>,
     pub(super) update_strategy: Option<&'a RawValue>,
     #[serde(rename = "clusterIP", deserialize_with = "loose")]
     pub cluster_ip: Text<'a>,
@@ -274,6 +275,12 @@ impl<'a> Object<'a> {
 
         let strategy = self.spec.as_ref().and_then(|spec| from_raw::<Strategy<'_>>(spec.update_strategy?));
         strategy.is_some_and(|strategy| strategy.r#type == "OnDelete")
+    }
+
+    /// The labels of a StatefulSet's claim templates.
+    pub fn claim_labels(&self) -> Vec<Map<'a>> {
+        let claims = self.spec.as_ref().and_then(|spec| from_raw::<Vec<Object<'a>>>(spec.volume_claim_templates?));
+        claims.into_iter().flatten().filter_map(|claim| claim.metadata?.labels).collect()
     }
 
     /// Whether Helm or Argo CD creates it only once the rest of its release has been deleted.

@@ -93,10 +93,14 @@ pub(super) fn terms(template: &str, constraints: &[&RawValue], affinity: Option<
 
 impl RawTerm<'_> {
     fn reduce(&self, placement: Placement, field: Box<str>) -> PlacementTerm {
+        // The scheduler counts no pod for a spread constraint whose selector is empty.
+        let written = self.label_selector.as_ref().map(RawSelector::reduce_nested);
+        let is_of_use =
+            |it: &Selector| placement != Placement::Spread || !it.has_no_terms() || !self.match_label_keys.is_empty();
         PlacementTerm {
             placement,
             field,
-            selector: self.label_selector.as_ref().map_or_else(Selector::missing, RawSelector::reduce_nested),
+            selector: written.filter(is_of_use).unwrap_or_else(Selector::missing),
             namespaces: self.namespaces.iter().map(|name| (**name).into()).collect(),
             selects_namespaces: self.namespace_selector.is_some(),
             adds_own_labels: !self.match_label_keys.is_empty(),

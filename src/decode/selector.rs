@@ -20,6 +20,8 @@ pub struct RawSelector<'a> {
     pub expressions: Vec<Requirement>,
     /// It was written with `matchLabels` or `matchExpressions`.
     pub nested: bool,
+    /// Some labels are written outside those.
+    pub has_plain_labels: bool,
 }
 
 impl RawSelector<'_> {
@@ -81,6 +83,7 @@ impl<'de> Visitor<'de> for SelectorVisitor {
                 SelectorField::Null => {}
             }
         }
+        selector.has_plain_labels = !plain.is_empty();
         if !selector.nested {
             selector.labels = Map::new(plain);
         }

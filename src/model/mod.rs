@@ -30,7 +30,7 @@ pub use self::{
     ownership::Ownership,
     pod::{PodGroup, PodShape},
     pod_list::Pod,
-    release::{Installer, Release},
+    release::{Installer, Release, without_version},
     selectable::Selectable,
     selecting::{Details, Namespaces, Selecting, ServiceDetails},
     view::{Found, View},

@@ -157,7 +157,7 @@ fn argo_application<'a>(object: &'a Object<'a>) -> Option<&'a str> {
 }
 
 /// A version starts at the first dash that is followed by a number and then a dot or the end.
-fn without_version(chart: &str) -> &str {
+pub fn without_version(chart: &str) -> &str {
     let is_version = |text: &str| {
         let number = text.strip_prefix('v').unwrap_or(text);
         let rest = number.trim_start_matches(|c: char| c.is_ascii_digit());

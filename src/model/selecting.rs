@@ -19,6 +19,8 @@ pub struct Selecting {
     pub selector: Selector,
     /// Its labels are written in the selector itself, and not under `matchLabels`.
     pub is_plain: bool,
+    /// Its selector is empty only because its labels are written where the API server drops them.
+    pub has_lost_its_terms: bool,
     pub details: Details,
     /// Its controller, or else its only owner. The index keeps one copy for all of that owner's objects.
     pub owner: Option<Arc<Reference>>,
@@ -77,10 +79,13 @@ impl Selecting {
     pub fn reduce(kind: Kind, object: &Object<'_>, edits: &[Edit]) -> Self {
         let purpose = kind.purpose().unwrap_or(Purpose::Traffic);
         let shared = object.annotations().get(keys::SHARED).map(str::trim);
+        let selector = selector_of(kind, purpose, object, edits);
+        let written = object.spec.as_ref().and_then(|spec| spec.pod_selector.as_ref()).or(object.selector());
         Self {
             kind,
             name: object.display_name().into(),
-            selector: selector_of(kind, purpose, object, edits),
+            has_lost_its_terms: selector == Selector::default() && written.is_some_and(|it| it.has_plain_labels),
+            selector,
             is_plain: kind.has_plain_selector()
                 || (kind.is_only_read() && object.selector().is_some_and(|it| !it.nested)),
             details: Details::of(purpose, object),

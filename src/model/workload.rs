@@ -25,6 +25,8 @@ pub struct Workload {
     /// Its own labels that some template lacks.
     pub unpropagated: LabelSet,
     pub selector: Selector,
+    /// Those labels of its claim templates that may hold a version.
+    pub claim_versions: LabelSet,
     /// Its annotation `ringfence/inject`, which the Jobs of a JobSet or a CronJob follow.
     pub inject: Option<bool>,
     pub ignore: Option<Box<Ignore>>,
@@ -65,7 +67,19 @@ impl Workload {
 
     /// Whether any rule could find fault with the workload itself. With most, none could.
     pub fn has_something_to_judge(&self) -> bool {
-        self.ignore.is_some() || self.is_kept_in_vain || self.templates.iter().any(|it| !it.foreign_terms.is_empty())
+        let has_a_version = self.selector.labels.iter().any(|(key, _)| keys::is_version(key));
+        self.ignore.is_some()
+            || self.is_kept_in_vain
+            || self.templates.iter().any(|it| !it.foreign_terms.is_empty())
+            || (has_a_version && !self.kind.is_replicator())
+            || !self.claim_versions.is_empty()
+            || self.template_that_it_misses().is_some()
+    }
+
+    /// Its template, if its own selector does not match that. No API server takes such a workload.
+    pub fn template_that_it_misses(&self) -> Option<&Template> {
+        let has_a_selector = self.kind.is_long_running() && !self.selector.has_no_terms();
+        self.templates.first().filter(|it| has_a_selector && self.selector.select(&it.labels).is_none())
     }
 
     /// An old ReplicaSet that has no pods left reduces to nothing.
@@ -91,6 +105,7 @@ impl Workload {
             .iter()
             .filter(|(key, value)| templates.iter().any(|template| template.labels().get(key) != Some(value)));
         let target = object.spec.as_ref().and_then(|spec| spec.by_path.as_ref()?.reference.as_ref());
+        let claim_labels = object.claim_labels();
         let added = controller_labels::of_each(kind, object, templates);
         Some(Self {
             kind,
@@ -98,6 +113,11 @@ impl Workload {
             ownership,
             unpropagated: unpropagated.collect(),
             selector: object.selector().map_or_else(Selector::missing, |selector| selector.reduce()),
+            claim_versions: claim_labels
+                .iter()
+                .flat_map(|it| it.iter())
+                .filter(|(key, _)| keys::is_version(key))
+                .collect(),
             inject: object.annotations().flag(keys::INJECT),
             ignore: Ignore::of(object),
             is_kept_in_vain: object.annotations().flag(keys::KEEP) == Some(true)

@@ -22,7 +22,8 @@ impl Exemption {
     pub fn of(subject: &Selecting, context: Context<'_>) -> Option<Self> {
         if subject.purpose() == Purpose::Traffic && subject.selector.is_missing() {
             Some(Self::NoSelector)
-        } else if subject.purpose() == Purpose::Policy && subject.selector.has_no_terms() {
+        } else if subject.purpose() == Purpose::Policy && subject.selector.has_no_terms() && !subject.has_lost_its_terms
+        {
             Some(Self::WholeNamespace)
         } else if let Some(reason) = &subject.shared {
             Some(Self::Shared(reason.clone()))

@@ -30,7 +30,16 @@ fn updated(new: &Value, others: &[Value]) -> String {
 fn a_spread_constraint_that_misses_or_has_no_selector_is_warned_at_once() {
     let world = World::new("");
     assert!(world.validate(&spread(matching(json!({"app": "api"})))).warning().contains("app=web instead of app=api"));
-    assert!(world.validate(&spread(json!({}))).warning().contains("has no labelSelector"));
+    for term in [json!({}), json!({"labelSelector": {}}), json!({"labelSelector": {"app": "web"}})] {
+        assert_has(&world.validate(&spread(term)).warning(), "an empty or missing labelSelector");
+    }
+}
+
+#[test]
+fn a_workloads_own_selector_must_match_its_template_unless_a_part_is_yet_to_be_filled_in() {
+    let selecting = |value: &str| World::new("").holding([web().keyed("/spec/selector/matchLabels", "app", value)]);
+    assert_has(&selecting("api").audited(), "will refuse it: its pods have app=web instead of app=api");
+    assert!(selecting("${APP}").audit().is_empty());
 }
 
 #[test]

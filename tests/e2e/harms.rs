@@ -180,3 +180,45 @@ fn a_constraint_that_misses_its_own_pods_lets_them_all_onto_one_node() {
     let placed = |name: &str| fence.names(&format!("pods -l app={name} --field-selector spec.nodeName={node}")).len();
     eventually(|| (placed("right"), placed("wrong")), (1, 3));
 }
+
+#[test]
+fn a_version_in_a_selector_or_a_claim_template_gets_the_upgrade_refused_and_the_advice_keeps_the_pods() {
+    let fence = Fence::on("versions", "");
+    let upgrade = |version: &str, has_the_fault: bool| {
+        let labels = |app: &str| match has_the_fault {
+            true => json!({"app": app, "helm.sh/chart": format!("shop-{version}")}),
+            false => json!({"app": app}),
+        };
+        let claim = json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}});
+        let claims = json!([{"metadata": {"name": "data", "labels": labels("db")}, "spec": claim}]);
+        let db = workload("StatefulSet", "db", json!({"app": "db"})).with("/spec/volumeClaimTemplates", claims);
+        // Its template stays as it is, so that any new pod is the advice's doing.
+        let web = workload("Deployment", "web", labels("web"));
+        let web = if has_the_fault {
+            web
+        } else {
+            web.keyed("/spec/template/metadata/labels", "helm.sh/chart", "shop-1.0.0")
+        };
+        let workspace = crate::support::workspace::Workspace::new();
+        workspace.write("Chart.yaml", format!("{{apiVersion: v2, name: shop, version: {version}}}"));
+        std::fs::create_dir(workspace.path("templates")).unwrap();
+        workspace.write("templates/all.yaml", format!("{web}\n---\n{db}"));
+        let mut helm = fence.cluster.tool("helm");
+        Output::of(helm.args(["-n", &fence.namespace, "upgrade", "--install", "shop"]).arg(workspace.path("")), "")
+    };
+    let pods = || Vec::from_iter(items(&fence.get("pods")).iter().map(|pod| pod["metadata"]["uid"].to_string()));
+
+    let warned = upgrade("1.0.0", true).ok().stderr;
+    assert!(warned.contains("changes-on-upgrade: Deployment/web") && warned.contains("StatefulSet/db"), "{warned}");
+    let before = wait_for("two pods", || Some(pods()).filter(|pods| pods.len() == 2));
+    let refused = upgrade("1.0.1", true).refused();
+    assert!(refused.contains("field is immutable") && refused.contains("updates to statefulset spec"), "{refused}");
+
+    fence.kubectl("delete deployments/web statefulsets/db --cascade=orphan").ok();
+    assert_eq!(upgrade("1.0.2", false).ok().stderr, "");
+    eventually(
+        || ["deployment/web", "statefulset/db"].map(|it| fence.get(it)["status"]["replicas"].take()),
+        [1, 1].map(Value::from),
+    );
+    assert_eq!(pods(), before);
+}

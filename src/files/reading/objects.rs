@@ -137,7 +137,7 @@ impl Source<'_> {
                 .map_err(|Mistake(line, cause)| Mistake(line, format!("{title}: {cause}")))?;
             product = product_of(kind, &object);
             let templates = PodTemplateRef::all(kind, &object);
-            fields.extend(kind.selector_path().filter(|_| kind.is_selecting()).map(Box::from));
+            fields.extend(kind.selector_path().into_iter().chain(["spec.volumeClaimTemplates"]).map(Box::from));
             fields.extend(templates.iter().flat_map(PodTemplateRef::placement_terms).map(|term| term.field));
         }
         let needs_selector = kind.is_some_and(|kind| {

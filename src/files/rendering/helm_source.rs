@@ -86,10 +86,15 @@ pub fn point_at_templates<'a>(objects: impl Iterator<Item = &'a mut Manifest>, f
             };
             object.file = file.clone();
             object.line = start.map_or(1, |start| start + 1);
-            object.selectors = match (start, &object.selectors[..]) {
-                (Some(start), [only]) => Vec::from_iter(selector_after(&lines, start, &only.field)),
-                _ => Vec::new(),
-            };
+            let name = |it: &Excerpt| it.field.rsplit('.').next().map(String::from);
+            let is_told_apart =
+                |it: &&Excerpt| object.selectors.iter().filter(|other| name(other) == name(it)).count() == 1;
+            let found = object
+                .selectors
+                .iter()
+                .filter(is_told_apart)
+                .filter_map(|it| selector_after(&lines, start?, &it.field));
+            object.selectors = found.collect();
         }
     }
 }

@@ -1,6 +1,6 @@
 //! `misses-own-pods`: a template asks for its pods to be kept apart, with a selector that does not match them.
 //!
-//! Nothing fails, and every replica may end up on one node.
+//! Nothing fails, and every replica may end up on one node. In a file, the workload's own selector may miss them too.
 //!
 //! Reads: each template's labels, spread constraints and anti-affinity terms, and the other templates and pods.
 
@@ -11,14 +11,14 @@ use crate::{
     labels::{Miss, keys, placeholders},
     model::{ObjectId, Selectable, Template, Workload},
     rules::{Field, Finding, Levels, Rule},
-    selection::{Context, words},
+    selection::{Context, Moment, words},
     text,
 };
 
 pub static CHECK: Check = Check {
     rule: Rule {
         name: "misses-own-pods",
-        summary: "A spread constraint or an anti-affinity term does not match its own pods",
+        summary: "A spread constraint, an anti-affinity term or a workload's selector misses its own pods",
         levels: Levels::WarnOnly,
         page: include_str!("misses_own_pods.md"),
     },
@@ -32,10 +32,33 @@ fn judge(workload: &Workload, context: Context<'_>) -> Option<Finding> {
     if workload.ownership.owner().and_then(ObjectId::known_kind).is_some_and(|kind| kind.is_batch()) {
         return None;
     }
+    // At admission, the API server is about to say the same.
+    if context.moment == Moment::Settled
+        && let Some(finding) = judge_own_selector(workload)
+    {
+        return Some(finding);
+    }
     let terms =
         workload.templates.iter().flat_map(|template| template.foreign_terms.iter().map(move |term| (template, term)));
     // Each term may cost a search of the namespace.
     terms.take(context.limits.selectors).find_map(|(template, term)| judge_term(workload, template, term, context))
+}
+
+fn judge_own_selector(workload: &Workload) -> Option<Finding> {
+    let (selector, labels) = (&workload.selector, &workload.template_that_it_misses()?.labels);
+    let misses = selector.misses(labels);
+    // A template that has none of the keys is most likely in a patch, which leaves the labels to its base.
+    let is_a_patch = selector.terms().all(|term| labels.get(&term.key).is_none());
+    if misses.is_empty() || is_a_patch || placeholders::are_in(selector) || placeholders::may_match(selector, labels) {
+        return None;
+    }
+    let (id, field) = (workload.id(), Field::Selector(workload.kind.selector_path()?.into()));
+    let summary = format!(
+        "The selector of {id} misses its template, so the API server will refuse it: its pods have {}.",
+        text::listing(&misses)
+    );
+    let advice = "Make the two agree. If the workload is stored already, change the template, since its selector can't be changed.";
+    Some(Finding::new(&CHECK.rule, id, field).saying(|_| summary).advising([advice]))
 }
 
 fn judge_term(workload: &Workload, template: &Template, term: &PlacementTerm, context: Context<'_>) -> Option<Finding> {
@@ -72,7 +95,7 @@ fn judge_term(workload: &Workload, template: &Template, term: &PlacementTerm, co
 
     let (id, placement) = (ObjectId::of(workload.kind, &workload.name), term.placement);
     let summary = if lasting.is_missing() {
-        format!("The {placement} of {id} has no labelSelector, so it keeps no pods apart.")
+        format!("The {placement} of {id} has an empty or missing labelSelector, so it keeps no pods apart.")
     } else {
         format!("The {placement} of {id} does not keep its pods apart: they have {}.", text::listing(&misses))
     };

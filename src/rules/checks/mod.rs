@@ -1,5 +1,6 @@
 //! The rules that find faults in a selector. Each file has one, and begins with the fields that it reads.
 
+mod changes_on_upgrade;
 mod crosses_owners;
 mod crosses_workloads;
 mod drops_running_pods;
@@ -8,6 +9,7 @@ mod label_not_on_pods;
 mod misses_own_pods;
 mod overlapping_budgets;
 mod port_not_served;
+mod selects_everything;
 mod selects_nothing;
 mod stray_pods;
 mod unscoped_selector;
@@ -38,7 +40,9 @@ pub static ALL: &[&Check] = &[
     &overlapping_budgets::CHECK,
     &drops_running_pods::CHECK,
     &selects_nothing::CHECK,
+    &selects_everything::CHECK,
     &misses_own_pods::CHECK,
+    &changes_on_upgrade::CHECK,
 ];
 
 /// A rule that finds faults.
@@ -60,8 +64,10 @@ pub enum Judges {
         advise: for<'a> fn(&Selection<'a>) -> Advice<'a>,
         on_arrival: OnArrival,
     },
-    /// The selectors within a workload's pod templates.
+    /// A workload's own selector, and those within its pod templates.
     Workloads(fn(&Workload, Context<'_>) -> Option<Finding>),
+    /// Selections first, and workloads second.
+    Both(&'static Judges, &'static Judges),
 }
 
 /// What must be up to date for a check's finding on a selector to hold. Until it is, the check finds nothing.
@@ -85,22 +91,30 @@ pub enum OnArrival {
 }
 
 impl Check {
+    fn on_selections(&self) -> &Judges {
+        if let Judges::Both(selections, _) = self.judges { selections } else { &self.judges }
+    }
+
+    fn on_workloads(&self) -> &Judges {
+        if let Judges::Both(_, workloads) = self.judges { workloads } else { &self.judges }
+    }
+
     pub fn run(&self, selection: &Selection<'_>) -> Option<Finding> {
-        match self.judges {
+        match *self.on_selections() {
             Judges::Selections { purposes, judge, .. } if purposes.contains(&selection.subject.purpose()) => {
                 judge(selection).filter(|_| match self.needs {
                     Needs::Kinds(kinds) => kinds.iter().all(|kind| selection.context.view.is_known(*kind)),
                     Needs::AllThatItCouldMatch => selection.sees_all(),
                 })
             }
-            Judges::Selections { .. } | Judges::Workloads(_) => None,
+            Judges::Selections { .. } | Judges::Workloads(_) | Judges::Both(..) => None,
         }
     }
 
     pub fn on_arrival(&self, purpose: Purpose) -> OnArrival {
-        match self.judges {
+        match *self.on_selections() {
             Judges::Selections { purposes, on_arrival, .. } if purposes.contains(&purpose) => on_arrival,
-            Judges::Selections { .. } | Judges::Workloads(_) => OnArrival::Never,
+            Judges::Selections { .. } | Judges::Workloads(_) | Judges::Both(..) => OnArrival::Never,
         }
     }
 }
@@ -118,7 +132,7 @@ pub fn superseding(rule: &Rule) -> impl Iterator<Item = &'static Check> {
 /// Adds the ways out to a finding on this selection, and the first fix that holds when it is tried.
 pub fn advise(selection: &Selection<'_>, finding: &mut Finding) {
     let check = ALL.iter().find(|check| check.rule == *finding.rule);
-    let Some(Judges::Selections { advise, .. }) = check.map(|check| &check.judges) else { return };
+    let Some(Judges::Selections { advise, .. }) = check.map(|check| check.on_selections()) else { return };
     let advice = advise(selection);
     finding.fix = Trial { selection, rule: finding.rule, advice: &advice, checks: run_all }.first_that_holds();
     let instead = if finding.fix.is_none() { advice.without_a_fix } else { None };
@@ -127,9 +141,9 @@ pub fn advise(selection: &Selection<'_>, finding: &mut Finding) {
 
 /// What every check finds in a workload's templates.
 pub fn run_all_on_workload(workload: &Workload, context: Context<'_>) -> Vec<Finding> {
-    let findings = ALL.iter().filter_map(|check| match check.judges {
+    let findings = ALL.iter().filter_map(|check| match check.on_workloads() {
         Judges::Workloads(judge) => judge(workload, context),
-        Judges::Selections { .. } => None,
+        Judges::Selections { .. } | Judges::Both(..) => None,
     });
     findings.collect()
 }

@@ -103,7 +103,10 @@ impl Scene {
         }
         let (by_the_webhook, audited) = (titles(FrontEnd::Webhook), said.iter().filter(|it| it.by == FrontEnd::Audit));
         assert!(by_the_webhook.is_subset(&titles(FrontEnd::Audit)), "{context}: {said:#?}");
-        for finding in audited.filter(|finding| !by_the_webhook.contains(&finding.title())) {
+        // Only the stand-in stores what a real API server refuses.
+        let can_be_stored =
+            |it: &&Said| it.message.as_ref().is_none_or(|it| !it.contains("the API server will refuse it"));
+        for finding in audited.filter(can_be_stored).filter(|finding| !by_the_webhook.contains(&finding.title())) {
             let denies_it =
                 |it: &Said| it.by == FrontEnd::Webhook && it.action == "deny" && it.subject() == finding.subject();
             assert!(said.iter().any(denies_it), "{context}: the webhook is silent on {finding:#?}");
@@ -176,6 +179,7 @@ impl Said {
         let (kind, name, (rule, text)) = (object["kind"].as_str()?, objects::name(object), line.split_once(": ")?);
         let openings = [
             format!("{kind} \"{name}\""),
+            format!("{kind}/{name} has "),
             format!("The spread constraint of {kind}/{name} "),
             format!("The anti-affinity term of {kind}/{name} "),
         ];

@@ -1,0 +1,123 @@
+//! `changes-on-upgrade`: a chart's or an application's version is in a selector, or in a claim template's labels.
+//!
+//! The API server refuses a change to a workload's selector or claim templates. Any other selector moves at once, and
+//! leaves the old pods behind. A ServiceMonitor is safe, since its Services are relabelled by the same upgrade.
+//!
+//! Reads: the selector, a StatefulSet's claim templates, and the names of the workloads that are selected.
+
+use super::{Check, Judges, Needs, OnArrival};
+use crate::{
+    kinds::Purpose,
+    labels::{LabelSet, keys},
+    model::{Ownership, Release, Workload, without_version},
+    rules::{
+        Field, Finding, Levels, Rule,
+        fix::{Advice, Change, SelectorChange, Step},
+    },
+    selection::{Context, Selection, words},
+    text,
+};
+
+pub static CHECK: Check = Check {
+    rule: Rule {
+        name: "changes-on-upgrade",
+        summary: "A selector or a claim template has a version, which the next upgrade changes",
+        levels: Levels::WarnOnly,
+        page: include_str!("changes_on_upgrade.md"),
+    },
+    judges: Judges::Both(
+        &Judges::Selections {
+            purposes: &[Purpose::Traffic, Purpose::Budget, Purpose::Policy],
+            judge,
+            advise,
+            on_arrival: OnArrival::IfNewOr(|_, _| false),
+        },
+        &Judges::Workloads(judge_workload),
+    ),
+    needs: Needs::Kinds(&[]),
+    supersedes: &[],
+};
+
+/// The labels that hold a version. A workload that is named after that version is replaced, and not upgraded.
+fn versions<'a>(labels: &'a LabelSet, workload: &str, release: Option<&Release>) -> Vec<(&'a str, &'a str)> {
+    let version_in = |key: &str, value: &'a str| {
+        let dots = value.as_bytes().windows(3).filter(|it| matches!(it, [b'0'..=b'9', b'.', b'0'..=b'9'])).count();
+        match key {
+            _ if !keys::is_version(key) => None,
+            _ if key.ends_with("chart") => value.get(without_version(value).len() + 1..),
+            // A mesh's subsets go by this key, with fixed values such as `v1` or `1.0`.
+            "version" => (dots >= 2 && release.is_some_and(Release::is_helms)).then_some(value),
+            _ => (dots >= 1).then_some(value),
+        }
+    };
+    let is_in_the_name =
+        |version: &str| words::holds(workload, version) || words::holds(workload, &format!("v{version}"));
+    let found = Vec::from_iter(labels.iter().filter_map(|(key, value)| Some(((key, value), version_in(key, value)?))));
+    if found.iter().any(|(_, version)| is_in_the_name(version)) {
+        return Vec::new();
+    }
+    found.into_iter().map(|(label, _)| label).collect()
+}
+
+fn shown(versions: &[(&str, &str)]) -> String {
+    text::listing(versions.iter().map(|(key, value)| format!("{key}={value}")))
+}
+
+/// An operator writes its objects anew when it upgrades, and a Job's pods don't outlive an upgrade.
+fn selected_versions<'a>(selection: &Selection<'a>) -> Vec<(&'a str, &'a str)> {
+    let subject = selection.subject;
+    let server = selection.selected.iter().find(|it| it.is_a_server() && it.selectable.maker().is_some());
+    match server.filter(|_| subject.owner.is_none()) {
+        Some(server) => versions(&subject.selector.labels, server.source().name, subject.release.as_deref()),
+        None => Vec::new(),
+    }
+}
+
+fn judge(selection: &Selection<'_>) -> Option<Finding> {
+    let versions = Some(selected_versions(selection)).filter(|versions| !versions.is_empty())?;
+    let harm = match selection.subject.purpose() {
+        Purpose::Traffic => "the Service has no endpoints until a new pod is Ready",
+        Purpose::Budget => "the old pods have no budget",
+        Purpose::Policy | Purpose::ScrapePods | Purpose::ScrapeServices => "the old pods lose this policy",
+    };
+    let summary = format!("{} selects on {}, so with each upgrade {harm}.", selection.title(), shown(&versions));
+    Some(selection.finding(&CHECK.rule, Vec::new()).saying(|_| summary))
+}
+
+fn advise<'a>(selection: &Selection<'a>) -> Advice<'a> {
+    let remove = selected_versions(selection).into_iter().map(|(key, _)| key.into()).collect();
+    let change = SelectorChange { remove, ..SelectorChange::default() };
+    let has_terms_left = !change.applied_to(&selection.subject.selector).has_no_terms();
+    Advice {
+        candidates: Vec::from_iter(
+            has_terms_left.then(|| Step::on(selection.subject, Change::Selector(change)).into()),
+        ),
+        without_a_fix: Some("Select on labels that its pods have already, and that keep their values.".into()),
+        ..Advice::default()
+    }
+}
+
+fn judge_workload(workload: &Workload, _: Context<'_>) -> Option<Finding> {
+    // Whether a custom kind's selector may change is up to its controller.
+    if !workload.kind.is_labelled() || !workload.kind.is_long_running() || !workload.ownership.references().is_empty() {
+        return None;
+    }
+    let release = if let Ownership::Release(release) = &workload.ownership { Some(&**release) } else { None };
+    let places =
+        [("spec.selector", &workload.selector.labels), ("spec.volumeClaimTemplates", &workload.claim_versions)];
+    let places = places.into_iter().map(|(field, labels)| (field, versions(labels, &workload.name, release)));
+    let places = Vec::from_iter(places.filter(|(_, versions)| !versions.is_empty()));
+    let ((first_field, versions), id) = (places.first()?, workload.id());
+    let fields = text::listing(places.iter().map(|(field, _)| field));
+    let summary = format!(
+        "{id} has {} in {fields}, which can't be changed, so its next upgrade will be refused.",
+        shown(versions)
+    );
+    // A model can't try a deletion, so this is no fix.
+    let advice = format!(
+        "Leave versions out of {fields}. Just before the upgrade that does so, run `kubectl delete {}/{} --cascade=orphan`, which leaves its pods running.",
+        workload.kind.resource(),
+        workload.name
+    );
+    Some(Finding::new(&CHECK.rule, id, Field::Selector((*first_field).into())).saying(|_| summary).advising([advice]))
+}
