@@ -52,15 +52,20 @@ impl Listing {
         let is_dispensable = |kind: Kind| !bears_on_a_denial(kind) || (kind.is_custom() && scope.namespace.is_some());
         // Pods are listed whole, and the finished ones with the rest.
         for kind in Kind::all().filter(|kind| *kind != Kind::FinishedPod) {
-            let is_wide = scope.namespace.is_none() || scope.everywhere.contains(&kind);
-            if is_wide && lister.list(kind, None).await? {
-                continue;
-            }
-            lister.listing.index.set_partial(kind);
-            if scope.namespace.is_none() || !lister.list(kind, scope.namespace).await? {
-                // The `edit` role can't list JobSets. Their Jobs and pods tell enough for a verdict on one namespace.
-                lister.listing.index.set_known(kind, kind.is_workload() && is_dispensable(kind));
-                forbidden.push(kind);
+            match lister.list_within(kind, &scope).await {
+                Ok(true) => {}
+                Ok(false) => {
+                    // The `edit` role can't list JobSets. Their Jobs and pods tell enough for a verdict on one namespace.
+                    lister.listing.index.set_known(kind, kind.is_workload() && is_dispensable(kind));
+                    forbidden.push(kind);
+                }
+                // Another project's conversion webhook may be down, which must not stop an audit of all the rest.
+                Err(error) if kind.is_only_read() => {
+                    let (source, cause) = (kind.unique_name().into(), format!("it can't be listed: {error}"));
+                    lister.listing.index.set_known(kind, false);
+                    lister.listing.skipped.push(Problem { source, line: None, cause });
+                }
+                Err(error) => return Err(error),
             }
         }
         let mut listing = lister.listing;
@@ -79,7 +84,8 @@ impl Listing {
             }
             Err(error) => {
                 let source = format!("{kind} {}/{}", &*item.namespace, &*item.name).into();
-                self.problems.push(Problem { source, line: None, cause: error.to_string() });
+                let list = if kind.is_only_read() { &mut self.skipped } else { &mut self.problems };
+                list.push(Problem { source, line: None, cause: error.to_string() });
             }
         }
     }
@@ -110,6 +116,16 @@ struct Lister<'a, See> {
 }
 
 impl<See: FnMut(&Index, Kind, &Object<'_>, &str)> Lister<'_, See> {
+    /// Lists as much of one kind as the scope asks for and the rights allow. Returns whether that was enough.
+    async fn list_within(&mut self, kind: Kind, scope: &Scope<'_>) -> Result<bool> {
+        let is_wide = scope.namespace.is_none() || scope.everywhere.contains(&kind);
+        if is_wide && self.list(kind, None).await? {
+            return Ok(true);
+        }
+        self.listing.index.set_partial(kind);
+        Ok(scope.namespace.is_some() && self.list(kind, scope.namespace).await?)
+    }
+
     /// Lists one kind. Returns whether that was allowed.
     async fn list(&mut self, kind: Kind, namespace: Option<&str>) -> Result<bool> {
         if !self.groups.may_have(self.client, kind).await? {

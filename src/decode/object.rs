@@ -14,7 +14,10 @@ use super::{
     paths::FoundByPath,
     selector::RawSelector,
 };
-use crate::{kinds, labels::keys};
+use crate::{
+    kinds,
+    labels::{LabelSet, keys},
+};
 
 /// A JobSet's own labels can be copied to each of its templates. This bounds all those copies.
 const MAX_COPIED_BYTES: usize = 2 << 20;
@@ -277,10 +280,18 @@ impl<'a> Object<'a> {
         strategy.is_some_and(|strategy| strategy.r#type == "OnDelete")
     }
 
-    /// The labels of a StatefulSet's claim templates.
-    pub fn claim_labels(&self) -> Vec<Map<'a>> {
-        let claims = self.spec.as_ref().and_then(|spec| from_raw::<Vec<Object<'a>>>(spec.volume_claim_templates?));
-        claims.into_iter().flatten().filter_map(|claim| claim.metadata?.labels).collect()
+    /// Those labels of a StatefulSet's claim templates that may hold a version.
+    pub fn claim_versions(&self) -> LabelSet {
+        #[derive(Deserialize)]
+        #[serde(bound = "'de: 'a")]
+        struct Claim<'a> {
+            metadata: Option<Metadata<'a>>,
+        }
+
+        let claims = self.spec.as_ref().and_then(|spec| from_raw::<List<Claim<'a>>>(spec.volume_claim_templates?));
+        let labels =
+            claims.iter().flat_map(|all| all.iter()).filter_map(|claim| claim.metadata.as_ref()?.labels.as_ref());
+        labels.flat_map(Map::iter).filter(|(key, _)| keys::is_version(key)).collect()
     }
 
     /// Whether Helm or Argo CD creates it only once the rest of its release has been deleted.

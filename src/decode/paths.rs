@@ -18,6 +18,7 @@ use crate::{kinds::Kind, text};
 pub struct FoundByPath<'a> {
     /// Each with its path. The first is there once more for each map of further labels.
     pub(super) templates: Vec<(&'static str, PodTemplate<'a>)>,
+    pub has_further_labels: bool,
     pub reference: Option<WorkloadReference<'a>>,
 }
 
@@ -46,7 +47,9 @@ impl<'a> Object<'a> {
             found.templates.extend(at(json, path)?.map(|template| (*path, template)));
         }
         for path in paths.further_labels {
-            if let (Some(first), Some(labels)) = (paths.templates.first(), at::<Map<'_>>(json, path)?)
+            let Some(labels) = at::<Map<'_>>(json, path)? else { continue };
+            found.has_further_labels = true;
+            if let Some(first) = paths.templates.first()
                 && let Some(mut template) = at::<PodTemplate<'_>>(json, first)?
             {
                 template.metadata.get_or_insert_default().labels.get_or_insert_default().set_all(labels);

@@ -39,6 +39,8 @@ pub struct Workload {
     pub is_a_delete_hook: bool,
     /// The workload whose template a Rollout uses, or that a Canary copies.
     pub target: Option<Box<ObjectId>>,
+    /// Some of its pods get labels that their template lacks, as under a Rollout's strategy.
+    pub has_further_labels: bool,
     /// Empty if it will make no more pods, or only those of its parent's template.
     pub templates: Box<[Template]>,
 }
@@ -78,7 +80,7 @@ impl Workload {
 
     /// Its template, if its own selector does not match that. No API server takes such a workload.
     pub fn template_that_it_misses(&self) -> Option<&Template> {
-        let has_a_selector = self.kind.is_long_running() && !self.selector.has_no_terms();
+        let has_a_selector = self.kind.is_long_running() && !self.kind.is_only_read() && !self.selector.has_no_terms();
         self.templates.first().filter(|it| has_a_selector && self.selector.select(&it.labels).is_none())
     }
 
@@ -104,8 +106,7 @@ impl Workload {
             .labels()
             .iter()
             .filter(|(key, value)| templates.iter().any(|template| template.labels().get(key) != Some(value)));
-        let target = object.spec.as_ref().and_then(|spec| spec.by_path.as_ref()?.reference.as_ref());
-        let claim_labels = object.claim_labels();
+        let by_path = object.spec.as_ref().and_then(|spec| spec.by_path.as_deref());
         let added = controller_labels::of_each(kind, object, templates);
         Some(Self {
             kind,
@@ -113,11 +114,7 @@ impl Workload {
             ownership,
             unpropagated: unpropagated.collect(),
             selector: object.selector().map_or_else(Selector::missing, |selector| selector.reduce()),
-            claim_versions: claim_labels
-                .iter()
-                .flat_map(|it| it.iter())
-                .filter(|(key, _)| keys::is_version(key))
-                .collect(),
+            claim_versions: object.claim_versions(),
             inject: object.annotations().flag(keys::INJECT),
             ignore: Ignore::of(object),
             is_kept_in_vain: object.annotations().flag(keys::KEEP) == Some(true)
@@ -126,7 +123,8 @@ impl Workload {
             is_terminating: object.is_terminating(),
             updates_on_delete: object.updates_on_delete(),
             is_a_delete_hook: object.is_a_delete_hook(),
-            target: target.map(|it| {
+            has_further_labels: by_path.is_some_and(|it| it.has_further_labels),
+            target: by_path.and_then(|it| it.reference.as_ref()).map(|it| {
                 let group =
                     if it.api_version.is_empty() { "apps" } else { kinds::split_api_version(&it.api_version).0 };
                 Box::new(ObjectId { group, kind: &it.kind, name: &it.name }.into_owned())

@@ -64,6 +64,10 @@ fn named<'a>(view: &'a dyn View, purpose: Purpose, name: &str) -> Vec<Selectable
         return Vec::from_iter(view.selecting(Kind::Service, name).and_then(Selectable::service));
     }
     let workloads = Kind::all().filter(|kind| kind.is_workload()).filter_map(|kind| view.workload(kind, name));
+    // The labels of such a Rollout's pods are in no one template, so nothing can be said to miss them.
+    if view.workload(Kind::Rollout, name).is_some_and(|it| it.templates.is_empty() && it.has_further_labels) {
+        return Vec::new();
+    }
     let with_templates = workloads.map(|it| view.target_of(it).filter(|_| it.templates.is_empty()).unwrap_or(it));
     with_templates.flat_map(Selectable::templates_of).collect()
 }

@@ -59,3 +59,29 @@ fn no_fix_leaves_a_selector_empty() {
     let answer = world.validate(&budget("shop", json!({"helm.sh/chart": "shop-1.0.0"})));
     assert_has(&answer.warnings().join(" "), "Select on labels that its pods have already");
 }
+
+#[test]
+fn a_deletion_is_advised_with_its_namespace_and_only_where_the_rest_of_the_selector_will_do() {
+    let advice = |labels: Value, others: Vec<Value>| {
+        World::new("").holding(others).create(&workload(Kind::Deployment, "shop", labels)).warnings().join(" ")
+    };
+    assert_has(&advice(versioned(), vec![]), "`kubectl -n demo delete deployments/shop --cascade=orphan`");
+    assert_has(&advice(json!({"helm.sh/chart": "shop-1.0.0"}), vec![]), "Replace it by");
+    assert_has(&advice(versioned(), vec![workload(Kind::Deployment, "twin", versioned())]), "Replace it by");
+}
+
+#[test]
+fn a_version_that_tells_blue_from_green_passes() {
+    let of = |version: &str| json!({"app": "shop", "app.kubernetes.io/version": version});
+    let pair = [("blue", "1.0"), ("green", "2.0")].map(|(name, version)| workload(Kind::Deployment, name, of(version)));
+    assert!(World::new("").holding(pair).holding([service("shop", of("1.0"))]).audit().is_empty());
+}
+
+#[test]
+fn claim_templates_beyond_the_limit_of_a_list_are_not_read() {
+    let claims = |count| Value::from(vec![json!({"metadata": {"labels": versioned()}}); count]);
+    let db = |count| {
+        workload(Kind::StatefulSet, "db", json!({"app": "db"})).with("/spec/volumeClaimTemplates", claims(count))
+    };
+    assert_eq!([is_warned(&db(2)), is_warned(&db(1001))], [true, false]);
+}

@@ -94,4 +94,19 @@ fn the_replica_sets_and_pods_of_a_rollout_are_its_releases_own() {
     let selected = Vec::from_iter(explained["selected"].as_array().unwrap().iter().map(line));
     assert_eq!(selected, ["own Rollout/blue [blue-1-a]", "rival Rollout/green [green-1-a]"]);
     assert_eq!(audit(&cluster), ["Service crosses-owners", "Service unscoped-selector"]);
+
+    // A newer version, whose conversion webhook is not there.
+    let url = format!("https://127.0.0.1:{}", crate::support::free_port());
+    let webhook = json!({"conversionReviewVersions": ["v1"], "clientConfig": {"url": url}});
+    let stored = crd("argoproj.io", "v1alpha1", "Rollout")["spec"]["versions"][0].take();
+    let versions = json!([stored, stored.clone().with("/name", "v1").with("/storage", false)]);
+    let spec = json!({"versions": versions, "conversion": {"strategy": "Webhook", "webhook": webhook}});
+    cluster.answer_to(
+        "PATCH",
+        "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/rollouts.argoproj.io",
+        &json!({"spec": spec}),
+    );
+    let audit = || ringfence(&format!("audit -n default --kubeconfig {}", cluster.kubeconfig.display()), "");
+    let audit = wait_for("a note", || Some(audit()).filter(|it| it.stderr.contains("Rollout: it can't be listed")));
+    assert!(audit.code != Some(2) && audit.stdout.contains("unscoped-selector"), "{audit:?}");
 }

@@ -63,6 +63,9 @@ fn a_stateful_set_that_is_orphaned_and_created_again_keeps_its_pod_while_pods_ar
     }
 }
 
+/// The kinds in the table whose CRD the cluster lacks. They have no watch, and so stay known.
+const ABSENT_KINDS: f64 = 6.0;
+
 #[test]
 fn a_throttled_kind_is_unknown_at_once_and_until_its_watch_has_caught_up() {
     let mut fence = Fence::off(cluster(), "throttled");
@@ -73,12 +76,12 @@ fn a_throttled_kind_is_unknown_at_once_and_until_its_watch_has_caught_up() {
 
     proxy.throttle(Some(&["watch=true"]));
     proxy.cut_watches();
-    eventually(|| fence.server().metric("index_synced"), 0.0);
+    eventually(|| fence.server().metric("index_synced"), ABSENT_KINDS);
     proxy.silence_watches(true);
     proxy.throttle(Some(&["/jobsets"]));
     wait_until("every watch to be open again", || proxy.watches() >= 9);
     thread::sleep(Duration::from_secs(1));
-    assert_eq!(fence.server().metric("index_synced"), 0.0);
+    assert_eq!(fence.server().metric("index_synced"), ABSENT_KINDS);
 
     proxy.silence_watches(false);
     eventually(|| fence.server().metric(POD_IS_SYNCED), 1.0);

@@ -8,8 +8,8 @@
 use super::{Check, Judges, Needs, OnArrival};
 use crate::{
     kinds::Purpose,
-    labels::{LabelSet, keys},
-    model::{Ownership, Release, Workload, without_version},
+    labels::{LabelSet, Selector, keys},
+    model::{Ownership, Release, Selectable, Workload, without_version},
     rules::{
         Field, Finding, Levels, Rule,
         fix::{Advice, Change, SelectorChange, Step},
@@ -59,6 +59,24 @@ fn versions<'a>(labels: &'a LabelSet, workload: &str, release: Option<&Release>)
     found.into_iter().map(|(label, _)| label).collect()
 }
 
+/// The servers that a selector would match without its versions. `None` if it would be left with no terms.
+fn matches_without<'a>(
+    versions: &[(&str, &str)],
+    selector: &Selector,
+    context: Context<'a>,
+) -> Option<Vec<Selectable<'a>>> {
+    let rest = selector.only_keys(|key| versions.iter().all(|(version, _)| *version != key));
+    let is_a_server = |it: &Selectable<'_>| matches!(it, Selectable::Template(it, _) if it.kind.is_long_running());
+    let matches = context.view.selected_by(&rest).take(context.limits.matches);
+    (!rest.has_no_terms()).then(|| matches.filter(is_a_server).collect())
+}
+
+/// Whether the versions are there to tell one workload from another, as in a blue-green pair.
+fn tell_workloads_apart(versions: &[(&str, &str)], selector: &Selector, context: Context<'_>) -> bool {
+    let mut wider = matches_without(versions, selector, context).into_iter().flatten();
+    wider.any(|it| !it.is_selected_by(selector))
+}
+
 fn shown(versions: &[(&str, &str)]) -> String {
     text::listing(versions.iter().map(|(key, value)| format!("{key}={value}")))
 }
@@ -75,6 +93,9 @@ fn selected_versions<'a>(selection: &Selection<'a>) -> Vec<(&'a str, &'a str)> {
 
 fn judge(selection: &Selection<'_>) -> Option<Finding> {
     let versions = Some(selected_versions(selection)).filter(|versions| !versions.is_empty())?;
+    if tell_workloads_apart(&versions, &selection.subject.selector, selection.context) {
+        return None;
+    }
     let harm = match selection.subject.purpose() {
         Purpose::Traffic => "the Service has no endpoints until a new pod is Ready",
         Purpose::Budget => "the old pods have no budget",
@@ -97,7 +118,7 @@ fn advise<'a>(selection: &Selection<'a>) -> Advice<'a> {
     }
 }
 
-fn judge_workload(workload: &Workload, _: Context<'_>) -> Option<Finding> {
+fn judge_workload(workload: &Workload, context: Context<'_>) -> Option<Finding> {
     // Whether a custom kind's selector may change is up to its controller.
     if !workload.kind.is_labelled() || !workload.kind.is_long_running() || !workload.ownership.references().is_empty() {
         return None;
@@ -108,16 +129,28 @@ fn judge_workload(workload: &Workload, _: Context<'_>) -> Option<Finding> {
     let places = places.into_iter().map(|(field, labels)| (field, versions(labels, &workload.name, release)));
     let places = Vec::from_iter(places.filter(|(_, versions)| !versions.is_empty()));
     let ((first_field, versions), id) = (places.first()?, workload.id());
+    if tell_workloads_apart(versions, &workload.selector, context) {
+        return None;
+    }
     let fields = text::listing(places.iter().map(|(field, _)| field));
     let summary = format!(
         "{id} has {} in {fields}, which can't be changed, so its next upgrade will be refused.",
         shown(versions)
     );
+    // Another workload whose pods match could adopt these while they have no owner.
+    let is_alone =
+        matches_without(versions, &workload.selector, context).is_some_and(|all| all.iter().all(|it| it.id() == id));
     // A model can't try a deletion, so this is no fix.
-    let advice = format!(
-        "Leave versions out of {fields}. Just before the upgrade that does so, run `kubectl delete {}/{} --cascade=orphan`, which leaves its pods running.",
-        workload.kind.resource(),
-        workload.name
-    );
+    let advice = if is_alone {
+        let namespace = if context.view.is_assumed() { "<namespace>" } else { context.namespace };
+        let delete = format!("kubectl -n {namespace} delete {}/{} --cascade=orphan", workload.kind.resource(), id.name);
+        format!(
+            "Leave versions out of {fields}. Just before the upgrade that does so, run `{delete}`, which leaves its pods running."
+        )
+    } else {
+        format!(
+            "Replace it by a workload that has no version in {fields}, and selects on a label that only its own pods have."
+        )
+    };
     Some(Finding::new(&CHECK.rule, id, Field::Selector((*first_field).into())).saying(|_| summary).advising([advice]))
 }

@@ -38,5 +38,9 @@ fn judge(selection: &Selection<'_>) -> Option<Finding> {
 }
 
 fn advise<'a>(selection: &Selection<'a>) -> Advice<'a> {
-    Advice { without_a_fix: Some(format!("Move them to {}.", selection.subject.labels_field())), ..Advice::default() }
+    let mut advice = format!("Move them to {}.", selection.subject.labels_field());
+    if selection.subject.purpose() == Purpose::Policy {
+        advice += " If it is applied already, see first that no other pod relies on it.";
+    }
+    Advice { without_a_fix: Some(advice), ..Advice::default() }
 }

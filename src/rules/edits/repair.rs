@@ -7,7 +7,7 @@ use crate::{
     config::SelectorPolicy,
     decode::{Object, PatchTarget},
     kinds::Purpose,
-    labels::keys,
+    labels::{keys, placeholders},
     model::{
         ObjectId, Selecting,
         owner_label::{self, OwnerLabel},
@@ -122,7 +122,13 @@ fn is_cured_by_the_owner_label(selection: &Selection<'_>) -> bool {
 
 /// Names pods that the Service is meant for, and that the label would cut off.
 fn unlabelled(selection: &Selection<'_>, label: &OwnerLabel) -> Option<ObjectId> {
-    let lacks_it = |it: &&Selected<'_>| it.selectable.labels().get(&label.key) != Some(&label.value);
+    // The template of a workload that is only read has a placeholder for the label that its pods get as they arrive.
+    let lacks_it = |it: &&Selected<'_>| {
+        it.selectable
+            .labels()
+            .get(&label.key)
+            .is_none_or(|value| value != label.value && value != placeholders::UNKNOWN)
+    };
     let mut meant = selection.selected.iter().filter(|selected| selected.relation.rival().is_none()).peekable();
     if meant.peek().is_some() {
         return meant.find(lacks_it).map(|bare| bare.source().into_owned());

@@ -42,6 +42,30 @@ fn a_rollout_and_the_deployment_that_it_refers_to_are_one_workload() {
 }
 
 #[test]
+fn a_label_that_a_strategy_adds_to_a_borrowed_template_is_not_missed() {
+    let reference = json!({"apiVersion": "apps/v1", "kind": "Deployment", "name": "shop"});
+    let rollout = objects::object("argoproj.io/v1alpha1", "Rollout", "shop", json!({"workloadRef": reference}));
+    let rollout = rollout.with("/spec/strategy/canary/stableMetadata/labels/track", "stable");
+    let deployment = workload(Kind::Deployment, "shop", json!({"app": "shop"}));
+    assert_eq!(found(&[rollout, deployment, service("shop", json!({"app": "shop", "track": "stable"}))]), [""; 0]);
+}
+
+#[test]
+fn a_custom_controller_may_add_what_its_selector_needs() {
+    let set = like_a_deployment("apps.kruise.io/v1alpha1", "CloneSet").keyed("/spec/selector/matchLabels", "set", "a");
+    assert_eq!(found(&[set]), [""; 0]);
+}
+
+#[test]
+fn a_service_of_a_clone_set_is_repaired_although_the_template_is_never_labelled() {
+    let (version, config) =
+        ("apps.kruise.io/v1alpha1", "owners: [{group: apps.kruise.io, kind: CloneSet, selector: repair}]");
+    let set = like_a_deployment(version, "CloneSet").with("/metadata/name", "alpha");
+    let leaky = service("alpha", json!({"app": "shop"})).under(version, "CloneSet", "alpha");
+    assert!(World::new(config).holding([set]).create(&leaky).is_patched());
+}
+
+#[test]
 fn the_kinds_of_open_kruise_have_pods() {
     for (version, kind) in [("v1alpha1", "CloneSet"), ("v1beta1", "StatefulSet"), ("v1alpha1", "DaemonSet")] {
         assert_pods_have(&[like_a_deployment(&format!("apps.kruise.io/{version}"), kind)], json!({"app": "shop"}));
