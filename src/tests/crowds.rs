@@ -113,7 +113,7 @@ fn a_budget_is_not_advised_to_give_up_a_crowd_for_one_member() {
 }
 
 #[test]
-fn a_ration_ends_an_answer_that_is_too_long_after_its_first_few_and_says_so() {
+fn a_work_budget_ends_an_answer_that_is_too_long_after_its_first_few_and_says_so() {
     let world =
         World::new("").holding((0..SIZE).map(|number| pod(&number.to_string(), json!({"n": number.to_string()}))));
     for (objects, wanted, given, is_spent) in
