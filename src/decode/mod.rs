@@ -19,6 +19,7 @@ mod prometheus;
 mod selector;
 mod status;
 mod template;
+mod timestamp;
 
 pub use self::{
     authorship::{is_written_by_its_author, last_applied},
@@ -36,4 +37,5 @@ pub use self::{
     prometheus::Prometheus,
     status::BudgetStatus,
     template::PodTemplateRef,
+    timestamp::Timestamp,
 };

@@ -3,13 +3,11 @@
 //!
 //! One type serves every kind, so that a review is decoded in a single pass.
 
-use std::time::SystemTime;
-
 use serde::{Deserialize, Deserializer, de::Error};
 use serde_json::value::RawValue;
 
 use super::{
-    Map, Particulars, Text,
+    Map, Particulars, Text, Timestamp,
     authorship::LAST_APPLIED,
     json::{List, from_raw, loose},
     paths::FoundByPath,
@@ -260,8 +258,8 @@ impl<'a> Object<'a> {
     }
 
     /// When the API server stored it. A manifest has no such time, and neither has a CREATE before it is validated.
-    pub fn created_at(&self) -> Option<SystemTime> {
-        humantime::parse_rfc3339(&self.metadata.as_ref()?.creation_timestamp).ok()
+    pub fn created_at(&self) -> Option<Timestamp> {
+        Timestamp::of(humantime::parse_rfc3339(&self.metadata.as_ref()?.creation_timestamp).ok()?)
     }
 
     /// Whether the manifest that `kubectl apply` keeps a copy of left the number of replicas to the API server.

@@ -1,9 +1,9 @@
 //! A workload, pod or Service that is about to be stored, and the namespace as it will be then.
 
-use std::{slice, time::SystemTime};
+use std::slice;
 
 use crate::{
-    decode::{Edit, Object, PodTemplateRef},
+    decode::{Edit, Object, PodTemplateRef, Timestamp},
     kinds::{Purpose, Role},
     labels::keys,
     model::{Overlay, PodGroup, Selectable, Selecting, View, Workload},
@@ -94,13 +94,13 @@ impl Newcomer {
 }
 
 /// A new workload is as old as the review, unless a dry run or a retry repeats the CREATE of one that is stored.
-fn created_at(workload: &Workload, old: Option<&Object<'_>>, context: Context<'_>) -> Option<SystemTime> {
+fn created_at(workload: &Workload, old: Option<&Object<'_>>, context: Context<'_>) -> Option<Timestamp> {
     if let Some(old) = old {
         return old.created_at();
     }
     match (context.view.workload(workload.kind, &workload.name), context.moment) {
         (Some(stored), _) => stored.created_at,
-        (None, Moment::Admission(now)) => Some(now),
+        (None, Moment::Admission(now)) => Timestamp::of(now),
         (None, Moment::Settled | Moment::Upgrade) => None,
     }
 }

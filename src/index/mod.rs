@@ -2,6 +2,7 @@
 
 mod crowds;
 mod namespace;
+mod objects;
 mod pods;
 mod postings;
 mod problem;

@@ -6,9 +6,10 @@ use compact_str::CompactString;
 
 use super::{
     Reduced,
+    objects::Objects,
     pods::{self, Pods},
     postings::Term,
-    table::{Row, Table},
+    table::Row,
 };
 use crate::{
     kinds::{Kind, Purpose, Role},
@@ -19,31 +20,31 @@ use crate::{
 /// The reduced objects of one namespace.
 #[derive(Clone, Debug, Default)]
 pub struct Namespace {
-    pub settings: Option<Seen<NamespaceSettings>>,
+    pub settings: Option<Settings>,
     pub pods: Pods,
     pub finished_pods: Pods,
-    pub workloads: Table<Seen<Workload>>,
-    pub selecting: Table<Seen<Selecting>>,
+    pub workloads: Objects<Workload>,
+    pub selecting: Objects<Selecting>,
     /// By name.
     pub foreign: BTreeMap<CompactString, Vec<Foreign>>,
 }
 
-/// An object, and the relist that last returned it. Objects from older ones are swept.
+/// What the Namespace itself says, and the relist that last returned it.
 #[derive(Clone, Debug)]
-pub struct Seen<T> {
-    pub object: T,
+pub struct Settings {
+    pub object: NamespaceSettings,
     relist: u16,
 }
 
-impl Row for Seen<Workload> {
+impl Row for Workload {
     type Key<'a> = (Kind, &'a str);
 
     fn key(&self) -> (Kind, &str) {
-        (self.object.kind, &self.object.name)
+        (self.kind, &self.name)
     }
 
     fn terms(&self) -> Vec<Term> {
-        workload_terms(&self.object).chain(inner_terms(own_selector(&self.object))).collect()
+        workload_terms(self).chain(inner_terms(own_selector(self))).collect()
     }
 }
 
@@ -72,17 +73,16 @@ fn inner_terms<'a>(selectors: impl IntoIterator<Item = &'a Selector>) -> impl It
     selectors.into_iter().flat_map(selector_terms).map(Term::as_inner)
 }
 
-impl Row for Seen<Selecting> {
+impl Row for Selecting {
     type Key<'a> = (Kind, &'a str);
 
     fn key(&self) -> (Kind, &str) {
-        (self.object.kind, &self.object.name)
+        (self.kind, &self.name)
     }
 
     fn terms(&self) -> Vec<Term> {
-        let of_selectors =
-            selector_terms(&self.object.selector).into_iter().chain(inner_terms(peer_selectors(&self.object)));
-        of_selectors.chain(own_terms(&self.object)).collect()
+        let of_selectors = selector_terms(&self.selector).into_iter().chain(inner_terms(peer_selectors(self)));
+        of_selectors.chain(own_terms(self)).collect()
     }
 }
 
@@ -118,37 +118,45 @@ impl Namespace {
         match object {
             Reduced::Namespace(object) => {
                 let has_changed = self.settings.as_ref().is_none_or(|seen| seen.object != object);
-                self.settings = Some(Seen { object, relist });
+                self.settings = Some(Settings { object, relist });
                 has_changed
             }
             Reduced::Pod(group) => insert_pod(&mut self.pods, group, relist),
             Reduced::FinishedPod(group) => insert_pod(&mut self.finished_pods, group, relist),
-            Reduced::Workload(object) => {
-                let Some(row) = make_way(&mut self.workloads, Seen { object, relist }) else { return false };
-                let rarest = self.workloads.postings().rarest(inner_terms(own_selector(&row.object)));
-                self.workloads.insert(Vec::from_iter(workload_terms(&row.object).chain(rarest)), row);
-                true
-            }
-            Reduced::Selecting(object) => {
-                let Some(mut row) = make_way(&mut self.selecting, Seen { object, relist }) else { return false };
-                self.share_owner(&mut row.object);
-                // Under its rarest term, a selector is a candidate for the fewest pods.
-                let postings = self.selecting.postings();
-                let mut terms = own_terms(&row.object);
-                terms.extend(postings.rarest(selector_terms(&row.object.selector)));
-                terms.extend(peer_selectors(&row.object).filter_map(|peer| postings.rarest(inner_terms([peer]))));
-                self.selecting.insert(terms, row);
-                true
-            }
+            Reduced::Workload(workload) => self.insert_workload(workload, relist),
+            Reduced::Selecting(object) => self.insert_selecting(object, relist),
         }
+    }
+
+    fn insert_workload(&mut self, workload: Workload, relist: u16) -> bool {
+        if !self.workloads.make_way_for(&workload, relist) {
+            return false;
+        }
+        let rarest = self.workloads.postings().rarest(inner_terms(own_selector(&workload)));
+        self.workloads.insert(workload_terms(&workload).chain(rarest).collect(), workload, relist);
+        true
+    }
+
+    fn insert_selecting(&mut self, mut object: Selecting, relist: u16) -> bool {
+        if !self.selecting.make_way_for(&object, relist) {
+            return false;
+        }
+        self.share_owner(&mut object);
+        // Under its rarest term, a selector is a candidate for the fewest pods.
+        let postings = self.selecting.postings();
+        let mut terms = own_terms(&object);
+        terms.extend(postings.rarest(selector_terms(&object.selector)));
+        terms.extend(peer_selectors(&object).filter_map(|peer| postings.rarest(inner_terms([peer]))));
+        self.selecting.insert(terms, object, relist);
+        true
     }
 
     /// A reference to an owner is as large as the rest of an object, so those that are equal are kept once.
     fn share_owner(&self, object: &mut Selecting) {
         let Some(term) = object.owner_id().map(Term::of_family) else { return };
-        let sibling = self.selecting.with_all([term].into_iter()).next();
-        if let Some(sibling) = sibling.filter(|sibling| sibling.object.owner == object.owner) {
-            object.owner.clone_from(&sibling.object.owner);
+        let sibling = self.selecting.with(term).next();
+        if let Some(sibling) = sibling.filter(|sibling| sibling.owner == object.owner) {
+            object.owner.clone_from(&sibling.owner);
         }
     }
 
@@ -157,16 +165,8 @@ impl Namespace {
             Role::Namespace => self.settings = None,
             Role::Pod if kind == Kind::FinishedPod => self.finished_pods.remove(name),
             Role::Pod => self.pods.remove(name),
-            Role::Workload { .. } => {
-                if let Some(id) = self.workloads.find((kind, name)) {
-                    self.workloads.remove(id);
-                }
-            }
-            Role::Selecting(_) => {
-                if let Some(id) = self.selecting.find((kind, name)) {
-                    self.selecting.remove(id);
-                }
-            }
+            Role::Workload { .. } => self.workloads.remove(kind, name),
+            Role::Selecting(_) => self.selecting.remove(kind, name),
         }
     }
 
@@ -176,8 +176,8 @@ impl Namespace {
             Role::Namespace => self.settings = self.settings.take().filter(|seen| seen.relist == relist),
             Role::Pod if kind == Kind::FinishedPod => self.finished_pods.sweep(relist),
             Role::Pod => self.pods.sweep(relist),
-            Role::Workload { .. } => self.workloads.retain(|seen| seen.object.kind != kind || seen.relist == relist),
-            Role::Selecting(_) => self.selecting.retain(|seen| seen.object.kind != kind || seen.relist == relist),
+            Role::Workload { .. } => self.workloads.sweep(kind, relist),
+            Role::Selecting(_) => self.selecting.sweep(kind, relist),
         }
     }
 
@@ -186,8 +186,8 @@ impl Namespace {
             Role::Namespace => self.settings.iter().len(),
             Role::Pod if kind == Kind::FinishedPod => self.finished_pods.len(),
             Role::Pod => self.pods.len(),
-            Role::Workload { .. } => self.workloads.iter().filter(|seen| seen.object.kind == kind).count(),
-            Role::Selecting(_) => self.selecting.iter().filter(|seen| seen.object.kind == kind).count(),
+            Role::Workload { .. } => self.workloads.count(kind),
+            Role::Selecting(_) => self.selecting.count(kind),
         }
     }
 
@@ -200,20 +200,4 @@ impl Namespace {
 fn insert_pod(pods: &mut Pods, group_of_one: PodGroup, relist: u16) -> bool {
     let pod = group_of_one.pods().next().map(|pod| Pod { relist, ..pod.into_owned() });
     pod.is_some_and(|pod| pods.insert(group_of_one.shape, pod.borrowed()))
-}
-
-/// Removes the row that this one replaces. If nothing changed, as in most events, it stays instead.
-fn make_way<T: PartialEq>(table: &mut Table<Seen<T>>, row: Seen<T>) -> Option<Seen<T>>
-where
-    Seen<T>: Row,
-{
-    match table.find(row.key()) {
-        Some(id) if table.get(id).object == row.object => {
-            table.get_mut(id).relist = row.relist;
-            return None;
-        }
-        Some(id) => table.remove(id),
-        None => {}
-    }
-    Some(row)
 }

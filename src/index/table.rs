@@ -73,8 +73,8 @@ impl<T: Row> Table<T> {
         row.terms().into_iter().for_each(|term| self.by_label.remove(term, id));
     }
 
-    pub fn retain(&mut self, keep: impl Fn(&T) -> bool) {
-        let is_gone = |id: &Id| self.rows[*id as usize].as_ref().is_some_and(|row| !keep(row));
+    pub fn retain(&mut self, keep: impl Fn(Id, &T) -> bool) {
+        let is_gone = |id: &Id| self.rows[*id as usize].as_ref().is_some_and(|row| !keep(*id, row));
         let gone = Vec::from_iter((0..self.rows.len() as Id).filter(is_gone));
         gone.into_iter().for_each(|id| self.remove(id));
     }

@@ -44,19 +44,19 @@ impl<'a> NamespaceView<'a> {
     }
 
     pub fn settings(&self) -> Option<&'a NamespaceSettings> {
-        self.known(Kind::Namespace)?.settings.as_ref().map(|seen| &seen.object)
+        self.known(Kind::Namespace)?.settings.as_ref().map(|settings| &settings.object)
     }
 
     /// Every object that selects, in no particular order.
     pub fn all_selecting(&self) -> impl Iterator<Item = &'a Selecting> {
         let all = self.objects().into_iter().flat_map(|objects| objects.selecting.iter());
-        all.map(|seen| &seen.object).filter(|object| self.is_known(object.kind))
+        all.filter(|object| self.is_known(object.kind))
     }
 
     /// Every workload, in no particular order.
     pub fn all_workloads(&self) -> impl Iterator<Item = &'a Workload> {
         let all = self.objects().into_iter().flat_map(|objects| objects.workloads.iter());
-        all.map(|seen| &seen.object).filter(|workload| self.is_known(workload.kind))
+        all.filter(|workload| self.is_known(workload.kind))
     }
 
     /// Whether the index has this object just as it is given. It may lack a pod's ports.
@@ -111,7 +111,7 @@ impl<'a> NamespaceView<'a> {
         let objects = self.objects().filter(|_| self.spend(terms.len() / LABELS_PER_OBJECT));
         let Some(Namespace { selecting, .. }) = objects else { return Box::new(std::iter::empty()) };
         let ids = terms.into_iter().flat_map(|term| selecting.postings().with(term));
-        self.charged(ids.map(|id| &selecting.get(id).object).filter(|object| self.is_known(object.kind)))
+        self.charged(ids.map(|id| selecting.get(id)).filter(|object| self.is_known(object.kind)))
     }
 
     /// In the order of their names.
@@ -163,7 +163,7 @@ impl View for NamespaceView<'_> {
     fn selectables_with(&self, labels: &LabelSet) -> Found<'_, Selectable<'_>> {
         self.note_rarest(Part::Workloads, labels.iter().map(Term::of));
         let workloads = self.objects().map(|objects| objects.workloads.with_all(labels.iter().map(Term::of)));
-        let workloads = workloads.into_iter().flatten().map(|seen| &seen.object).filter(|it| self.is_known(it.kind));
+        let workloads = workloads.into_iter().flatten().filter(|it| self.is_known(it.kind));
         let pods = self.known(Kind::Pod).map(|objects| objects.pods.with_all(labels)).into_iter().flatten();
         self.charged(workloads.flat_map(Selectable::templates_of).chain(pods.map(Selectable::Pods)))
     }
@@ -190,7 +190,7 @@ impl View for NamespaceView<'_> {
         let terms = BTreeSet::from_iter(terms_within(labels).map(Term::as_inner));
         terms.iter().for_each(|term| self.note_term(Part::Workloads, *term));
         let workloads = self.charged(terms.into_iter().flat_map(|term| objects.workloads.with(term)));
-        Box::new(workloads.flat_map(|seen| (self as &dyn View).autoscalers_of(&seen.object)))
+        Box::new(workloads.flat_map(|workload| (self as &dyn View).autoscalers_of(workload)))
     }
 
     fn policies_with_a_peer_within(&self, labels: &[(&str, &str)]) -> Found<'_, &Selecting> {
@@ -200,8 +200,8 @@ impl View for NamespaceView<'_> {
     fn prometheuses(&self) -> Found<'_, (&str, &Selecting)> {
         self.note(|_| Topic::EVERYTHING);
         let homes = self.index.with_a_prometheus.iter().filter_map(|name| self.index.namespaces.get_key_value(name));
-        let all = homes
-            .flat_map(|(name, objects)| objects.selecting.with(Term::PROMETHEUS).map(|seen| (&**name, &seen.object)));
+        let all =
+            homes.flat_map(|(name, objects)| objects.selecting.with(Term::PROMETHEUS).map(|object| (&**name, object)));
         self.charged(all.filter(|(_, it)| it.purpose() == Purpose::Collect && self.is_known(it.kind)))
     }
 
@@ -213,19 +213,19 @@ impl View for NamespaceView<'_> {
         self.note_rarest(Part::Selecting, labels.iter().map(Term::of_own));
         let found =
             self.known(Kind::Service).map(|objects| objects.selecting.with_all(labels.iter().map(Term::of_own)));
-        self.charged(found.into_iter().flatten().filter_map(|seen| Selectable::service(&seen.object)))
+        self.charged(found.into_iter().flatten().filter_map(Selectable::service))
     }
 
     fn selecting(&self, kind: Kind, name: &str) -> Option<&Selecting> {
         self.note(|namespace| Topic::named(namespace, kind, name));
         let table = &self.known(kind)?.selecting;
-        table.find((kind, name)).map(|id| &table.get(id).object)
+        table.find((kind, name)).map(|id| table.get(id))
     }
 
     fn workload(&self, kind: Kind, name: &str) -> Option<&Workload> {
         self.note(|namespace| Topic::named(namespace, kind, name));
         let table = &self.known(kind)?.workloads;
-        table.find((kind, name)).map(|id| &table.get(id).object)
+        table.find((kind, name)).map(|id| table.get(id))
     }
 
     fn pod(&self, name: &str) -> Option<&PodGroup> {
@@ -240,14 +240,14 @@ impl View for NamespaceView<'_> {
     fn workloads_owned_by<'s>(&'s self, owner: &'s Workload) -> Found<'s, &'s Workload> {
         self.note_term(Part::Workloads, Term::of_owner(owner.kind, &owner.name));
         let filed = self.objects().map(|objects| objects.workloads.with(Term::of_owner(owner.kind, &owner.name)));
-        let filed = filed.into_iter().flatten().map(|seen| &seen.object);
+        let filed = filed.into_iter().flatten();
         self.charged(filed.filter(|owned| self.is_known(owned.kind) && owned.ownership.is_under(owner.id())))
     }
 
     fn borrower_of(&self, workload: &Workload) -> Option<&Workload> {
         let term = Term::of_target(&workload.name);
         self.note_term(Part::Workloads, term);
-        let filed = self.objects()?.workloads.with(term).map(|seen| &seen.object);
+        let filed = self.objects()?.workloads.with(term);
         filed
             .filter(|it| self.is_known(it.kind) && it.target.as_ref().is_some_and(|target| target.is(&workload.id())))
             .min_by_key(|it| it.id())
@@ -262,10 +262,10 @@ impl View for NamespaceView<'_> {
         self.note_term(Part::Selecting, Term::UNCERTAIN);
         let Some(objects) = self.objects() else { return Box::new(std::iter::empty()) };
         if purpose == Purpose::ScrapeServices {
-            let services = objects.selecting.with(Term::UNCERTAIN).filter_map(|seen| seen.object.as_service());
+            let services = objects.selecting.with(Term::UNCERTAIN).filter_map(Selecting::as_service);
             return Box::new(services.map(|service| &service.labels));
         }
-        let templates = objects.workloads.with(Term::UNCERTAIN).flat_map(|seen| Selectable::templates_of(&seen.object));
+        let templates = objects.workloads.with(Term::UNCERTAIN).flat_map(Selectable::templates_of);
         let known = templates.chain(objects.pods.with(Term::UNCERTAIN).map(Selectable::Pods)).map(Selectable::labels);
         Box::new(known.chain(objects.foreign.values().flatten().flat_map(|object| &object.pod_labels)))
     }

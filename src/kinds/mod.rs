@@ -38,8 +38,9 @@ impl Kind {
         (0..built_in::ROWS.len() as u16).map(Self)
     }
 
+    /// The name comes first, since its length alone rules out most rows.
     fn is(self, group: &str, name: &str) -> bool {
-        self.group() == group && self.name().eq_ignore_ascii_case(name)
+        self.name().eq_ignore_ascii_case(name) && self.group() == group
     }
 
     /// The kind that a word such as `pdb`, `Service` or `podmonitors.monitoring.coreos.com` means to kubectl.

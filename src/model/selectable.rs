@@ -1,9 +1,8 @@
 //! Live pods, pod templates and Services, as the one thing that a selector can match.
 
-use std::time::SystemTime;
-
 use super::{Found, ObjectId, Ownership, PodGroup, Selecting, ServiceDetails, Template, Workload, owner_label};
 use crate::{
+    decode::Timestamp,
     kinds::Kind,
     labels::{LabelSet, Miss, Selector, ordinals::Wanted},
 };
@@ -141,11 +140,11 @@ impl<'a> Selectable<'a> {
     }
 
     /// When the workload or the Service was stored, if that is known. The index does not keep the age of pods.
-    pub fn created_at(self) -> Option<SystemTime> {
+    pub fn created_at(self) -> Option<Timestamp> {
         match self {
             Self::Pods(_) => None,
             Self::Template(workload, _) => workload.created_at,
-            Self::Service(_, service) => service.created_at(),
+            Self::Service(_, service) => service.created_at,
         }
     }
 

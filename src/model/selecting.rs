@@ -1,9 +1,6 @@
 //! Objects that point at others with a selector: Services, budgets, policies, monitors and autoscalers.
 
-use std::{
-    sync::Arc,
-    time::{Duration, SystemTime, UNIX_EPOCH},
-};
+use std::sync::Arc;
 
 use compact_str::CompactString;
 
@@ -11,7 +8,7 @@ use super::{Ignore, ObjectId, Reference, Release};
 use crate::{
     decode::{
         Allowance, Autoscaler, Edit, Monitor, Namespaces, Object, Particulars, PatchTarget, Policy, Port, Prometheus,
-        Scaling, TargetPort,
+        Scaling, TargetPort, Timestamp,
     },
     kinds::{Kind, Purpose},
     labels::{LabelSet, Selector, keys, placeholders},
@@ -63,8 +60,7 @@ pub struct ServiceDetails {
     pub ports: Box<[TargetPort]>,
     /// It has no cluster IP, so DNS gives clients the address of every selected pod.
     pub is_headless: bool,
-    /// In seconds since 1970. A `SystemTime` would make every object that selects larger.
-    created_at: Option<u32>,
+    pub created_at: Option<Timestamp>,
 }
 
 impl Selecting {
@@ -192,9 +188,7 @@ impl Details {
                 labels: object.labels().iter().collect(),
                 ports: spec.map(TargetPort::all).unwrap_or_default(),
                 is_headless: spec.is_some_and(|spec| &*spec.cluster_ip == "None"),
-                created_at: object
-                    .created_at()
-                    .and_then(|at| at.duration_since(UNIX_EPOCH).ok()?.as_secs().try_into().ok()),
+                created_at: object.created_at(),
             }),
             (None, Purpose::Budget) => Self::Budget(Allowance::of(object)),
             // Only a NetworkPolicy whose rules can't be read comes this far.
@@ -204,10 +198,6 @@ impl Details {
 }
 
 impl ServiceDetails {
-    pub fn created_at(&self) -> Option<SystemTime> {
-        self.created_at.map(|seconds| UNIX_EPOCH + Duration::from_secs(seconds.into()))
-    }
-
     /// Whether clients are sent to a selected pod that declares these ports. A named port leaves out those that lack
     /// it.
     pub fn sends_clients_to(&self, ports: &[&Port]) -> bool {

@@ -1,6 +1,6 @@
 //! Workloads, reduced to their place in a chain of owners and the pods that they will make.
 
-use std::{ops::Range, time::SystemTime};
+use std::ops::Range;
 
 use compact_str::CompactString;
 
@@ -10,7 +10,7 @@ use super::{
     owner_label,
 };
 use crate::{
-    decode::{Edit, Object, Placement, PlacementTerm, PodTemplateRef, Port},
+    decode::{Edit, Object, Placement, PlacementTerm, PodTemplateRef, Port, Timestamp},
     kinds::{self, Kind},
     labels::{LabelSet, Selector, keys, ordinals},
 };
@@ -36,7 +36,7 @@ pub struct Workload {
     pub ignore: Option<Box<Ignore>>,
     /// It still has the TTL that Ringfence gave it, although it is annotated `ringfence/keep`.
     pub is_kept_in_vain: bool,
-    pub created_at: Option<SystemTime>,
+    pub created_at: Option<Timestamp>,
     pub is_terminating: bool,
     /// A change to its template replaces no pod until someone deletes that pod.
     pub updates_on_delete: bool,

@@ -8,7 +8,7 @@ use std::{
 
 use crate::{
     config::Config,
-    decode::Port,
+    decode::{Port, Timestamp},
     model::{NamespaceSettings, View},
 };
 
@@ -59,11 +59,11 @@ impl Moment {
     const INSTALL_TIME: Duration = Duration::from_secs(60);
 
     /// Whether the install that made an object at this time is over. One of unknown age is taken to be old.
-    pub fn has_settled(self, created_at: Option<SystemTime>) -> bool {
+    pub fn has_settled(self, created_at: Option<Timestamp>) -> bool {
         match self {
             Self::Settled => true,
             Self::Admission(now) => {
-                created_at.is_none_or(|at| now.duration_since(at).is_ok_and(|age| age >= Self::INSTALL_TIME))
+                created_at.is_none_or(|at| now.duration_since(at.time()).is_ok_and(|age| age >= Self::INSTALL_TIME))
             }
             Self::Upgrade => false,
         }

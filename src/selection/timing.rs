@@ -2,13 +2,11 @@
 //!
 //! A release's objects are written one by one, and Helm deletes the old ones last. The scan judges the end result.
 
-use std::{
-    collections::HashMap,
-    time::{Duration, SystemTime},
-};
+use std::{collections::HashMap, time::Duration};
 
 use super::{Moment, Selected, Selection, words};
 use crate::{
+    decode::Timestamp,
     labels::Selector,
     model::{Release, Selectable, Selecting},
 };
@@ -81,6 +79,6 @@ fn have_other_prefixes(one: &str, other: &str) -> bool {
     words::split(one).first() != words::split(other).first()
 }
 
-fn are_of_two_batches(older: Option<SystemTime>, newer: Option<SystemTime>) -> bool {
-    older.zip(newer).is_none_or(|(older, newer)| newer.duration_since(older).is_ok_and(|gap| gap >= ONE_BATCH))
+fn are_of_two_batches(older: Option<Timestamp>, newer: Option<Timestamp>) -> bool {
+    older.zip(newer).is_none_or(|(older, newer)| newer.time() >= older.time() + ONE_BATCH)
 }
