@@ -2,6 +2,8 @@
 
 use std::{borrow::Cow, fmt::Display};
 
+use sha2::{Digest, Sha256};
+
 /// Decodes a file as UTF-8, or as the UTF-16 that a byte order mark announces.
 ///
 /// # Errors
@@ -80,6 +82,11 @@ pub fn yaml_scalar(text: &str) -> String {
         && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
         && !KEYWORDS.iter().any(|keyword| keyword.eq_ignore_ascii_case(text));
     if is_plain { text.into() } else { harmless_json(&serde_json::Value::from(text).to_string()) }
+}
+
+/// The first bytes of a text's SHA-256, in hex.
+pub fn digest(text: &str, bytes: usize) -> String {
+    Sha256::digest(text).iter().take(bytes).map(|byte| format!("{byte:02x}")).collect()
 }
 
 /// "a", "a and b", "a, b and c", and then "a, b, c and 2 more".

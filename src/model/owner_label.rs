@@ -1,11 +1,10 @@
 //! The label that names an owner. Stored selectors depend on this encoding: it must never change.
 
-use sha2::{Digest, Sha256};
-
 use super::ObjectId;
 use crate::{
     kinds::{Kind, Role},
     labels::syntax,
+    text::digest,
 };
 
 pub const PREFIX: &str = "owner.ringfence/";
@@ -74,7 +73,7 @@ fn encode(original: String) -> String {
 
 /// The first ten hex digits of the text's SHA-256.
 pub fn short_digest(text: &str) -> String {
-    Sha256::digest(text).iter().take(DIGEST_BYTES).map(|byte| format!("{byte:02x}")).collect()
+    digest(text, DIGEST_BYTES)
 }
 
 #[cfg(test)]

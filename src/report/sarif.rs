@@ -4,12 +4,12 @@ use std::{collections::HashMap, path::Path};
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
 
 use super::{Report, ReportedFinding};
 use crate::{
     files::{Repository, STANDARD_INPUT},
     rules::{Action, Rule},
+    text,
 };
 
 const ESCAPED_IN_PATHS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'_').remove(b'.').remove(b'~');
@@ -47,8 +47,7 @@ fn description(rule: &Rule) -> Value {
 /// `occurrences` counts the results that have each digest, to tell apart those that are alike in all that it covers.
 fn result(reported: &ReportedFinding, repository: &Repository, occurrences: &mut HashMap<String, usize>) -> Value {
     let (object, uri) = (reported.qualified_name(), uri(reported, repository));
-    let digest = Sha256::digest([&*uri, reported.finding.rule.name, &*object].join("\n"));
-    let digest: String = digest[..8].iter().map(|byte| format!("{byte:02x}")).collect();
+    let digest = text::digest(&[&*uri, reported.finding.rule.name, &*object].join("\n"), 8);
     let occurrence = occurrences.entry(digest.clone()).or_default();
     *occurrence += 1;
     let mut fingerprints = json!({"ringfenceObject/v1": format!("{digest}:{occurrence}")});

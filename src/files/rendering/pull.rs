@@ -11,11 +11,10 @@ use std::{
 use etcetera::BaseStrategy;
 use nodejs_semver::Version;
 use parking_lot::Mutex;
-use sha2::{Digest, Sha256};
 use tempfile::TempDir;
 
 use super::program::{self, Failure};
-use crate::files::options::Options;
+use crate::{files::options::Options, text};
 
 /// A chart in a chart repository or a registry.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -50,8 +49,7 @@ impl Puller {
 /// A range may mean another version tomorrow, so only a chart of one version is kept in the cache.
 fn pull(remote: &Remote, options: &Options<'_>) -> anyhow::Result<(PathBuf, Option<TempDir>)> {
     let cache = etcetera::choose_base_strategy()?.cache_dir().join("ringfence/charts");
-    let key = Sha256::digest([&*remote.repository, &remote.name, &remote.version].join("\n"));
-    let kept = cache.join(String::from_iter(key[..16].iter().map(|byte| format!("{byte:02x}"))));
+    let kept = cache.join(text::digest(&[&*remote.repository, &remote.name, &remote.version].join("\n"), 16));
     if kept.is_dir() {
         return Ok((kept, None));
     }
