@@ -15,7 +15,8 @@ use tracing_subscriber::{filter::Targets, prelude::*};
 const MAX_UNREAD_LINES: usize = 1024;
 const FLUSH_TIMEOUT: Duration = Duration::from_secs(1);
 /// After a write, how long further lines are left to gather.
-const GATHER_FOR: Duration = Duration::from_millis(5);
+const GATHER_FOR: Duration = Duration::from_millis(25);
+const BATCH_BYTES: usize = 64 << 10;
 
 /// Standard error, written in batches. Waking the log's thread for each line would cost more than judging the review.
 struct Batches(BufWriter<Stderr>);
@@ -44,7 +45,7 @@ impl Log {
     /// Libraries stay quiet: they would log each retry, and whole objects.
     pub fn start(level: LevelFilter) -> Self {
         let builder = NonBlockingBuilder::default().buffered_lines_limit(MAX_UNREAD_LINES).thread_name("log");
-        let (queue, writer) = builder.finish(Batches(BufWriter::new(stderr())));
+        let (queue, writer) = builder.finish(Batches(BufWriter::with_capacity(BATCH_BYTES, stderr())));
         let dropped = queue.error_counter();
         let format = tracing_subscriber::fmt::layer().json().flatten_event(true).with_target(false);
         let format = format.with_current_span(false).with_span_list(false).log_internal_errors(false);

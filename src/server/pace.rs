@@ -83,11 +83,11 @@ impl Pacer {
         };
         let turn = self.patches.wait(&namespace).await.ok_or(TooLong)?;
         let so_far = on_a_thread(turn, &[Pace::Bounded, Pace::PatchOnly]).await?;
-        if so_far.is_whole {
+        if so_far.decided.is_whole {
             return Ok(so_far);
         }
 
-        let start_by = if so_far.has_a_patch() {
+        let start_by = if so_far.decided.has_a_patch() {
             call.answer_by.min(Instant::now() + PATIENCE_OF_A_PATCH)
         } else {
             call.answer_by
@@ -163,7 +163,7 @@ mod tests {
     async fn ask(pacer: &Pacer, phase: Phase, review: Value, timeout: Duration) -> Value {
         let (reviewer, call) = (reviewer(), Call { phase, answer_by: Instant::now() + timeout });
         let answer = pacer.review(&reviewer, call, Held::unbudgeted(review.to_string().into())).await.unwrap();
-        serde_json::from_slice::<Value>(&reviewer.conclude(answer)).unwrap()["response"].take()
+        serde_json::from_slice::<Value>(&answer.body).unwrap()["response"].take()
     }
 
     const NO_HURRY: Duration = Duration::from_secs(3600);

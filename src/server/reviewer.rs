@@ -68,18 +68,24 @@ pub struct Call {
     pub answer_by: Instant,
 }
 
-/// What a try has made of a review. Nobody hears of it until [`Reviewer::conclude`] is given it.
+/// What a try has made of a review.
 pub struct Answer {
+    /// The AdmissionReview to send back.
+    pub body: Vec<u8>,
+    pub decided: Decided,
+}
+
+/// What is to be told of an answer. Nobody hears of it until [`Reviewer::tell`] is given it.
+pub struct Decided {
     /// Unless it is whole, it has the patch and no findings.
     pub is_whole: bool,
-    response: Vec<u8>,
     outcome: Outcome,
     record: AuditRecord,
     logged: Option<Logged>,
     events: Vec<EventRequest>,
 }
 
-impl Answer {
+impl Decided {
     pub fn has_a_patch(&self) -> bool {
         !self.outcome.edits.is_empty()
     }
@@ -151,27 +157,21 @@ impl Reviewer {
                 self.look_for_a_fight(write, &review.namespace, &outcome);
             }
         }
-        Ok(Answer {
-            is_whole: pace != Pace::PatchOnly,
-            response: admission::respond(&review.uid, &outcome, &record),
-            logged: Logged::of(call.phase, &review, &outcome, &record),
-            events,
-            outcome,
-            record,
-        })
+        let body = admission::respond(&review.uid, &outcome, &record);
+        let logged = Logged::of(call.phase, &review, &outcome, &record);
+        Ok(Answer { body, decided: Decided { is_whole: pace != Pace::PatchOnly, outcome, record, logged, events } })
     }
 
-    /// Tells the log, the metrics and the owner of the answer that is to be sent, and returns its body.
-    pub fn conclude(&self, answer: Answer) -> Vec<u8> {
-        if let Some(logged) = answer.logged {
-            logged.write(&answer.record);
+    /// Tells the log, the metrics and the owner of the answer that was sent.
+    pub fn tell(&self, decided: Decided) {
+        if let Some(logged) = decided.logged {
+            logged.write(&decided.record);
         }
-        answer.events.into_iter().for_each(|request| self.publish(request));
-        self.count(&answer.outcome);
-        if !answer.is_whole {
+        decided.events.into_iter().for_each(|request| self.publish(request));
+        self.count(&decided.outcome);
+        if !decided.is_whole {
             self.metrics.count(Fault::Busy);
         }
-        answer.response
     }
 
     /// Judges a write by the index. If that would deny, repair or set a TTL, or needs some pods' ports, reads live and

@@ -14,7 +14,7 @@ use hyper::body::Incoming;
 
 use super::{
     State,
-    reviewer::{Call, Unanswered},
+    reviewer::{Answer, Call, Unanswered},
 };
 use crate::{engine::Phase, metrics::Fault, text::one_line};
 
@@ -64,15 +64,19 @@ async fn answer(state: &State, call: Call, body: Incoming) -> Result<Vec<u8>, (S
         (status, fault, refusal.to_string())
     })?;
     let (reviewer, received) = (&state.reviewer, Instant::now());
-    let answer = state.pacer.review(reviewer, call, held).await.map_err(|error| match error {
+    let Answer { body, decided } = state.pacer.review(reviewer, call, held).await.map_err(|error| match error {
         Unanswered::NotAReview(_) => (StatusCode::BAD_REQUEST, Fault::BadRequest, error.to_string()),
         Unanswered::TooLong(_) | Unanswered::Panic(_) => {
             (StatusCode::INTERNAL_SERVER_ERROR, Fault::Panic, error.to_string())
         }
     })?;
-    let response = reviewer.conclude(answer);
-    reviewer.metrics.latency.get_or_create(&[("phase", call.phase.name())]).observe(received.elapsed().as_secs_f64());
-    Ok(response)
+    let (reviewer, took) = (reviewer.clone(), received.elapsed());
+    // The connection's task keeps this thread until it has sent the answer, so the write waits for none of this.
+    tokio::spawn(async move {
+        reviewer.tell(decided);
+        reviewer.metrics.latency.get_or_create(&[("phase", call.phase.name())]).observe(took.as_secs_f64());
+    });
+    Ok(body)
 }
 
 #[cfg(test)]

@@ -30,6 +30,7 @@ fn replicas_that_start_together_agree_and_heal_a_secret_or_a_bundle() {
     it.helm("install", json!({})).ok();
     let replicas = it.start_replicas(3, &[]);
     let first = it.secret("ca.crt");
+    eventually(|| count(&replicas, "serving a certificate"), 3);
     assert_eq!((cas(&first).len(), count(&replicas, "wrote the certificate Secret")), (1, 1));
     assert_eq!(it.bundles(), [first.as_str()]);
     it.wait_until_working();

@@ -273,5 +273,5 @@ async fn dry_run(reviewer: &Reviewer, phase: Phase, object: &Value) -> Answer {
     let review = objects::review(namespace(object), object, None).with("/request/dryRun", true);
     let call = Call { phase, answer_by: Instant::now() + Duration::from_secs(3600) };
     let answer = reviewer.review(call, review.to_string().as_bytes(), Pace::Unhurried).await.unwrap();
-    Answer::to(&review, &reviewer.conclude(answer))
+    Answer::to(&review, &answer.body)
 }
