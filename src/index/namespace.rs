@@ -14,8 +14,11 @@ use super::{
 use crate::{
     kinds::{Kind, Purpose, Role},
     labels::{Selector, placeholders},
-    model::{Foreign, NamespaceSettings, Pod, PodGroup, Selectable, Selecting, Workload, owner_label},
+    model::{Details, Foreign, NamespaceSettings, Pod, PodGroup, Selectable, Selecting, Workload, owner_label},
 };
+
+/// The search for an equal selector looks at this many under each term.
+const MOST_COMPARED: usize = 12;
 
 /// The reduced objects of one namespace.
 #[derive(Clone, Debug, Default)]
@@ -128,10 +131,11 @@ impl Namespace {
         }
     }
 
-    fn insert_workload(&mut self, workload: Workload, relist: u16) -> bool {
+    fn insert_workload(&mut self, mut workload: Workload, relist: u16) -> bool {
         if !self.workloads.make_way_for(&workload, relist) {
             return false;
         }
+        self.share_selector(&mut workload.selector);
         let rarest = self.workloads.postings().rarest(inner_terms(own_selector(&workload)));
         self.workloads.insert(workload_terms(&workload).chain(rarest).collect(), workload, relist);
         true
@@ -142,6 +146,10 @@ impl Namespace {
             return false;
         }
         self.share_owner(&mut object);
+        self.share_selector(&mut object.selector);
+        if let Details::Policy(policy) = &mut object.details {
+            policy.peers.iter_mut().for_each(|peer| self.share_selector(&mut peer.pods));
+        }
         // Under its rarest term, a selector is a candidate for the fewest pods.
         let postings = self.selecting.postings();
         let mut terms = own_terms(&object);
@@ -149,6 +157,17 @@ impl Namespace {
         terms.extend(peer_selectors(&object).filter_map(|peer| postings.rarest(inner_terms([peer]))));
         self.selecting.insert(terms, object, relist);
         true
+    }
+
+    /// A workload, its Service, its budget and its monitor tend to have one selector, which is then kept once.
+    fn share_selector(&self, selector: &mut Selector) {
+        let filed_under = |term: Term| {
+            let of_workloads = self.workloads.with(term.as_inner()).take(MOST_COMPARED).map(|it| &it.selector);
+            of_workloads.chain(self.selecting.with(term).take(MOST_COMPARED).map(|it| &it.selector))
+        };
+        if let Some(equal) = selector_terms(selector).into_iter().flat_map(filed_under).find(|it| *it == selector) {
+            selector.clone_from(equal);
+        }
     }
 
     /// A reference to an owner is as large as the rest of an object, so those that are equal are kept once.
@@ -192,8 +211,8 @@ impl Namespace {
     }
 
     pub fn is_empty(&self) -> bool {
-        let pods = self.pods.len() + self.finished_pods.len();
-        self.settings.is_none() && pods + self.workloads.len() + self.selecting.len() + self.foreign.len() == 0
+        let others = self.workloads.len() + self.selecting.len() + self.foreign.len();
+        self.settings.is_none() && self.pods.is_empty() && self.finished_pods.is_empty() && others == 0
     }
 }
 

@@ -1,11 +1,12 @@
 //! The pods of one namespace. Replicas share one group, and so one copy of their labels. So do [`crowds`].
 
 use compact_str::CompactString;
-use hashbrown::{HashMap, HashTable};
+use hashbrown::HashMap;
 
 use super::{
     crowds,
     postings::{Id, Term, hash},
+    sorted::SortedSet,
     table::{Row, Table},
 };
 use crate::{
@@ -37,7 +38,7 @@ pub fn terms(selectable: Selectable<'_>) -> Vec<Term> {
 pub struct Pods {
     groups: Table<PodGroup>,
     /// A pod's name is stored once, in its group. This has its hash, and which group to look in.
-    by_name: HashTable<(u32, Id)>,
+    by_name: SortedSet<(u32, Id)>,
     /// For each family that is folded into crowds, the keys under which its pods have values of their own.
     own_keys: HashMap<Term, Vec<CompactString>>,
 }
@@ -72,10 +73,7 @@ impl Pods {
 
     pub fn remove(&mut self, name: &str) {
         let Some((id, position)) = self.locate(name) else { return };
-        let name = hash_name(name);
-        if let Ok(entry) = self.by_name.find_entry(widen(name), |entry| *entry == (name, id)) {
-            entry.remove();
-        }
+        self.by_name.remove((hash_name(name), id));
         for term in Vec::from_iter(self.groups.get(id).own_labels_at(position).map(Term::of)) {
             self.groups.postings_mut().remove(term, id);
         }
@@ -113,6 +111,10 @@ impl Pods {
         self.by_name.len()
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.by_name.is_empty()
+    }
+
     fn new_group(&mut self, shape: PodShape) -> Id {
         let group = PodGroup::empty(shape);
         self.groups.insert(group.terms(), group)
@@ -120,8 +122,8 @@ impl Pods {
 
     /// Adds a pod to a group. A crowd is also filed under the pod's own labels.
     fn join(&mut self, id: Id, pod: Pod<&str>, values: Vec<CompactString>) {
-        let name = hash_name(pod.name);
-        self.by_name.insert_unique(widen(name), (name, id), |(name, _)| widen(*name));
+        // Two names in one group may have one hash.
+        self.by_name.insert_one_more((hash_name(pod.name), id));
         for term in own_terms(self.groups.get(id), &values) {
             self.groups.postings_mut().insert(term, id);
         }
@@ -159,8 +161,9 @@ impl Pods {
     }
 
     fn locate(&self, name: &str) -> Option<(Id, usize)> {
-        let mut candidates = self.by_name.iter_hash(widen(hash_name(name)));
-        candidates.find_map(|(_, id)| Some((*id, self.groups.get(*id).position(name)?)))
+        let wanted = hash_name(name);
+        let mut candidates = self.by_name.starting_at((wanted, 0)).take_while(|(hash, _)| *hash == wanted);
+        candidates.find_map(|(_, id)| Some((id, self.groups.get(id).position(name)?)))
     }
 }
 
@@ -170,9 +173,4 @@ fn own_terms(group: &PodGroup, values: &[CompactString]) -> Vec<Term> {
 
 fn hash_name(name: &str) -> u32 {
     hash(name) as u32
-}
-
-/// The table reads both ends of a 64-bit hash.
-fn widen(hash: u32) -> u64 {
-    u64::from(hash) << 32 | u64::from(hash)
 }

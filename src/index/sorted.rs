@@ -9,9 +9,16 @@ pub struct SortedSet<T>(Vec<Vec<T>>);
 
 impl<T: Ord + Copy> SortedSet<T> {
     pub fn insert(&mut self, value: T) {
+        if self.starting_at(value).next() != Some(value) {
+            self.insert_one_more(value);
+        }
+    }
+
+    /// Adds a value even if it is there already. It is then there until it has been removed as often.
+    pub fn insert_one_more(&mut self, value: T) {
         let number = self.run_for(value).min(self.0.len().saturating_sub(1));
         let Some(run) = self.0.get_mut(number) else { return self.0.push(vec![value]) };
-        let Err(position) = run.binary_search(&value) else { return };
+        let position = run.partition_point(|other| *other < value);
         if run.len() == run.capacity() {
             run.reserve_exact(4 + run.len() / 8);
         }
@@ -33,6 +40,14 @@ impl<T: Ord + Copy> SortedSet<T> {
         } else if run.len() < run.capacity() / 2 {
             run.shrink_to_fit();
         }
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.iter().map(Vec::len).sum()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
     }
 
     /// The values that are not less than this one, in order.
@@ -80,5 +95,16 @@ mod tests {
             Ok(())
         });
         outcome.unwrap_or_else(|failure| panic!("{failure}"));
+    }
+
+    #[test]
+    fn a_value_that_was_added_many_times_stays_until_it_is_removed_as_often() {
+        let mut set = SortedSet::default();
+        (0..3 * LONGEST_RUN).for_each(|_| set.insert_one_more(7));
+        for left in (1..=3 * LONGEST_RUN).rev() {
+            assert_eq!((set.starting_at(7).count(), set.len()), (left, left));
+            set.remove(7);
+        }
+        assert!(set.is_empty());
     }
 }

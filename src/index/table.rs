@@ -1,8 +1,9 @@
 //! Rows that can be found by key or by label.
 
-use std::{hash::Hash, sync::Arc};
+use std::hash::Hash;
 
 use hashbrown::HashTable;
+use triomphe::Arc;
 
 use super::postings::{Id, Postings, Term, hash};
 use crate::model::Found;
@@ -24,7 +25,8 @@ pub trait Row: Clone {
 /// A set of rows with two indexes: one by key, and one by label.
 #[derive(Clone, Debug)]
 pub struct Table<T> {
-    /// A copy of the table shares these, and the room kept for growth is only a pointer for each.
+    /// A copy of the table shares these, and the room kept for growth is only a pointer for each. This `Arc` has no
+    /// count of weak references, which would push most rows into a larger block.
     rows: Vec<Option<Arc<T>>>,
     /// The numbers of the rows that have been removed, to use again.
     free: Vec<Id>,
