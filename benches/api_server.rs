@@ -1,11 +1,12 @@
-//! What a write through a real API server costs with Ringfence, and with the same labelling in CEL.
+//! What a write through a real API server costs with Ringfence, with the same labelling in CEL, and with a webhook that
+//! only sends a fixed patch.
 
 use std::time::Instant;
 
 use serde_json::{Value, json};
 
 use crate::{
-    RINGFENCE,
+    RINGFENCE, baseline,
     statistics::{interleave, median, ratio, spread},
     support::{
         control_plane::ControlPlane,
@@ -16,7 +17,7 @@ use crate::{
     },
 };
 
-const NAMESPACES: [&str; 4] = ["ringfence", "cel-json-patch", "cel-apply", "nothing"];
+const NAMESPACES: [&str; 5] = ["ringfence", "fixed-patch", "cel-json-patch", "cel-apply", "nothing"];
 const ROUNDS: usize = 7;
 const WRITES: usize = 300;
 const LABELLED: &str = r#""owner.ringfence/deployment.apps":"web""#;
@@ -44,19 +45,14 @@ pub fn dry_run_latency() {
     cluster.kubectl("-n ringfence-system create service externalname ringfence --external-name localhost").ok();
     let mut command = server::serve(RINGFENCE, &cluster.workspace, &cluster.authority, "tls");
     let server = Server::start(&cluster.workspace, command.arg("--kubeconfig").arg(&cluster.kubeconfig));
-    registration::register(&cluster, "ringfence", &server, |webhook| {
-        let config = webhook["clientConfig"].take();
-        let path = config["url"].as_str().and_then(|url| url.rsplit('/').next()).map(|route| format!("/{route}"));
-        let service =
-            json!({"namespace": "ringfence-system", "name": "ringfence", "port": server.address.port(), "path": path});
-        webhook["clientConfig"] = json!({"service": service, "caBundle": config["caBundle"]});
-        webhook["namespaceSelector"]["matchLabels"] = json!({"kubernetes.io/metadata.name": NAMESPACES[0]});
-    });
+    let fixed = baseline::start("fixed-patch", &cluster.workspace, &cluster.authority);
+    register(&cluster, NAMESPACES[0], &server);
+    register(&cluster, NAMESPACES[1], &fixed);
     let mutations = [
         json!({"patchType": "JSONPatch", "jsonPatch": {"expression": JSON_PATCH}}),
         json!({"patchType": "ApplyConfiguration", "applyConfiguration": {"expression": APPLY}}),
     ];
-    for (namespace, mutation) in NAMESPACES[1..].iter().zip(mutations) {
+    for (namespace, mutation) in NAMESPACES[2..].iter().zip(mutations) {
         cluster.kubectl_with("create -f -", policy(namespace, mutation)).ok();
     }
 
@@ -64,11 +60,11 @@ pub fn dry_run_latency() {
         let web = workload("Deployment", "web", json!({"app": "web"})).with("/metadata/namespace", NAMESPACES[which]);
         let (path, body, started) = (collection(&web) + "?dryRun=All", web.to_string(), Instant::now());
         let (status, stored) = cluster.request("POST", &path, &body).expect("an answer");
-        (status == 201 && stored.contains(LABELLED) == (which < 3)).then(|| started.elapsed().as_secs_f64() * 1e3)
+        (status == 201 && stored.contains(LABELLED) == (which < 4)).then(|| started.elapsed().as_secs_f64() * 1e3)
     };
-    wait_until("the webhook and the policies", || (0..4).all(|which| write(which).is_some()));
-    let times: [_; 4] = interleave(ROUNDS * WRITES, |which| write(which).expect("it is labelled"));
-    let [ours, patch, apply, nothing] = times.map(|times| Vec::from_iter(times.chunks(WRITES).map(median)));
+    wait_until("the webhook and the policies", || (0..5).all(|which| write(which).is_some()));
+    let times: [_; 5] = interleave(ROUNDS * WRITES, |which| write(which).expect("it is labelled"));
+    let [ours, fixed, patch, apply, nothing] = times.map(|times| Vec::from_iter(times.chunks(WRITES).map(median)));
     println!("  median ms: no admission {}, Ringfence {}", spread(&nothing), spread(&ours));
     println!("  CEL as a JSON patch {}, as an apply configuration {}", spread(&patch), spread(&apply));
     println!(
@@ -76,6 +72,19 @@ pub fn dry_run_latency() {
         ratio(&ours, &patch),
         ratio(&ours, &apply)
     );
+    println!("  a fixed patch: {} ms, against CEL as a JSON patch {}", spread(&fixed), ratio(&fixed, &patch));
+}
+
+/// The shipped registration for one namespace, with a `service:` reference.
+fn register(cluster: &ControlPlane, namespace: &str, server: &Server) {
+    registration::register(cluster, namespace, server, |webhook| {
+        let config = webhook["clientConfig"].take();
+        let path = config["url"].as_str().and_then(|url| url.rsplit('/').next()).map(|route| format!("/{route}"));
+        let service =
+            json!({"namespace": "ringfence-system", "name": "ringfence", "port": server.address.port(), "path": path});
+        webhook["clientConfig"] = json!({"service": service, "caBundle": config["caBundle"]});
+        webhook["namespaceSelector"]["matchLabels"] = json!({"kubernetes.io/metadata.name": namespace});
+    });
 }
 
 fn policy(namespace: &str, mutation: Value) -> String {

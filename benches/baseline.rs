@@ -1,8 +1,9 @@
 //! Small servers on Ringfence's own stack: tokio on one thread, rustls, hyper and axum.
 
-use std::sync::Arc;
+use std::{env, process::Command, sync::Arc};
 
 use axum::{Json, Router, body::Bytes, routing::post};
+use base64::{Engine, prelude::BASE64_STANDARD};
 use hyper_util::{
     rt::{TokioExecutor, TokioIo},
     server::conn::auto,
@@ -18,10 +19,17 @@ use serde::Deserialize;
 use serde_json::json;
 use tokio::net::TcpListener;
 
+use crate::support::{pki::Authority, server::Server, workspace::Workspace};
+
 const INJECTED: &str = "ringfence/injected";
+/// This does what Ringfence does to a new Deployment that is named `web`.
+const LABEL_WEB: &str = concat!(
+    r#"[{"op":"add","path":"/spec/template/metadata/labels/owner.ringfence~1deployment.apps","value":"web"},"#,
+    r#"{"op":"add","path":"/metadata/annotations","value":{"ringfence/injected":"owner.ringfence/deployment.apps"}}]"#,
+);
 
 /// The least that any webhook must do.
-fn echo_the_uid(body: &[u8]) -> Vec<u8> {
+fn echo_the_uid(body: &[u8], more_fields: &str) -> Vec<u8> {
     #[derive(Deserialize)]
     struct Review<'a> {
         #[serde(borrow)]
@@ -33,7 +41,7 @@ fn echo_the_uid(body: &[u8]) -> Vec<u8> {
     }
     let uid = serde_json::from_slice::<Review<'_>>(body).expect("a review").request.uid;
     format!(
-        r#"{{"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview","response":{{"uid":"{uid}","allowed":true}}}}"#
+        r#"{{"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview","response":{{"uid":"{uid}","allowed":true{more_fields}}}}}"#
     )
     .into()
 }
@@ -64,7 +72,14 @@ fn restore(review: AdmissionReview<DynamicObject>) -> Json<AdmissionReview<Dynam
     Json(response.into_review())
 }
 
-/// Takes `floor`, `usual` or `lean`, a certificate and a key. It announces its ports as Ringfence does.
+/// Runs the baseline of this name in a process of its own.
+pub fn start(name: &str, workspace: &Workspace, authority: &Authority) -> Server {
+    let (certificate, key) = authority.issue().write(workspace, name);
+    let mut command = Command::new(env::current_exe().expect("this program's path"));
+    Server::listening(workspace.spawn(command.args(["baseline", name]).arg(certificate).arg(key)))
+}
+
+/// Takes `floor`, `fixed-patch`, `usual` or `lean`, a certificate and a key. It announces its ports as Ringfence does.
 pub fn serve(arguments: &[String]) -> ! {
     let chain = vec![CertificateDer::from_pem_file(&arguments[1]).expect("a certificate")];
     let key = PrivateKeyDer::from_pem_file(&arguments[2]).expect("a key");
@@ -76,7 +91,12 @@ pub fn serve(arguments: &[String]) -> ! {
     config.alpn_protocols = vec![b"h2".into(), b"http/1.1".into()];
     let acceptor = tokio_rustls::TlsAcceptor::from(Arc::new(config));
     let route = match arguments[0].as_str() {
-        "floor" => post(async |body: Bytes| ([("content-type", "application/json")], echo_the_uid(&body))),
+        "floor" => post(async |body: Bytes| ([("content-type", "application/json")], echo_the_uid(&body, ""))),
+        "fixed-patch" => {
+            let patch = format!(r#","patchType":"JSONPatch","patch":"{}""#, BASE64_STANDARD.encode(LABEL_WEB));
+            let patch: &str = patch.leak();
+            post(async move |body: Bytes| ([("content-type", "application/json")], echo_the_uid(&body, patch)))
+        }
         "usual" => post(async |Json(review)| restore(review)),
         // axum's extractor tracks the path for its error messages, which has a cost.
         _ => post(async |body: Bytes| restore(serde_json::from_slice(&body).expect("a review"))),

@@ -5,7 +5,7 @@ use std::{env, fs, path::Path, process::Command};
 use serde_json::Value;
 
 use crate::{
-    RINGFENCE,
+    RINGFENCE, baseline,
     load::{cpu_per_review, h2load, wait_for_the_scan_to_rest},
     population::{App, Population},
     statistics::{interleave, ratio, spread},
@@ -35,11 +35,8 @@ fn updates() -> [(&'static str, Value, bool); 2] {
 
 pub fn deployment_update() {
     let rig = Rig::start(RINGFENCE, Population::of_apps(0).objects());
-    let (certificate, key) = rig.authority.issue().write(&rig.workspace, "baseline");
-    let [floor, usual, lean] = ["floor", "usual", "lean"].map(|name| {
-        let mut command = Command::new(env::current_exe().expect("this program's path"));
-        Server::listening(rig.workspace.spawn(command.args(["baseline", name]).arg(&certificate).arg(&key)))
-    });
+    let [floor, usual, lean] =
+        ["floor", "usual", "lean"].map(|name| baseline::start(name, &rig.workspace, &rig.authority));
     let servers = [&floor, &usual, &lean, &rig.server];
 
     for (title, review, is_patched) in updates() {

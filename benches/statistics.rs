@@ -24,7 +24,12 @@ pub fn ratio(numerators: &[f64], denominators: &[f64]) -> String {
 pub fn interleave<const N: usize>(rounds: usize, mut measure: impl FnMut(usize) -> f64) -> [Vec<f64>; N] {
     let mut results = [const { Vec::new() }; N];
     for round in 0..=rounds {
-        for which in (0..N).map(|turn| (turn + round) % N) {
+        let mut order = Vec::from_iter((0..N).map(|turn| (turn + round) % N));
+        // Each warms the caches for the next, so none may always come after the same one.
+        if (round / N) % 2 == 1 {
+            order.reverse();
+        }
+        for which in order {
             let value = measure(which);
             results[which].extend((round > 0).then_some(value));
         }
