@@ -71,7 +71,7 @@ async fn answer(state: &State, call: Call, body: Incoming) -> Result<Vec<u8>, (S
         }
     })?;
     let (reviewer, took) = (reviewer.clone(), received.elapsed());
-    // The connection's task keeps this thread until it has sent the answer, so the write waits for none of this.
+    // Over HTTP/1.1, which a `service:` reference speaks, the answer is sent before another task runs.
     tokio::spawn(async move {
         reviewer.tell(decided);
         reviewer.metrics.latency.get_or_create(&[("phase", call.phase.name())]).observe(took.as_secs_f64());

@@ -15,15 +15,22 @@ use crate::{
     },
 };
 
+/// Lines are written in batches, so only a server that has stopped has surely written them all.
+fn stop(server: &mut Server) {
+    server.signal(Signal::SIGINT);
+    assert!(server.process.child.wait().unwrap().success());
+}
+
 #[test]
 fn it_speaks_both_protocols_and_logs_each_decision_that_did_something() {
-    let it = Standalone::start(RINGFENCE, |_, _, _| {});
+    let mut it = Standalone::start(RINGFENCE, |_, _, _| {});
     for protocol in ["h2", "http/1.1"] {
         assert_eq!(it.connect(protocol).conn.alpn_protocol(), Some(protocol.as_bytes()));
     }
     assert_eq!((it.decision(), it.server.admin_page("/healthz").unwrap().0), ("deny".into(), 200));
     it.server.ask(&it.authority.client(), "/mutate", &leaky_review());
-    wait_until("the log line", || it.server.process.log().contains("decided"));
+    assert_eq!(it.server.metric("decisions_total{decision=\"deny\",rule=\"unscoped-selector\"}"), 1.0);
+    stop(&mut it.server);
     let [line] =
         Vec::from_iter(it.server.log().into_iter().filter(|line| line["message"] == "decided")).try_into().unwrap();
     assert_eq!(
@@ -31,12 +38,11 @@ fn it_speaks_both_protocols_and_logs_each_decision_that_did_something() {
         json!(["the-uid", "alpha", "deny", "unscoped-selector"])
     );
     assert!(!it.server.process.log().contains("private-text"));
-    assert_eq!(it.server.metric("decisions_total{decision=\"deny\",rule=\"unscoped-selector\"}"), 1.0);
 }
 
 #[test]
 fn what_is_no_review_gets_a_4xx_and_an_unreadable_object_is_allowed() {
-    let it = Standalone::start(RINGFENCE, |_, _, _| {});
+    let mut it = Standalone::start(RINGFENCE, |_, _, _| {});
     let client = it.authority.client();
     let (status, why) = it.server.post(&client, "/mutate", b"{}").unwrap();
     assert!(status == 400 && why.contains("kind AdmissionReview"), "{why}");
@@ -46,9 +52,8 @@ fn what_is_no_review_gets_a_4xx_and_an_unreadable_object_is_allowed() {
         it.server.ask(&client, "/validate", &leaky_review().with("/request/object/spec/selector", "private-text"));
     assert_eq!((&response["allowed"], &response["uid"]), (&json!(true), &json!("the-uid")));
     assert!(response["warnings"][0].as_str().unwrap().contains("the-uid"));
-    wait_until("the log line", || {
-        it.server.log().iter().any(|line| line["level"] == "WARN" && line["uid"] == "the-uid")
-    });
+    stop(&mut it.server);
+    assert!(it.server.log().iter().any(|line| line["level"] == "WARN" && line["uid"] == "the-uid"));
     assert!(!it.server.process.log().contains("private-text"));
 }
 

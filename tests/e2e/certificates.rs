@@ -65,13 +65,14 @@ fn a_renewal_a_new_ca_and_a_rolling_restart_fail_no_request() {
     let (first_ca, first_expiry) = (it.secret("ca.crt"), replicas[0].metric(EXPIRY));
 
     let done = AtomicBool::new(false);
-    // Pauses of different lengths make the writers overlap at times, which opens new connections.
-    let write = |pause| {
-        let writes = std::iter::repeat_with(|| (thread::sleep(Duration::from_millis(pause)), it.labels_a_workload()).1);
-        writes.take_while(|_| !done.load(Ordering::Relaxed)).collect::<Vec<_>>()
+    // Writes that overlap need several connections.
+    let three_at_once = || {
+        thread::sleep(Duration::from_millis(450));
+        thread::scope(|scope| [(); 3].map(|()| scope.spawn(|| it.labels_a_workload())).map(|it| it.join().unwrap()))
     };
+    let write = || std::iter::repeat_with(three_at_once).take_while(|_| !done.load(Ordering::Relaxed)).flatten();
     let results = thread::scope(|scope| {
-        let writers = [110, 170, 230].map(|pause| scope.spawn(move || write(pause)));
+        let writer = scope.spawn(|| Vec::from_iter(write()));
         let stop = Raise(&done);
         let restart_one = |replicas: &mut Vec<Server>| {
             replicas.extend(it.start_replicas(1, &brief));
@@ -88,9 +89,9 @@ fn a_renewal_a_new_ca_and_a_rolling_restart_fail_no_request() {
         restart_one(&mut replicas);
         restart_one(&mut replicas);
         drop(stop);
-        writers.map(|writer| writer.join().unwrap()).concat()
+        writer.join().unwrap()
     });
     let failures: Vec<_> = results.iter().filter_map(|result| result.as_ref().err()).collect();
     println!("{} writes, {} failed", results.len(), failures.len());
-    assert!(results.len() > 300 && failures.is_empty(), "{failures:#?}");
+    assert!(results.len() > 150 && failures.is_empty(), "{failures:#?}");
 }

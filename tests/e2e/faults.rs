@@ -35,7 +35,7 @@ fn warnings_about(fence: &Fence<'_>, kind: &str) -> usize {
 
 #[test]
 fn after_the_api_server_is_killed_amid_writes_the_index_equals_a_fresh_list() {
-    let cluster = ControlPlane::api_server_only(&[]);
+    let cluster = Lent::wait();
     let mut fence = Fence::off(&cluster, "churn");
     fence.switch_on("");
     cluster.kubectl("delete mutatingwebhookconfiguration churn").ok();
@@ -77,7 +77,7 @@ fn after_the_api_server_is_killed_amid_writes_the_index_equals_a_fresh_list() {
     );
     eventually(|| fence.server().metric("index_objects{kind=\"Pod\"}"), listed.len() as f64);
     assert!(fence.server().metric("index_lists_total{kind=\"Pod\"}") >= 2.0, "the watch never expired");
-    assert_eq!(warnings_about(&fence, "Pod"), 1);
+    eventually(|| warnings_about(&fence, "Pod"), 1);
 }
 
 /// Gives the fence's account the shipped rights, with these verbs alone on the core kinds named.
@@ -118,12 +118,12 @@ fn a_forbidden_kind_is_unknown_until_the_right_is_granted() {
 
     limit(&fence, &[], &[]);
     eventually(|| decision(&fence, &reader("rival")), "deny");
-    assert_eq!(warnings_about(&fence, "Pod"), 1);
+    eventually(|| warnings_about(&fence, "Pod"), 1);
 }
 
 #[test]
 fn the_job_set_crd_may_arrive_and_leave() {
-    let cluster = ControlPlane::api_server_only(&[]);
+    let cluster = Lent::wait();
     let mut fence = Fence::off(&cluster, "late");
     fence.switch_on("");
     eventually(|| fence.server().metric("index_synced"), KINDS);
@@ -167,7 +167,7 @@ fn deeply_nested_managed_fields_break_neither_a_list_nor_a_watch() {
 
 #[test]
 fn a_job_set_crd_that_cannot_be_listed_does_not_keep_a_replica_unready() {
-    let cluster = ControlPlane::api_server_only(&[]);
+    let cluster = Lent::wait();
     let mut fence = Fence::off(&cluster, "broken-crd");
     cluster.install_crds();
     wait_until("the CRD", || fence.send("create", &workload("JobSet", "stored", json!({}))).succeeded());

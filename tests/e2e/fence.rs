@@ -4,10 +4,11 @@ use std::sync::LazyLock;
 
 use crate::{
     prelude::*,
-    support::{self, registration, server},
+    support::{self, kubectl::as_kubectl_shows, registration, server},
 };
 
 pub const RINGFENCE: &str = env!("CARGO_BIN_EXE_ringfence");
+const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 /// Runs the program in the project's folder. The arguments are split at spaces.
 pub fn ringfence(arguments: &str, input: impl AsRef<[u8]>) -> Output {
@@ -89,10 +90,17 @@ impl<'a> Fence<'a> {
         self.cluster.kubectl_with(&format!("-n {} {verb} {unchecked} -f -", self.namespace), object.to_string())
     }
 
-    /// Returns what was stored.
+    /// Does what `kubectl apply` does, and returns what was stored. A new object needs no kubectl, which is slow to start.
     #[track_caller]
     pub fn apply(&self, object: &Value) -> Value {
-        self.send("apply -o json", object).ok().json()
+        let placed = object.clone().with("/metadata/namespace", self.namespace.as_str());
+        let collection = collection(&placed);
+        if self.cluster.request("GET", &format!("{collection}/{}", name(object)), "").unwrap().0 != 404 {
+            return self.send("apply -o json", object).ok().json();
+        }
+        let applied = placed.clone().annotated(LAST_APPLIED, &placed.to_string());
+        let path = format!("{collection}?fieldManager=kubectl-client-side-apply");
+        as_kubectl_shows(self.cluster.answer_to("POST", &path, &applied))
     }
 
     pub fn dry_run(&self, object: &Value) -> Output {
@@ -101,7 +109,7 @@ impl<'a> Fence<'a> {
 
     #[track_caller]
     pub fn get(&self, what: &str) -> Value {
-        self.kubectl(&format!("get {what} -o json")).ok().json()
+        self.cluster.get(&self.namespace, what)
     }
 
     pub fn names(&self, what: &str) -> Vec<String> {

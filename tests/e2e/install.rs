@@ -85,9 +85,14 @@ fn with_every_replica_dead_only_what_was_asked_to_fail_closed_does() {
     let web = workload("Deployment", "web", json!({"app": "web"}));
     let of_cache = [leaky(), web.clone().owned_by(&cache("alpha")), pod("p", json!({})).owned_by(&cache("alpha"))];
     let statuses = |namespace| of_cache.each_ref().map(|object| it.try_create(namespace, object).0);
+    let failed_open = || {
+        let (_, metrics) = it.cluster.request("GET", "/metrics", "").unwrap();
+        let series = "apiserver_admission_webhook_fail_open_count{name=\"workloads.admission.ringfence\"";
+        metrics.lines().find(|line| line.starts_with(series)).map(String::from)
+    };
+    let before = failed_open();
     assert_eq!(statuses("default"), [201; 3]);
-    let (_, metrics) = it.cluster.request("GET", "/metrics", "").unwrap();
-    assert!(metrics.contains("apiserver_admission_webhook_fail_open_count{name=\"workloads.admission.ringfence\""));
+    assert_ne!(failed_open(), before);
 
     let repair = json!({"owners": [{"group": "example.com", "kind": "Cache", "selector": "repair"}], "exemptNamespaces": ["kube-*"]});
     it.helm("upgrade", json!({"config": repair})).ok();

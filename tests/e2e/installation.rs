@@ -22,7 +22,7 @@ pub const REGISTRATIONS: &str = "mutatingwebhookconfigurations,validatingwebhook
 type Backends = Arc<Mutex<Vec<(SocketAddr, SocketAddr)>>>;
 
 pub struct Installation {
-    pub cluster: ControlPlane,
+    pub cluster: Lent,
     port: u16,
     backends: Backends,
 }
@@ -30,11 +30,8 @@ pub struct Installation {
 impl Installation {
     pub fn new() -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let this = Self {
-            cluster: ControlPlane::api_server_only(&[]),
-            port: listener.local_addr().unwrap().port(),
-            backends: Backends::default(),
-        };
+        let this =
+            Self { cluster: Lent::wait(), port: listener.local_addr().unwrap().port(), backends: Backends::default() };
         let backends = this.backends.clone();
         thread::spawn(move || proxy(&listener, &backends));
         this
@@ -51,7 +48,7 @@ impl Installation {
     }
 
     pub fn get(&self, what: &str) -> Value {
-        self.cluster.kubectl(&format!("-n {NAMESPACE} get {what} -o json")).ok().json()
+        self.cluster.get(NAMESPACE, what)
     }
 
     /// Starts them all before it waits for any.
@@ -78,18 +75,14 @@ impl Installation {
     }
 
     pub fn secret(&self, key: &str) -> String {
-        let secret = self
-            .cluster
-            .kubectl(&format!("-n {NAMESPACE} get secret/ringfence-tls --ignore-not-found -o json"))
-            .ok()
-            .stdout;
-        serde_json::from_str(&secret).map_or_else(|_| String::new(), |secret: Value| decode(&secret["data"][key]))
+        decode(&self.get("secret/ringfence-tls")["data"][key])
     }
 
     /// The distinct caBundles of all the webhooks.
     pub fn bundles(&self) -> Vec<String> {
-        let configurations = self.get(REGISTRATIONS);
-        let webhooks = items(&configurations).iter().flat_map(|it| it["webhooks"].as_array().unwrap());
+        let read = |resource| self.cluster.read(&format!("/apis/admissionregistration.k8s.io/v1/{resource}"));
+        let lists = Vec::from_iter(REGISTRATIONS.split(',').map(read));
+        let webhooks = lists.iter().flat_map(items).flat_map(|it| it["webhooks"].as_array().unwrap());
         let mut bundles: Vec<_> = webhooks.map(|webhook| decode(&webhook["clientConfig"]["caBundle"])).collect();
         bundles.dedup();
         bundles

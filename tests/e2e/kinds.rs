@@ -63,7 +63,7 @@ fn configured_kinds_are_judged_and_never_patched_while_their_crds_and_their_rows
 
 #[test]
 fn the_replica_sets_and_pods_of_a_rollout_are_its_releases_own() {
-    let cluster = ControlPlane::api_server_only(&[]);
+    let cluster = Lent::wait();
     cluster.create(&crd("argoproj.io", "v1alpha1", "Rollout"));
     cluster.kubectl("-n default create serviceaccount default").ok();
     let install = |release: &str| {

@@ -16,6 +16,7 @@ mod install;
 mod installation;
 mod kinds;
 mod large_objects;
+mod lent;
 mod namespaces;
 mod operators;
 mod outages;
@@ -34,6 +35,7 @@ mod prelude {
 
     pub use crate::{
         fence::{Fence, RINGFENCE, cluster, cluster_for_bulk, ringfence},
+        lent::Lent,
         support::{
             control_plane::ControlPlane, eventually, kubectl::Output, objects::*, project_file, server::Server,
             wait_for, wait_until,

@@ -30,7 +30,7 @@ fn install_the_policy(fence: &Fence<'_>, values: Value) -> bool {
     let policy = Vec::from_iter(rendered.iter().filter(is_policy));
     assert_eq!(policy.len(), if tools::has_admission_policies() { 2 } else { 0 });
     for object in &policy {
-        fence.apply(object);
+        fence.send("apply", object).ok();
     }
     let plain = workload("JobSet", "probe", json!({}));
     let labels = format!("{}/metadata/labels", template_of("JobSet"));
@@ -131,7 +131,7 @@ fn the_policy_leaves_alone_the_namespaces_that_are_exempt_or_off() {
         [("by-name", "warn"), ("by-pattern", "warn"), ("by-label", "off"), ("by-default", ""), ("opted-in", "warn")]
     {
         let namespace = namespace(name).labelled("fence", "covered").labelled("ringfence/mode", mode);
-        fence.apply(&namespace);
+        fence.cluster.create(&namespace);
         let stored = create(&fence, &labelled.clone().with("/metadata/namespace", name));
         let is_restored = replace(&fence, &stored, &plain).unwrap()["spec"] == stored["spec"];
         assert_eq!(is_restored, has_policy && name == "opted-in", "{name}");

@@ -7,6 +7,7 @@ use nix::sys::signal::Signal;
 use crate::{
     installation::{Installation, REGISTRATIONS, leaky},
     prelude::*,
+    support::free_port,
 };
 
 const LEAKS: &str = "findings{namespace=\"default\",rule=\"crosses-owners\",action=\"deny\"}";
@@ -21,7 +22,7 @@ impl Installation {
     }
 
     fn all(&self, what: &str) -> Vec<Value> {
-        items(&self.kubectl(&format!("get {what} -o json")).json()).to_vec()
+        items(&self.cluster.get("default", what)).to_vec()
     }
 
     fn ringfence(&self, arguments: &str) -> Output {
@@ -157,8 +158,11 @@ fn status_and_audit_lead_the_way_in_from_nothing_to_enforce() {
         unusable.stderr
     );
     assert_eq!(it.ringfence("status").code, Some(2));
-    it.cluster.kill_api_server();
-    assert_eq!(it.ringfence("status").code, Some(2));
+    let nowhere = fs::read_to_string(&it.cluster.kubeconfig).unwrap();
+    let nowhere = nowhere.replace(&it.cluster.url, &format!("https://127.0.0.1:{}", free_port()));
+    let nowhere = it.cluster.workspace.write("nowhere.kubeconfig", nowhere);
+    let unreachable = ringfence(&format!("status --kubeconfig {}", nowhere.display()), "");
+    assert!(unreachable.code == Some(2) && unreachable.stderr.contains("refused"), "{unreachable:?}");
 }
 
 #[test]

@@ -77,7 +77,7 @@ fn only_a_new_selector_or_port_is_worth_a_call() {
 
 #[test]
 fn the_monitors_crds_may_arrive_one_at_a_time_and_leave() {
-    let cluster = ControlPlane::api_server_only(&[]);
+    let cluster = Lent::wait();
     let mut fence = Fence::off(&cluster, "late-monitors");
     fence.switch_on("");
     let crds = documents(&fs::read_to_string(project_file("tests/data/crds.yaml")).unwrap());

@@ -16,7 +16,7 @@ use ureq::Agent;
 
 use super::{
     free_port,
-    kubectl::Output,
+    kubectl::{self, Output},
     objects, pki,
     pki::Authority,
     project_file, registration, tools, wait_until,
@@ -188,6 +188,15 @@ impl ControlPlane {
     #[track_caller]
     pub fn read(&self, path: &str) -> Value {
         self.answer_to("GET", path, &Value::Null)
+    }
+
+    /// What `kubectl get -o json` gives. kubectl is slow to start, so the common kinds are read without it.
+    #[track_caller]
+    pub fn get(&self, namespace: &str, what: &str) -> Value {
+        match kubectl::path_of(namespace, what) {
+            Some(path) => kubectl::as_kubectl_shows(self.read(&path)),
+            None => self.kubectl(&format!("-n {namespace} get {what} -o json")).ok().json(),
+        }
     }
 
     /// Returns what was stored.

@@ -1,4 +1,4 @@
-//! Runs kubectl and helm.
+//! Runs kubectl and helm, or gives what kubectl would.
 
 use std::{
     io::Write,
@@ -6,6 +6,8 @@ use std::{
 };
 
 use serde_json::Value;
+
+use super::objects::Build;
 
 /// What a program printed, and how it ended.
 #[derive(Debug)]
@@ -50,4 +52,37 @@ impl Output {
     pub fn json(&self) -> Value {
         serde_json::from_str(&self.stdout).unwrap_or_else(|_| panic!("no JSON in {self:#?}"))
     }
+}
+
+/// The path that `kubectl -n NAMESPACE get WHAT` would ask for, if WHAT is one of the common kinds, with a name or with
+/// selectors.
+pub fn path_of(namespace: &str, what: &str) -> Option<String> {
+    let (target, flags) = what.split_once(' ').unwrap_or((what, ""));
+    let (kind, name) = target.split_once('/').unwrap_or((target, ""));
+    let kind = kind.trim_end_matches('s');
+    let (prefix, resource) = match kind {
+        "pod" | "service" | "secret" | "configmap" | "event" => ("api/v1", kind),
+        "deployment" | "replicaset" | "statefulset" | "controllerrevision" => ("apis/apps/v1", kind),
+        "job" => ("apis/batch/v1", kind),
+        "pdb" => ("apis/policy/v1", "poddisruptionbudget"),
+        "hpa" => ("apis/autoscaling/v2", "horizontalpodautoscaler"),
+        _ => return None,
+    };
+    let query = flags.replace("-l ", "labelSelector=").replace("--field-selector ", "fieldSelector=").replace(' ', "&");
+    let path = format!("/{prefix}/namespaces/{namespace}/{resource}s/{name}");
+    Some(format!("{}?{query}", path.trim_end_matches('/')))
+}
+
+/// An object or a list without managed fields, and with the type of each item.
+pub fn as_kubectl_shows(mut answer: Value) -> Value {
+    let version = answer["apiVersion"].clone();
+    let kind = answer["kind"].as_str().unwrap_or_default().trim_end_matches("List").to_owned();
+    if let Some(Value::Array(items)) = answer.get_mut("items") {
+        let typed = |item: Value| item.with("/apiVersion", version.clone()).with("/kind", kind.as_str());
+        *items = items.drain(..).map(typed).map(as_kubectl_shows).collect();
+    }
+    if let Some(Value::Object(metadata)) = answer.get_mut("metadata") {
+        metadata.shift_remove("managedFields");
+    }
+    answer
 }

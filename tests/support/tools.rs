@@ -33,9 +33,10 @@ pub struct Release {
 
 pub fn command(program: &str) -> Command {
     let mut command = Command::new(find(program));
-    // These are all Go programs, which by default spend much of a short life collecting garbage.
+    // These are all Go programs. By default they spend much of a short life collecting garbage, and their idle threads
+    // spin on processors that the other tests need.
     if !IS_A_BENCHMARK {
-        command.env("GOGC", "400");
+        command.env("GOGC", "400").env("GOMAXPROCS", "1");
     }
     command
 }
