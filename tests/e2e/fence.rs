@@ -85,8 +85,12 @@ impl<'a> Fence<'a> {
 
     /// `kubectl VERB -f -`, with the object on its input.
     pub fn send(&self, verb: &str, object: &Value) -> Output {
-        // To validate, kubectl would parse the API's schema each time.
-        let unchecked = if verb.starts_with("diff") || verb.starts_with("delete") { "" } else { "--validate=false" };
+        // To validate, and to make a patch, kubectl would parse the API's schema each time.
+        let unchecked = match verb.split(' ').next() {
+            Some("diff" | "delete") => "",
+            Some("apply") => "--validate=false --openapi-patch=false",
+            _ => "--validate=false",
+        };
         self.cluster.kubectl_with(&format!("-n {} {verb} {unchecked} -f -", self.namespace), object.to_string())
     }
 

@@ -57,7 +57,7 @@ pub fn wait_for<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
 
 /// A probe that runs kubectl is costly, and must leave the processors to what it waits for.
 fn pause_after(probed: Instant) {
-    sleep((2 * probed.elapsed()).clamp(Duration::from_millis(100), Duration::from_secs(1)));
+    sleep((2 * probed.elapsed()).clamp(Duration::from_millis(150), Duration::from_secs(1)));
 }
 
 #[track_caller]
