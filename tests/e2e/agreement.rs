@@ -194,6 +194,7 @@ fn the_webhook_audit_check_and_the_endpoint_controller_agree_on_every_scenario()
             let (name, namespace) = (name(service), namespace(service));
             let offline = verdict(&checked, service);
             scenario.assert_expects(name, &offline);
+            eventually(|| verdict(&on_cluster(&format!("audit -n {namespace}")), service), offline.clone());
             // A denial gives the first of its rules only.
             let rules = offline.1.iter().take(if offline.0 == "deny" { 1 } else { usize::MAX }).cloned().collect();
             eventually(|| webhook_verdict(cluster, service), (offline.0.clone(), rules));
@@ -207,15 +208,6 @@ fn the_webhook_audit_check_and_the_endpoint_controller_agree_on_every_scenario()
                 cluster.endpoints(namespace, name).iter().eq(&pods).then_some(pods.len())
             });
         }
-    }
-    let verdicts = |report: &Value| {
-        let services = objects.iter().filter(|object| object["kind"] == "Service");
-        Vec::from_iter(services.map(|service| (namespace(service), name(service), verdict(report, service))))
-    };
-    eventually(|| verdicts(&on_cluster("audit -A")), verdicts(&checked));
-    for service in objects.iter().filter(|object| object["kind"] == "Service").step_by(5) {
-        let of_its_namespace = on_cluster(&format!("audit -n {}", namespace(service)));
-        assert_eq!(verdict(&of_its_namespace, service), verdict(&checked, service), "{}", namespace(service));
     }
     assert!(pods_compared >= 30, "only {pods_compared} pods were behind a Service");
     assert_the_scan_agrees(&fence, &objects);

@@ -67,7 +67,7 @@ fn a_renewal_a_new_ca_and_a_rolling_restart_fail_no_request() {
     let done = AtomicBool::new(false);
     // Writes that overlap need several connections.
     let three_at_once = || {
-        thread::sleep(Duration::from_millis(450));
+        thread::sleep(Duration::from_millis(300));
         thread::scope(|scope| [(); 3].map(|()| scope.spawn(|| it.labels_a_workload())).map(|it| it.join().unwrap()))
     };
     let write = || std::iter::repeat_with(three_at_once).take_while(|_| !done.load(Ordering::Relaxed)).flatten();
@@ -93,5 +93,5 @@ fn a_renewal_a_new_ca_and_a_rolling_restart_fail_no_request() {
     });
     let failures: Vec<_> = results.iter().filter_map(|result| result.as_ref().err()).collect();
     println!("{} writes, {} failed", results.len(), failures.len());
-    assert!(results.len() > 150 && failures.is_empty(), "{failures:#?}");
+    assert!(results.len() > 300 && failures.is_empty(), "{failures:#?}");
 }
