@@ -18,7 +18,7 @@ use crate::{
 /// Lines are written in batches, so only a server that has stopped has surely written them all.
 fn stop(server: &mut Server) {
     server.signal(Signal::SIGINT);
-    assert!(server.process.child.wait().unwrap().success());
+    eventually(|| server.process.child.try_wait().unwrap().and_then(|status| status.code()), Some(0));
 }
 
 #[test]
@@ -108,8 +108,7 @@ fn when_nothing_reads_the_log_lines_are_dropped_and_it_still_answers_and_stops()
     }
     assert!(server.metric("log_lines_dropped_total") > 0.0);
     assert_eq!(server.admin_page("/healthz").unwrap().0, 200);
-    server.signal(Signal::SIGINT);
-    eventually(|| server.process.child.try_wait().unwrap().and_then(|status| status.code()), Some(0));
+    stop(&mut server);
 }
 
 #[test]
