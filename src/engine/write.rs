@@ -63,7 +63,9 @@ fn enforce(phase: Phase, write: Write<'_>, context: Context<'_>) -> Outcome {
     // Pods and workloads are judged in either phase, so that they need only the one call that labels them.
     let will_arrive = !write.kind.is_selecting() || (phase == Phase::Validate && outcome.denial().is_none());
     if will_arrive && let Some(newcomer) = Newcomer::reduce(write, &outcome.edits, context) {
-        if let Newcomer::Workload { workload, .. } = &newcomer {
+        if let Newcomer::Workload { workload, .. } = &newcomer
+            && workload.has_something_to_judge()
+        {
             let after = newcomer.included_in(context.view);
             let findings = workload::findings(workload, Context { view: &after, ..context });
             workload::add(findings, workload, || recipient(write), context, &mut outcome);

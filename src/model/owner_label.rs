@@ -21,12 +21,17 @@ pub struct OwnerLabel {
 
 impl OwnerLabel {
     pub fn new(group: &str, kind: &str, name: &str) -> Self {
-        let mut qualified = kind.to_ascii_lowercase();
-        if !group.is_empty() {
-            qualified.extend([".", group]);
-        }
-        Self { key: [PREFIX, &encode(qualified)].concat(), value: encode(name.to_owned()) }
+        Self { key: key(group, kind), value: encode(name.to_owned()) }
     }
+}
+
+/// The key of the label for any owner of this kind.
+pub fn key(group: &str, kind: &str) -> String {
+    let mut qualified = kind.to_ascii_lowercase();
+    if !group.is_empty() {
+        qualified.extend([".", group]);
+    }
+    [PREFIX, &encode(qualified)].concat()
 }
 
 /// Whether Ringfence labels the pods of such an object.
@@ -82,7 +87,6 @@ mod tests {
 
     #[test]
     fn a_key_is_the_kind_in_lower_case_and_its_group() {
-        let key = |group, kind| OwnerLabel::new(group, kind, "alpha").key;
         assert_eq!(key("flux-framework.org", "MiniCluster"), "owner.ringfence/minicluster.flux-framework.org");
         assert_eq!(key("batch", "Job"), "owner.ringfence/job.batch");
         assert_eq!(key("", "Pod"), "owner.ringfence/pod");

@@ -108,7 +108,7 @@ fn label_templates(
 
     let templates = PodTemplateRef::all(kind, object);
     let listed = InjectedList::of([object].into_iter().chain(write.old));
-    let own_key = kind.is_workload().then(|| OwnerLabel::new(kind.group(), kind.name(), "-").key);
+    let own_key = kind.is_workload().then(|| owner_label::key(kind.group(), kind.name()));
     let topology = spread::topology(write, settings, mutation);
     let stored = write.old.and_then(|old| PodTemplateRef::all(kind, old).pop()).map(|template| template.labels());
     let mut record = InjectedList::default();
