@@ -32,11 +32,14 @@ struct Concerned<'a> {
 pub fn judge(newcomer: &Newcomer, context: Context<'_>, outcome: &mut Outcome) {
     let mut gaps = Vec::new();
     let all_concerned = concerned(newcomer, context, &mut gaps);
+    if all_concerned.is_empty() {
+        return outcome.record_gaps(&gaps);
+    }
 
     let matches = context.limits.matches / all_concerned.len().clamp(1, MOST_SHARES);
     let before = Context { limits: Limits { matches, ..context.limits }, ..context };
     let view_after = newcomer.included_in(context.view);
-    for concerned in all_concerned {
+    for concerned in all_concerned.into_iter().take_while(|_| !context.view.is_spent()) {
         let Ok(mut after) = Selection::for_judging(concerned.subject, Context { view: &view_after, ..before }) else {
             continue;
         };

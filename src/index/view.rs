@@ -291,4 +291,8 @@ impl View for NamespaceView<'_> {
     fn is_assumed(&self) -> bool {
         self.name().is_some() && self.index.assumed_namespace.as_deref() == self.name()
     }
+
+    fn is_spent(&self) -> bool {
+        self.work_budget.is_some_and(WorkBudget::is_spent)
+    }
 }

@@ -156,4 +156,8 @@ impl View for Overlay<'_> {
     fn is_assumed(&self) -> bool {
         self.stored.is_assumed()
     }
+
+    fn is_spent(&self) -> bool {
+        self.stored.is_spent()
+    }
 }

@@ -93,6 +93,9 @@ pub trait View {
 
     /// Whether some of its objects are here only because their manifests name no namespace.
     fn is_assumed(&self) -> bool;
+
+    /// Whether its work budget has run out. Whatever is made of its answers is then thrown away, so a loop may as well end.
+    fn is_spent(&self) -> bool;
 }
 
 impl<'v> dyn View + 'v {
