@@ -89,6 +89,10 @@ impl Decided {
     pub fn has_a_patch(&self) -> bool {
         !self.outcome.edits.is_empty()
     }
+
+    pub fn has_a_log_line(&self) -> bool {
+        self.logged.is_some()
+    }
 }
 
 /// What has been gathered for one review, besides the index.

@@ -70,12 +70,14 @@ async fn answer(state: &State, call: Call, body: Incoming) -> Result<Vec<u8>, (S
             (StatusCode::INTERNAL_SERVER_ERROR, Fault::Panic, error.to_string())
         }
     })?;
-    let (reviewer, took) = (reviewer.clone(), received.elapsed());
-    // Over HTTP/1.1, which a `service:` reference speaks, the answer is sent before another task runs.
-    tokio::spawn(async move {
+    reviewer.metrics.latency.get_or_create(&[("phase", call.phase.name())]).observe(received.elapsed().as_secs_f64());
+    if decided.has_a_log_line() {
+        // Over HTTP/1.1, which a `service:` reference speaks, the answer is sent before another task runs.
+        let reviewer = reviewer.clone();
+        tokio::spawn(async move { reviewer.tell(decided) });
+    } else {
         reviewer.tell(decided);
-        reviewer.metrics.latency.get_or_create(&[("phase", call.phase.name())]).observe(took.as_secs_f64());
-    });
+    }
     Ok(body)
 }
 
