@@ -6,6 +6,7 @@ mod admin;
 mod body;
 mod config_file;
 mod fights;
+mod first_tries;
 mod listener;
 mod live_reads;
 mod logging;

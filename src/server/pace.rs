@@ -3,7 +3,7 @@
 //! A review only reads until it has its answer, so it can be given up and made again. It has up to three tries:
 //!
 //! 1. Where it arrives, with a small work budget. Nearly all end here.
-//! 2. On another thread, with the same work budget. If that runs out, this try works out the patch alone.
+//! 2. On another thread, for its patch alone. If the first was given up for the object's size, it is repeated there first.
 //! 3. In full, once it is its namespace's turn. If that takes too long, the answer of the second try is sent.
 
 use std::{
@@ -15,8 +15,9 @@ use tokio::{runtime::Handle, task::spawn_blocking, time::timeout_at};
 
 use super::{
     body::Held,
+    first_tries::FirstTries,
     reviewer::{Answer, Call, Reviewer, Unanswered},
-    turns::{Turn, Turns},
+    turns::{Turn, Turns, namespace_in},
 };
 use crate::{index::WorkBudget, rules::Write};
 
@@ -29,8 +30,6 @@ const BRIEF_OBJECTS: usize = 256;
 const THREADS: usize = 4;
 /// An answer that has a patch waits no longer than this for the turn of its third try.
 const PATIENCE_OF_A_PATCH: Duration = Duration::from_millis(200);
-/// The API server writes a request's namespace ahead of its user and its objects.
-const NAMESPACE_IS_WITHIN: usize = 4 << 10;
 
 /// Which try it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,32 +43,46 @@ pub enum Pace {
     Unhurried,
 }
 
-/// A try was given up.
-#[derive(Debug, thiserror::Error)]
-#[error("the review needs more time")]
-pub struct TooLong;
+/// Why a try was given up.
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+pub enum TooLong {
+    #[error("the review is too large for a brief try")]
+    LargeObject,
+    #[error("the review needs more time")]
+    MuchWork,
+}
 
-/// The threads for the reviews that are not brief. Patches have their own, so that they never wait for findings.
+/// The threads for each try. Patches have their own, so that they never wait for findings.
 pub struct Pacer {
+    first_tries: FirstTries,
     patches: Turns,
     findings: Turns,
 }
 
 impl Default for Pacer {
     fn default() -> Self {
-        Self { patches: Turns::of(THREADS), findings: Turns::of(THREADS) }
+        Self { first_tries: FirstTries::default(), patches: Turns::of(THREADS), findings: Turns::of(THREADS) }
     }
 }
 
 impl Pacer {
     pub async fn review(&self, reviewer: &Arc<Reviewer>, call: Call, body: Held) -> Result<Answer, Unanswered> {
-        match reviewer.review(call, &body.bytes, Pace::Brief).await {
-            Err(Unanswered::TooLong(_)) => Box::pin(self.review_apart(reviewer, call, Arc::new(body))).await,
-            answer => answer,
-        }
+        let first_try = || reviewer.review(call, &body.bytes, Pace::Brief);
+        let second_try: &[Pace] = match self.first_tries.make(|| namespace_in(&body.bytes), first_try).await {
+            Err(Unanswered::TooLong(TooLong::LargeObject)) => &[Pace::Bounded, Pace::PatchOnly],
+            Err(Unanswered::TooLong(TooLong::MuchWork)) => &[Pace::PatchOnly],
+            answer => return answer,
+        };
+        Box::pin(self.review_apart(reviewer, call, Arc::new(body), second_try)).await
     }
 
-    async fn review_apart(&self, reviewer: &Arc<Reviewer>, call: Call, body: Arc<Held>) -> Result<Answer, Unanswered> {
+    async fn review_apart(
+        &self,
+        reviewer: &Arc<Reviewer>,
+        call: Call,
+        body: Arc<Held>,
+        second_try: &'static [Pace],
+    ) -> Result<Answer, Unanswered> {
         let namespace = namespace_in(&body.bytes);
         let on_a_thread = |turn: Turn, paces: &'static [Pace]| {
             let (reviewer, body) = (reviewer.clone(), body.clone());
@@ -77,12 +90,13 @@ impl Pacer {
                 let _turn = turn;
                 let mut answers =
                     paces.iter().map(|pace| Handle::current().block_on(reviewer.review(call, &body.bytes, *pace)));
-                answers.find(|answer| !matches!(answer, Err(Unanswered::TooLong(_)))).unwrap_or(Err(TooLong.into()))
+                let finished = answers.find(|answer| !matches!(answer, Err(Unanswered::TooLong(_))));
+                finished.unwrap_or(Err(TooLong::MuchWork.into()))
             });
             async { tries.await? }
         };
-        let turn = self.patches.wait(&namespace).await.ok_or(TooLong)?;
-        let so_far = on_a_thread(turn, &[Pace::Bounded, Pace::PatchOnly]).await?;
+        let turn = self.patches.wait(&namespace).await.ok_or(TooLong::MuchWork)?;
+        let so_far = on_a_thread(turn, second_try).await?;
         if so_far.decided.is_whole {
             return Ok(so_far);
         }
@@ -101,13 +115,6 @@ impl Pacer {
     }
 }
 
-/// The namespace whose turn a review must wait for. Decoding it is part of the work, so this goes by its text.
-fn namespace_in(body: &[u8]) -> String {
-    let opening = String::from_utf8_lossy(&body[..body.len().min(NAMESPACE_IS_WITHIN)]);
-    let after_the_key = opening.split_once("\"namespace\":").map_or("", |(_, rest)| rest);
-    after_the_key.split('"').nth(1).unwrap_or_default().into()
-}
-
 impl Pace {
     pub fn allows_body(self, body: &[u8]) -> Result<(), TooLong> {
         self.allows(body.len() <= BRIEF_BYTES)
@@ -122,20 +129,17 @@ impl Pace {
     pub fn with_work_budget<T>(self, look: impl FnOnce(Option<&WorkBudget>) -> T) -> Result<T, TooLong> {
         let work_budget = WorkBudget::of(BRIEF_OBJECTS);
         let seen = look(matches!(self, Self::Brief | Self::Bounded).then_some(&work_budget));
-        if work_budget.is_spent() { Err(TooLong) } else { Ok(seen) }
+        if work_budget.is_spent() { Err(TooLong::MuchWork) } else { Ok(seen) }
     }
 
     fn allows(self, is_small: bool) -> Result<(), TooLong> {
-        if is_small || self != Self::Brief { Ok(()) } else { Err(TooLong) }
+        if is_small || self != Self::Brief { Ok(()) } else { Err(TooLong::LargeObject) }
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use ringfence_test_support::{
-        objects::{Build, cache, review, service, workload},
-        project_file,
-    };
+    use ringfence_test_support::objects::{Build, cache, review, service, workload};
     use serde_json::{Value, json};
 
     use super::*;
@@ -199,13 +203,5 @@ mod tests {
             plain.clone().annotated("ringfence/injected", "team").with("/spec/template/metadata/labels/team", "a");
         let answer = ask(&pacer, Phase::Mutate, review("quiet", &plain, Some(&stored)), NO_HURRY).await;
         assert!(answer["patch"].is_string() && answer["warnings"].is_null(), "{answer}");
-    }
-
-    #[test]
-    fn the_namespace_is_found_in_what_an_api_server_sends() {
-        for path in std::fs::read_dir(project_file("tests/data/reviews")).unwrap().map(|entry| entry.unwrap().path()) {
-            let body = std::fs::read(path).unwrap();
-            assert_eq!(serde_json::from_slice::<Value>(&body).unwrap()["request"]["namespace"], namespace_in(&body));
-        }
     }
 }

@@ -1,4 +1,4 @@
-//! Lends threads to the namespaces in turn, so that a busy one keeps no other waiting.
+//! Lends something scarce, such as a thread, to the namespaces in turn, so that a busy one keeps no other waiting.
 
 use std::{
     collections::HashMap,
@@ -12,13 +12,15 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 const ROOM: usize = 4 << 20;
 /// A small review counts as this many bytes, so that 256 wait at most.
 const SMALLEST: usize = 16 << 10;
+/// The API server writes a request's namespace ahead of its user and its objects.
+const NAMESPACE_IS_WITHIN: usize = 4 << 10;
 
-/// A few threads, of which a namespace has one at a time.
+/// A few places, of which a namespace has one at a time.
 ///
-/// Only the first review of each namespace queues for a thread, and queues are fair. So the namespaces take turns.
+/// Only the first review of each namespace queues for a place, and queues are fair. So the namespaces take turns.
 /// Whoever stops waiting leaves the queue.
 pub struct Turns {
-    threads: Arc<Semaphore>,
+    places: Arc<Semaphore>,
     queues: Mutex<HashMap<String, Weak<Queue>>>,
 }
 
@@ -28,22 +30,26 @@ struct Queue {
     room: Semaphore,
 }
 
-/// The right to a thread, until this is dropped.
+/// The right to a place, until this is dropped.
 pub struct Turn {
     _permits: [OwnedSemaphorePermit; 2],
     _queue: Arc<Queue>,
 }
 
 impl Turns {
-    pub fn of(threads: usize) -> Self {
-        Self { threads: Arc::new(Semaphore::new(threads)), queues: Mutex::default() }
+    pub fn of(places: usize) -> Self {
+        Self { places: Arc::new(Semaphore::new(places)), queues: Mutex::default() }
+    }
+
+    pub fn are_all_taken(&self) -> bool {
+        self.places.available_permits() == 0
     }
 
     pub async fn wait(&self, namespace: &str) -> Option<Turn> {
         let queue = self.queue(namespace);
         let front = queue.front.clone().acquire_owned().await.ok()?;
-        let thread = self.threads.clone().acquire_owned().await.ok()?;
-        Some(Turn { _permits: [front, thread], _queue: queue })
+        let place = self.places.clone().acquire_owned().await.ok()?;
+        Some(Turn { _permits: [front, place], _queue: queue })
     }
 
     /// The same for a review of this size, but `None` at once if the namespace has too many waiting.
@@ -65,9 +71,20 @@ impl Turns {
     }
 }
 
+/// The namespace whose turn a review must wait for. Decoding it is part of the work, so this goes by its text.
+pub fn namespace_in(body: &[u8]) -> String {
+    const KEY: &[u8] = b"\"namespace\":";
+    let opening = &body[..body.len().min(NAMESPACE_IS_WITHIN)];
+    let key_at = opening.windows(KEY.len()).position(|bytes| bytes == KEY);
+    let name = key_at.and_then(|start| opening[start + KEY.len()..].split(|byte| *byte == b'"').nth(1));
+    String::from_utf8_lossy(name.unwrap_or_default()).into()
+}
+
 #[cfg(test)]
 mod tests {
     use futures::{FutureExt, poll};
+    use ringfence_test_support::project_file;
+    use serde_json::Value;
 
     use super::*;
 
@@ -93,5 +110,13 @@ mod tests {
         assert!(poll!(&mut waiting).is_pending());
         assert!(turns.wait_if_there_is_room("busy", 1).await.is_none());
         assert!(turns.wait_if_there_is_room("quiet", 1).await.is_some());
+    }
+
+    #[test]
+    fn the_namespace_is_found_in_what_an_api_server_sends() {
+        for path in std::fs::read_dir(project_file("tests/data/reviews")).unwrap().map(|entry| entry.unwrap().path()) {
+            let body = std::fs::read(path).unwrap();
+            assert_eq!(serde_json::from_slice::<Value>(&body).unwrap()["request"]["namespace"], namespace_in(&body));
+        }
     }
 }
