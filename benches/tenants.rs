@@ -23,25 +23,31 @@ use crate::{
 };
 
 const ROUNDS: usize = 7;
+const CREATE: &str = "create.json";
+/// 300 of these are more than the budget for bodies holds.
+const LARGE_CREATE: &str = "large-create.json";
 
 /// 1,000 StatefulSets under 60 leaky Services, beside a namespace that has nothing.
 fn with_a_busy_namespace() -> Rig {
     let rig = Rig::start(RINGFENCE, shapes::rivals("busy", 1000, 60).chain([namespace("quiet")]));
     let newcomer = workload("StatefulSet", "new", json!({"app": "cache", "instance": "new"})).owned_by(&cache("new"));
-    rig.workspace.write("busy.json", review("busy", &newcomer, None).with("/request/dryRun", true).to_string());
+    for (file, object) in [(CREATE, newcomer.clone()), (LARGE_CREATE, newcomer.annotated("note", &"x".repeat(200_000)))]
+    {
+        rig.workspace.write(file, review("busy", &object, None).with("/request/dryRun", true).to_string());
+    }
     wait_for_the_scan_to_rest(&rig.server);
     rig
 }
 
-/// Measures again and again while h2load sends creates to the busy namespace. With no flags, nothing is sent.
-fn beside_creates(rig: &Rig, flags: Option<&str>, mut measure: impl FnMut() -> Duration) -> f64 {
+/// Measures again and again while h2load sends a file with some flags. With no load, nothing is sent.
+fn beside_creates(rig: &Rig, load: Option<(&str, &str)>, mut measure: impl FnMut() -> Duration) -> f64 {
     thread::scope(|scope| {
-        let load = scope.spawn(|| match flags {
-            Some(flags) => _ = h2load(&rig.server, "/mutate?timeout=3s", &rig.workspace.path("busy.json"), flags),
+        let sending = scope.spawn(|| match load {
+            Some((file, flags)) => _ = h2load(&rig.server, "/mutate?timeout=3s", &rig.workspace.path(file), flags),
             None => thread::sleep(Duration::from_secs(1)),
         });
         let mut milliseconds = Vec::new();
-        while !load.is_finished() {
+        while !sending.is_finished() {
             thread::sleep(Duration::from_millis(20));
             milliseconds.push(measure().as_secs_f64() * 1e3);
         }
@@ -62,7 +68,7 @@ pub fn watch_delay() {
         while rig.server.metric("index_objects{kind=\"Service\"}") < services {}
         started.elapsed()
     };
-    let loads = [None, Some("--h1 -c 16 -D 2")];
+    let loads = [None, Some((CREATE, "--h1 -c 16 -D 2"))];
     let [at_rest, beside] = interleave(ROUNDS, |which| beside_creates(&rig, loads[which], &mut until_indexed));
     println!("The longest time for a watch event to reach the index beside 16 clients, ms");
     print_beside_rest(&at_rest, &beside);
@@ -78,10 +84,13 @@ pub fn restore_behind_creates() {
         assert!(rig.server.ask(&client, "/mutate?timeout=3s", &replace)["patch"].is_string());
         started.elapsed()
     };
-    let loads = [None, Some("-c 3 -m 100 -n 900")];
-    let [at_rest, beside] = interleave(ROUNDS, |which| beside_creates(&rig, loads[which], restore));
+    let flags = "-c 3 -m 100 -n 900";
+    let loads = [None, Some((CREATE, flags)), Some((LARGE_CREATE, flags))];
+    let [at_rest, beside, beside_large] = interleave(ROUNDS, |which| beside_creates(&rig, loads[which], restore));
     println!("The longest restore of a 70 kB Deployment while 300 creates are under way, ms");
     print_beside_rest(&at_rest, &beside);
+    println!("The same where each of those has 200 kB");
+    print_beside_rest(&at_rest, &beside_large);
 }
 
 /// Ten writes a second would take half an hour to make every Report. So one is copied as many times, and the server

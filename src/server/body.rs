@@ -1,23 +1,28 @@
 //! Reads request bodies within a budget, so that huge reviews can neither exhaust memory nor keep
-//! ordinary ones waiting.
+//! ordinary ones waiting, and one namespace's can't shut out another's.
 
 use std::{sync::Arc, time::Duration};
 
 use http::StatusCode;
 use http_body_util::BodyExt;
-use hyper::body::{Body, Bytes, Incoming};
+use hyper::body::{Body, Bytes};
 use tokio::{
     sync::{OwnedSemaphorePermit, Semaphore},
     time::timeout,
 };
 
+use super::turns::{Turn, Turns, namespace_in};
 use crate::metrics::Fault;
 
 /// The API server sends up to 36 MiB: two objects of 3 MiB, in which `<` takes six bytes.
 const MAX_BODY: usize = 40 << 20;
-/// A body up to this size never waits.
+/// A body up to this size never waits for a larger one.
 const SMALL: usize = 1 << 20;
-const SMALL_BUDGET: usize = 32 << 20;
+const SMALL_BUDGET: usize = 28 << 20;
+/// Each has room for one small body. The namespaces take turns at them once that budget is spent.
+const SPARE_PLACES: usize = 4;
+/// Less than the time for reading a body, so that a refusal names its true cause.
+const SPARE_TIMEOUT: Duration = Duration::from_secs(5);
 const LARGE_BUDGET: usize = 64 << 20;
 const READ_TIMEOUT: Duration = Duration::from_secs(10);
 /// The longest that an API server can be told to wait for a webhook.
@@ -50,19 +55,24 @@ impl Refusal {
 /// How many bytes of small and of large bodies may be in memory at once.
 pub struct Budget {
     small: Arc<Semaphore>,
+    spare: Turns,
     large: Arc<Semaphore>,
+    /// Whoever has this turn is the next to get a share of the large budget.
+    next_large: Turns,
 }
 
 /// A body, and the share of the budget that it holds until it is dropped.
+#[derive(Default)]
 pub struct Held {
     pub bytes: Vec<u8>,
     share: Option<OwnedSemaphorePermit>,
+    spare_place: Option<Turn>,
 }
 
 impl Held {
     #[cfg(test)]
     pub fn unbudgeted(bytes: Vec<u8>) -> Self {
-        Self { bytes, share: None }
+        Self { bytes, ..Self::default() }
     }
 
     fn is_large(&self) -> bool {
@@ -72,17 +82,22 @@ impl Held {
 
 impl Default for Budget {
     fn default() -> Self {
-        Self { small: Semaphore::new(SMALL_BUDGET).into(), large: Semaphore::new(LARGE_BUDGET).into() }
+        Self {
+            small: Semaphore::new(SMALL_BUDGET).into(),
+            spare: Turns::of(SPARE_PLACES),
+            large: Semaphore::new(LARGE_BUDGET).into(),
+            next_large: Turns::of(1),
+        }
     }
 }
 
 impl Budget {
-    pub async fn read(&self, mut body: Incoming) -> Result<Held, Refusal> {
+    pub async fn read(&self, mut body: impl Body<Data = Bytes> + Unpin) -> Result<Held, Refusal> {
         let declared = body.size_hint().exact().map(|length| usize::try_from(length).unwrap_or(usize::MAX));
         if declared.is_some_and(|length| length > MAX_BODY) {
             return Err(Refusal::TooLarge);
         }
-        let mut held = Held { bytes: Vec::new(), share: None };
+        let mut held = Held::default();
         let beginning = self.read_small(&mut body, declared, &mut held);
         if timeout(READ_TIMEOUT, beginning).await.map_err(|_| Refusal::Slow)?? {
             return Ok(held);
@@ -90,8 +105,11 @@ impl Budget {
 
         // The whole length is claimed at once, or two half-read bodies could wait for each other.
         let length = declared.unwrap_or(MAX_BODY);
-        let share = timeout(QUEUE_TIMEOUT, self.large.clone().acquire_many_owned(length as u32)).await;
-        held.share = Some(share.ok().and_then(Result::ok).ok_or(Refusal::Overloaded)?);
+        let share = async {
+            let _turn = self.next_large.wait(&namespace_in(&held.bytes)).await;
+            self.large.clone().acquire_many_owned(length as u32).await.ok()
+        };
+        held.share = Some(timeout(QUEUE_TIMEOUT, share).await.ok().flatten().ok_or(Refusal::Overloaded)?);
         // A block this big is mapped and unmapped whole, where smaller ones would stay in the heap.
         // Only the pages that get written take memory.
         held.bytes.reserve_exact(MAX_BODY);
@@ -110,21 +128,23 @@ impl Budget {
 
     /// Returns whether that was the whole body. It is charged for its room as that grows, so a sender that stalls holds
     /// at most twice what it has sent.
-    async fn read_small(&self, body: &mut Incoming, declared: Option<usize>, held: &mut Held) -> Result<bool, Refusal> {
+    async fn read_small(
+        &self,
+        body: &mut (impl Body<Data = Bytes> + Unpin),
+        declared: Option<usize>,
+        held: &mut Held,
+    ) -> Result<bool, Refusal> {
         if declared.is_some_and(|length| length > SMALL) {
+            // The first chunk says whose it is.
+            held.bytes = next(body).await?.unwrap_or_default().to_vec();
             return Ok(false);
         }
         while let Some(chunk) = next(body).await? {
             let received = held.bytes.len() + chunk.len();
-            let charged = held.share.as_ref().map_or(0, OwnedSemaphorePermit::num_permits);
-            let room =
-                if received <= charged { charged } else { declared.unwrap_or(SMALL).clamp(received, 2 * received) };
-            let more =
-                self.small.clone().try_acquire_many_owned((room - charged) as u32).map_err(|_| Refusal::Overloaded)?;
-            held.bytes.reserve_exact(room - held.bytes.len());
-            match &mut held.share {
-                Some(share) => share.merge(more),
-                none => *none = Some(more),
+            if received > held.bytes.capacity() {
+                let room = declared.unwrap_or(SMALL).clamp(received, 2 * received);
+                self.charge(held, room - held.bytes.capacity(), &chunk).await?;
+                held.bytes.reserve_exact(room - held.bytes.len());
             }
             held.bytes.extend_from_slice(&chunk);
             if held.is_large() {
@@ -133,9 +153,77 @@ impl Budget {
         }
         Ok(true)
     }
+
+    /// Takes this many more bytes from the budget for small bodies, or else waits for a spare place.
+    async fn charge(&self, held: &mut Held, bytes: usize, latest_chunk: &[u8]) -> Result<(), Refusal> {
+        if held.spare_place.is_some() {
+            return Ok(());
+        }
+        match (self.small.clone().try_acquire_many_owned(bytes as u32), &mut held.share) {
+            (Ok(more), Some(share)) => share.merge(more),
+            (Ok(more), None) => held.share = Some(more),
+            (Err(_), _) => {
+                let namespace = namespace_in(if held.bytes.is_empty() { latest_chunk } else { &held.bytes });
+                // The chunk stays in memory meanwhile, and no budget covers it.
+                let place = self.spare.wait_if_there_is_room(&namespace, latest_chunk.len());
+                let place = timeout(SPARE_TIMEOUT, place).await;
+                held.spare_place = Some(place.ok().flatten().ok_or(Refusal::Overloaded)?);
+            }
+        }
+        Ok(())
+    }
 }
 
-async fn next(body: &mut Incoming) -> Result<Option<Bytes>, Refusal> {
+async fn next(body: &mut (impl Body<Data = Bytes> + Unpin)) -> Result<Option<Bytes>, Refusal> {
     let frame = body.frame().await.transpose().map_err(|_| Refusal::Broken)?;
     Ok(frame.map(|frame| frame.into_data().unwrap_or_default()))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::task::Poll;
+
+    use futures::{FutureExt, future::try_join_all, poll};
+    use http_body_util::Full;
+
+    use super::*;
+
+    fn body(namespace: &str, length: usize) -> Full<Bytes> {
+        let mut bytes = format!(r#"{{"request":{{"namespace":"{namespace}"}}}}"#).into_bytes();
+        bytes.resize(length, b' ');
+        bytes.into()
+    }
+
+    #[tokio::test]
+    async fn a_namespace_that_has_spent_the_budget_waits_for_itself_and_shuts_no_other_out() {
+        let budget = Budget::default();
+        let read_at_once = |namespace: &str| budget.read(body(namespace, SMALL)).now_or_never()?.ok();
+        let mut busy = Vec::from_iter((0..100).map_while(|_| read_at_once("busy")));
+        assert_eq!(busy.len(), SMALL_BUDGET / SMALL + 1);
+        let mut waiting = Box::pin(budget.read(body("busy", SMALL)));
+        assert!(poll!(&mut waiting).is_pending());
+        let mut flood = Box::pin(try_join_all((0..4).map(|_| budget.read(body("busy", SMALL)))));
+        assert!(matches!(poll!(&mut flood), Poll::Ready(Err(Refusal::Overloaded))));
+
+        let others = Vec::from_iter((0..100).map_while(|number| read_at_once(&format!("quiet-{number}"))));
+        assert_eq!(others.len(), SPARE_PLACES - 1);
+        busy.pop();
+        assert_eq!(waiting.await.unwrap().bytes.len(), SMALL);
+    }
+
+    #[tokio::test]
+    async fn a_large_body_goes_before_the_backlog_of_another_namespace() {
+        let budget = Budget::default();
+        let _all_but_the_room_for_one = budget.large.try_acquire_many((LARGE_BUDGET - 2 * SMALL) as u32).unwrap();
+        let running = budget.read(body("busy", 2 * SMALL)).await.unwrap();
+        let [mut next, mut backlog, mut other] =
+            ["busy", "busy", "quiet"].map(|namespace| Box::pin(budget.read(body(namespace, 2 * SMALL))));
+        for waiting in [&mut next, &mut backlog, &mut other] {
+            assert!(poll!(waiting).is_pending());
+        }
+        drop(running);
+        drop(next.await);
+        assert!(poll!(&mut backlog).is_pending());
+        assert_eq!(other.now_or_never().unwrap().unwrap().bytes.len(), 2 * SMALL);
+    }
 }
