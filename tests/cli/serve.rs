@@ -203,8 +203,7 @@ fn on_sigterm_it_turns_unready_goes_on_answering_and_finishes_what_is_in_flight(
 #[test]
 fn ctrl_c_stops_it_without_draining() {
     let mut it = Standalone::start(RINGFENCE, |_, _, _| {});
-    it.server.signal(Signal::SIGINT);
-    assert_eq!(it.server.process.child.wait().unwrap().code(), Some(0));
+    stop(&mut it.server);
     assert!(!it.server.process.log().contains("draining"));
 }
 
