@@ -75,9 +75,12 @@ impl Turns {
 pub fn namespace_in(body: &[u8]) -> String {
     const KEY: &[u8] = b"\"namespace\":";
     let opening = &body[..body.len().min(NAMESPACE_IS_WITHIN)];
-    let key_at = opening.windows(KEY.len()).position(|bytes| bytes == KEY);
-    let name = key_at.and_then(|start| opening[start + KEY.len()..].split(|byte| *byte == b'"').nth(1));
-    String::from_utf8_lossy(name.unwrap_or_default()).into()
+    let Some(key_at) = opening.windows(KEY.len()).position(|bytes| bytes == KEY) else { return String::new() };
+    // A name that is cut short could be that of another namespace.
+    match Vec::from_iter(opening[key_at + KEY.len()..].splitn(3, |byte| *byte == b'"'))[..] {
+        [_, name, _] => String::from_utf8_lossy(name).into(),
+        _ => String::new(),
+    }
 }
 
 #[cfg(test)]
@@ -118,5 +121,13 @@ mod tests {
             let body = std::fs::read(path).unwrap();
             assert_eq!(serde_json::from_slice::<Value>(&body).unwrap()["request"]["namespace"], namespace_in(&body));
         }
+    }
+
+    #[test]
+    fn a_body_that_is_cut_anywhere_names_its_own_namespace_or_none() {
+        let body = br#"{"name":"\"namespace\":\"other\"","namespace":"team-a","operation":"CREATE"}"#;
+        let mut found = Vec::from_iter((0..body.len()).map(|length| namespace_in(&body[..length])));
+        found.dedup();
+        assert_eq!(found, ["", "team-a"]);
     }
 }
