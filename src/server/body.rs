@@ -8,7 +8,7 @@ use http_body_util::BodyExt;
 use hyper::body::{Body, Bytes};
 use tokio::{
     sync::{OwnedSemaphorePermit, Semaphore},
-    time::timeout,
+    time::{sleep, timeout},
 };
 
 use super::turns::{Turn, Turns, namespace_in};
@@ -19,14 +19,14 @@ const MAX_BODY: usize = 40 << 20;
 /// A body up to this size never waits for a larger one.
 const SMALL: usize = 1 << 20;
 const SMALL_BUDGET: usize = 28 << 20;
-/// Each has room for one small body. The namespaces take turns at them once that budget is spent.
+/// Each has room for one small body. So one can always be read to its end, even if half-read ones hold all that budget.
 const SPARE_PLACES: usize = 4;
 /// Less than the time for reading a body, so that a refusal names its true cause.
-const SPARE_TIMEOUT: Duration = Duration::from_secs(5);
+const SMALL_QUEUE_TIMEOUT: Duration = Duration::from_secs(5);
 const LARGE_BUDGET: usize = 64 << 20;
 const READ_TIMEOUT: Duration = Duration::from_secs(10);
 /// The longest that an API server can be told to wait for a webhook.
-const QUEUE_TIMEOUT: Duration = Duration::from_secs(30);
+const LARGE_QUEUE_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Why a request's body was not read.
 #[derive(Debug, thiserror::Error)]
@@ -55,10 +55,11 @@ impl Refusal {
 /// How many bytes of small and of large bodies may be in memory at once.
 pub struct Budget {
     small: Arc<Semaphore>,
-    spare: Turns,
     large: Arc<Semaphore>,
-    /// Whoever has this turn is the next to get a share of the large budget.
+    /// Whoever has one of these turns is the next to get a share of that budget.
+    next_small: Turns,
     next_large: Turns,
+    spare: Turns,
 }
 
 /// A body, and the share of the budget that it holds until it is dropped.
@@ -75,6 +76,13 @@ impl Held {
         Self { bytes, ..Self::default() }
     }
 
+    fn add(&mut self, more: OwnedSemaphorePermit) {
+        match &mut self.share {
+            Some(share) => share.merge(more),
+            None => self.share = Some(more),
+        }
+    }
+
     fn is_large(&self) -> bool {
         self.bytes.len() > SMALL
     }
@@ -84,9 +92,10 @@ impl Default for Budget {
     fn default() -> Self {
         Self {
             small: Semaphore::new(SMALL_BUDGET).into(),
-            spare: Turns::of(SPARE_PLACES),
             large: Semaphore::new(LARGE_BUDGET).into(),
+            next_small: Turns::of(1),
             next_large: Turns::of(1),
+            spare: Turns::of(SPARE_PLACES),
         }
     }
 }
@@ -106,10 +115,11 @@ impl Budget {
         // The whole length is claimed at once, or two half-read bodies could wait for each other.
         let length = declared.unwrap_or(MAX_BODY);
         let share = async {
-            let _turn = self.next_large.wait(&namespace_in(&held.bytes)).await;
+            let _turn = self.next_large.wait_if_there_is_room(&namespace_in(&held.bytes), held.bytes.len()).await?;
             self.large.clone().acquire_many_owned(length as u32).await.ok()
         };
-        held.share = Some(timeout(QUEUE_TIMEOUT, share).await.ok().flatten().ok_or(Refusal::Overloaded)?);
+        held.share = Some(timeout(LARGE_QUEUE_TIMEOUT, share).await.ok().flatten().ok_or(Refusal::Overloaded)?);
+        held.spare_place = None;
         // A block this big is mapped and unmapped whole, where smaller ones would stay in the heap.
         // Only the pages that get written take memory.
         held.bytes.reserve_exact(MAX_BODY);
@@ -154,21 +164,26 @@ impl Budget {
         Ok(true)
     }
 
-    /// Takes this many more bytes from the budget for small bodies, or else waits for a spare place.
+    /// Takes this many more bytes from the small budget. If that is spent, it waits for them or for a spare place.
     async fn charge(&self, held: &mut Held, bytes: usize, latest_chunk: &[u8]) -> Result<(), Refusal> {
         if held.spare_place.is_some() {
             return Ok(());
         }
-        match (self.small.clone().try_acquire_many_owned(bytes as u32), &mut held.share) {
-            (Ok(more), Some(share)) => share.merge(more),
-            (Ok(more), None) => held.share = Some(more),
-            (Err(_), _) => {
-                let namespace = namespace_in(if held.bytes.is_empty() { latest_chunk } else { &held.bytes });
-                // The chunk stays in memory meanwhile, and no budget covers it.
-                let place = self.spare.wait_if_there_is_room(&namespace, latest_chunk.len());
-                let place = timeout(SPARE_TIMEOUT, place).await;
-                held.spare_place = Some(place.ok().flatten().ok_or(Refusal::Overloaded)?);
-            }
+        if let Ok(more) = self.small.clone().try_acquire_many_owned(bytes as u32) {
+            held.add(more);
+            return Ok(());
+        }
+        let namespace = namespace_in(if held.bytes.is_empty() { latest_chunk } else { &held.bytes });
+        // The chunk stays in memory meanwhile, and no budget covers it.
+        let place = self.spare.wait_if_there_is_room(&namespace, latest_chunk.len());
+        let more = async {
+            let _turn = self.next_small.wait(&namespace).await;
+            self.small.clone().acquire_many_owned(bytes as u32).await
+        };
+        tokio::select! {
+            place = place => held.spare_place = Some(place.ok_or(Refusal::Overloaded)?),
+            Ok(more) = more => held.add(more),
+            () = sleep(SMALL_QUEUE_TIMEOUT) => return Err(Refusal::Overloaded),
         }
         Ok(())
     }
@@ -183,8 +198,9 @@ async fn next(body: &mut (impl Body<Data = Bytes> + Unpin)) -> Result<Option<Byt
 mod tests {
     use std::task::Poll;
 
-    use futures::{FutureExt, future::try_join_all, poll};
-    use http_body_util::Full;
+    use futures::{FutureExt, future::try_join_all, poll, stream};
+    use http_body_util::{Full, StreamBody};
+    use hyper::body::Frame;
 
     use super::*;
 
@@ -209,6 +225,20 @@ mod tests {
         assert_eq!(others.len(), SPARE_PLACES - 1);
         busy.pop();
         assert_eq!(waiting.await.unwrap().bytes.len(), SMALL);
+    }
+
+    #[tokio::test]
+    async fn a_half_read_body_goes_on_as_soon_as_the_budget_has_room_again() {
+        let budget = Budget::default();
+        let all_but_a_little = budget.small.try_acquire_many((SMALL_BUDGET - 100) as u32).unwrap();
+        let _in_the_spare_place = budget.read(body("busy", SMALL)).await.unwrap();
+        let chunks = [r#"{"namespace":"busy","#.to_owned(), " ".repeat(1000)];
+        let frames = chunks.clone().map(|chunk| Ok::<_, ()>(Frame::data(Bytes::from(chunk))));
+        let mut half_read = Box::pin(budget.read(StreamBody::new(stream::iter(frames))));
+        assert!(poll!(&mut half_read).is_pending());
+        drop(all_but_a_little);
+        assert_eq!(half_read.now_or_never().unwrap().unwrap().bytes, chunks.concat().into_bytes());
+        assert_eq!(budget.small.available_permits(), SMALL_BUDGET);
     }
 
     #[tokio::test]

@@ -1,7 +1,7 @@
 //! Shares out the one thread on which every review gets its first try.
 //!
-//! A try is short, but one namespace can send hundreds at once. So for a moment after one that was slow or was given up,
-//! the namespaces take turns, and the sockets are read between any two tries. The rest of the time, no review pays for that.
+//! A try is short, but one namespace can send hundreds at once. So after one that was slow or was given up, the namespaces
+//! take turns, and the sockets are read between any two tries. That ends a moment later, once nobody is waiting.
 
 use std::{
     future::poll_fn,
@@ -38,13 +38,14 @@ impl FirstTries {
     where
         F: Future<Output = Result<T, E>>,
     {
-        // While some wait, a newcomer must not overtake them.
-        if self.turns.are_all_taken() || Instant::now() < *self.take_turns_until.lock() {
+        let others_are_waiting = self.turns.are_all_taken();
+        if others_are_waiting || Instant::now() < *self.take_turns_until.lock() {
             // The turn ends as the try begins, since a try may wait for a live read, and then leaves the thread free.
             let _turn = self.turns.wait(&namespace()).await;
+            // tokio reads the sockets before it comes back to a task that has yielded.
             yield_now().await;
         }
-        // For the same reason, only the time that it spends on the thread counts.
+        // Each poll is timed on its own, so that a wait for a live read does not count.
         let mut under_way = pin!(start());
         poll_fn(|context| {
             let started = Instant::now();
@@ -109,9 +110,11 @@ mod tests {
     }
 
     #[tokio::test]
-    async fn a_try_waits_only_if_another_does() {
+    async fn taking_turns_ends_after_a_moment_once_nobody_is_waiting() {
         let first_tries = FirstTries::default();
         let make = || first_tries.make(|| "quiet".into(), async || Ok::<_, ()>(())).now_or_never();
+        first_tries.make(|| "busy".into(), async || Err::<(), _>(())).await.unwrap_err();
+        sleep(TAKE_TURNS_FOR);
         let waiting = first_tries.turns.wait("busy").await;
         assert!(make().is_none());
         drop(waiting);

@@ -3,7 +3,8 @@
 //! A review only reads until it has its answer, so it can be given up and made again. It has up to three tries:
 //!
 //! 1. Where it arrives, with a small work budget. Nearly all end here.
-//! 2. On another thread, for its patch alone. If the first was given up for the object's size, it is repeated there first.
+//! 2. On another thread, for its patch alone. An object that was only too large for the first try gets a whole one there
+//!    before that, with the same work budget.
 //! 3. In full, once it is its namespace's turn. If that takes too long, the answer of the second try is sent.
 
 use std::{
