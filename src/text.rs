@@ -117,9 +117,14 @@ pub fn bracketed(path: &str) -> String {
     String::from_iter(path.split('.').map(step)).trim_start_matches('.').into()
 }
 
-/// "1 pod", "2 pods".
+/// "1 pod", "2 pods", "2 Ingresses", "2 NetworkPolicies".
 pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+    match noun.strip_suffix('y').filter(|stem| !stem.ends_with(['a', 'e', 'o'])) {
+        _ if count == 1 => format!("1 {noun}"),
+        Some(stem) => format!("{count} {stem}ies"),
+        None if noun.ends_with('s') => format!("{count} {noun}es"),
+        None => format!("{count} {noun}s"),
+    }
 }
 
 #[cfg(test)]

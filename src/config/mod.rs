@@ -139,6 +139,10 @@ impl Ttls {
         self.job_sets.unwrap_or(Ttl::Seconds(7 * 24 * 60 * 60))
     }
 
+    pub fn names_one_for_job_sets(&self) -> bool {
+        self.job_sets.is_some()
+    }
+
     pub fn jobs(&self) -> Ttl {
         self.jobs.unwrap_or(Ttl::Never)
     }

@@ -78,6 +78,7 @@ pub struct Spec<'a> {
     pub(super) ports: Option<&'a RawValue>,
     pub(super) volume_claim_templates: Option<&'a RawValue>,
     pub(super) update_strategy: Option<&'a RawValue>,
+    pub(super) strategy: Option<&'a RawValue>,
     #[serde(rename = "clusterIP", deserialize_with = "loose")]
     pub cluster_ip: Text<'a>,
     pub r#type: Text<'a>,
@@ -269,13 +270,12 @@ impl<'a> Object<'a> {
 
     /// Whether a workload leaves its pods as they are when its template changes.
     pub fn updates_on_delete(&self) -> bool {
-        #[derive(Deserialize)]
-        struct Strategy<'a> {
-            r#type: &'a str,
-        }
+        self.spec.as_ref().and_then(|spec| type_of(spec.update_strategy?)) == Some("OnDelete")
+    }
 
-        let strategy = self.spec.as_ref().and_then(|spec| from_raw::<Strategy<'_>>(spec.update_strategy?));
-        strategy.is_some_and(|strategy| strategy.r#type == "OnDelete")
+    /// Whether a Deployment stops all its old pods before it starts a new one.
+    pub fn is_recreated(&self) -> bool {
+        self.spec.as_ref().and_then(|spec| type_of(spec.strategy?)) == Some("Recreate")
     }
 
     /// Those labels of a StatefulSet's claim templates that may hold a version.
@@ -322,4 +322,13 @@ impl OwnerReference<'_> {
     pub fn group(&self) -> &str {
         kinds::split_api_version(&self.api_version).0
     }
+}
+
+fn type_of(strategy: &RawValue) -> Option<&str> {
+    #[derive(Deserialize)]
+    struct Strategy<'a> {
+        r#type: &'a str,
+    }
+
+    from_raw::<Strategy<'_>>(strategy).map(|strategy| strategy.r#type)
 }

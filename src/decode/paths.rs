@@ -23,6 +23,7 @@ pub struct FoundByPath<'a> {
     pub(super) templates: Vec<(&'static str, PodTemplate<'a>)>,
     pub has_further_labels: bool,
     pub reference: Option<WorkloadReference<'a>>,
+    pub services: Vec<Text<'a>>,
 }
 
 /// The workload that another points at.
@@ -71,6 +72,9 @@ impl<'a> Object<'a> {
         }
         if let Some(path) = paths.reference {
             found.reference = at(json, path)?;
+        }
+        for path in paths.services {
+            found.services.extend(at(json, path)?);
         }
         let spec = Spec {
             selector: paths.selector.map_or(Ok(None), |path| at(json, path))?,

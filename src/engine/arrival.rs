@@ -52,7 +52,7 @@ pub fn judge(newcomer: &Newcomer, context: Context<'_>, outcome: &mut Outcome) {
             let rolled_away = newcomer.rolled_away(context.view).into_iter().map(Selectable::Pods);
             after.taken = after.relate_all(rolled_away.filter(|pods| pods.is_selected_by(&concerned.subject.selector)));
         }
-        after.earlier = concerned.loses_a_peer.then_some(context.view);
+        after.earlier = (concerned.loses_its_match || concerned.loses_a_peer).then_some(context.view);
         outcome.ask_for_ports(&after);
         for finding in caused(&after, newcomer, before) {
             // Two budgets that overlap are one fault, which the writer needs to hear of once.
@@ -113,11 +113,14 @@ fn gains(subject: &Selecting, selector: &Selector, arriving: &ByLabel<'_>) -> bo
     })
 }
 
-/// Whether a selector matched the old templates and not the new ones, leaving aside labels that pods get as they run.
+/// Whether a selector matched the old templates and not the new ones, with or without its terms on labels that pods
+/// may get as they run.
 fn loses(selector: &Selector, leaving: &ByLabel<'_>, arriving: &ByLabel<'_>) -> bool {
-    let lasting = selector.only_keys(|key| !keys::is_set_at_run_time(key));
-    let any_matches = |templates: &ByLabel<'_>| templates.any(lasting.labels.iter(), |it| it.is_selected_by(&lasting));
-    any_matches(leaving) && !any_matches(arriving)
+    let is_lost = |selector: &Selector| {
+        let any_matches = |all: &ByLabel<'_>| all.any(selector.labels.iter(), |it| it.is_selected_by(selector));
+        any_matches(leaving) && !any_matches(arriving)
+    };
+    is_lost(selector) || is_lost(&selector.only_keys(|key| !keys::is_set_at_run_time(key)))
 }
 
 /// Whether this is one more pod of the selector's owner, beside others that it already selects. Operators make
@@ -154,7 +157,7 @@ fn caused<'a>(after: &Selection<'a>, newcomer: &'a Newcomer, before: Context<'_>
             OnArrival::IfNewOr(adds_to) => check.run(after).filter(|finding| {
                 after.relate_all(newcomer.selectables()).iter().any(|arrived| adds_to(finding, arrived)) || !was_there()
             }),
-            OnArrival::IfMatchIsLost if after.lost.is_some() || after.earlier.is_some() => check.run(after),
+            OnArrival::IfMatchIsLost if after.earlier.is_some() => check.run(after),
             OnArrival::IfMatchIsLost | OnArrival::Never => None,
         };
         findings.extend(finding);

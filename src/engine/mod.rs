@@ -183,7 +183,7 @@ impl<'a> Engine<'a> {
     }
 
     pub fn mode(self, namespace: &str) -> Mode {
-        self.with_context(namespace, modes::of)
+        self.with_context(namespace, |context| context.mode())
     }
 
     /// Lends out what a rule may know of one namespace.

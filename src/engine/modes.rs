@@ -8,20 +8,6 @@ use crate::{
     selection::{Audience, Context},
 };
 
-/// The mode of a namespace. One whose Namespace is unknown, or has a misspelt mode, never enforces.
-pub fn of(context: Context<'_>) -> Mode {
-    if context.config.is_exempt(context.namespace) {
-        return Mode::Off;
-    }
-    let configured = context.config.mode;
-    match context.settings.map(|settings| &settings.mode) {
-        Some(Some(Ok(labelled))) => *labelled,
-        Some(None) => configured,
-        None | Some(Some(Err(_))) if configured == Mode::Enforce => Mode::Warn,
-        None | Some(Some(Err(_))) => configured,
-    }
-}
-
 /// Kubernetes' own namespaces are exempt so that Ringfence can't get in the way of what runs there. But the monitors in
 /// them are their users' own, and can only get a warning, so a command judges those.
 pub fn is_judged_all_the_same(subject: &Selecting, context: Context<'_>) -> bool {
@@ -38,7 +24,7 @@ pub fn apply(
     judge: impl FnOnce(Context<'_>) -> Outcome,
     restore: impl FnOnce() -> Mutation,
 ) -> Outcome {
-    let mode = of(context);
+    let mode = context.mode();
     if mode == Mode::Off {
         let is_exempt = context.config.is_exempt(context.namespace);
         let why = if is_exempt { "its namespace is exempt" } else { "the mode is off" };

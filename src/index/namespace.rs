@@ -54,7 +54,8 @@ impl Row for Workload {
 fn workload_terms(workload: &Workload) -> impl Iterator<Item = Term> {
     let related = Term::of_owner_in(&workload.ownership)
         .into_iter()
-        .chain(workload.target.as_ref().map(|it| Term::of_target(&it.name)));
+        .chain(workload.target.as_ref().map(|it| Term::of_target(&it.name)))
+        .chain(workload.services().map(Term::of_target));
     Selectable::templates_of(workload).flat_map(pods::terms).chain(related)
 }
 
@@ -112,6 +113,7 @@ fn own_terms(object: &Selecting) -> Vec<Term> {
         Vec::from_iter(labels.map(Term::of_own).chain(object.owner_id().map(Term::of_family)).chain(uncertain));
     terms.extend(object.target().into_iter().flat_map(|target| [Term::of_target(target.name), Term::AUTOSCALER]));
     terms.extend((object.purpose() == Purpose::Collect).then_some(Term::PROMETHEUS));
+    terms.extend(object.as_monitor().map(|_| Term::MONITOR));
     terms
 }
 

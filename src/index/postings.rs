@@ -34,6 +34,8 @@ impl Term {
 
     pub const PROMETHEUS: Self = Self(3);
 
+    pub const MONITOR: Self = Self(4);
+
     /// A numbered label has the same term as its pattern.
     pub fn of((key, value): (&str, &str)) -> Self {
         Self(hash((key, ordinals::stem(key, value))) as u32)
@@ -49,7 +51,7 @@ impl Term {
         Self::of_family(self)
     }
 
-    /// For the autoscalers and workloads whose target has this name.
+    /// For the autoscalers and workloads whose target has this name, and the Rollouts that name such a Service.
     pub fn of_target(name: &str) -> Self {
         Self::of_family(name)
     }

@@ -8,7 +8,7 @@ use super::{
 use crate::{
     kinds::{Kind, Purpose},
     labels::LabelSet,
-    model::{Found, NamespaceSettings, ObjectId, Ownership, PodGroup, Selectable, Selecting, View, Workload},
+    model::{Foreign, Found, NamespaceSettings, ObjectId, Ownership, PodGroup, Selectable, Selecting, View, Workload},
 };
 
 /// Looking at this many labels costs about as much as looking at one object.
@@ -205,8 +205,8 @@ impl View for NamespaceView<'_> {
         self.charged(all.filter(|(_, it)| it.purpose() == Purpose::Collect && self.is_known(it.kind)))
     }
 
-    fn foreign(&self) -> Found<'_, &ObjectId> {
-        Box::new(self.objects().into_iter().flat_map(|objects| objects.foreign.values().flatten()).map(|it| &it.id))
+    fn foreign(&self) -> Found<'_, &Foreign> {
+        Box::new(self.objects().into_iter().flat_map(|objects| objects.foreign.values().flatten()))
     }
 
     fn services_with(&self, labels: &LabelSet) -> Found<'_, Selectable<'_>> {
@@ -253,11 +253,22 @@ impl View for NamespaceView<'_> {
             .min_by_key(|it| it.id())
     }
 
+    fn rollout_naming(&self, service: &str) -> Option<&Workload> {
+        let term = Term::of_target(service);
+        self.note_term(Part::Workloads, term);
+        let filed = self.known(Kind::Rollout)?.workloads.with(term);
+        filed.filter(|it| it.services().any(|name| name == service)).min_by_key(|it| it.id())
+    }
+
+    fn monitors(&self) -> Found<'_, &Selecting> {
+        Box::new(self.selecting_under([Term::MONITOR]).filter(|it| it.as_monitor().is_some()))
+    }
+
     fn ownership_of_foreign(&self, id: ObjectId<&str>) -> Option<&Ownership> {
         self.objects()?.foreign.get(id.name)?.iter().find(|object| object.id.is(&id)).map(|object| &object.ownership)
     }
 
-    fn uncertain_labels(&self, purpose: Purpose) -> Found<'_, &LabelSet> {
+    fn labels_with_placeholders(&self, purpose: Purpose) -> Found<'_, &LabelSet> {
         self.note_term(Part::Workloads, Term::UNCERTAIN);
         self.note_term(Part::Selecting, Term::UNCERTAIN);
         let Some(objects) = self.objects() else { return Box::new(std::iter::empty()) };
@@ -266,8 +277,7 @@ impl View for NamespaceView<'_> {
             return Box::new(services.map(|service| &service.labels));
         }
         let templates = objects.workloads.with(Term::UNCERTAIN).flat_map(Selectable::templates_of);
-        let known = templates.chain(objects.pods.with(Term::UNCERTAIN).map(Selectable::Pods)).map(Selectable::labels);
-        Box::new(known.chain(objects.foreign.values().flatten().flat_map(|object| &object.pod_labels)))
+        Box::new(templates.chain(objects.pods.with(Term::UNCERTAIN).map(Selectable::Pods)).map(Selectable::labels))
     }
 
     fn other_namespaces(&self) -> Found<'_, (&str, &dyn View)> {

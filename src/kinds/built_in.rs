@@ -58,6 +58,14 @@ built_in! {
             "spec.strategy.blueGreen.previewMetadata.labels",
         ],
         reference: Some("spec.workloadRef"),
+        services: &[
+            "spec.strategy.blueGreen.activeService",
+            "spec.strategy.blueGreen.previewService",
+            "spec.strategy.canary.stableService",
+            "spec.strategy.canary.canaryService",
+            "spec.strategy.canary.pingPong.pingService",
+            "spec.strategy.canary.pingPong.pongService",
+        ],
         ..WITH_REPLICAS
     }),
     CloneSet => Row::read_by_path("apps.kruise.io", "v1alpha1", "clonesets", Paths {

@@ -32,6 +32,8 @@ pub struct Paths {
     pub added_labels: &'static [(&'static str, &'static str)],
     /// The `apiVersion`, `kind` and `name` of the workload that it scales, copies, or takes its template from.
     pub reference: Option<&'static str>,
+    /// The names of the Services whose selectors its controller keeps to its own pods.
+    pub services: &'static [&'static str],
     /// How many pods it wants, or for an autoscaler how many at least.
     pub replicas: Option<&'static str>,
 }
@@ -110,6 +112,7 @@ impl Paths {
         further_labels: &[],
         added_labels: &[],
         reference: None,
+        services: &[],
         replicas: None,
     };
     /// Stands for the object's name in `added_labels`.

@@ -33,18 +33,41 @@ pub fn is_volatile(key: &str) -> bool {
         || matches!(name, "controller-uid" | "jobset-uid" | "job-key" | "restart-attempt" | "pod-template-generation")
 }
 
-/// Whether this is the sort of label that a pod gets only while it runs, as when it is elected leader.
+/// Whether the key is the sort that a pod gets only while it runs, as when it is elected leader.
 pub fn is_set_at_run_time(key: &str) -> bool {
-    const SIGNS: [&str; 12] = [
-        "role", "leader", "active", "primary", "master", "replica", "standby", "ready", "healthy", "state", "status",
-        "hash",
-    ];
-    let name = key.rsplit('/').next().unwrap_or(key).to_ascii_lowercase();
+    is_added_by_the_platform(key) || names_a_state(key)
+}
+
+/// Whether a controller, the kubelet or a mesh writes this label, whatever a pod template says.
+pub fn is_added_by_the_platform(key: &str) -> bool {
     // From Kubernetes 1.35, a pod gets the zone and the region of its node.
-    is_volatile(key)
-        || key.starts_with("topology.")
-        || is_added_by_a_mesh(key)
-        || SIGNS.iter().any(|sign| name.split(['-', '_', '.']).any(|word| word.ends_with(sign)))
+    is_volatile(key) || key.starts_with("topology.") || is_added_by_a_mesh(key)
+}
+
+/// `role`, `spilo-role` and `isLeader` do, and `real-estate` does not.
+fn names_a_state(key: &str) -> bool {
+    /// People also run these together with another word, as in `pgrole`.
+    const ENDINGS: [&str; 4] = ["role", "leader", "primary", "master"];
+    const WORDS: [&str; 8] = ["active", "replica", "standby", "ready", "healthy", "state", "status", "hash"];
+    let mut name = String::new();
+    for letter in key.rsplit('/').next().unwrap_or(key).chars() {
+        if letter.is_ascii_uppercase() && name.ends_with(|last: char| last.is_ascii_lowercase()) {
+            name.push('-');
+        }
+        name.push(letter);
+    }
+    let name = name.to_ascii_lowercase();
+    name.split(['-', '_', '.']).any(|word| WORDS.contains(&word) || ENDINGS.iter().any(|it| word.ends_with(it)))
+}
+
+/// Whether a label's value is one that an operator switches on a running pod, such as `primary` or `true`.
+pub fn is_a_state(value: &str) -> bool {
+    const STATES: &str = "true false yes no on off 0 1 primary secondary master slave replica leader follower \
+        standby active passive inactive ready unready healthy unhealthy rw ro writer reader readwrite readonly \
+        read write serving draining up down online offline running enabled disabled";
+    let is_one = |word: &str| STATES.split(' ').any(|state| state.eq_ignore_ascii_case(word));
+    // A number is a state by itself, and not as the end of a name such as `web-1`.
+    is_one(value) || value.split(['-', '_', '.']).any(|word| word.len() > 1 && is_one(word))
 }
 
 /// Istio gives these to a pod along with its sidecar, or to the pods that it makes for a Gateway.
@@ -57,3 +80,6 @@ fn is_added_by_a_mesh(key: &str) -> bool {
 pub fn is_version(key: &str) -> bool {
     matches!(key, "helm.sh/chart" | "chart" | "app.kubernetes.io/version" | "version")
 }
+
+/// The keys whose value is an application's name.
+pub const APPLICATION: [&str; 4] = ["app", "app.kubernetes.io/name", "name", "k8s-app"];

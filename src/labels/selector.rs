@@ -9,7 +9,7 @@ use compact_str::CompactString;
 use serde::Deserialize;
 
 use super::{
-    LabelSet,
+    LabelSet, keys,
     ordinals::{self, Wanted},
 };
 
@@ -90,6 +90,12 @@ impl Selector {
     /// The same selector, less its terms on the keys that fail the test.
     pub fn only_keys(&self, keeps: impl Fn(&str) -> bool) -> Self {
         self.with_keys(|key| keeps(key).then_some(key))
+    }
+
+    /// The same selector, less the terms that a pod with this template's labels may meet only once it runs.
+    pub fn written_terms(&self, template: &LabelSet) -> Self {
+        let later = Vec::from_iter(self.terms().filter(|term| term.may_be_met_at_run_time(template.get(&term.key))));
+        self.only_keys(|key| later.iter().all(|term| term.key != key))
     }
 
     /// The same selector with other keys. A term whose key has no counterpart is left out.
@@ -174,6 +180,15 @@ impl Requirement {
             Operator::Exists => value.is_some(),
             Operator::DoesNotExist => value.is_none(),
         }
+    }
+
+    /// Whether a pod may meet it only once it runs, given the value that its template has under the key.
+    ///
+    /// A key that a template has is written by hand, whatever its name. But an operator may start each pod as
+    /// `role: replica`, and later switch one to `role: primary`.
+    pub fn may_be_met_at_run_time(&self, in_the_template: Option<&str>) -> bool {
+        let may_be_switched = in_the_template.is_none() || self.values().any(keys::is_a_state);
+        keys::is_added_by_the_platform(&self.key) || (keys::is_set_at_run_time(&self.key) && may_be_switched)
     }
 
     /// Whether it rules pods out, as `NotIn` and `DoesNotExist` do.

@@ -14,11 +14,14 @@ pub struct Ignore {
 impl Ignore {
     /// Boxed, since nearly every object has none.
     pub fn of(object: &Object<'_>) -> Option<Box<Self>> {
-        let text = object.annotations().get(keys::IGNORE)?;
+        object.annotations().get(keys::IGNORE).map(Self::parse)
+    }
+
+    pub fn parse(text: &str) -> Box<Self> {
         let (rules, reason) = text.split_once(':').unwrap_or((text, ""));
-        Some(Box::new(Self {
+        Box::new(Self {
             rules: rules.split(',').map(|name| name.trim().into()).collect(),
             reason: reason.trim().into(),
-        }))
+        })
     }
 }

@@ -2,7 +2,7 @@
 
 use std::{collections::HashSet, ptr};
 
-use super::{Found, ObjectId, Ownership, PodGroup, Selectable, Selecting, View, Workload};
+use super::{Foreign, Found, ObjectId, Ownership, PodGroup, Selectable, Selecting, View, Workload};
 use crate::{
     kinds::{Kind, Purpose},
     labels::LabelSet,
@@ -100,7 +100,7 @@ impl View for Overlay<'_> {
         self.stored.prometheuses()
     }
 
-    fn foreign(&self) -> Found<'_, &ObjectId> {
+    fn foreign(&self) -> Found<'_, &Foreign> {
         self.stored.foreign()
     }
 
@@ -137,12 +137,20 @@ impl View for Overlay<'_> {
         self.stored.borrower_of(workload)
     }
 
+    fn rollout_naming(&self, service: &str) -> Option<&Workload> {
+        self.stored.rollout_naming(service)
+    }
+
+    fn monitors(&self) -> Found<'_, &Selecting> {
+        Box::new(self.with_the_new(self.stored.monitors()).filter(|it| it.as_monitor().is_some()))
+    }
+
     fn ownership_of_foreign(&self, id: ObjectId<&str>) -> Option<&Ownership> {
         self.stored.ownership_of_foreign(id)
     }
 
-    fn uncertain_labels(&self, purpose: Purpose) -> Found<'_, &LabelSet> {
-        self.stored.uncertain_labels(purpose)
+    fn labels_with_placeholders(&self, purpose: Purpose) -> Found<'_, &LabelSet> {
+        self.stored.labels_with_placeholders(purpose)
     }
 
     fn other_namespaces(&self) -> Found<'_, (&str, &dyn View)> {

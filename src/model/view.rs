@@ -1,6 +1,6 @@
 //! What rules may ask about the other objects of a namespace.
 
-use super::{ObjectId, Ownership, PodGroup, Selectable, Selecting, Workload};
+use super::{Foreign, ObjectId, Ownership, PodGroup, Selectable, Selecting, Workload};
 use crate::{
     kinds::{Kind, Purpose},
     labels::{LabelSet, Selector, placeholders},
@@ -69,15 +69,20 @@ pub trait View {
     /// The Rollout or the Canary that points at this workload.
     fn borrower_of(&self, workload: &Workload) -> Option<&Workload>;
 
+    /// The Argo Rollout that names this Service, and so adds the hash of its own pods to that Service's selector.
+    fn rollout_naming(&self, service: &str) -> Option<&Workload>;
+
+    /// The monitors of every kind.
+    fn monitors(&self) -> Found<'_, &Selecting>;
+
     /// What owns an object of a kind that Ringfence does not know, if a file has that object.
     fn ownership_of_foreign(&self, id: ObjectId<&str>) -> Option<&Ownership>;
 
     /// Those objects of unknown kinds that tell something about the others.
-    fn foreign(&self) -> Found<'_, &ObjectId>;
+    fn foreign(&self) -> Found<'_, &Foreign>;
 
-    /// The labels of what a selector with this purpose may match without that showing: those that have placeholders,
-    /// and those in the templates of kinds that Ringfence does not know.
-    fn uncertain_labels(&self, purpose: Purpose) -> Found<'_, &LabelSet>;
+    /// The sets of labels that have a placeholder, among those that a selector with this purpose looks at.
+    fn labels_with_placeholders(&self, purpose: Purpose) -> Found<'_, &LabelSet>;
 
     /// Every other namespace that has objects, with its name.
     fn other_namespaces(&self) -> Found<'_, (&str, &dyn View)>;
@@ -129,7 +134,11 @@ impl<'v> dyn View + 'v {
 
     /// Whether a selector may have a match here that no look-up gives.
     pub fn may_hide_a_match(&self, purpose: Purpose, selector: &Selector) -> bool {
-        !selector.is_missing() && self.uncertain_labels(purpose).any(|labels| placeholders::may_match(selector, labels))
+        let may_match = |labels: &LabelSet| placeholders::may_match(selector, labels);
+        let mut undecided = self.labels_with_placeholders(purpose).filter(|it| placeholders::decide(selector, it));
+        let mut of_unknown_kinds =
+            self.foreign().flat_map(|it| &it.pod_labels).filter(|_| purpose != Purpose::ScrapeServices);
+        !selector.is_missing() && (undecided.any(may_match) || of_unknown_kinds.any(may_match))
     }
 
     /// Exactly the pods and templates that a selector matches.

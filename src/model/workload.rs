@@ -40,11 +40,15 @@ pub struct Workload {
     pub is_terminating: bool,
     /// A change to its template replaces no pod until someone deletes that pod.
     pub updates_on_delete: bool,
+    /// A rollout stops its old pods before a new one is Ready, as under the strategy `Recreate`.
+    pub is_down_during_a_rollout: bool,
     /// A change to its template starts no rollout until it is resumed.
     pub is_paused: bool,
     pub is_a_delete_hook: bool,
     /// The workload whose template a Rollout uses, or that a Canary copies.
     pub target: Option<Box<ObjectId>>,
+    /// The Services that a Rollout names. Boxed, since no other workload has any.
+    pub services: Option<Box<Box<[CompactString]>>>,
     /// Some of its pods get labels that their template lacks, as under a Rollout's strategy.
     pub has_further_labels: bool,
     /// Empty if it will make no more pods, or only those of its parent's template.
@@ -71,6 +75,10 @@ pub struct Template {
 impl Workload {
     pub fn id(&self) -> ObjectId<&str> {
         ObjectId::of(self.kind, &self.name)
+    }
+
+    pub fn services(&self) -> impl Iterator<Item = &str> {
+        self.services.iter().flat_map(|names| names.iter()).map(CompactString::as_str)
     }
 
     /// Whether any rule could find fault with the workload itself. With most, none could.
@@ -137,6 +145,10 @@ impl Workload {
             created_at: object.created_at(),
             is_terminating: object.is_terminating(),
             updates_on_delete: object.updates_on_delete(),
+            is_down_during_a_rollout: object.is_recreated() || (kind == Kind::StatefulSet && replicas == Some(1)),
+            services: by_path
+                .filter(|it| !it.services.is_empty())
+                .map(|it| Box::new(it.services.iter().map(|name| CompactString::from(&**name)).collect())),
             is_paused: object.spec.as_ref().is_some_and(|spec| spec.paused),
             is_a_delete_hook: object.is_a_delete_hook(),
             has_further_labels: by_path.is_some_and(|it| it.has_further_labels),

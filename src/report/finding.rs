@@ -10,7 +10,7 @@ use crate::{
     model::ObjectId,
     rules::{
         Action, Field, Finding, checks,
-        fix::{Fix, Step},
+        fix::{Fix, Step, sentence},
     },
 };
 
@@ -148,9 +148,9 @@ impl ReportedFinding {
         self.finding.fix.take_if(|fix| fix.steps.iter().any(changes_the_second));
         if let Some(first) = first {
             for advice in &mut self.finding.advice {
-                *advice = advice.replace(first, "{{ .Release.Name }}");
+                *advice = sentence::for_any_release(advice, first);
             }
-            self.finding.fix.iter_mut().for_each(|fix| fix.treat_as_release_name(first));
+            self.finding.fix.iter_mut().for_each(|fix| fix.for_any_release(first));
         }
         self.fix.clone_from(&self.finding.fix);
         self.message = self.finding.message();

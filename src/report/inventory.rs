@@ -56,6 +56,9 @@ fn job_set_line(job_set: &FinishedJobSet) -> String {
         Some(seconds) => format!("{}m ago", seconds / 60),
         None => "at an unknown time".into(),
     };
-    let verdict = job_set.reason.as_ref().map_or("a TTL would be safe".into(), |why| format!("keep it, because {why}"));
+    let verdict = job_set
+        .reason
+        .as_ref()
+        .map_or("nothing shows that it must be kept".into(), |why| format!("keep it, because {why}"));
     format!("{}  finished {age}; {verdict}", line(&job_set.listed))
 }

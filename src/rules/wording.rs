@@ -51,7 +51,12 @@ impl<'a> Selection<'a> {
 
     /// Whether whoever reads the finding may be told what this match is.
     pub fn may_name(&self, selected: &Selected<'_>) -> bool {
-        selected.elsewhere.is_none() || self.context.audience == Audience::User
+        selected.elsewhere.is_none_or(|namespace| self.may_tell_of(namespace))
+    }
+
+    /// Whether whoever reads the finding may be told what a namespace holds, or even that it holds something.
+    pub fn may_tell_of(&self, namespace: &str) -> bool {
+        namespace == self.context.namespace || self.context.audience == Audience::User
     }
 
     /// `{app=web}`, for a sentence.
@@ -73,6 +78,7 @@ impl fmt::Display for Tie {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::OwnerLabel => "it has the owner label",
+            Self::RolloutHash => "a Rollout adds the hash of its own pods to it",
             Self::Uid => "a value is the owner's UID",
             Self::ExactName => "a value is the owner's name",
             Self::NameInValue => "a value holds the owner's name",

@@ -9,7 +9,7 @@ use std::{
 use crate::{
     config::Config,
     decode::{Port, Timestamp},
-    model::{NamespaceSettings, View},
+    model::{Mode, NamespaceSettings, View},
 };
 
 /// The configuration, and the namespace that the object is in.
@@ -29,6 +29,22 @@ pub struct Context<'a> {
     pub audience: Audience,
     /// Whether findings get their fixes and other ways out. Trying those costs more than the finding did.
     pub wants_advice: bool,
+}
+
+impl Context<'_> {
+    /// The mode of the namespace. One whose Namespace is unknown, or has a misspelt mode, never enforces.
+    pub fn mode(&self) -> Mode {
+        if self.config.is_exempt(self.namespace) {
+            return Mode::Off;
+        }
+        let configured = self.config.mode;
+        match self.settings.map(|settings| &settings.mode) {
+            Some(Some(Ok(labelled))) => *labelled,
+            Some(None) => configured,
+            None | Some(Some(Err(_))) if configured == Mode::Enforce => Mode::Warn,
+            None | Some(Some(Err(_))) => configured,
+        }
+    }
 }
 
 /// Who will read a finding.

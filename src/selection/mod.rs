@@ -9,6 +9,7 @@ mod owner_chain;
 mod peers;
 mod picture;
 mod ports;
+mod run_time;
 mod scope;
 mod scraping;
 mod selected;
@@ -90,7 +91,9 @@ impl<'a> Selection<'a> {
         context: Context<'a>,
     ) -> Result<Self, Exemption> {
         let unexamined = Self::unexamined(subject, context);
-        match shared.sample_for(&unexamined).filter(|_| Exemption::of(subject, context).is_none()) {
+        let is_like_the_others =
+            Exemption::of(subject, context).is_none() && tie::rollout_of(subject, context).is_none();
+        match shared.sample_for(&unexamined).filter(|_| is_like_the_others) {
             Some((matches, left_out)) => {
                 let selected = unexamined.relate_all(matches);
                 Ok(Self { selected, left_out, shared: Some(shared), ..unexamined }.tied_by_its_pods())
@@ -138,11 +141,15 @@ impl<'a> Selection<'a> {
         let mut selection = Self::unexamined(subject, context);
         // The owner's pods are counted apart, so that any number of them can't hide a rival's.
         let (mut own, mut others) = (0, 0);
+        let rollout = tie::rollout_of(subject, context);
         for (place, selectable) in scope::matches(subject, selection.selector, context) {
             if selection.has_more_own && selection.owner.plainly_owns(selectable) {
                 continue;
             }
             let selected = selection.relate_in(place, selectable, selection.selector);
+            if rollout.is_some_and(|rollout| !selected.is_made_for(rollout)) {
+                continue;
+            }
             if selected.relation == Relation::Own {
                 own += 1;
                 selection.has_more_own = own > limit;

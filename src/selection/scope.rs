@@ -50,7 +50,7 @@ impl<'a> Place<'a> {
         if self.view.is_assumed() || placeholders::is_in(name) || placeholders::are_in(selector) {
             return None;
         }
-        if let Some(labels) = self.view.namespace_labels().filter(|labels| !placeholders::are_among(labels)) {
+        if let Some(labels) = self.view.namespace_labels().filter(|labels| !placeholders::decide(selector, labels)) {
             return Some(selector.select(labels).is_some());
         }
         let by_name = selector.only_keys(|key| key == keys::NAMESPACE_NAME);

@@ -73,13 +73,31 @@ impl<'a> Selection<'a> {
         takers
     }
 
+    /// Whether a Prometheus takes monitors in more than one namespace already, as a platform's does.
+    pub fn serves_several_namespaces(&self, taker: &Taker<'_>) -> bool {
+        let Details::Prometheus(prometheus) = &taker.prometheus.details else { return false };
+        let takes_one_in = |place: &Place<'_>| {
+            place.view.monitors().any(|monitor| {
+                let Some((choice, monitor)) = prometheus.choice_of(monitor.kind).zip(monitor.as_monitor()) else {
+                    return false;
+                };
+                let looks_there = match &choice.namespaces {
+                    Some(namespaces) => place.is_matched_by(namespaces, self.context) == Some(true),
+                    None => place.name(self.context) == taker.namespace,
+                };
+                looks_there && choice.selector.select(&monitor.labels).is_some()
+            })
+        };
+        Place::all(self.context).filter(takes_one_in).nth(1).is_some()
+    }
+
     /// Whether something other than a Prometheus may act on this monitor.
     pub fn has_another_scraper(&self) -> bool {
         let (view, name) = (self.context.view, &self.subject.name);
         let signs = OTHER_SCRAPERS_PODS.map(|label| LabelSet::from_iter([label]).into());
         [Kind::VMServiceScrape, Kind::VMPodScrape].iter().any(|kind| view.selecting(*kind, name).is_some())
             || Place::all(self.context).any(|place| {
-                place.view.foreign().any(Foreign::is_a_scraper)
+                place.view.foreign().any(|it| Foreign::is_a_scraper(&it.id))
                     || signs.iter().any(|sign| place.view.selected_by(sign).next().is_some())
             })
     }

@@ -4,7 +4,7 @@ use super::{OwnerChain, Place, Selection, SelectorOwner, words};
 use crate::{
     kinds::Kind,
     labels::{Miss, Selector},
-    model::{Involved, ObjectId, Pod, Release, Selectable, owner_label::OwnerLabel},
+    model::{Involved, ObjectId, Pod, Release, Selectable, Workload, owner_label::OwnerLabel},
 };
 
 /// Pods, a template or a Service, with their owners.
@@ -89,6 +89,12 @@ impl<'a> Selected<'a> {
     /// The source, as a finding names it.
     pub fn involved(&self) -> Involved {
         Involved::from(self.source()).within(self.elsewhere)
+    }
+
+    /// Whether these are a Rollout's pods, or the template that it borrows for them.
+    pub(super) fn is_made_for(&self, rollout: &Workload) -> bool {
+        let borrowed = rollout.target.as_deref();
+        self.chain.has(rollout.id()) || self.chain.is_broken || borrowed.is_some_and(|it| self.chain.has(it.borrowed()))
     }
 
     pub fn is_live(&self) -> bool {

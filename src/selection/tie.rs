@@ -6,7 +6,7 @@ use super::{Context, SelectorOwner, owner_chain::OwnerChain, words};
 use crate::{
     kinds::Kind,
     labels::LabelSet,
-    model::{Selecting, owner_label},
+    model::{Selecting, Workload, owner_label},
 };
 
 /// Operators cut a long name short to fit a suffix into a label.
@@ -16,6 +16,8 @@ const TRUNCATED_NAME: usize = 24;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Tie {
     OwnerLabel,
+    /// An Argo Rollout names the Service, and adds the hash of its own pods to the selector.
+    RolloutHash,
     Uid,
     ExactName,
     NameInValue,
@@ -43,6 +45,9 @@ impl Tie {
         context: Context<'_>,
     ) -> Option<Self> {
         let selector = &subject.selector.labels;
+        if rollout_of(subject, context).is_some() {
+            return Some(Self::RolloutHash);
+        }
         if let SelectorOwner::Object(_, label) = owner
             && let Some(value) = selector.get(&label.key)
         {
@@ -90,6 +95,11 @@ impl Tie {
             None
         }
     }
+}
+
+/// The Argo Rollout that keeps this Service to its own pods.
+pub fn rollout_of<'a>(subject: &Selecting, context: Context<'a>) -> Option<&'a Workload> {
+    subject.as_service().and_then(|_| context.view.rollout_naming(&subject.name))
 }
 
 /// The kind of the Service's owner, if it is a workload that has a selector.

@@ -42,6 +42,11 @@ pub fn is_a_typo_of(one: &str, other: &str) -> bool {
         && !(has_a_short_word(one, other) && has_a_short_word(other, one))
 }
 
+/// Whether a name is like `istio-ingressgateway` or `oauth2-proxy`: of something that stands in front of an application.
+pub fn names_a_gateway(name: &str) -> bool {
+    split(name).iter().any(|word| word.ends_with("gateway") || ["ingress", "waypoint", "proxy"].contains(word))
+}
+
 /// Whether a word looks like a hash or a random identifier.
 pub fn is_opaque(word: &str) -> bool {
     let digit_runs = word.split(|c: char| !c.is_ascii_digit()).filter(|run| !run.is_empty()).count();

@@ -90,7 +90,7 @@ fn a_label_that_the_pods_lack_is_added_in_two_steps_and_the_workloads_selector_i
         &world.audited(),
         &format!(
             "First add `{CACHE}: alpha` to the pod template of StatefulSet/alpha, leaving its own selector alone. With \
-             OnDelete, delete the pods one by one. Only when all those pods have it, add `{CACHE}: alpha` to spec.selector."
+             OnDelete, delete the pods one by one, each once the last is Ready again. Only when all those pods have it, add `{CACHE}: alpha` to spec.selector."
         ),
     );
     let on_the_template = json!({
@@ -123,4 +123,42 @@ fn an_owners_name_is_not_put_on_pods_if_it_has_a_version() {
     let warnings =
         world.validate(&of(service("runner-hooks", json!({"control-plane": "manager"})), "runner.v1.9.0")).warnings();
     assert_has(&warnings[1], "First add `app.kubernetes.io/instance: runner` to the pod template of Deployment/runner");
+}
+
+#[test]
+fn a_service_that_a_pod_owns_is_advised_that_pods_name_and_no_repair_of_all_pods() {
+    let member = |name| {
+        pod(name, json!({"app": "store", "statefulset.kubernetes.io/pod-name": name})).under(
+            "apps/v1",
+            "StatefulSet",
+            "db",
+        )
+    };
+    let world = World::new("").holding([
+        workload(Kind::StatefulSet, "db", json!({"app": "store"})).with("/spec/replicas", 2),
+        member("db-0"),
+        member("db-1"),
+        service("db-0", json!({"app": "store"})).under("v1", "Pod", "db-0"),
+    ]);
+    let told = world.audited();
+    assert_has(&told, "Add `statefulset.kubernetes.io/pod-name: db-0` to spec.selector.");
+    assert!(!told.contains("repair"), "{told}");
+}
+
+#[test]
+fn no_key_is_dropped_that_a_failover_may_have_taken_off_or_that_alone_sets_an_instance_apart() {
+    let db = workload(Kind::StatefulSet, "db", json!({"app": "db"}));
+    for key in ["writable", "serving", "app.kubernetes.io/instance"] {
+        let world = World::new("").holding([db.clone(), service("db", json!({"app": "db", key: "yes"}))]);
+        assert!(world.audit().iter().all(|it| it.finding.fix.is_none()), "{key}: {}", world.audited());
+    }
+    let misspelt = service("db", json!({"app": "db", "app.kubernetes.io/version": "1.0"}));
+    assert_has(&World::new("").holding([db, misspelt]).audited(), "Remove `app.kubernetes.io/version`");
+}
+
+#[test]
+fn whoever_mends_a_policys_typo_is_told_that_its_pods_will_be_isolated() {
+    let db = workload(Kind::StatefulSet, "db", json!({"app": "db", "tier": "data"}));
+    let typo = || network_policy("db", json!({"app": "db", "tier": "dtaa"}));
+    assert_has(&World::new("").holding([db, typo()]).audited(), "Once it selects those pods they are isolated");
 }

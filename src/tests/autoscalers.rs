@@ -19,9 +19,9 @@ fn scaled_object() -> Value {
 fn overlapping_selectors_stop_both_autoscalers_and_the_second_writer_hears_of_it() {
     let all = [server("shop"), worker(), autoscaler("shop", "shop"), autoscaler("worker", "worker")];
     assert_eq!(faults(all.clone()), ["shop autoscaler-conflict", "worker autoscaler-conflict"]);
-    assert_has(&World::new("").holding(all[..3].to_vec()).validate(&all[3]).warning(), "AmbiguousSelector");
+    assert_has(&World::new("").holding(all[..3].to_vec()).validate(&all[3]).warnings()[0], "AmbiguousSelector");
     let world = World::new("").holding([server("shop"), autoscaler("shop", "shop")]);
-    assert_has(&world.create(&worker()).warning(), "also counts the pods of Deployment/worker");
+    assert_has(&world.create(&worker()).warnings()[0], "also counts the pods of Deployment/worker");
 }
 
 #[test]

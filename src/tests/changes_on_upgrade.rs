@@ -61,13 +61,16 @@ fn no_fix_leaves_a_selector_empty() {
 }
 
 #[test]
-fn a_deletion_is_advised_with_its_namespace_and_only_where_the_rest_of_the_selector_will_do() {
+fn a_deletion_is_advised_with_its_namespace_and_only_once_the_rest_of_the_selector_will_do() {
     let advice = |labels: Value, others: Vec<Value>| {
         World::new("").holding(others).create(&workload(Kind::Deployment, "shop", labels)).warnings().join(" ")
     };
     assert_has(&advice(versioned(), vec![]), "`kubectl -n demo delete deployments/shop --cascade=orphan`");
-    assert_has(&advice(json!({"helm.sh/chart": "shop-1.0.0"}), vec![]), "Replace it by");
-    assert_has(&advice(versioned(), vec![workload(Kind::Deployment, "twin", versioned())]), "Replace it by");
+    assert!(!advice(versioned(), vec![]).contains("First roll out"));
+    let audited = |workloads: Vec<Value>| World::new("").holding(workloads).audit()[0].finding.message();
+    let first = "First roll out a label that only its own pods have";
+    assert_has(&audited(vec![workload(Kind::Deployment, "shop", json!({"helm.sh/chart": "shop-1.0.0"}))]), first);
+    assert_has(&audited(["shop", "twin"].map(|name| workload(Kind::Deployment, name, versioned())).into()), first);
 }
 
 #[test]

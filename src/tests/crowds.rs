@@ -109,7 +109,7 @@ fn a_budget_is_not_advised_to_give_up_a_crowd_for_one_member() {
     let lead = workload(Kind::Deployment, "lead", json!({"app": "grid", "component": "lead"}));
     let world = crowded().holding([lead, budget("one", json!({"member": "m30"}))]);
     let warning = world.validate(&budget("all", json!({"app": "grid"}))).warning();
-    assert!(warning.contains("Narrow or delete one of them"), "{warning}");
+    assert!(warning.contains("Narrow them until each pod is under one."), "{warning}");
 }
 
 #[test]

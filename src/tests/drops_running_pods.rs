@@ -25,7 +25,9 @@ fn a_service_that_matches_a_template_and_none_of_its_pods_is_found_when_written_
     let stuck = db(new()).with("/spec/updateStrategy/type", "OnDelete");
     let world = World::new("").holding([stuck, running("db-0", old())]);
     let front = service("front", new());
-    assert_has(&world.validate(&front).warning(), "so it has no endpoints. Remove `release` from spec.selector.");
+    let told = world.validate(&front).warnings().join(" ");
+    assert_has(&told, "so it has no endpoints.");
+    assert_has(&told, "Let the pods of StatefulSet/db be replaced.");
     assert_has(&world.holding([front]).audited(), "drops-running-pods: Service \"front\" matches the pod template of");
 }
 

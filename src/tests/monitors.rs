@@ -46,10 +46,9 @@ fn a_monitor_sees_the_namespaces_that_it_names_and_no_others() {
 fn a_match_in_a_namespace_that_it_does_not_look_at_is_found_unless_it_has_a_monitor_of_its_own() {
     let away = |object: Value| object.with("/metadata/namespace", "apps");
     let world = World::new("").holding([away(exposed("a"))]);
-    assert_has(&world.validate(&scraper("a")).warning(), "1 match is in a namespace where it does not look.");
     let audited = World::new("").holding([away(exposed("a")), scraper("a")]).audited();
     assert_has(&audited, "is in namespace apps, where it does not look. Write `matchNames: [apps]`");
-    assert_eq!(world.holding([away(scraper("a"))]).validate(&scraper("a")).verdict(), "allow");
+    assert_eq!(world.holding([away(scraper("a")), scraper("a")]).faults(), NO_FAULTS);
 }
 
 #[test]

@@ -65,12 +65,11 @@ fn a_namespace_that_does_have_the_label_is_no_near_miss() {
 }
 
 #[test]
-fn a_peer_that_lacks_its_namespace_is_found_and_a_tenant_is_not_told_where_the_pods_are() {
+fn a_peer_that_lacks_its_namespace_is_found_but_not_for_a_tenant() {
     let policy = admitting(json!({"app": "router"}));
     let world = World::new("").holding([server("store"), policy.clone(), server("router").within("edge")]);
     assert_has(&world.audited(), "Deployment/router in namespace edge matches");
-    let told = world.validate(&policy).warning();
-    assert!(told.contains("1 match is in another") && !told.contains("edge"), "{told}");
+    assert_eq!(world.validate(&policy).verdict(), "allow");
     assert_eq!(world.holding([server("store").within("edge")]).faults(), NO_FAULTS);
 }
 

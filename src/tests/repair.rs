@@ -68,7 +68,7 @@ fn a_stored_leak_stands_until_it_is_repaired_and_says_how_to_have_that_done() {
     let before = World::new(REPAIR).holding([db.clone(), leaky()]);
     assert_has(
         &before.audited(),
-        "annotate StatefulSet/alpha `ringfence/inject: \"true\"`, which rolls its pods. Then",
+        "annotate StatefulSet/alpha `ringfence/inject: \"true\"`, which rolls its pods. When all have been replaced",
     );
     let asking = leaky().annotated("ringfence/inject", "true");
     assert_has(

@@ -65,9 +65,15 @@ fn a_running_pods_own_ports_count_and_unread_ones_are_unknown() {
 }
 
 #[test]
-fn a_tenant_is_told_the_label_and_nothing_else_about_the_prometheus() {
-    let world = World::new("").holding([prometheus(), on_http()]);
+fn a_tenant_is_told_the_label_only_of_a_prometheus_that_serves_several_namespaces() {
+    let served = |namespace| on_http().labelled("release", "metrics").within(namespace);
+    let world = World::new("").holding([prometheus(), on_http(), served("observability")]);
     assert_has(&world.audited(), "for Prometheus/central in namespace observability, it has no release=metrics");
+    // That one may be another tenant's own, and a monitor with its label would feed it.
+    let told = world.validate(&on_http()).warning();
+    assert!(told.contains("Ask whoever runs your Prometheus") && !told.contains("metrics"), "{told}");
+
+    let world = world.holding([served("payments")]);
     let answer = world.validate(&on_http());
     assert_has(
         &answer.warning(),
@@ -145,12 +151,13 @@ fn the_second_service_is_warned_as_it_arrives() {
 }
 
 #[test]
-fn a_tenant_learns_no_label_of_another_namespaces_services() {
+fn a_tenant_learns_nothing_of_another_namespaces_services() {
     let elsewhere =
         [server(), front("shop").labelled("customer", "secret"), front("twin")].map(|it| it.within("other"));
     let monitor = on_http().with("/spec/namespaceSelector/matchNames", json!(["other"]));
-    let told = World::new("").holding(elsewhere).validate(&monitor).response.to_string();
-    assert!(told.contains("scraped-twice") && !told.contains("secret") && !told.contains("twin"), "{told}");
+    let world = World::new("").holding(elsewhere);
+    assert_eq!(world.validate(&monitor).verdict(), "allow");
+    assert_eq!(world.holding([monitor]).faults(), ["shop scraped-twice"]);
 }
 
 #[test]

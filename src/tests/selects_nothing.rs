@@ -21,11 +21,9 @@ fn every_kind_is_told_its_namesake_the_terms_that_differ_and_a_fix_that_holds() 
         |labels| monitor("PodMonitor", "shop", labels),
     ];
     for selecting in kinds {
-        let warning = judged(&selecting(json!({"app": "shop", "tier": "front"}))).warning();
-        assert!(
-            warning.contains("Deployment/shop have tier=web instead of tier=front. Write `tier: web`"),
-            "{warning}"
-        );
+        let warning = judged(&selecting(json!({"app": "shop", "tier": "front"}))).warnings().join(" ");
+        assert_has(&warning, "Deployment/shop have tier=web instead of tier=front.");
+        assert_has(&warning, "Write `tier: web`");
         assert_eq!(judged(&selecting(json!({"app": "shop", "tier": "web"}))).verdict(), "allow");
     }
 }

@@ -16,14 +16,31 @@ fn told(world: World, monitor: Value) -> String {
 }
 
 #[test]
-fn a_monitor_is_neither_told_where_a_namesake_is_nor_to_scrape_it() {
-    let world = || World::new("").holding([away(service("redis", json!({"app": "redis"})).labelled("app", "redis"))]);
-    let scraper = monitor("ServiceMonitor", "redis", json!({"app": "redis"}));
-    let said = told(world(), scraper.clone());
-    assert_has(&said, "1 match is in a namespace where it does not look");
-    assert!(!said.contains("project-merger") && !said.contains("namespaceSelector"), "{said}");
-    // Whoever runs `audit` has read that Service with their own rights.
-    assert_has(&world().holding([scraper]).audited(), "is in namespace project-merger");
+fn a_guess_at_what_another_namespace_holds_gets_the_same_answer_right_or_wrong() {
+    let redis = || json!({"app": "redis"});
+    let there = [
+        away(service("redis", redis()).labelled("app", "redis")),
+        away(workload(Kind::StatefulSet, "redis", json!({"app": "redis", "tier": "cache"}))),
+        objects::namespace("project-merger"),
+    ];
+    let looking_there = |it: Value| it.with("/spec/namespaceSelector/matchNames", json!(["project-merger"]));
+    let from = |namespaces: Value| {
+        policy_admitting("store", json!({}), json!({"namespaceSelector": {"matchLabels": namespaces}}))
+    };
+    for guess in [
+        monitor("ServiceMonitor", "redis", redis()),
+        monitor("PodMonitor", "redis", redis()),
+        looking_there(monitor("PodMonitor", "redis", json!({"app": "redis", "tier": "db"}))),
+        looking_there(monitor("ServiceMonitor", "redis", json!({"app": "redis", "tier": "db"}))),
+        policy_admitting("store", json!({}), json!({"podSelector": {"matchLabels": redis()}})),
+        from(json!({"name": "project-merger"})),
+    ] {
+        let here = || World::new("").holding([workload(Kind::Deployment, "store", json!({"app": "store"}))]);
+        let (if_right, if_wrong) = (here().holding(there.clone()), here());
+        assert_eq!(if_right.validate(&guess).response, if_wrong.validate(&guess).response, "{guess}");
+        // Whoever runs `audit` has read the other namespace with their own rights.
+        assert_ne!(if_right.holding([guess.clone()]).faults(), NO_FAULTS, "{guess}");
+    }
 }
 
 #[test]

@@ -153,3 +153,16 @@ fn a_wish_to_keep_it_that_is_written_wrongly_is_named_and_deletes_nothing() {
     let answer = World::new("").in_namespace(json!({"labels": {"ringfence/jobset-ttl": "never"}})).create(&train());
     assert!(ttl(&answer).is_none() && answer.warnings()[0].contains("is a label"), "{:?}", answer.warnings());
 }
+
+#[test]
+fn warn_mode_sets_only_a_ttl_that_is_asked_for_by_name_and_otherwise_says_what_enforce_would_do() {
+    let by_the_namespace = json!({"labels": {"ringfence/mode": "warn"}});
+    for world in [World::new("mode: warn"), World::new("").in_namespace(by_the_namespace)] {
+        let answer = world.create(&train());
+        assert_eq!((ttl(&answer), answer.annotation(DEFAULTED)), (None, None));
+        assert_has(&answer.warning(), "in enforce mode, this JobSet would be deleted 7d after it finishes");
+    }
+    assert_eq!(ttl(&World::new("{mode: warn, ttl: {jobSets: 7d}}").create(&train())), Some(604_800));
+    let asking = World::new("mode: warn").in_namespace(json!({"annotations": {"ringfence/jobset-ttl": "1h"}}));
+    assert_eq!(ttl(&asking.create(&train())), Some(3600));
+}

@@ -104,7 +104,9 @@ fn a_placeholder_on_either_side_is_no_value() {
     let shop = |value| workload(Kind::Deployment, "shop", json!({"app": value}));
     let front = |value| service("shop", json!({"app": value}));
     assert_eq!(World::new("").holding([shop("shop"), front("cart")]).audit().len(), 1);
-    for placeholder in ["${APP}", "shop-$(ENVIRONMENT)", "ENC[AES256_GCM,data:c2hvcA==,type:str]"] {
+    // Whatever is filled in, this can't become `shop`.
+    assert_eq!(World::new("").holding([shop("cart-${ENVIRONMENT}"), front("shop")]).audit().len(), 1);
+    for placeholder in ["${APP}", "shop$(SUFFIX)", "ENC[AES256_GCM,data:c2hvcA==,type:str]"] {
         assert!(World::new("").holding([shop("shop"), front(placeholder)]).audit().is_empty(), "{placeholder}");
         assert!(World::new("").holding([shop(placeholder), front("shop")]).audit().is_empty(), "{placeholder}");
     }

@@ -197,3 +197,15 @@ fn a_contact_is_added_to_denials_and_not_to_warnings() {
     let lenient = World::new("{contact: '#platform', rules: {unscoped-selector: warn}}");
     assert!(!lenient.validate(&leaky()).warnings().concat().contains("#platform"));
 }
+
+#[test]
+fn a_service_that_a_rollout_names_gets_its_hash_and_so_reaches_no_rival() {
+    let rollout = |name| workload(Kind::Rollout, name, json!({"app": "cache"})).of_cache(name);
+    let front = service("front", json!({"app": "cache"})).of_cache("alpha");
+    let verdict = |alpha: Value| World::new("").holding([alpha, rollout("beta")]).validate(&front).verdict();
+    assert_eq!(verdict(rollout("alpha")), "deny crosses-owners");
+    for field in ["blueGreen/activeService", "blueGreen/previewService", "canary/stableService", "canary/canaryService"]
+    {
+        assert_eq!(verdict(rollout("alpha").with(&format!("/spec/strategy/{field}"), "front")), "allow", "{field}");
+    }
+}

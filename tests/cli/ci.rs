@@ -17,7 +17,7 @@ fn annotations_have_a_path_from_the_top_and_keep_users_text_as_text() {
     assert!(lines[0].starts_with("::error file=deploy/bad.yaml,line=1,title="), "{}", lines[0]);
     assert!(lines[1].starts_with("::warning file=deploy/a%2Cb%3Ac.yaml,line=2,title=job-pods::Service \"shop\""));
     assert!(
-        lines[1].contains("Job/100%25\\n::error::x") && lines[1].contains(".%0AThe Job can instead"),
+        lines[1].contains("Job/100%25\\n::error::x") && lines[1].contains(".%0AThe Job's next run can instead"),
         "{}",
         lines[1]
     );

@@ -96,7 +96,11 @@ impl<'a> Change<'a> {
     fn refuse_if_immutable(&mut self, namespace: &str, write: Write<'_>) -> bool {
         let view = self.before.view(namespace);
         let Some(stored) = view.workload(write.kind, write.object.name()) else { return false };
-        let Some(finding) = checks::judge_immutable_fields(write) else { return false };
+        let Some(finding) = Engine::new(self.config, &self.before)
+            .with_context(namespace, |context| checks::judge_immutable_fields(write, context))
+        else {
+            return false;
+        };
         let mut outcome = Outcome { owner: Involved::owner_in(&stored.ownership), ..Outcome::default() };
         if let Some(Reduced::Workload(new)) = Reduced::new(write.kind, write.object, &[]) {
             Engine::new(self.config, &self.before).with_context(namespace, |context| {

@@ -10,8 +10,7 @@ use crate::{
 /// `None` if it tells nothing, as most don't.
 pub fn read(id: &ObjectId, node: &Node) -> Option<Foreign> {
     let mut pod_labels = Vec::new();
-    // A CustomResourceDefinition describes templates, and has none.
-    if let Some(spec) = node.get("spec").filter(|_| id.kind != "CustomResourceDefinition") {
+    if let Some(spec) = node.get("spec").filter(|_| !makes_no_pods(&id.kind)) {
         collect_pod_labels(spec, &mut pod_labels);
     }
     let ownership = owners(node).unwrap_or_default();
@@ -28,14 +27,23 @@ fn owners(node: &Node) -> Option<Ownership> {
     Some(Ownership::of(&serde_json::from_str::<Object<'_>>(&json).ok()?, Map::EMPTY))
 }
 
+/// Whether the templates in objects of this kind are of something other than pods.
+pub fn makes_no_pods(kind: &str) -> bool {
+    // A CustomResourceDefinition describes templates, and has none.
+    const KINDS: [&str; 5] =
+        ["CustomResourceDefinition", "ApplicationSet", "NodePool", "MachineDeployment", "MachineSet"];
+    KINDS.contains(&kind) || kind.ends_with("Secret") || kind.ends_with("ConfigMap")
+}
+
 /// Operators take their pods' labels in a template, or under one of two usual keys.
 fn collect_pod_labels(node: &Node, found: &mut Vec<LabelSet>) {
-    for entry in node.entries() {
+    for entry in node.entries().iter().filter(|entry| !is_about_other_objects(&entry.key)) {
         let labels = match &*entry.key {
             "podLabels" => Some(&entry.value),
             "podMetadata" => entry.value.get("labels"),
             key if key == "template" || key.ends_with("Template") => {
-                entry.value.get("metadata").and_then(|metadata| metadata.get("labels"))
+                let has_data = ["data", "stringData"].iter().any(|key| entry.value.get(key).is_some());
+                entry.value.get("metadata").filter(|_| !has_data).and_then(|metadata| metadata.get("labels"))
             }
             _ => None,
         };
@@ -45,4 +53,12 @@ fn collect_pod_labels(node: &Node, found: &mut Vec<LabelSet>) {
         collect_pod_labels(&entry.value, found);
     }
     node.items().iter().for_each(|item| collect_pod_labels(item, found));
+}
+
+/// Whether a field such as `secretTemplate` or `volumeClaimTemplates` is plainly not about pods.
+pub fn is_about_other_objects(key: &str) -> bool {
+    const OTHERS: [&str; 8] = ["secret", "configmap", "service", "serviceaccount", "ingress", "route", "claim", "pvc"];
+    let key = key.to_ascii_lowercase();
+    let of_what = key.strip_suffix("template").or(key.strip_suffix("templates"));
+    of_what.is_some_and(|of_what| OTHERS.iter().any(|other| of_what.ends_with(other)))
 }

@@ -60,7 +60,8 @@ impl WorkloadExplanation {
     }
 
     pub(super) fn sentences(&self) -> Vec<String> {
-        let lists = [("Selectors go by", &self.used_labels), ("No selector goes by", &self.unused_labels)];
+        let lists =
+            [("Selectors go by", &self.used_labels), ("No selector that Ringfence reads goes by", &self.unused_labels)];
         let lists = lists.into_iter().filter(|(_, keys)| !keys.is_empty());
         lists
             .map(|(opening, keys)| format!("{opening} {}.", Vec::from_iter(keys.iter().map(String::as_str)).join(", ")))

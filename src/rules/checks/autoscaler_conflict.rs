@@ -64,7 +64,8 @@ fn advise<'a>(selection: &Selection<'a>) -> Advice<'a> {
     let advice = if other_autoscalers(selection, target).iter().any(has_the_same_target) {
         "Keep one autoscaler for the workload, and give it all the metrics."
     } else {
-        "Replace one workload by a copy whose labels set it apart."
+        "Each workload's selector must leave out the other's pods, and can't be changed in place. Roll out a label \
+         that sets its pods apart, and select by that after a `kubectl delete --cascade=orphan`."
     };
     Advice { without_a_fix: Some(advice.into()), ..Advice::default() }
 }

@@ -109,15 +109,18 @@ fn advise<'a>(selection: &Selection<'a>) -> Advice<'a> {
             without_a_fix: Some("Use a whole number in minAvailable, which needs no count.".into()),
             ..narrowing::keeping(selection, Apart::Part, |it| it.is_a_server() && !is_a_daemon(it))
         },
-        Block::Outright => Advice { candidates: allow_one, ..Advice::default() },
-        Block::TooFew(sizes) => {
-            let more = if total(&sizes) == 1 {
-                "An eviction then takes its only pod down for a while. To avoid that, run two."
-            } else {
-                "Or run more pods than it needs."
-            };
-            Advice { candidates: allow_one, other_ways: vec![more.into()], ..Advice::default() }
-        }
+        Block::Outright => Advice {
+            candidates: allow_one,
+            caution: Some("A drain can then evict any of its pods, even an only one."),
+            other_ways: vec!["If someone must move these pods by hand, keep it as it is.".into()],
+            ..Advice::default()
+        },
+        Block::TooFew(sizes) => Advice {
+            candidates: allow_one,
+            caution: (total(&sizes) == 1).then_some("An eviction then takes its only pod down for a while."),
+            other_ways: vec!["Or run more pods than it needs, if the application can have more replicas.".into()],
+            ..Advice::default()
+        },
     }
 }
 

@@ -12,7 +12,7 @@ use crate::{
     model::{Ownership, Release, Selectable, Workload, without_version},
     rules::{
         Field, Finding, Levels, Rule,
-        fix::{Advice, Change, SelectorChange, Step},
+        fix::{Advice, Change, SelectorChange, Step, recreating},
     },
     selection::{Context, Selection, words},
     text,
@@ -141,17 +141,15 @@ fn judge_workload(workload: &Workload, context: Context<'_>) -> Option<Finding> 
     // Another workload whose pods match could adopt these while they have no owner.
     let is_alone =
         matches_without(versions, &workload.selector, context).is_some_and(|all| all.iter().all(|it| it.id() == id));
-    // A model can't try a deletion, so this is no fix.
-    let advice = if is_alone {
-        let namespace = if context.view.is_assumed() { "<namespace>" } else { context.namespace };
-        let delete = format!("kubectl -n {namespace} delete {}/{} --cascade=orphan", workload.kind.resource(), id.name);
-        format!(
-            "Leave versions out of {fields}. Just before the upgrade that does so, run `{delete}`, which leaves its pods running."
-        )
+    let first = if is_alone {
+        ""
     } else {
-        format!(
-            "Replace it by a workload that has no version in {fields}, and selects on a label that only its own pods have."
-        )
+        "First roll out a label that only its own pods have, for the new selector to go by. "
     };
+    let advice = format!(
+        "{first}Leave versions out of {fields}. Just before that upgrade, run {}. {}",
+        recreating::orphaning_command(workload.kind, id.name, context),
+        recreating::what_it_keeps(workload.kind)
+    );
     Some(Finding::new(&CHECK.rule, id, Field::Selector((*first_field).into())).saying(|_| summary).advising([advice]))
 }

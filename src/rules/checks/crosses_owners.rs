@@ -6,8 +6,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Check, Needs, OnArrival, OnSelectors, crosses_workloads};
 use crate::{
-    kinds::Purpose,
-    model::{Involved, ObjectId, Release, Selecting, owner_label},
+    kinds::{Kind, Purpose},
+    model::{Involved, ObjectId, Release, Selecting, Workload, owner_label},
     rules::{
         Finding, Levels, Rule, Witnesses,
         fix::{Advice, choice, scoping},
@@ -43,6 +43,9 @@ fn judge(selection: &Selection<'_>) -> Option<Finding> {
         return if is_a_service { spans_instances(selection) } else { None };
     }
     selection.rivals().next()?;
+    if may_be_ahead_of_its_rollout(selection) {
+        return None;
+    }
     let has_a_fixed_name = selection.tie == Some(Tie::FixedName);
     // An operator that makes one monitor of a fixed name for all its instances means to as well.
     if !is_a_service && has_a_fixed_name && matches!(selection.owner, SelectorOwner::Object(..)) {
@@ -101,6 +104,25 @@ fn advise<'a>(selection: &Selection<'a>) -> Advice<'a> {
         advice.other_ways.insert(0, format!("{other}, and will reach such pods: mend it too."));
     }
     advice
+}
+
+/// Helm creates a release's Services before its Rollout. If each rival's Rollout names that release's copy of this
+/// Service, then this release's Rollout will name this one, and keep it to its own pods.
+fn may_be_ahead_of_its_rollout(selection: &Selection<'_>) -> bool {
+    let (SelectorOwner::Release(own), view) = (&selection.owner, selection.context.view) else { return false };
+    let names_its_copy = |rival: &Selected<'_>| {
+        let workload = rival.source().known_kind().and_then(|kind| view.workload(kind, rival.source().name));
+        let rollout = workload.map(|workload| view.borrower_of(workload).unwrap_or(workload));
+        let mut services = rollout.into_iter().flat_map(Workload::services);
+        services.any(|name| {
+            let copy = view.selecting(Kind::Service, name).zip(rival.chain.release);
+            copy.is_some_and(|(copy, release)| name_in_chart(copy, release) == name_in_chart(selection.subject, own))
+        })
+    };
+    let (with_a_rollout, others): (Vec<_>, Vec<_>) = selection.rivals().partition(|(_, rival)| names_its_copy(rival));
+    selection.subject.as_service().is_some()
+        && selection.is_being_written()
+        && others.iter().all(|(name, _)| with_a_rollout.iter().any(|(other, _)| other == name))
 }
 
 /// The key under which all of a rival release's pods have its name, unless the selector has that key already.

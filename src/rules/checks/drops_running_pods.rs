@@ -124,10 +124,10 @@ fn left_out<'s, 'a>(selection: &'s Selection<'a>) -> Vec<LeftOut<'s, 'a>> {
 
 /// Whether a pod may yet get this label without being replaced. One that its template has and it lacks is just new.
 fn may_change_as_it_runs(miss: &Miss, template: Option<&Selected<'_>>) -> bool {
-    let key = miss.term.key.as_str();
-    let is_new = miss.found.is_none() && template.is_some_and(|it| it.selectable.labels().get(key).is_some());
-    keys::is_volatile(key)
-        || (keys::is_set_at_run_time(key) && !is_new)
+    let written = template.and_then(|it| it.selectable.labels().get(&miss.term.key));
+    let is_new = miss.found.is_none() && written.is_some();
+    keys::is_volatile(&miss.term.key)
+        || (miss.term.may_be_met_at_run_time(written) && !is_new)
         || miss.found.as_deref().is_some_and(placeholders::is_in)
 }
 
@@ -139,7 +139,8 @@ fn advise<'a>(selection: &Selection<'a>) -> Advice<'a> {
             let first = format!("{} is scaled to 0. Scale it up first, and wait for its pods.", idle.source());
             return Advice { without_a_fix: Some(first), ..Advice::default() };
         }
-        let in_order = "Select only by labels that the old and the new pods share, until the rollout has ended.";
+        let in_order =
+            "Until the rollout has ended, select by labels that the old and the new pods share, and no others have.";
         return Advice { without_a_fix: Some(in_order.into()), ..Advice::default() };
     }
     let left_out = left_out(selection);
@@ -151,11 +152,11 @@ fn advise<'a>(selection: &Selection<'a>) -> Advice<'a> {
         Selectable::Template(workload, _) => Some(Step::on_template(workload, 0, labels.clone(), true)),
         Selectable::Pods(_) | Selectable::Service(..) => None,
     });
+    let is_a_state = |key: &str| selection.subject.selector.get(key).is_some_and(keys::is_a_state);
+    let may_widen = !keys.iter().any(|key| is_a_state(key)) && choice::stays_particular(selection, &wider);
+    let by_the_selector = may_widen.then(|| Step::on(selection.subject, Change::Selector(wider)).into());
     Advice {
-        candidates: vec![
-            Step::on(selection.subject, Change::Selector(wider)).into(),
-            Fix { steps: rollouts.collect() },
-        ],
+        candidates: by_the_selector.into_iter().chain([Fix::from_iter(rollouts)]).collect(),
         to_reach: left_out.iter().map(|it| it.pods.clone()).collect(),
         ..Advice::default()
     }

@@ -6,9 +6,12 @@
 
 use super::{Check, Needs};
 use crate::{
+    decode::PodTemplateRef,
     kinds::Kind,
-    labels::{Selector, placeholders},
-    rules::{Field, Finding, Levels, Rule, Write},
+    labels::{Selector, keys, placeholders},
+    rules::{Field, Finding, Levels, Rule, Write, fix::recreating},
+    selection::Context,
+    text,
 };
 
 pub static CHECK: Check = Check {
@@ -24,7 +27,7 @@ pub static CHECK: Check = Check {
     supersedes: &[],
 };
 
-pub fn judge(write: Write<'_>) -> Option<Finding> {
+pub fn judge(write: Write<'_>, context: Context<'_>) -> Option<Finding> {
     let (Write { kind, object, .. }, old, id) = (write, write.old?, write.id());
     let has_a_fixed_selector =
         matches!(kind, Kind::Deployment | Kind::StatefulSet | Kind::DaemonSet | Kind::ReplicaSet | Kind::Job);
@@ -33,17 +36,53 @@ pub fn judge(write: Write<'_>) -> Option<Finding> {
     }
     // A file with no selector is a patch, or a Job that leaves its selector to the API server.
     let (before, after) = (old.selector()?.reduce(), object.selector()?.reduce());
-    let (field, change, advice) = if differs(&before, &after) {
-        let advice = "Keep the old selector, and the labels that it needs in the template. To change it, give the workload a new name.";
-        ("spec.selector", difference(&before, &after), advice)
+    let (field, change, keep) = if differs(&before, &after) {
+        let keep = "Keep the old selector, and the labels that it needs in the template.";
+        ("spec.selector", difference(&before, &after), keep)
     } else if kind == Kind::StatefulSet && have_other_claims(write) {
-        let advice = "Keep them as they were. To change them, first delete the StatefulSet with --cascade=orphan, which leaves its pods and claims as they are.";
-        ("spec.volumeClaimTemplates", String::new(), advice)
+        ("spec.volumeClaimTemplates", String::new(), "Keep them as they were.")
     } else {
         return None;
     };
     let summary = format!("{id} changes {field}{change}. That is immutable, so the API server will refuse the update.");
-    Some(Finding::new(&CHECK.rule, id, Field::Selector(field.into())).saying(|_| summary).advising([advice]))
+    let advice = [Some(keep.into()), way_to_change_it(write, &before, &after, context), about_its_claims(write)];
+    let finding = Finding::new(&CHECK.rule, id, Field::Selector(field.into()));
+    Some(finding.saying(|_| summary).advising(advice.into_iter().flatten()))
+}
+
+/// The new workload adopts only the pods that its selector matches, so those must have its labels by then.
+fn way_to_change_it(write: Write<'_>, before: &Selector, after: &Selector, context: Context<'_>) -> Option<String> {
+    // The pods of a Job or a ReplicaSet never get a new template's labels.
+    if !matches!(write.kind, Kind::Deployment | Kind::StatefulSet | Kind::DaemonSet) {
+        return None;
+    }
+    let misses = after.misses(&PodTemplateRef::first_labels(write.kind, write.old?).iter().collect());
+    let apply = format!(
+        "run {} just before you apply the change. {}",
+        recreating::orphaning_command(write.kind, write.object.name(), context),
+        recreating::what_it_keeps(write.kind)
+    );
+    Some(match misses.iter().find(|miss| before.uses(&miss.term.key)) {
+        _ if misses.is_empty() => format!("Or {apply}"),
+        _ if misses.iter().all(|miss| keys::is_version(&miss.term.key)) => {
+            format!("Or take the versions out of the selector for good, and {apply}")
+        }
+        None => format!(
+            "Or first give the template {}, under the old selector. When all its pods have been replaced, {apply}",
+            text::listing(misses.iter().map(|miss| &miss.term))
+        ),
+        Some(miss) => format!(
+            "No pod can meet both the old and the new term on `{}`, so select by a new key instead. First add that \
+             label to the template, under the old selector. When all its pods have been replaced, {apply}",
+            miss.term.key
+        ),
+    })
+}
+
+fn about_its_claims(write: Write<'_>) -> Option<String> {
+    let advice = "Claims that exist don't change with their template, and under a template of another name each pod \
+                  gets a new, empty volume.";
+    (write.kind == Kind::StatefulSet && have_other_claims(write)).then(|| advice.into())
 }
 
 /// The API server compares the terms as they are written, so another order or form of them is a change too.

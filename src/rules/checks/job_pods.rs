@@ -110,7 +110,7 @@ fn advise<'a>(selection: &Selection<'a>) -> Advice<'a> {
     if !others.is_empty() {
         let selector = selection.selector_text();
         advice.other_ways.push(format!(
-            "The Job can instead get pod labels that don't match {selector}; one that exists must be deleted for that."
+            "The Job's next run can instead get pod labels that don't match {selector}. Keep those that its policies select."
         ));
     }
     advice.other_ways.push(match selection.subject.purpose() {

@@ -8,7 +8,7 @@ use super::{Check, Needs};
 use crate::{
     decode::{Placement, PlacementTerm},
     kinds::{Kind, Purpose},
-    labels::{Miss, keys, placeholders},
+    labels::{Miss, placeholders},
     model::{ObjectId, Selectable, Template, Workload},
     rules::{Field, Finding, Levels, Rule},
     selection::{Context, Moment, words},
@@ -46,10 +46,10 @@ fn judge(workload: &Workload, context: Context<'_>) -> Option<Finding> {
 }
 
 fn judge_own_selector(workload: &Workload) -> Option<Finding> {
-    let (selector, labels) = (&workload.selector, &workload.template_that_it_misses()?.labels);
-    let misses = selector.misses(labels);
-    // A template that has none of the keys is most likely in a patch, which leaves the labels to its base.
-    let is_a_patch = selector.terms().all(|term| labels.get(&term.key).is_none());
+    let (selector, template) = (&workload.selector, workload.template_that_it_misses()?);
+    let (labels, misses) = (&template.labels, selector.misses(&template.labels));
+    // A template with no containers and none of the keys is in a patch, which leaves both to its base.
+    let is_a_patch = template.ports.is_none() && selector.terms().all(|term| labels.get(&term.key).is_none());
     if misses.is_empty() || is_a_patch || placeholders::are_in(selector) || placeholders::may_match(selector, labels) {
         return None;
     }
@@ -58,12 +58,12 @@ fn judge_own_selector(workload: &Workload) -> Option<Finding> {
         "The selector of {id} misses its template, so the API server will refuse it: its pods have {}.",
         text::listing(&misses)
     );
-    let advice = "Make the two agree. If the workload is stored already, change the template, since its selector can't be changed.";
+    let advice = "Make the two agree. If the workload is stored already, keep its stored selector, which can't be changed, and give the template those labels.";
     Some(Finding::new(&CHECK.rule, id, field).saying(|_| summary).advising([advice]))
 }
 
 fn judge_term(workload: &Workload, template: &Template, term: &PlacementTerm, context: Context<'_>) -> Option<Finding> {
-    let lasting = term.selector.only_keys(|key| !keys::is_set_at_run_time(key));
+    let lasting = term.selector.written_terms(&template.labels);
     let misses = lasting.misses(&template.labels);
     let is_not_me = term.excludes_own_labels || misses.iter().any(|miss| miss.term.is_negative());
     let may_match = if lasting.is_missing() { term.adds_own_labels } else { misses.is_empty() };

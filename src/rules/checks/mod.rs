@@ -10,6 +10,7 @@ mod immutable_selector;
 mod job_pods;
 mod label_not_on_pods;
 mod misses_own_pods;
+pub mod not_judged;
 mod not_scraped;
 mod overlapping_budgets;
 mod port_not_served;
@@ -25,6 +26,7 @@ pub use self::{
     drops_running_pods::CHECK as DROPS_RUNNING_PODS,
     immutable_selector::{CHECK as IMMUTABLE_SELECTOR, judge as judge_immutable_fields},
     label_not_on_pods::lacking,
+    selects_nothing::last_match_lost,
     unscoped_selector::CHECK as UNSCOPED_SELECTOR,
 };
 use super::{
@@ -57,6 +59,7 @@ pub static ALL: &[&Check] = &[
     &scraped_twice::CHECK,
     &autoscaler_conflict::CHECK,
     &immutable_selector::CHECK,
+    &not_judged::CHECK,
 ];
 
 /// A rule that finds faults.
@@ -144,6 +147,17 @@ pub fn advise(selection: &Selection<'_>, finding: &mut Finding) {
 /// What every check finds in a workload's templates.
 pub fn run_all_on_workload(workload: &Workload, context: Context<'_>) -> Vec<Finding> {
     ALL.iter().filter_map(|check| check.on_workloads?(workload, context)).collect()
+}
+
+/// Whether a finding of this rule says why a selector reaches nothing.
+pub fn explains_an_empty_selector(rule: &Rule) -> bool {
+    let checks = [&selects_nothing::CHECK, &label_not_on_pods::CHECK, &drops_running_pods::CHECK];
+    checks.iter().any(|check| check.rule == *rule)
+}
+
+/// Whether a finding of this rule says why nothing comes of what a selector does match.
+pub fn explains_a_match_in_vain(rule: &Rule) -> bool {
+    [&port_not_served::CHECK, &not_scraped::CHECK].iter().any(|check| check.rule == *rule)
 }
 
 /// Whether what this rule's findings involve belongs to other owners, who should hear of it too.

@@ -54,24 +54,28 @@ fn judge(selection: &Selection<'_>) -> Option<Finding> {
             .finding_at(&CHECK.rule, selection.subject.kind.endpoints_path()?)
             .involving(named.map(Selected::involved));
         return Some(finding.saying(|names| {
-            let names = if names.is_empty() { "what it selects" } else { names };
             let place = if is_behind { "the containers behind " } else { "" };
             format!("{title} scrapes nothing: there is no port {wanted} on {place}{names}.")
         }));
     }
-    let Taker { namespace, prometheus, interest } = nearest_taker(selection)?;
+    let takers = takers_that_leave_it_out(selection)?;
+    let finding = selection.finding_at(&CHECK.rule, "metadata.labels");
+    let opening = format!("{title} is selected by no Prometheus, so nothing is scraped");
+    let Some(Taker { namespace, prometheus, interest }) = takers.first() else {
+        return Some(finding.saying(|_| format!("{opening}.")));
+    };
     let is_for_a_user = selection.context.audience == Audience::User;
-    let elsewhere = Some(namespace).filter(|it| *it != selection.context.namespace);
+    let elsewhere = Some(*namespace).filter(|it| *it != selection.context.namespace);
     let involved = is_for_a_user.then(|| Involved::from(prometheus.id()).within(elsewhere));
-    Some(selection.finding_at(&CHECK.rule, "metadata.labels").involving(involved).saying(|name| {
-        let cause = match interest {
-            Interest::Misses(misses) if is_for_a_user => format!("for {name}, it has {}", text::listing(misses)),
-            Interest::Misses(misses) => format!("it has {}", text::listing(misses)),
-            Interest::Takes | Interest::LooksElsewhere => {
-                format!("none looks for a {} in its namespace", selection.subject.kind)
-            }
-        };
-        format!("{title} is selected by no Prometheus, so nothing is scraped: {cause}.")
+    Some(finding.involving(involved).saying(|name| match interest {
+        Interest::Misses(misses) if is_for_a_user => {
+            format!("{opening}: for {name}, it has {}.", text::listing(misses))
+        }
+        Interest::Misses(misses) => format!("{opening}: it has {}.", text::listing(misses)),
+        Interest::Takes | Interest::LooksElsewhere if is_for_a_user => {
+            format!("{opening}: none looks for a {} in its namespace.", selection.subject.kind)
+        }
+        Interest::Takes | Interest::LooksElsewhere => format!("{opening}."),
     }))
 }
 
@@ -79,15 +83,18 @@ fn advise<'a>(selection: &Selection<'a>) -> Advice<'a> {
     if let Some(lacking) = Lacking::find(selection).filter(|lacking| lacking.unread.is_empty()) {
         return lacking.advice(selection);
     }
-    let Some(Taker { interest: Interest::Misses(misses), .. }) = nearest_taker(selection) else {
-        return Advice::default();
+    let asking = |advice: &str| Advice { without_a_fix: Some(advice.into()), ..Advice::default() };
+    let takers = takers_that_leave_it_out(selection).unwrap_or_default();
+    let Some(Taker { interest: Interest::Misses(misses), .. }) = takers.first() else {
+        return asking("Ask whoever runs your Prometheus which monitors it selects.");
     };
     // Whose Prometheus should get the series is not Ringfence's to choose.
-    let shown = text::listing(&misses);
-    let asks_for_others = |taker: &Taker<'_>| matches!(&taker.interest, Interest::Misses(its) if its.len() == misses.len() && text::listing(its) != shown);
-    if selection.takers().iter().any(asks_for_others) {
-        let advice = "Other labels would do too, so ask whoever runs your Prometheus which it selects.";
-        return Advice { without_a_fix: Some(advice.into()), ..Advice::default() };
+    let asks_for_others = |taker: &Taker<'_>| match &taker.interest {
+        Interest::Misses(its) => its.len() == misses.len() && its.iter().zip(misses).any(|(a, b)| a.term != b.term),
+        Interest::Takes | Interest::LooksElsewhere => false,
+    };
+    if takers.iter().any(asks_for_others) {
+        return asking("Other labels would do too, so ask whoever runs your Prometheus which it selects.");
     }
     let label = |miss: &Miss| Some(Label::fixed(&miss.term.key, miss.term.only_value()?));
     let step = misses
@@ -111,17 +118,25 @@ fn shown(port: &ScrapedPort) -> Option<String> {
     }
 }
 
-/// If no Prometheus takes the monitor, and nothing else would: the one that comes nearest to doing so.
-fn nearest_taker<'a>(selection: &Selection<'a>) -> Option<Taker<'a>> {
+/// If no Prometheus takes the monitor, and nothing else would: those that its reader may hear of, the nearest first.
+fn takers_that_leave_it_out<'a>(selection: &Selection<'a>) -> Option<Vec<Taker<'a>>> {
     let distance = |taker: &Taker<'_>| match &taker.interest {
         Interest::Takes => 0,
         Interest::Misses(misses) => misses.len(),
         Interest::LooksElsewhere => usize::MAX,
     };
-    let nearest = selection.takers().into_iter().min_by_key(distance).filter(|taker| distance(taker) > 0)?;
+    let mut takers = selection.takers();
+    takers.sort_by_key(distance);
     let sees_them_all =
         [Kind::Prometheus, Kind::PrometheusAgent].iter().all(|kind| selection.context.view.is_known_everywhere(*kind));
-    (sees_them_all && !selection.has_another_scraper()).then_some(nearest)
+    if distance(takers.first()?) == 0 || !sees_them_all || selection.has_another_scraper() {
+        return None;
+    }
+    // With the labels of another tenant's own Prometheus, a tenant could have it scrape whatever they like.
+    let is_shared =
+        |taker: &Taker<'_>| matches!(taker.interest, Interest::Misses(_)) && selection.serves_several_namespaces(taker);
+    takers.retain(|taker| selection.may_tell_of(taker.namespace) || is_shared(taker));
+    Some(takers)
 }
 
 /// The targets of a monitor, of which none is known to have any of its ports.
@@ -142,7 +157,8 @@ impl<'a> Lacking<'a> {
         let ((targets, are_all), mut unread) = (selection.targets(), Vec::new());
         let is_served = targets.iter().any(|target| may_have_one(selection, target, ports, &mut unread));
         let is_sure = are_all && selection.sees_all() && !selection.is_amid_an_install();
-        (!is_served && is_sure).then(|| Self { targets: targets.into_owned(), unread })
+        let may_be_told = targets.iter().any(|target| selection.may_name(target));
+        (!is_served && is_sure && may_be_told).then(|| Self { targets: targets.into_owned(), unread })
     }
 
     /// Only its name shows that a port is for metrics, so no other is offered as a fix.

@@ -114,7 +114,8 @@ fn advise<'a>(selection: &Selection<'a>) -> Advice<'a> {
             narrowing::keeping(selection, Apart::Part, |it| !others.iter().any(|other| is_under(selection, it, other)))
         }
     };
-    let without_a_fix = Some("Narrow or delete one of them, so that each pod is under one budget.".into());
+    let without_a_fix =
+        Some("Narrow them until each pod is under one. Delete one only if another covers all its pods.".into());
     Advice { without_a_fix, other_ways: Vec::new(), ..advice }
 }
 

@@ -214,6 +214,7 @@ fn leaving_out<'a>(selection: &Selection<'a>, fault: &LackingPort<'_, '_, 'a>) -
     let apart = if are_siblings(fault) { Apart::Part } else { Apart::Application };
     let mut advice =
         narrowing::keeping_only(selection, apart, &matches_of(&fault.serving), &matches_of(&fault.lacking));
+    advice.caution = Some("See first that those pods don't listen there undeclared.");
     advice
         .to_drop
         .extend(selection.selected.iter().filter(|it| !it.is_a_server() || it.relation.rival().is_some()).cloned());
@@ -251,12 +252,12 @@ fn retargeting<'a>(selection: &Selection<'a>, service: &ServiceDetails, servers:
         by_number.or_else(|| fitting.find(is_meant).map(as_target))
     };
     let step = |(position, target)| Some(Step::on(selection.subject, Change::TargetPort(position, meant(target)?)));
-    let steps: Option<_> = service.ports.iter().enumerate().map(step).collect();
+    let steps: Option<Fix> = service.ports.iter().enumerate().map(step).collect();
     let named = declared_by(servers).filter(|port| !port.name.is_empty());
     let named = BTreeSet::from_iter(named.map(|port| format!("{} ({})", port.name, port.number)));
     let they_have = if named.is_empty() { String::new() } else { format!("; they have {}", text::listing(named)) };
     Advice {
-        candidates: Vec::from_iter(steps.map(|steps| Fix { steps })),
+        candidates: Vec::from_iter(steps),
         without_a_fix: Some(format!(
             "Declare a container's port of that name and protocol, or target the one that is meant{they_have}."
         )),

@@ -47,7 +47,7 @@ fn judge(selection: &Selection<'_>) -> Option<Finding> {
     }
     let mut reached: BTreeMap<Involved, Vec<(Aim, &Selected<'_>)>> = BTreeMap::new();
     // A rival's Services are the business of `crosses-owners`.
-    for service in services.iter().filter(|it| it.relation.rival().is_none()) {
+    for service in services.iter().filter(|it| it.relation.rival().is_none() && selection.may_name(it)) {
         for (pods, port) in scrapes(selection, service) {
             let earlier = reached.entry(pods.clone()).or_default();
             if let Some((_, first)) =
@@ -63,13 +63,6 @@ fn judge(selection: &Selection<'_>) -> Option<Finding> {
 
 fn finding(selection: &Selection<'_>, services: [&Selected<'_>; 2], pods: &Involved) -> Finding {
     let (finding, title) = (selection.finding(&CHECK.rule, Vec::new()), selection.title());
-    if !selection.may_name(services[0]) {
-        return finding.saying(|_| {
-            format!(
-                "{title} reaches some pods outside its namespace through two Services, so their series are doubled."
-            )
-        });
-    }
     let names = text::listing(services.map(Selected::involved));
     finding
         .involving(services.map(Selected::involved))

@@ -62,9 +62,13 @@ fn field_without_terms(selection: &Selection<'_>) -> Option<String> {
 
 fn advise<'a>(selection: &Selection<'a>) -> Advice<'a> {
     let of_a_peer = field_without_terms(selection).map(|field| text::bracketed(&field) + ".matchLabels");
-    let mut advice = format!("Move them to {}.", of_a_peer.unwrap_or_else(|| selection.subject.labels_field()));
-    if selection.subject.purpose() == Purpose::Policy {
-        advice += " If it is applied already, see first that no other pod relies on it.";
-    }
+    let caution = match (&of_a_peer, selection.subject.purpose()) {
+        (Some(_), _) => " If it is applied already, first allow what else that rule lets through today, such as DNS.",
+        (None, Purpose::Policy | Purpose::Budget) => {
+            " If it is applied already, see first that no other pod relies on it."
+        }
+        (None, _) => "",
+    };
+    let advice = format!("Move them to {}.{caution}", of_a_peer.unwrap_or_else(|| selection.subject.labels_field()));
     Advice { without_a_fix: Some(advice), ..Advice::default() }
 }

@@ -11,15 +11,15 @@ mod target;
 
 use super::{Check, Needs, OnArrival, OnSelectors};
 use crate::{
-    decode::{Namespaces, ScrapedPort},
+    decode::{Namespaces, Peer, ScrapedPort},
     kinds::{Kind, Purpose},
-    labels::{Selector, keys},
+    labels::Selector,
     model::{Involved, Selectable},
     rules::{
         Finding, Levels, Rule, Witnesses,
         fix::{Advice, Change, Step, reaching},
     },
-    selection::{Context, Place, Relation, Selected, Selection},
+    selection::{Context, Place, Relation, Selected, Selection, words},
     text,
 };
 
@@ -57,46 +57,45 @@ enum Meant<'a> {
     NearMiss(Selected<'a>),
     /// It has the right labels, and is in a namespace that the monitor does not look at.
     OutOfSight(Selected<'a>),
-    /// The change that is being judged removes it.
-    Removed(Involved),
+    /// It matched before the change that is being judged, and has no labels to compare since.
+    Lost(Involved),
 }
 
 fn judge(selection: &Selection<'_>) -> Option<Finding> {
     let Some(meant) = meant(selection) else { return peers::judge(selection).or_else(|| target::judge(selection)) };
     let found = match &meant {
         Meant::NearMiss(found) | Meant::OutOfSight(found) => found,
-        Meant::Removed(had) => {
-            let finding = selection.finding(&CHECK.rule, Vec::new()).involving([had.clone()]);
-            return Some(finding.saying(|had| format!("{}: its last match, {had}, is removed.", opening(selection))));
-        }
+        Meant::Lost(had) => return Some(last_match_lost(selection, None, had.clone())),
     };
     let witnesses = Witnesses(Vec::from_iter(found.elsewhere.is_none().then(|| found.selectable.id().into_owned())));
-    let cause = match &meant {
-        Meant::NearMiss(_) if selection.subject.selector.is_missing() => "it has no selector".into(),
-        Meant::NearMiss(near) if selection.may_name(near) => near_miss(selection, near),
-        Meant::NearMiss(_) => "1 near miss is in another namespace".into(),
-        Meant::OutOfSight(found) if selection.may_name(found) => {
-            let namespace = found.elsewhere.unwrap_or(selection.context.namespace);
-            format!("{} matches, but is in namespace {namespace}, where it does not look", found.source())
-        }
-        Meant::OutOfSight(_) | Meant::Removed(_) => "1 match is in a namespace where it does not look".into(),
+    let cause = if matches!(meant, Meant::OutOfSight(_)) {
+        let namespace = found.elsewhere.unwrap_or(selection.context.namespace);
+        format!("{} matches, but is in namespace {namespace}, where it does not look", found.source())
+    } else if selection.subject.selector.is_missing() {
+        "it has no selector".into()
+    } else {
+        near_miss(selection, found)
     };
-    let finding = selection
-        .finding(&CHECK.rule, vec![witnesses])
-        .involving(selection.may_name(found).then(|| found.involved()))
-        .saying(|_| format!("{}: {cause}.", opening(selection)));
-    Some(finding)
+    let finding = selection.finding(&CHECK.rule, vec![witnesses]).involving([found.involved()]);
+    Some(finding.saying(|_| format!("{}: {cause}.", opening(selection))))
+}
+
+/// The finding on the subject's own selector, or on one peer's, that a change leaves with nothing.
+pub fn last_match_lost(selection: &Selection<'_>, peer: Option<&Peer>, had: Involved) -> Finding {
+    if let Some(peer) = peer {
+        return peers::finding(selection, peer, &peers::Sign::Lost(had));
+    }
+    let finding = selection.finding(&CHECK.rule, Vec::new()).involving([had]);
+    finding.saying(|had| format!("{}: it loses its last match, {had}.", opening(selection)))
 }
 
 fn advise<'a>(selection: &Selection<'a>) -> Advice<'a> {
     match meant(selection) {
-        Some(Meant::NearMiss(near)) if selection.may_name(&near) && can_be_scraped(selection, &near) => {
-            reaching::advise(selection, &lasting(selection), &near)
+        Some(Meant::NearMiss(near)) if can_be_scraped(selection, &near) => {
+            reaching::advise(selection, &selection.written_terms(None), &near)
         }
         // What only shares its name may be another tenant's, and is not to be scraped on Ringfence's word.
-        Some(Meant::OutOfSight(found))
-            if found.elsewhere.is_none() || (found.relation == Relation::Own && selection.may_name(&found)) =>
-        {
+        Some(Meant::OutOfSight(found)) if found.elsewhere.is_none() || found.relation == Relation::Own => {
             let mut names = match selection.subject.namespaces() {
                 Namespaces::Named(names) => names.to_vec(),
                 Namespaces::Own | Namespaces::All => Vec::new(),
@@ -106,16 +105,18 @@ fn advise<'a>(selection: &Selection<'a>) -> Advice<'a> {
             Advice { candidates, to_reach: vec![found], ..Advice::default() }
         }
         Some(Meant::NearMiss(_) | Meant::OutOfSight(_)) => Advice::default(),
-        Some(Meant::Removed(_)) => {
-            Advice { without_a_fix: Some("If nothing needs it any more, remove it too.".into()), ..Advice::default() }
+        Some(Meant::Lost(_)) => {
+            let advice = if selection.subject.as_policy().is_some() {
+                "If other pods take that one's place, select those: under a default deny, this may be their only allow \
+                 rule. Delete the policy only if none do."
+            } else {
+                "If something else takes that one's place, select that. Delete this only if nothing does, and nothing \
+                 uses it."
+            };
+            Advice { without_a_fix: Some(advice.into()), ..Advice::default() }
         }
         None => peers::advise(selection).or_else(|| target::advise(selection)).unwrap_or_default(),
     }
-}
-
-/// The selector, less its terms on labels that pods get as they run.
-fn lasting(selection: &Selection<'_>) -> Selector {
-    selection.subject.selector.only_keys(|key| !keys::is_set_at_run_time(key))
 }
 
 fn meant<'a>(selection: &Selection<'a>) -> Option<Meant<'a>> {
@@ -125,7 +126,7 @@ fn meant<'a>(selection: &Selection<'a>) -> Option<Meant<'a>> {
     if !selection.selected.is_empty() || needs_none {
         return None;
     }
-    let (lasting, moment) = (lasting(selection), selection.context.moment);
+    let (lasting, moment) = (selection.written_terms(None), selection.context.moment);
     let only_waits = !lasting.is_missing()
         && (lasting.has_no_terms()
             || selection.selected_by(&lasting).any(|it| it.relation.rival().is_none())
@@ -141,8 +142,10 @@ fn meant<'a>(selection: &Selection<'a>) -> Option<Meant<'a>> {
     }
     let differences = |namesake: &Selected<'_>| namesake.misses(&lasting).len();
     let mut namesakes = selection.namesakes();
-    namesakes
-        .retain(|namesake| !is_an_unrelated_job(namesake, &lasting) && !is_behind_its_gateway(selection, namesake));
+    // A tenant who heard of a near miss in another namespace could find out the names there by guessing.
+    namesakes.retain(|it| {
+        selection.may_name(it) && !is_an_unrelated_job(it, &lasting) && !is_behind_its_gateway(selection, it)
+    });
     match namesakes.into_iter().min_by_key(differences) {
         Some(nearest) if lasting.is_missing() || differences(&nearest) > 0 => {
             let is_meant = moment.has_settled(nearest.selectable.created_at()) && !is_for_another(selection, &nearest);
@@ -167,19 +170,31 @@ fn lost_by_the_change<'a>(selection: &Selection<'a>, lasting: &Selector) -> Opti
             .iter()
             .filter(|had| had.is_a_server() && had.relation.rival().is_none() && selection.may_name(had)),
     );
-    let still_there = had.iter().flat_map(|had| {
-        let (source, place) = (had.source(), Place::named(had.elsewhere.unwrap_or(context.namespace), context));
-        let now = place.zip(source.known_kind()).into_iter().flat_map(move |(place, kind)| {
-            let templates = place.view.workload(kind, source.name).into_iter().flat_map(Selectable::templates_of);
-            templates
-                .chain(place.view.selecting(kind, source.name).and_then(Selectable::service))
-                .map(move |it| (place, it))
-        });
-        now.map(|(place, selectable)| selection.relate_in(place, selectable, lasting))
+    let successors = had.iter().flat_map(|had| {
+        let place = Place::named(had.elsewhere.unwrap_or(context.namespace), context);
+        place
+            .into_iter()
+            .flat_map(|place| successors(had, place).into_iter().map(move |it| selection.relate_in(place, it, lasting)))
     });
-    match still_there.min_by_key(|now| now.misses(lasting).len()) {
+    match successors.min_by_key(|now| now.misses(lasting).len()) {
         Some(now) => (lasting.is_missing() || !now.misses(lasting).is_empty()).then_some(Meant::NearMiss(now)),
-        None => had.first().map(|had| Meant::Removed(had.involved())),
+        None => had.first().map(|had| Meant::Lost(had.involved())),
+    }
+}
+
+/// What a match has become: itself with other labels, or a server of its name and another kind.
+fn successors<'a>(had: &Selected<'_>, Place { view, .. }: Place<'a>) -> Vec<Selectable<'a>> {
+    let name = had.source().name;
+    match had.selectable {
+        Selectable::Service(..) => Vec::from_iter(view.selecting(Kind::Service, name).and_then(Selectable::service)),
+        Selectable::Pods(_) if had.selectable.maker().is_none() => {
+            Vec::from_iter(view.pod(had.id().name).map(Selectable::Pods))
+        }
+        Selectable::Pods(_) | Selectable::Template(..) => {
+            let servers = Kind::all().filter(|kind| kind.is_long_running()).filter_map(|it| view.workload(it, name));
+            let with_templates = servers.map(|it| view.target_of(it).filter(|_| it.templates.is_empty()).unwrap_or(it));
+            with_templates.flat_map(Selectable::templates_of).collect()
+        }
     }
 }
 
@@ -194,11 +209,13 @@ fn is_an_unrelated_job(namesake: &Selected<'_>, lasting: &Selector) -> bool {
         && !lasting.labels.values().any(|value| is_on_it(value) && !is_job_name(value))
 }
 
-/// A policy on Istio's gateway is often named after the application that it guards.
+/// A mesh's policy on its gateway is often named after the application that it guards.
 fn is_behind_its_gateway(selection: &Selection<'_>, namesake: &Selected<'_>) -> bool {
+    let names_one = |(key, value): (&str, &str)| key == "istio" || words::names_a_gateway(value);
+    let is_a_meshs = selection.subject.kind.group().ends_with("istio.io");
     selection.subject.as_policy().is_some()
-        && selection.selector.uses("istio")
-        && namesake.selectable.labels().get("istio").is_none()
+        && (selection.selector.uses("istio") || (is_a_meshs && selection.selector.labels.iter().any(names_one)))
+        && !namesake.selectable.labels().iter().any(names_one)
 }
 
 /// Something that fits the subject better than its namesake does: a Service that has the monitor's port, or a workload
@@ -252,12 +269,12 @@ fn match_out_of_sight<'a>(selection: &Selection<'a>) -> Option<Selected<'a>> {
     let is_meant = |found: &Selected<'_>| {
         found.relation == Relation::Own || (found.relation == Relation::Undecided && selection.is_named_after(found))
     };
-    selection.matches_out_of_sight().find(is_meant)
+    selection.matches_out_of_sight().filter(|found| selection.may_name(found)).find(is_meant)
 }
 
 /// How what was meant differs from the selector.
 fn near_miss(selection: &Selection<'_>, near: &Selected<'_>) -> String {
-    let lasting = lasting(selection);
+    let lasting = selection.written_terms(None);
     let misses = text::listing(near.misses(&lasting));
     match near.selectable {
         Selectable::Service(service, _) if lasting.is_within(&service.selector) => {

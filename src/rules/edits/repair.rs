@@ -73,7 +73,7 @@ pub fn way_out(service: &Selecting, finding: &Finding, context: Context<'_>) -> 
             if pods.known_kind().is_some_and(|kind| kind.is_long_running() && kind.is_labelled()) =>
         {
             Some(format!(
-                "To have Ringfence repair it, annotate {pods} {ask}, which rolls its pods. Then annotate the Service likewise."
+                "To have Ringfence repair it, annotate {pods} {ask}, which rolls its pods. When all have been replaced, annotate the Service likewise."
             ))
         }
         withheld => Some(format!("Ringfence can't repair it, because {}.", withheld.objection()?)),

@@ -9,7 +9,7 @@ use crate::{
     decode::{Object, PatchTarget},
     kinds::Kind,
     labels::keys,
-    model::{ObjectId, Workload},
+    model::{Mode, ObjectId, Workload},
     rules::{Field, Finding, Levels, Rule, Write},
     selection::Context,
 };
@@ -49,6 +49,16 @@ pub fn add(write: Write<'_>, context: Context<'_>, mutation: &mut Mutation) {
     }
     if let Some(why) = objection(write, context) {
         return mutation.skip(&RULE, format!("no TTL, because {why}"));
+    }
+    // People try Ringfence out in this mode, and must lose nothing that they did not ask to have deleted.
+    if context.mode() == Mode::Warn && kind == Kind::JobSet && !is_asked_for(context) {
+        mutation.warnings.push(format!(
+            "in enforce mode, this {kind} would be deleted {ttl} after it finishes. To keep it then, annotate it {}: \
+             \"true\", or set spec.{FIELD}.",
+            keys::KEEP
+        ));
+        return mutation
+            .skip(&RULE, format!("no TTL, because the mode is warn; enforce would set {FIELD} to {seconds}"));
     }
     mutation.edits.push(PatchTarget::spec(object).set(FIELD, seconds));
     mutation.annotate(object, keys::TTL_DEFAULTED, Some(&seconds.to_string()));
@@ -145,6 +155,11 @@ fn mistake(object: &Object<'_>) -> Option<String> {
 fn warn(write: Write<'_>, mistake: &str, mutation: &mut Mutation) {
     let finding = Finding::new(&RULE, write.id(), Field::Metadata);
     mutation.findings.push(finding.saying(|_| format!("It gets no TTL, because {mistake}.")));
+}
+
+/// Whether the configuration or the Namespace names a TTL for JobSets.
+fn is_asked_for(context: Context<'_>) -> bool {
+    context.config.ttl.names_one_for_job_sets() || context.settings.is_some_and(|it| it.jobset_ttl.is_some())
 }
 
 /// The `jobTtl` of a Job's `owners` entry.

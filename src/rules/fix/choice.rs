@@ -1,6 +1,6 @@
 //! Which labels are fit to select by, and the steps that put one on pods.
 
-use super::{Change, Label, Step};
+use super::{Change, Label, SelectorChange, Step};
 use crate::{
     kinds::Kind,
     labels::{keys, syntax},
@@ -10,6 +10,8 @@ use crate::{
 
 /// A selector on a key with one of these in it would go empty after an upgrade, or when a pod moves.
 const CHANGING: [&str; 5] = ["version", "revision", "chart", "generation", "topology."];
+/// The endings of the keys whose values many applications have in common, as in `tier: web`.
+const SORTS: [&str; 8] = ["component", "tier", "role", "managed-by", "heritage", "env", "environment", "team"];
 /// Nobody would follow a fix that labels more objects than this, one by one.
 const MOST_LABELLED: usize = 16;
 
@@ -63,6 +65,24 @@ pub fn labelling_steps(matches: &[&Selected<'_>], labels: &[Label]) -> Option<Ve
     }
     let are_valid = labels.iter().all(|label| syntax::is_key(&label.key) && syntax::is_value(&label.value));
     (are_valid && (1..=MOST_LABELLED).contains(&steps.len())).then_some(steps)
+}
+
+/// Whether what this change leaves of the subject's selector would not also match the next instance that is installed.
+pub fn stays_particular(selection: &Selection<'_>, change: &SelectorChange) -> bool {
+    // A version never told instances apart, since two may well have the same.
+    let dropped = Vec::from_iter(change.remove.iter().filter(|key| !keys::is_version(key)));
+    if dropped.is_empty() {
+        return true;
+    }
+    let left = change.applied_to(&selection.subject.selector);
+    let names_an_instance = |key: &str| is_about_instances(key) || owner_label::is_key(key);
+    let has_an_instance = left.labels.iter().any(|(key, _)| names_an_instance(key));
+    match selection.instance_name() {
+        Some(name) => has_an_instance || left.labels.values().any(|value| words::holds(value, name)),
+        None if dropped.iter().any(|key| names_an_instance(key)) => has_an_instance,
+        // Such keys alone say what sort of pod it is, and not whose.
+        None => left.labels.iter().any(|(key, _)| !SORTS.iter().any(|sort| key.ends_with(sort))),
+    }
 }
 
 pub fn any_pod_has(selected: &Selected<'_>, label: (&str, &str)) -> bool {

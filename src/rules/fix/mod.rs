@@ -8,6 +8,7 @@ pub mod choice;
 pub mod misnaming;
 pub mod narrowing;
 pub mod reaching;
+pub mod recreating;
 pub mod scoping;
 pub mod sentence;
 mod step;
@@ -26,6 +27,12 @@ use crate::selection::Selected;
 #[serde(transparent)]
 pub struct Fix {
     pub steps: Vec<Step>,
+    /// What else the steps do, which their reader must know before taking them.
+    #[serde(skip)]
+    pub caution: Option<&'static str>,
+    /// The name that a chart was rendered under, if no user chose it. The fix in words leaves it out.
+    #[serde(skip)]
+    made_up_release: Option<&'static str>,
 }
 
 /// What a check has to say about mending one of its findings.
@@ -37,6 +44,8 @@ pub struct Advice<'a> {
     pub to_drop: Vec<Selected<'a>>,
     /// What the selector was meant to match, and does not. A fix must add these, and no other workload.
     pub to_reach: Vec<Selected<'a>>,
+    /// The [`Fix::caution`] of whichever candidate holds.
+    pub caution: Option<&'static str>,
     /// A sentence for when no candidate holds. It is not tried, so it must be safe to follow in any case.
     pub without_a_fix: Option<String>,
     /// Sentences on other ways out, such as an exception.
@@ -44,18 +53,20 @@ pub struct Advice<'a> {
 }
 
 impl Fix {
-    /// Writes a chart's expression for this name in every label that holds it.
-    pub fn treat_as_release_name(&mut self, name: &str) {
-        for label in self.steps.iter_mut().flat_map(|step| step.change.labels_mut()) {
-            if label.value.contains(name) {
-                label.release_name = Some(name.into());
-            }
-        }
+    /// Has its words hold for any release of a chart that was rendered under this name.
+    pub fn for_any_release(&mut self, made_up: &'static str) {
+        self.made_up_release = Some(made_up);
+    }
+}
+
+impl FromIterator<Step> for Fix {
+    fn from_iter<I: IntoIterator<Item = Step>>(steps: I) -> Self {
+        Self { steps: steps.into_iter().collect(), caution: None, made_up_release: None }
     }
 }
 
 impl From<Step> for Fix {
     fn from(step: Step) -> Self {
-        Self { steps: vec![step] }
+        Self::from_iter([step])
     }
 }

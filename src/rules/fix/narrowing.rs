@@ -81,5 +81,5 @@ pub fn by_a_new_label(selection: &Selection<'_>, apart: Apart, wanted: &[&Select
     let label = choice::label(selection, keys.into_iter().find(is_free)?, value);
     let mut steps = choice::labelling_steps(wanted, std::slice::from_ref(&label))?;
     steps.push(Step::adding_to_the_selector(selection.subject, label));
-    Some(Fix { steps })
+    Some(Fix::from_iter(steps))
 }

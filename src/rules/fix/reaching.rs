@@ -5,25 +5,52 @@ use super::{
     choice::{self, is_about_instances, is_lasting},
 };
 use crate::{
+    kinds::Kind,
     labels::{Miss, Selector, keys, syntax},
     model::{Selectable, owner_label},
     selection::{Selected, Selection, words},
+    text,
 };
 
 /// These keys, with or without `app.kubernetes.io/`, are spelt as people mean them.
 const USUAL_KEYS: [&str; 7] = ["app", "name", "instance", "release", "component", "tier", "part-of"];
 
+/// What would mend the terms that `meant` fails.
+#[derive(Default)]
+struct Mending {
+    /// What can only be mended in the selector.
+    change: SelectorChange,
+    /// The labels that could instead be added to `meant`.
+    absent: Vec<Label>,
+    /// The labels that something may give a pod while it runs, for all that is known.
+    may_come_later: Vec<Label>,
+}
+
 /// The fixes that make `selector`, which is the subject's or a part of it, match `meant`.
 pub fn advise<'a>(selection: &Selection<'a>, selector: &Selector, meant: &Selected<'a>) -> Advice<'a> {
-    let mut advice = Advice { to_reach: vec![meant.clone()], ..Advice::default() };
-    let Some((change, absent)) = sort_misses(selection, selector, meant) else { return advice };
+    let caution = effect_of_a_policy(selection);
+    let mut advice = Advice { to_reach: vec![meant.clone()], caution, ..Advice::default() };
+    let Some(Mending { change, absent, may_come_later }) = mending(selection, selector, meant) else { return advice };
+    if let Some(both_readings) = both_readings(selection, selector, meant, &may_come_later) {
+        advice.without_a_fix = Some(Vec::from_iter([&*both_readings].into_iter().chain(caution)).join(" "));
+        return advice;
+    }
 
     let mut by_the_selector = change.clone();
     by_the_selector.remove.extend(absent.iter().map(|label| label.key.clone()));
     if !by_the_selector.remove.is_empty() || selector.is_missing() {
         add_the_workloads_own_terms(selection, meant, &mut by_the_selector);
     }
-    advice.candidates.push(Step::on(selection.subject, Change::Selector(by_the_selector)).into());
+    if absent.is_empty() || choice::stays_particular(selection, &by_the_selector) {
+        advice.candidates.push(Step::on(selection.subject, Change::Selector(by_the_selector)).into());
+    } else {
+        let keys = text::listing(absent.iter().map(|label| format!("`{}`", label.key)));
+        advice.without_a_fix = Some(format!(
+            "Without {keys}, the selector would match any other instance too. If it is meant for {}, give that a label \
+             of its own, and select by that.",
+            meant.involved()
+        ));
+    }
 
     let are_meant = !absent.is_empty() && absent.iter().all(|label| is_no_slip(selection, meant, label));
     if are_meant && let Some(mut steps) = choice::labelling_steps(&[meant], &absent) {
@@ -31,23 +58,70 @@ pub fn advise<'a>(selection: &Selection<'a>, selector: &Selector, meant: &Select
             steps.push(Step::on(selection.subject, Change::Selector(change)));
         }
         // A label on a Service restarts nothing, and a Service has no selector of its own to borrow terms from.
-        let position = if matches!(meant.selectable, Selectable::Service(..)) { 0 } else { 1 };
-        advice.candidates.insert(position, Fix { steps });
+        let position = if matches!(meant.selectable, Selectable::Service(..)) { 0 } else { advice.candidates.len() };
+        advice.candidates.insert(position, Fix::from_iter(steps));
     }
     advice
 }
 
-/// What can only be mended in the selector, and the labels that could instead be added to `meant`. `None` if some term
-/// has no one line that would mend it.
-fn sort_misses(
+/// A policy that selects nothing blocks nothing, so to mend it may cut connections that work today.
+fn effect_of_a_policy(selection: &Selection<'_>) -> Option<&'static str> {
+    selection.subject.as_policy().map(|_| match selection.subject.kind {
+        Kind::NetworkPolicy | Kind::CiliumNetworkPolicy | Kind::AuthorizationPolicy => {
+            "Once it selects those pods they are isolated, so see first that policies allow all that they need."
+        }
+        _ => "Once it selects those pods its rules apply to them, so see first that their clients meet those.",
+    })
+}
+
+/// Where the selector may be right as it is, a step would break what it is there for.
+fn both_readings(
     selection: &Selection<'_>,
     selector: &Selector,
     meant: &Selected<'_>,
-) -> Option<(SelectorChange, Vec<Label>)> {
-    let (mut change, mut absent) = (SelectorChange::default(), Vec::new());
+    may_come_later: &[Label],
+) -> Option<String> {
+    let (name, field) = (meant.involved(), selection.subject.labels_field());
+    if may_name_another_application(selection, selector, meant) {
+        return Some(format!(
+            "If it is for pods that are installed from elsewhere, such as a gateway's, leave it as it is. If it is for \
+             {name}, write that one's labels in {field}."
+        ));
+    }
+    (!may_come_later.is_empty()).then(|| {
+        format!(
+            "If a pod gets {} while it runs, as a leader does, keep the selector, or it would reach every replica. If \
+             none ever does, write labels that the pods of {name} have in {field}.",
+            text::listing(may_come_later)
+        )
+    })
+}
+
+/// Whether the selector has the name of an application that has nothing in common with `meant`, and never matched that.
+fn may_name_another_application(selection: &Selection<'_>, selector: &Selector, meant: &Selected<'_>) -> bool {
+    let is_like = |value: &str, own: &str| strsim::osa_distance(value, own) == 1 || words::holds(own, value);
+    let is_unrelated = |value: &str| {
+        let mut own_names = meant.selectable.labels().values().chain([meant.source().name]);
+        !own_names.any(|own| is_like(value, own) || words::holds(value, own))
+    };
+    let misses = meant.misses(selector);
+    let names = misses.iter().filter(|miss| keys::APPLICATION.contains(&&*miss.term.key));
+    let mut names = names.flat_map(|miss| miss.term.values());
+    let may_be_elsewhere = |name: &str| selection.subject.as_policy().is_some() || words::names_a_gateway(name);
+    selection.lost.is_none()
+        && selection.earlier.is_none()
+        && names.any(|name| may_be_elsewhere(name) && is_unrelated(name))
+}
+
+/// `None` if some term has no one line that would mend it.
+fn mending(selection: &Selection<'_>, selector: &Selector, meant: &Selected<'_>) -> Option<Mending> {
+    let mut mending = Mending::default();
+    let Mending { change, absent, may_come_later } = &mut mending;
     for Miss { term, found } in meant.misses(selector) {
         let (key, required) = (term.key.as_str(), selector.get(&term.key)?);
+        let label = choice::label(selection, key, required);
         match found {
+            _ if !is_written_by_hand(selection, meant, key, required) => may_come_later.push(label),
             _ if !is_lasting(key) && !owner_label::is_key(key) => change.remove.push(key.into()),
             Some(_) if may_be_overwritten(meant, key) => return None,
             Some(found) if syntax::is_value(&found) => change.replace.push(choice::label(selection, key, &found)),
@@ -57,7 +131,7 @@ fn sort_misses(
                     change.remove.push(key.into());
                     change.add.push(choice::label(selection, right, required));
                 }
-                Some(_) | None => absent.push(choice::label(selection, key, required)),
+                Some(_) | None => absent.push(label),
             },
         }
     }
@@ -67,7 +141,35 @@ fn sort_misses(
     change.remove.sort();
     change.remove.dedup();
     change.add.dedup();
-    Some((change, absent))
+    Some(mending)
+}
+
+/// Whether there is a sign that nothing gives a running pod this label. A key's name alone can't show the opposite:
+/// `writable` may mark a leader as well as `role` does.
+fn is_written_by_hand(selection: &Selection<'_>, meant: &Selected<'_>, key: &str, value: &str) -> bool {
+    let (labels, is_a_template) = (meant.selectable.labels(), matches!(meant.selectable, Selectable::Template(..)));
+    let was_in_its_template = || {
+        let (id, earlier) = (meant.source(), selection.earlier?);
+        let templates = &earlier.workload(id.known_kind()?, id.name)?.templates;
+        Some(templates.iter().any(|template| template.labels.get(key) == Some(value)))
+    };
+    let is_a_slip = labels.iter().any(|(own_key, own_value)| {
+        (own_value == value && words::is_a_typo_of(own_key, key))
+            || (own_key == key && words::is_a_typo_of(own_value, value))
+    });
+    let is_proven = matches!(meant.selectable, Selectable::Service(..))
+        || keys::is_version(key)
+        || owner_label::is_key(key)
+        || meant.selectable.absent_labels().get(key) == Some(value)
+        || was_in_its_template() == Some(true)
+        || is_a_slip;
+    let is_likely = USUAL_KEYS.contains(&key)
+        || keys::APPLICATION.contains(&key)
+        || key.starts_with("app.kubernetes.io/")
+        || key == "heritage"
+        || (is_a_template && labels.get(key).is_some())
+        || words::holds(meant.source().name, value);
+    is_proven || (is_likely && !keys::is_a_state(value))
 }
 
 /// Argo CD writes its application's name into a Service's own instance label, so no expression in a chart gives that.

@@ -9,7 +9,8 @@ use super::{
 };
 use crate::{
     config::SelectorPolicy,
-    labels::{LabelSet, syntax},
+    kinds::Kind,
+    labels::{LabelSet, ordinals, syntax},
     model::owner_label,
     selection::{Relation, Selected, Selection, SelectorOwner, words},
     text,
@@ -26,7 +27,9 @@ pub fn advise<'a>(selection: &Selection<'a>) -> Advice<'a> {
         misnamed.is_none() && !selection.points_elsewhere() && !misnaming::misses_the_owners_pods(selection);
     let mut advice = match (selection.instance_name(), misnamed) {
         (Some(name), Some(terms)) => renaming(selection, name, &terms),
-        (Some(name), None) if lacks_only_a_label => adding_a_label(selection, name),
+        (Some(name), None) if lacks_only_a_label => {
+            by_the_pods_name(selection).unwrap_or_else(|| adding_a_label(selection, name))
+        }
         (Some(_), None) | (None, _) => Advice::default(),
     };
     let is_anothers = |selected: &&Selected<'_>| matches!(selected.relation, Relation::Rival(_) | Relation::Stray);
@@ -53,6 +56,15 @@ fn renaming<'a>(selection: &Selection<'a>, name: &str, terms: &LabelSet) -> Advi
     Advice { candidates, to_reach, without_a_fix, ..Advice::default() }
 }
 
+/// For a Service that one pod of a StatefulSet owns. Its controller has given that pod a label with its name.
+fn by_the_pods_name<'a>(selection: &Selection<'a>) -> Option<Advice<'a>> {
+    let pod = selection.subject.owner_id().filter(|owner| owner.known_kind() == Some(Kind::Pod))?;
+    let stateful_set = selection.owner_chain.owners.get(1).filter(|it| it.known_kind() == Some(Kind::StatefulSet))?;
+    let step = Step::adding_to_the_selector(selection.subject, Label::fixed(ordinals::POD_NAME, &pod.name));
+    let siblings = selection.selected.iter().filter(|it| it.chain.owners.first() == Some(stateful_set));
+    Some(Advice { candidates: vec![step.into()], to_drop: siblings.cloned().collect(), ..Advice::default() })
+}
+
 fn adding_a_label<'a>(selection: &Selection<'a>, name: &str) -> Advice<'a> {
     // Beside a server, a Job or a chart's test is no endpoint that anyone wants, and its template can't be changed.
     let (mut own, mut one_off): (Vec<_>, Vec<_>) =
@@ -66,7 +78,7 @@ fn adding_a_label<'a>(selection: &Selection<'a>, name: &str) -> Advice<'a> {
     let in_two_steps = new_label.as_ref().and_then(|label| {
         let mut steps = choice::labelling_steps(&own, std::slice::from_ref(label))?;
         steps.push(Step::adding_to_the_selector(selection.subject, label.clone()));
-        Some(Fix { steps })
+        Some(Fix::from_iter(steps))
     });
     let by_its_workload = new_label.is_none().then(|| narrowing::by_a_new_label(selection, Apart::Application, &own));
     let is_out_of_view = own.is_empty() || selection.is_partial || selection.has_more_own;
@@ -134,6 +146,11 @@ fn owners_entry(selection: &Selection<'_>, can_be_repaired: bool) -> Option<Stri
     let SelectorOwner::Object(owner, _) = selection.owner else { return None };
     if selection.subject.as_service().is_none() || selection.policy == SelectorPolicy::Warn {
         return None;
+    }
+    // An entry for a kind of Kubernetes' own would be for every Pod or StatefulSet, whoever has made it.
+    if !owner.is_custom() {
+        let entry = owner.narrow_owners_entry(selection.context.namespace, "selector: warn");
+        return Some(format!("To admit it as it is, set `{entry}` in `owners` in Ringfence's configuration."));
     }
     Some(if can_be_repaired && selection.policy != SelectorPolicy::Repair {
         let entry = owner.owners_entry("selector: repair");

@@ -10,26 +10,53 @@ use crate::{
     text::{listing, yaml_scalar},
 };
 
+/// What a chart's template has for its release's name.
 const RELEASE_NAME: &str = "{{ .Release.Name }}";
+/// What a reader replaces by that name, in a command or in the name of an object.
+const ANY_RELEASE: &str = "<release>";
 
 impl Fix {
-    /// A sentence or two for whoever reads a finding on this subject.
+    /// A few sentences for whoever reads a finding on this subject.
     pub fn sentence(&self, subject: ObjectId<&str>) -> String {
+        let sentences = [Some(self.steps_in_words(subject)), self.caution.map(String::from)];
+        let text = Vec::from_iter(sentences.into_iter().flatten()).join(" ");
+        let Some(made_up) = self.made_up_release else { return text };
+        // All that a fix has between backticks is YAML for a template.
+        let part = |(position, part): (usize, &str)| {
+            if position % 2 == 1 { part.replace(made_up, RELEASE_NAME) } else { for_any_release(part, made_up) }
+        };
+        Vec::from_iter(text.split('`').enumerate().map(part)).join("`")
+    }
+
+    fn steps_in_words(&self, subject: ObjectId<&str>) -> String {
         let (labelling, others): (Vec<_>, Vec<_>) =
             self.steps.iter().partition(|step| matches!(step.change, Change::Template { .. } | Change::OwnLabels(_)));
         let then = Vec::from_iter(others.iter().map(|step| clause(step, subject))).join(", and ");
         let Some(first) = labelling.first() else { return capitalised(&then) + "." };
-        let has_on_delete = |step: &&Step| matches!(step.change, Change::Template { updates_on_delete: true, .. });
-        let on_delete =
-            if labelling.iter().any(has_on_delete) { " With OnDelete, delete the pods one by one." } else { "" };
-        let labels = labelling_clause(&labelling);
+        let (labels, rollout) = (labelling_clause(&labelling), about_the_rollout(&labelling));
         if others.is_empty() {
-            format!("{}.{on_delete}", capitalised(&labels))
+            format!("{}.{rollout}", capitalised(&labels))
         } else if first.kind == Kind::Service {
             format!("First {labels}. Then {then}.")
         } else {
-            format!("First {labels}.{on_delete} Only when all those pods have it, {then}.")
+            format!("First {labels}.{rollout} Only when all those pods have it, {then}.")
         }
+    }
+}
+
+/// Prose or a command, with a placeholder for the name of a made-up release.
+pub fn for_any_release(text: &str, made_up: &str) -> String {
+    text.replace(made_up, ANY_RELEASE)
+}
+
+/// What to know about the rollouts that these steps start, unless they end by themselves and harm nothing.
+fn about_the_rollout(steps: &[&Step]) -> &'static str {
+    if steps.iter().any(|step| matches!(step.change, Change::Template { updates_on_delete: true, .. })) {
+        " With OnDelete, delete the pods one by one, each once the last is Ready again."
+    } else if steps.iter().any(|step| matches!(step.change, Change::Template { is_down_meanwhile: true, .. })) {
+        " It is down while it restarts."
+    } else {
+        ""
     }
 }
 

@@ -36,6 +36,8 @@ pub enum Change {
         are_written: bool,
         /// The workload replaces no pod by itself.
         updates_on_delete: bool,
+        /// No pod of the workload is Ready for a part of its rollout.
+        is_down_meanwhile: bool,
     },
     /// Adds to the labels of a Pod, a Service or a monitor.
     OwnLabels(Vec<Label>),
@@ -98,7 +100,8 @@ impl Step {
     }
 
     pub fn on_template(workload: &Workload, position: usize, labels: Vec<Label>, are_written: bool) -> Self {
-        let change = Change::Template { position, labels, are_written, updates_on_delete: workload.updates_on_delete };
+        let (updates_on_delete, is_down_meanwhile) = (workload.updates_on_delete, workload.is_down_during_a_rollout);
+        let change = Change::Template { position, labels, are_written, updates_on_delete, is_down_meanwhile };
         let template = match workload.kind.role() {
             Role::Workload { templates: TemplatesAt::JobTemplate, .. } => "spec.jobTemplate.spec.template",
             Role::Workload { templates: TemplatesAt::ReplicatedJobs, .. } => {
@@ -120,16 +123,6 @@ impl Change {
         match self {
             Self::Selector(change) | Self::PeerPods(_, change) | Self::PeerNamespaces(_, change) => Some(change),
             _ => None,
-        }
-    }
-
-    pub(super) fn labels_mut(&mut self) -> Vec<&mut Label> {
-        match self {
-            Self::Selector(change) | Self::PeerPods(_, change) | Self::PeerNamespaces(_, change) => {
-                change.add.iter_mut().chain(&mut change.replace).collect()
-            }
-            Self::Template { labels, .. } | Self::OwnLabels(labels) => labels.iter_mut().collect(),
-            _ => Vec::new(),
         }
     }
 

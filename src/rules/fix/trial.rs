@@ -34,7 +34,8 @@ impl Trial<'_, '_> {
         let to_drop: HashSet<_> = self.advice.to_drop.iter().map(identity).collect();
         let mut to_keep = reached(self.selection);
         to_keep.retain(|identity, _| !to_drop.contains(identity));
-        self.advice.candidates.iter().find(|fix| self.holds(fix, &to_keep)).cloned()
+        let fix = self.advice.candidates.iter().find(|fix| self.holds(fix, &to_keep))?;
+        Some(Fix { caution: self.advice.caution, ..fix.clone() })
     }
 
     fn holds(&self, fix: &Fix, to_keep: &HashMap<Identity<'_>, usize>) -> bool {

@@ -91,22 +91,25 @@ impl Scene {
 
     /// The scan says just what `audit` does. `check` and the webhook judge a CREATE, so they say that too, but for
     /// three things. They repair where a stored Service can't be, a denial gives one rule, and only a file shows
-    /// unknown kinds.
+    /// unknown kinds. Neither the scan nor the webhook gives a near miss or a port in another namespace.
     pub fn assert_agreement(&self, said: &[Said], context: &str) {
         let titles = |by| BTreeSet::from_iter(said.iter().filter(|it| it.by == by).map(Said::title));
-        assert_eq!(titles(FrontEnd::Scan), titles(FrontEnd::Audit), "{context}");
+        let for_tenants = || said.iter().filter(|it| it.by == FrontEnd::Audit && !it.rests_on_another_namespace());
+        assert!(titles(FrontEnd::Scan).is_subset(&titles(FrontEnd::Audit)), "{context}: {said:#?}");
+        assert!(for_tenants().all(|it| titles(FrontEnd::Scan).contains(&it.title())), "{context}: {said:#?}");
         if context.ends_with("repair") {
             return;
         }
         if self.manifests.objects.iter().all(|object| object.foreign.is_none()) {
             assert_eq!(titles(FrontEnd::Check), titles(FrontEnd::Audit), "{context}");
         }
-        let (by_the_webhook, audited) = (titles(FrontEnd::Webhook), said.iter().filter(|it| it.by == FrontEnd::Audit));
+        let by_the_webhook = titles(FrontEnd::Webhook);
         assert!(by_the_webhook.is_subset(&titles(FrontEnd::Audit)), "{context}: {said:#?}");
         // Only the stand-in stores what a real API server refuses.
         let can_be_stored =
             |it: &&Said| it.message.as_ref().is_none_or(|it| !it.contains("the API server will refuse it"));
-        for finding in audited.filter(can_be_stored).filter(|finding| !by_the_webhook.contains(&finding.title())) {
+        for finding in for_tenants().filter(can_be_stored).filter(|finding| !by_the_webhook.contains(&finding.title()))
+        {
             let denies_it =
                 |it: &Said| it.by == FrontEnd::Webhook && it.action == "deny" && it.subject() == finding.subject();
             assert!(said.iter().any(denies_it), "{context}: the webhook is silent on {finding:#?}");
@@ -186,6 +189,11 @@ impl Said {
         let [namespace, kind, name, rule, action] = [namespace(object), kind, name, rule, action].map(String::from);
         let said = Self { namespace, kind, name, rule, action, by: FrontEnd::Webhook, message: None, fix: None };
         openings.iter().any(|opening| text.starts_with(opening)).then_some(said)
+    }
+
+    fn rests_on_another_namespace(&self) -> bool {
+        let names_one = |text: &String| text.to_lowercase().contains(" namespace ");
+        ["selects-nothing", "not-scraped"].contains(&&*self.rule) && self.message.as_ref().is_some_and(names_one)
     }
 
     fn subject(&self) -> String {

@@ -2,6 +2,7 @@
 //!
 //! Each case has a snapshot in `tests/data/verdicts`. `INSTA_UPDATE=always cargo test cases` writes them anew.
 
+mod bystanders;
 mod fixes;
 mod front_ends;
 mod kinds;

@@ -50,7 +50,7 @@ pub(super) fn advise<'a>(selection: &Selection<'a>) -> Advice<'a> {
     let has_one_for_each = BTreeSet::from_iter(ports.iter().map(|(position, _)| position)).len() == ports.len();
     let step = |(position, number)| Step::on(selection.subject, Change::OpenPort(position, Target::Number(number)));
     Advice {
-        candidates: Vec::from_iter(has_one_for_each.then(|| Fix { steps: ports.into_iter().map(step).collect() })),
+        candidates: Vec::from_iter(has_one_for_each.then(|| Fix::from_iter(ports.into_iter().map(step)))),
         without_a_fix: Some("Open the ports that the pods listen on.".into()),
         ..Advice::default()
     }

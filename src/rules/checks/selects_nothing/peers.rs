@@ -16,14 +16,14 @@ use crate::{
 
 /// The keys that name an application, and then those of two more families whose members are taken for each other.
 const SYNONYMS: [&[&str]; 3] = [
-    &["app", "app.kubernetes.io/name", "name", "k8s-app"],
+    &keys::APPLICATION,
     &["component", "app.kubernetes.io/component"],
     &["release", "app.kubernetes.io/instance", "instance"],
 ];
 const SYSTEM: &str = "kube-system";
 
 /// What shows that a peer was meant to match something.
-enum Sign<'a> {
+pub(super) enum Sign<'a> {
     /// It matches this before the change.
     Lost(Involved),
     /// It would match these pods after this change to its selector.
@@ -35,24 +35,24 @@ enum Sign<'a> {
 }
 
 pub(super) fn judge(selection: &Selection<'_>) -> Option<Finding> {
-    let (_, peer, sign) = first_fault(selection)?;
+    first_fault(selection).map(|(_, peer, sign)| finding(selection, peer, &sign))
+}
+
+pub(super) fn finding(selection: &Selection<'_>, peer: &Peer, sign: &Sign<'_>) -> Finding {
     let field = if matches!(sign, Sign::NearNamespace(..)) { peer.namespaces_field() } else { peer.field() };
-    let (cause, involved) = match &sign {
+    let (cause, involved) = match sign {
         Sign::Lost(had) => (format!("it loses its last match, {had}"), Some(had.clone())),
-        Sign::NearPods(near, _) if selection.may_name(near) => {
-            let misses = text::listing(near.misses(&lasting(peer)));
+        Sign::NearPods(near, _) => {
+            let misses = text::listing(near.misses(&selection.written_terms(Some(peer))));
             (format!("the pods of {} have {misses}", near.involved()), Some(near.involved()))
         }
-        Sign::NearPods(..) => ("1 near miss is in another namespace".into(), None),
-        // The policy's author wrote that name, so this tells them nothing new.
         Sign::NearNamespace(name, misses) => (
             format!("Namespace {name} has {}", text::listing(misses)),
             Some(ObjectId::of(Kind::Namespace, name).into()),
         ),
-        Sign::OutOfSight(found) if selection.may_name(found) => {
+        Sign::OutOfSight(found) => {
             (format!("{} matches, but it looks only in its own namespace", found.involved()), Some(found.involved()))
         }
-        Sign::OutOfSight(_) => ("it looks only in its own namespace, and 1 match is in another".into(), None),
     };
     let harm = match peer.rule.direction {
         Direction::Ingress => "it lets none in",
@@ -61,32 +61,31 @@ pub(super) fn judge(selection: &Selection<'_>) -> Option<Finding> {
         Direction::EndpointSelector => "those rules apply to none",
     };
     let summary = format!("{} selects no pod at {}, so {harm}: {cause}.", selection.title(), text::bracketed(&field));
-    Some(selection.finding_at(&CHECK.rule, field).involving(involved).saying(|_| summary))
+    selection.finding_at(&CHECK.rule, field).involving(involved).saying(|_| summary)
 }
 
 pub(super) fn advise<'a>(selection: &Selection<'a>) -> Option<Advice<'a>> {
     let (position, peer, sign) = first_fault(selection)?;
     let change = match sign {
         // A wider peer lets more in, so it must gain nothing but what was meant.
-        Sign::NearPods(near, change) if selection.may_name(&near) => {
+        Sign::NearPods(near, change) => {
             let mended = change.applied_to(&peer.pods);
             let is_exact = selection.selected_among(peer, &mended).all(|it| it.involved() == near.involved());
-            is_exact.then_some(Change::PeerPods(position, change))
+            let keeps_its_instance = !change.remove.iter().any(|key| choice::is_about_instances(key))
+                || mended.labels.iter().any(|(key, _)| choice::is_about_instances(key));
+            (is_exact && keeps_its_instance).then_some(Change::PeerPods(position, change))
         }
         Sign::NearNamespace(name, misses) => {
             let remove = misses.into_iter().map(|miss| miss.term.key).collect();
             let add = vec![Label::fixed(keys::NAMESPACE_NAME, name)];
             Some(Change::PeerNamespaces(position, SelectorChange { add, remove, ..SelectorChange::default() }))
         }
-        Sign::Lost(_) | Sign::NearPods(..) | Sign::OutOfSight(_) => None,
+        Sign::Lost(_) | Sign::OutOfSight(_) => None,
     };
     let candidates = Vec::from_iter(change.map(|change| Step::on(selection.subject, change).into()));
-    Some(Advice { candidates, ..Advice::default() })
-}
-
-/// The peer's selector, less its terms on labels that pods get as they run.
-fn lasting(peer: &Peer) -> Selector {
-    peer.pods.only_keys(|key| !keys::is_set_at_run_time(key))
+    let blocks = !matches!(peer.rule.direction, Direction::Ingress | Direction::Egress);
+    let caution = blocks.then_some("That rule then applies to those pods, and may cut connections that work today.");
+    Some(Advice { candidates, caution, ..Advice::default() })
 }
 
 fn first_fault<'a>(selection: &Selection<'a>) -> Option<(usize, &'a Peer, Sign<'a>)> {
@@ -96,7 +95,7 @@ fn first_fault<'a>(selection: &Selection<'a>) -> Option<(usize, &'a Peer, Sign<'
 }
 
 fn sign<'a>(selection: &Selection<'a>, peer: &Peer) -> Option<Sign<'a>> {
-    let lasting = lasting(peer);
+    let lasting = selection.written_terms(Some(peer));
     let has_no_match =
         || !placeholders::are_in(&peer.pods) && selection.selected_among(peer, &lasting).next().is_none();
     let by_its_pods = || {
@@ -124,6 +123,10 @@ fn near_namespace<'a>(selection: &Selection<'a>, peer: &Peer) -> Option<Sign<'a>
     let is_about_names =
         |key: &str| key != keys::NAMESPACE_NAME && (key.ends_with("name") || key.ends_with("namespace"));
     let (_, name) = namespaces.labels.iter().find(|(key, _)| is_about_names(key))?;
+    // Every cluster has that one, so a tenant learns nothing from hearing of it.
+    if !selection.may_tell_of(name) && name != SYSTEM {
+        return None;
+    }
     let (name, labels) = match Place::named(name, context)
         .and_then(|place| Some((place.name(context), place.view.namespace_labels()?)))
     {
@@ -151,7 +154,7 @@ fn near_namespace<'a>(selection: &Selection<'a>, peer: &Peer) -> Option<Sign<'a>
 }
 
 fn names_an_application(key: &str) -> bool {
-    SYNONYMS[0].contains(&key)
+    keys::APPLICATION.contains(&key)
 }
 
 fn near_pods<'a>(selection: &Selection<'a>, peer: &Peer, lasting: &Selector) -> Option<Sign<'a>> {
@@ -160,7 +163,9 @@ fn near_pods<'a>(selection: &Selection<'a>, peer: &Peer, lasting: &Selector) -> 
     let is_like_one = |(key, value): (&str, &str)| {
         names_an_application(key) && names.iter().any(|name| *name == value || words::is_a_typo_of(name, value))
     };
-    let places = selection.places_of(peer).filter(|(_, is_sure)| *is_sure && !names.is_empty());
+    let may_be_told = |place: &Place<'_>| selection.may_tell_of(place.name(selection.context));
+    let places =
+        selection.places_of(peer).filter(|(place, is_sure)| *is_sure && may_be_told(place) && !names.is_empty());
     let all =
         places.flat_map(|(place, _)| place.view.selectables_with(&LabelSet::default()).map(move |it| (place, it)));
     let alike = all.take(MOST_COMPARED).filter(|(_, it)| it.labels().iter().any(is_like_one));
@@ -225,9 +230,10 @@ fn out_of_sight<'a>(selection: &Selection<'a>, peer: &Peer, lasting: &Selector) 
         return None;
     }
     let is_a_workload = |it: &Selected<'_>| matches!(it.selectable, Selectable::Template(..));
-    let mut found = Place::all(context).skip(1).filter_map(|place| {
-        Some((place, selection.selected_in(place, lasting).filter(is_a_workload).min_by_key(Selected::involved)?))
-    });
+    let mut found =
+        Place::all(context).skip(1).filter(|place| selection.may_tell_of(place.name(context))).filter_map(|place| {
+            Some((place, selection.selected_in(place, lasting).filter(is_a_workload).min_by_key(Selected::involved)?))
+        });
     let (place, only) = found.next().filter(|_| found.next().is_none())?;
     // A copy of the whole application has clients of its own.
     let is_a_copy = place.view.selecting(subject.kind, &subject.name).is_some()

@@ -1,0 +1,51 @@
+//! Tells the terms that a pod template must meet from those that a pod may meet later, such as `role: primary`.
+
+use super::{Context, Selected, Selection};
+use crate::{
+    decode::Peer,
+    labels::{Requirement, Selector, keys},
+    model::Selectable,
+};
+
+impl<'a> Selection<'a> {
+    /// The subject's selector or this peer's, less its terms on labels that pods get as they run.
+    pub fn written_terms(&self, peer: Option<&Peer>) -> Selector {
+        let selector = peer.map_or(&self.subject.selector, |peer| &peer.pods);
+        let plain = selector.only_keys(|key| !keys::is_set_at_run_time(key));
+        let doubtful = Vec::from_iter(selector.terms().filter(|term| !plain.uses(&term.key)));
+        if doubtful.is_empty() {
+            return plain;
+        }
+        let meant = match peer {
+            None if plain.has_no_terms() => self.namesakes(),
+            Some(_) if plain.has_no_terms() => Vec::new(),
+            _ => self.matches_of(&plain, peer),
+        };
+        let templates = Vec::from_iter(meant.iter().filter(|it| is_written(it) && it.is_a_server()));
+        let is_in_each_template = |term: &Requirement| {
+            let has_it = |it: &&Selected<'_>| !term.may_be_met_at_run_time(it.selectable.labels().get(&term.key));
+            !templates.is_empty() && templates.iter().all(has_it)
+        };
+        let was_met_by_a_template = |term: &Requirement| {
+            let Some(view) = self.earlier.filter(|_| !keys::is_added_by_the_platform(&term.key)) else { return false };
+            let with_it = selector.only_keys(|key| plain.uses(key) || key == term.key);
+            let before = Selection::unexamined(self.subject, Context { view, ..self.context });
+            before.matches_of(&with_it, peer).iter().any(is_written)
+        };
+        let written = Vec::from_iter(doubtful.iter().filter(|it| is_in_each_template(it) || was_met_by_a_template(it)));
+        selector.only_keys(|key| plain.uses(key) || written.iter().any(|term| term.key == key))
+    }
+
+    /// What a selector matches where the subject looks, or where this peer does.
+    pub fn matches_of(&self, selector: &Selector, peer: Option<&Peer>) -> Vec<Selected<'a>> {
+        match peer {
+            Some(peer) => self.selected_among(peer, selector).collect(),
+            None => self.selected_by(selector).collect(),
+        }
+    }
+}
+
+/// Whether its labels are as their author wrote them. Those of a running pod may not be.
+fn is_written(selected: &Selected<'_>) -> bool {
+    !matches!(selected.selectable, Selectable::Pods(_))
+}
