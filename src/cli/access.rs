@@ -1,6 +1,6 @@
 //! Finds the cluster that `audit`, `explain` and `status` look at, as kubectl would.
 
-use std::{env, path::PathBuf, time::Duration};
+use std::{collections::BTreeSet, env, path::PathBuf, time::Duration};
 
 use anyhow::{Context, Result, bail};
 use k8s_openapi::api::core::v1::Node;
@@ -16,11 +16,14 @@ use crate::{
     cluster::{
         Listing, Scope,
         api::{self, check_server},
+        discovery,
         installation::Installation,
+        owners::{self, UnknownKind},
     },
     decode::Object,
     index::Index,
     kinds::Kind,
+    model::Foreign,
 };
 
 const PATIENCE: Duration = Duration::from_secs(15);
@@ -64,6 +67,15 @@ impl Session {
     pub fn may_have_node(&self, name: &str) -> bool {
         let nodes = Api::<Node>::all(self.client.clone());
         !matches!(self.wait_for(async { Ok(nodes.get_metadata_opt(api::checked(name)?).await?) }), Ok(None))
+    }
+
+    pub fn is_cluster_scoped(&self, api_version: &str, kind: &str) -> bool {
+        self.wait_for(discovery::is_cluster_scoped(&self.client, api_version, kind)).unwrap_or(false)
+    }
+
+    /// See [`owners::list`].
+    pub fn list_owned(&self, kind: &UnknownKind) -> Result<(Vec<Foreign>, BTreeSet<UnknownKind>)> {
+        self.wait_for(owners::list(&self.client, kind))
     }
 
     /// Makes a few small requests, and gives up on them if the API server does not answer.

@@ -24,6 +24,7 @@ use crate::{
         Format, Gathering, Report,
         baseline::{Baseline, Invalid, Scope},
     },
+    rules::checks::not_judged::Occasion,
 };
 
 /// The flags of `ringfence check`.
@@ -99,7 +100,9 @@ pub fn judge(config: &Config, manifests: &Manifests) -> Result<(Report, HashMap<
             edits.entry(position).or_insert(outcome.edits);
         }
     })?;
-    Ok((gathering.into_report(), edits))
+    let mut report = gathering.into_report();
+    report.own_up_to(config, manifests.skipped_although_nothing_is_judged().as_slice(), Occasion::NothingElse);
+    Ok((report, edits))
 }
 
 fn read_baseline(file: &Path) -> Result<Baseline> {

@@ -9,7 +9,7 @@ use super::{
     access::Access,
     installed::{self, Chosen},
     output,
-    overlay::{self, Overlay},
+    overlay::{self, Overlay, Wanted},
     reading::{Aim, ReadingOptions},
 };
 use crate::{
@@ -177,7 +177,8 @@ fn read_cluster(options: &Options) -> Result<Source> {
     }
 
     let is_wide = matches!(target, Target::Node(_)) && options.access.namespace.is_none();
-    let mut overlay = Overlay::list(&session, &manifests, is_wide, Some((&target, namespace)))?;
+    let wanted = Wanted { all_namespaces: is_wide, for_a_deletion: false, explained: Some((&target, namespace)) };
+    let mut overlay = Overlay::list(&session, &manifests, wanted)?;
     let (_, findings, index) = overlay.judge(&config, &members, &[])?;
     let mut report = overlay.add_the_listing(Report::of_files(&manifests));
     report.configuration = Some(source);

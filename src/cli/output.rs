@@ -62,8 +62,8 @@ pub fn print_skipped(skipped: &[Skipped], in_full: bool) {
 pub fn print_not_judged(not_judged: &[NotJudged], in_full: bool) {
     let mut counts = BTreeMap::new();
     // A chart that was not tried has been counted among the skipped paths.
-    for it in not_judged.iter().filter(|it| it.has_failed || it.name.is_some()) {
-        if in_full || it.has_failed {
+    for it in not_judged.iter().filter(|it| it.has_failed() || it.name.is_some()) {
+        if in_full || it.has_failed() {
             note(&format!("not judged: {it}"));
         } else {
             *counts.entry((&it.kind, &it.reason)).or_default() += 1;

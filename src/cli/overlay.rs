@@ -1,7 +1,7 @@
 //! Lays files over a cluster, for `diff` and `explain --live`.
 
 use std::{
-    collections::{BTreeSet, HashSet},
+    collections::{BTreeMap, BTreeSet, HashSet},
     path::PathBuf,
 };
 
@@ -12,15 +12,16 @@ use super::{
     reading::{Aim, ReadingOptions},
 };
 use crate::{
-    cluster::{Listing, Scope},
+    cluster::{Listing, Scope, owners::UnknownKind},
     config::Config,
-    decode::{Namespaces, Object},
+    decode::{self, Namespaces, Object},
     engine::{Change, Findings, Shift, StoredJson},
-    files::{Manifest, Manifests, Origin},
+    files::{Manifest, Manifests, Origin, Unjudged},
     index::{Index, Reduced},
     kinds::{Kind, Purpose},
-    model::{ObjectId, Ownership, Release, Selecting},
+    model::{ObjectId, Ownership, Release, Selecting, View},
     report::{Facts, Report, Target},
+    text,
 };
 
 /// As much of a cluster as some files bear on.
@@ -28,6 +29,20 @@ pub struct Overlay {
     listing: Listing,
     stored: StoredJson,
     pub facts: Facts,
+    /// The custom resources to delete that are in no namespace, and so may own something in any.
+    cluster_scoped: Vec<ObjectId>,
+    /// The kinds of owner that could not be listed, through which a deletion may go on.
+    unlisted_owners: BTreeSet<String>,
+}
+
+/// What the cluster is listed for.
+#[derive(Clone, Copy)]
+pub struct Wanted<'a> {
+    pub all_namespaces: bool,
+    /// The files' objects are to be deleted, with all that they own.
+    pub for_a_deletion: bool,
+    /// The object to explain, and its namespace.
+    pub explained: Option<(&'a Target, &'a str)>,
 }
 
 /// A made-up release would have nothing in common with the one that is installed.
@@ -48,14 +63,19 @@ pub fn members<'a>(manifests: &'a Manifests, set: &[usize]) -> Vec<&'a Manifest>
 
 impl Overlay {
     /// Lists the files' namespaces, and that of the object to explain if there is one.
-    pub fn list(
-        session: &Session,
-        manifests: &Manifests,
-        is_wide: bool,
-        explained: Option<(&Target, &str)>,
-    ) -> Result<Self> {
+    pub fn list(session: &Session, manifests: &Manifests, wanted: Wanted<'_>) -> Result<Self> {
+        let Wanted { all_namespaces, for_a_deletion, explained } = wanted;
         let known = || manifests.objects.iter().filter_map(|it| Some((it.kind?, it)));
-        let named = known().map(|(_, it)| it.namespace.as_str()).chain(explained.map(|(_, namespace)| namespace));
+        let custom = Vec::from_iter(manifests.objects.iter().filter(|it| for_a_deletion && is_a_custom_resource(it)));
+        let has_no_namespace = |it: &&&Manifest| {
+            let api_version = decode::text_at(&it.json, "apiVersion").unwrap_or_default();
+            // Kubernetes' own kinds of that sort, such as a ClusterRole, own no workload.
+            !it.id.group.ends_with(".k8s.io") && session.is_cluster_scoped(&api_version, &it.id.kind)
+        };
+        let cluster_scoped = Vec::from_iter(custom.iter().filter(has_no_namespace).map(|it| it.id.clone()));
+        let is_wide = all_namespaces || !cluster_scoped.is_empty();
+        let in_files = known().map(|(_, it)| it).chain(custom.iter().copied());
+        let named = in_files.map(|it| it.namespace.as_str()).chain(explained.map(|(_, namespace)| namespace));
         let mut namespaces = Vec::from_iter(BTreeSet::from_iter(named).into_iter().map(String::from));
         if is_wide {
             namespaces.clear();
@@ -64,7 +84,8 @@ impl Overlay {
         }
         let mut everywhere =
             BTreeSet::from_iter(explained.into_iter().flat_map(|(target, _)| target.needs_everywhere()));
-        if known().next().is_some() {
+        let has_objects = known().next().is_some() || !custom.is_empty();
+        if has_objects {
             everywhere.extend(Kind::all().filter(|kind| looks_into_other_namespaces(*kind)));
         }
         for (kind, manifest) in known().filter(|(kind, _)| kind.is_selecting()) {
@@ -74,18 +95,77 @@ impl Overlay {
                 &[],
             )));
         }
-        let scope = Scope {
-            namespaces: &namespaces,
-            may_be_missing: known().next().is_some(),
-            everywhere: &Vec::from_iter(everywhere),
-        };
+        let scope =
+            Scope { namespaces: &namespaces, may_be_missing: has_objects, everywhere: &Vec::from_iter(everywhere) };
         let (mut stored, mut facts) =
             (StoredJson::wanted_for(&manifests.objects), Facts::about(explained.map(|(target, _)| target.clone())));
+        let mut owners = BTreeSet::new();
         let listing = session.list(scope, |_, kind, object, json| {
             stored.note(kind, object, json);
             facts.note(kind, object.namespace(), object, json);
+            let references = object.references().iter().filter(|_| !custom.is_empty());
+            owners.extend(references.filter(|it| ObjectId::from(*it).known_kind().is_none()).map(|it| UnknownKind {
+                namespace: object.namespace().into(),
+                api_version: (*it.api_version).into(),
+                kind: (*it.kind).into(),
+            }));
         })?;
-        Ok(Self { listing, stored, facts })
+        let mut overlay = Self { listing, stored, facts, cluster_scoped, unlisted_owners: BTreeSet::new() };
+        // An instance seldom owns another of its kind, and whoever may delete one need not have the right to list them.
+        owners.retain(|owner| custom.iter().all(|it| !it.id.kind.eq_ignore_ascii_case(&owner.kind)));
+        overlay.read_the_owners_of(owners, session);
+        Ok(overlay)
+    }
+
+    /// An operator may own its pods through a second custom kind, which the listing does not have.
+    fn read_the_owners_of(&mut self, mut kinds: BTreeSet<UnknownKind>, session: &Session) {
+        let mut seen = kinds.clone();
+        while let Some(kind) = kinds.pop_first() {
+            let Ok((objects, above)) = session.list_owned(&kind) else {
+                self.unlisted_owners.insert(kind.kind);
+                continue;
+            };
+            objects.into_iter().for_each(|object| self.listing.index.put_foreign(&kind.namespace, object));
+            kinds.extend(above.into_iter().filter(|kind| seen.insert(kind.clone())));
+        }
+    }
+
+    /// The objects of these files, each with the namespace in which it may own others.
+    pub fn deleted_by(&self, manifests: &Manifests) -> Vec<(String, ObjectId)> {
+        let named = manifests.objects.iter().filter(|it| it.origin != Origin::SecondRelease);
+        let everywhere = self
+            .listing
+            .index
+            .namespaces()
+            .into_iter()
+            .flat_map(|namespace| self.cluster_scoped.iter().map(move |id| (namespace.to_string(), id.clone())));
+        named.map(|it| (it.namespace.clone(), it.id.clone())).chain(everywhere).collect()
+    }
+
+    /// The objects whose deletion may take more along than can be seen.
+    pub fn unfollowed(&self, manifests: &Manifests) -> Vec<Unjudged> {
+        let unfollowed = manifests.objects.iter().filter(|it| is_a_custom_resource(it)).filter_map(|it| {
+            if it.id.kind == "CustomResourceDefinition" {
+                let advice = "Pipe those objects to `ringfence diff --delete -`, from `kubectl get -A -o yaml`.";
+                return Some(Unjudged::object(it, "every object of its kind is deleted with it", advice));
+            }
+            let kinds = text::listing(&self.unlisted_owners);
+            let reason = format!("it may own pods through objects of kind {kinds}, which can't be listed");
+            (!kinds.is_empty()).then(|| Unjudged::object(it, reason, "Run this with the right to list those."))
+        });
+        unfollowed.collect()
+    }
+
+    /// By kind: how many of the files' objects can't be set against the cluster's, and what could not be listed.
+    pub fn left_out(&self, manifests: &Manifests, is_a_deletion: bool) -> BTreeMap<String, usize> {
+        let mut counts = BTreeMap::new();
+        let unknown = manifests.objects.iter().filter(|it| it.kind.is_none() && it.origin != Origin::SecondRelease);
+        for object in unknown.filter(|_| !is_a_deletion) {
+            *counts.entry(object.id.kind.to_string()).or_default() += 1;
+        }
+        let unlisted = self.listing.index.view("").unknown_kinds().filter(|kind| *kind != Kind::FinishedPod).count();
+        counts.extend((unlisted > 0).then(|| ("unlisted kind".into(), unlisted)));
+        counts
     }
 
     pub fn add_the_listing(&mut self, report: Report) -> Report {
@@ -100,9 +180,7 @@ impl Overlay {
         deleted: &[(String, ObjectId)],
     ) -> Result<(Vec<Shift>, Findings, Index)> {
         let change = Change::to_a_cluster(config, self.listing.index.clone(), &self.stored, applied, deleted)?;
-        let shifts = change.shifts(&|namespace, pod| !self.facts.is_unready(namespace, pod));
-        let (findings, after) = change.findings(&shifts);
-        Ok((shifts, findings, after))
+        Ok(change.judge(&|namespace, pod| !self.facts.is_unready(namespace, pod)))
     }
 
     /// The stored objects that Helm has recorded as part of these manifests' releases, and that no file has.
@@ -129,6 +207,10 @@ impl Overlay {
         }
         left
     }
+}
+
+fn is_a_custom_resource(manifest: &Manifest) -> bool {
+    manifest.kind.is_none() && manifest.id.is_custom()
 }
 
 fn release_of(manifest: &Manifest) -> Option<Release> {

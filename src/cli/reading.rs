@@ -55,6 +55,8 @@ pub struct ReadingOptions {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Aim {
     Judging,
+    /// They are judged as one side of a change.
+    Comparing,
     /// They are to be applied, so a chart's test values have no part in it.
     Applying,
     /// They are printed again, so they get no kustomization's labels.
@@ -62,6 +64,11 @@ pub enum Aim {
 }
 
 impl ReadingOptions {
+    /// The files that `--values` names.
+    pub fn values_files(&self) -> Vec<PathBuf> {
+        self.values.clone()
+    }
+
     /// Reads the paths, and says on standard error what it skipped.
     pub fn read(&self, paths: &[PathBuf], namespace: &str, aim: Aim) -> Result<Manifests> {
         let manifests = self.read_quietly(paths, namespace, aim, None)?;
@@ -96,7 +103,8 @@ impl ReadingOptions {
             render: self.render,
             fetch: self.fetch,
             allow_unrendered: self.allow_unrendered,
-            with_test_values: aim == Aim::Judging,
+            with_test_values: matches!(aim, Aim::Judging | Aim::Comparing),
+            is_for_a_comparison: aim == Aim::Comparing,
             with_kustomize_labels: aim != Aim::Printing,
             progress: output::progress,
             release_name: self.release_name.as_deref(),

@@ -2,12 +2,13 @@
 
 pub mod api;
 pub mod certificates;
-mod discovery;
+pub mod discovery;
 mod events;
 pub mod installation;
 mod lease;
 mod listing;
 mod live;
+pub mod owners;
 mod pages;
 pub mod references;
 pub mod registration;

@@ -23,7 +23,7 @@ mod write;
 use std::collections::HashMap;
 
 pub use self::{
-    change::{Change, Effect, Fate, Findings, Share, Shift, StoredJson},
+    change::{Change, Effect, Excuse, Fate, Findings, Share, Shift, StoredJson, judge_pair},
     dependents::Dependent,
     inventory::{FinishedJobSet, Inventory, Listed},
     manifests::{Outcomes, create_all},
@@ -34,11 +34,11 @@ pub use self::{
     write::{Phase, judge_write, patch_unjudged, recipient},
 };
 use crate::{
-    config::Config,
+    config::{Config, SelectorPolicy},
     index::{Index, Reads},
     kinds::{Kind, Role},
-    model::{Involved, Mode, NamespaceSettings, ObjectId, Reference, Selecting, View, Workload},
-    rules::{edits, settings},
+    model::{Ignore, Involved, Mode, NamespaceSettings, ObjectId, Reference, Selecting, View, Workload},
+    rules::{Finding, edits, settings},
     selection::{Audience, Context, Limits, Moment, Nearby, PodPorts, SharedMatch},
 };
 
@@ -205,6 +205,15 @@ impl<'a> Engine<'a> {
             wants_advice: self.wants_advice,
         })
     }
+}
+
+/// The outcome for a finding that no mode softens and that has no owner, such as one on a file.
+pub fn judge_apart(config: &Config, finding: Finding, ignore: Option<&Ignore>) -> Outcome {
+    let circumstances = levels::Circumstances::of(&finding, ignore, SelectorPolicy::default(), config);
+    let recipient = Reference { id: finding.subject.clone(), version: "".into(), uid: "".into() };
+    let mut outcome = Outcome::default();
+    outcome.add(Judged { finding, circumstances, recipient }, ignore);
+    outcome
 }
 
 /// The positions of the objects, in groups that each have one kind and one selector.

@@ -19,6 +19,8 @@ pub struct Options<'a> {
     pub with_test_values: bool,
     /// Whether files that are not built get their kustomizations' labels.
     pub with_kustomize_labels: bool,
+    /// Whether the result is one side of a change, which must know of the files that nothing reads too.
+    pub is_for_a_comparison: bool,
     /// Whether Helm may pull remote charts.
     pub fetch: bool,
     /// Whether a failed render is only counted.

@@ -24,7 +24,10 @@ pub fn parts_in_common(one: &Path, other: &Path) -> usize {
     one.iter().zip(other).take_while(|(one, other)| one == other).count()
 }
 
-/// A temporary folder, which goes when the value does.
-pub fn scratch_folder() -> std::io::Result<tempfile::TempDir> {
-    tempfile::Builder::new().prefix("ringfence-").tempdir()
+pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    path.extension().is_some_and(|found| extensions.iter().any(|it| found.eq_ignore_ascii_case(it)))
+}
+
+pub fn is_yaml_or_json(path: &Path) -> bool {
+    has_extension(path, &["yaml", "yml", "json"])
 }

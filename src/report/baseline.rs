@@ -9,6 +9,7 @@
 //! that it involves, so a new rival is a new entry.
 
 use std::{
+    borrow::Cow,
     collections::BTreeSet,
     fmt,
     path::{Path, PathBuf},
@@ -21,6 +22,7 @@ use super::{Report, ReportedFinding};
 use crate::{
     files::{Manifests, Reason, Repository, STANDARD_INPUT},
     model::{Installer, Involved},
+    rules::checks::not_judged,
     text::{self, counted},
 };
 
@@ -81,7 +83,8 @@ pub enum Invalid {
 
 impl Baseline {
     pub fn of(report: &Report, repository: &Repository) -> Self {
-        Self(report.findings.iter().flat_map(|reported| entries(reported, repository)).collect())
+        let faults = report.findings.iter().filter(|reported| is_a_fault(reported));
+        Self(faults.flat_map(|reported| entries(reported, repository)).collect())
     }
 
     pub fn decode(bytes: &[u8]) -> Result<Self, Invalid> {
@@ -122,7 +125,8 @@ impl Baseline {
             }
         }
         let before = report.findings.len();
-        report.findings.retain(|reported| entries(reported, repository).iter().any(|entry| new.contains(entry)));
+        let is_new = |reported: &ReportedFinding| entries(reported, repository).iter().any(|entry| new.contains(entry));
+        report.findings.retain(|reported| !is_a_fault(reported) || is_new(reported));
         // What could not be read may still have its findings.
         let stale =
             if report.problems.is_empty() { unused.iter().map(ToString::to_string).collect() } else { Vec::new() };
@@ -138,10 +142,17 @@ impl Scope {
             manifests.objects.iter().filter(|_| paths.iter().any(|path| path == "-")).map(|it| (*it.file).into());
         let paths = BTreeSet::from_iter(named.chain(piped));
         let skipped = manifests.skipped.iter().filter(|it| !matches!(it.reason, Reason::NoObject | Reason::EmptyChart));
-        let unseen = manifests.not_judged.iter().flat_map(|it| it.behind.iter().chain([&it.path]));
+        let unseen = manifests.not_judged.iter().flat_map(|it| {
+            let files = it.inputs.iter().filter(|input| input.is_file()).map(|file| file.to_string_lossy());
+            files.chain([&it.path, &it.render.file].map(|path| Cow::from(&**path)))
+        });
         Self {
             checked: paths.iter().map(|path| file_field(path, repository)).collect(),
-            skipped: skipped.map(|it| &it.path).chain(unseen).map(|path| file_field(path, repository)).collect(),
+            skipped: skipped
+                .map(|it| Cow::from(&*it.path))
+                .chain(unseen)
+                .map(|path| file_field(&path, repository))
+                .collect(),
         }
     }
 
@@ -167,6 +178,11 @@ impl Effect {
             }
         }
     }
+}
+
+/// A baseline that accepted `not-judged` would pass every later run that judges nothing.
+fn is_a_fault(reported: &ReportedFinding) -> bool {
+    reported.finding.rule != &not_judged::CHECK.rule
 }
 
 fn entries(reported: &ReportedFinding, repository: &Repository) -> Vec<Entry> {

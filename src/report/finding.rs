@@ -5,11 +5,16 @@ use std::{path::Path, sync::Arc};
 use serde::Serialize;
 
 use crate::{
-    engine::Outcome,
-    files::{Manifest, Origin, Releases, Via, Way},
+    config::Config,
+    engine::{self, Outcome},
+    files::{Manifest, Origin, Releases, Unjudged, Via, Way},
     model::ObjectId,
     rules::{
-        Action, Field, Finding, checks,
+        Action, Field, Finding,
+        checks::{
+            self,
+            not_judged::{self, Occasion},
+        },
         fix::{Fix, Step, sentence},
     },
 };
@@ -104,6 +109,13 @@ impl ReportedFinding {
             manifest.via.iter().for_each(|via| reported.note_what_rendered_it(via));
         }
         all
+    }
+
+    /// The `not-judged` finding on something, unless the configuration or its annotation silences that.
+    pub fn not_judged(config: &Config, it: &Unjudged, occasion: Occasion) -> Option<Self> {
+        let finding = not_judged::finding(it.id.borrowed(), &it.title, occasion, &it.reason, it.advice);
+        let reported = Self::all(&it.namespace, &engine::judge_apart(config, finding, it.ignore.as_deref())).pop()?;
+        Some(Self { file: Some(it.file.clone()), line: Some(it.line), ..reported })
     }
 
     fn note_what_rendered_it(&mut self, Via { file, way }: &Via) {

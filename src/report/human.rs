@@ -10,7 +10,6 @@ use super::{
     Appendix, Report, ReportedFinding,
     baseline::Effect,
     fold::{Folded, fold},
-    manifests::Coverage,
 };
 use crate::{
     rules::Action,
@@ -37,7 +36,8 @@ pub(super) fn summary(report: &Report, faults: &[Folded<'_>]) -> String {
     counts.extend((!report.problems.is_empty()).then(|| counted(report.problems.len(), "error") + " in reading"));
     let lines = [
         report.configuration.as_ref().map(|source| format!("Configuration: {}.", safe(source))),
-        report.judged.as_ref().map(Coverage::sentence),
+        report.judged.as_ref().map(|coverage| coverage.phrase("Judged") + "."),
+        report.compared.as_ref().map(|compared| safe(&compared.sentences())),
         report.not_judged_sentence(),
         report.baseline.as_ref().map(Effect::sentence),
         Some(format!("Read {}: {}.", counted(report.objects, "object"), counts.join(", "))),
@@ -64,6 +64,8 @@ fn diagnostic(fault: &Folded<'_>) -> String {
             let selector = AnnotationKind::Primary.span(first.len() - first.trim_start().len()..first.len());
             group.element(Snippet::source(excerpt).path(safe(file)).line_start(line).fold(false).annotation(selector))
         }
+        // A finding on a file or a folder has no object to name.
+        (Some((file, _)), None) if reported.namespace.is_empty() => group.element(Origin::path(safe(file))),
         (Some((file, line)), None) => {
             group.element(Origin::path(safe(file)).line(line)).element(Level::NOTE.message(safe(&object)))
         }

@@ -89,6 +89,13 @@ impl<'a> Gathering<'a> {
 }
 
 impl Coverage {
+    /// All the objects of these files, whether they are exempt or not.
+    pub(super) fn of(manifests: &Manifests) -> Self {
+        let (mut coverage, nothing) = (Self { sources: manifests.sources, ..Self::default() }, Outcome::default());
+        manifests.objects.iter().for_each(|object| coverage.count(object, &nothing));
+        coverage
+    }
+
     fn count(&mut self, manifest: &Manifest, outcome: &Outcome) {
         let tally = match manifest.kind.map(|kind| kind.role()) {
             None | Some(Role::Namespace) => return,
@@ -103,17 +110,17 @@ impl Coverage {
         }
     }
 
-    /// "Judged 2 selectors and 3 workloads, from 4 files and 1 chart."
-    pub(super) fn sentence(&self) -> String {
+    /// "Judged 2 selectors and 3 workloads from 4 files and 1 chart", for the verb "Judged".
+    pub(super) fn phrase(&self, verb: &str) -> String {
         let Sources { files, charts, kustomizations, deployers } = self.sources;
         let sources =
             [(files, "file"), (charts, "chart"), (kustomizations, "kustomization"), (deployers, "GitOps release")]
                 .into_iter();
         let sources = listing(sources.filter(|(count, _)| *count > 0).map(|(count, noun)| counted(count, noun)));
         let mut sentence = if self.selectors + self.workloads == 0 {
-            "Judged nothing".to_owned()
+            format!("{verb} nothing")
         } else {
-            format!("Judged {} and {}", counted(self.selectors, "selector"), counted(self.workloads, "workload"))
+            format!("{verb} {} and {}", counted(self.selectors, "selector"), counted(self.workloads, "workload"))
         };
         if !sources.is_empty() {
             sentence += &format!(" from {sources}");
@@ -121,6 +128,6 @@ impl Coverage {
         if self.exempt > 0 {
             sentence += &format!(", and left out {}", counted(self.exempt, "exempt object"));
         }
-        sentence + "."
+        sentence
     }
 }

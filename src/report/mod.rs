@@ -20,7 +20,7 @@ use serde::{Serialize, Serializer};
 
 use self::{baseline::Effect, manifests::Coverage};
 pub use self::{
-    change::{ChangeReport, Places},
+    change::{ChangeReport, Compared, Places},
     explanation::{
         Explanation, Facts, NodeExplanation, PodExplanation, SelectorExplanation, Target, WorkloadExplanation,
     },
@@ -29,8 +29,10 @@ pub use self::{
     status::{Installed, Overview},
 };
 use crate::{
-    files::{Manifests, NotJudged, Origin, Skipped},
+    config::Config,
+    files::{Manifests, NotJudged, Origin, Skipped, Unjudged},
     index::Problem,
+    rules::checks::not_judged::Occasion,
     text::{counted, harmless_json},
 };
 
@@ -59,6 +61,9 @@ pub struct Report {
     /// For `check`: how much of what was read the rules looked at.
     #[serde(skip_serializing_if = "Option::is_none")]
     judged: Option<Coverage>,
+    /// For `diff`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub compared: Option<Compared>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub baseline: Option<Effect>,
     /// The files and folders that were left out on purpose.
@@ -120,6 +125,19 @@ impl Report {
         let counts = Vec::from_iter(by_kind(&self.not_judged).into_iter().map(|(kind, count)| counted(count, kind)));
         let (last, others) = counts.split_last()?;
         Some(format!("{}{}{last} not judged.", others.join(", "), if others.is_empty() { "" } else { " and " }))
+    }
+
+    /// Gives each its `not-judged` finding. One whose finding is silenced is still counted, and withholds an all-clear.
+    pub fn own_up_to(&mut self, config: &Config, unjudged: &[Unjudged], occasion: Occasion) {
+        let mut findings = Vec::new();
+        for it in unjudged {
+            match (ReportedFinding::not_judged(config, it, occasion), &mut self.compared) {
+                (Some(finding), _) => findings.push(finding),
+                (None, Some(compared)) => *compared.left_out.entry(it.id.kind.to_string()).or_default() += 1,
+                (None, None) => {}
+            }
+        }
+        self.add(findings);
     }
 
     pub fn add(&mut self, findings: Vec<ReportedFinding>) {

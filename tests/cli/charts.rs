@@ -1,11 +1,6 @@
 //! Charts, rendered by the real Helm.
 
-use std::{
-    fs::{self, File, Permissions},
-    io,
-    os::unix::{fs::PermissionsExt, process::ExitStatusExt},
-    process::Command,
-};
+use std::{fs::File, io, os::unix::process::ExitStatusExt, process::Command};
 
 use nix::{
     sys::signal::{Signal, kill},
@@ -146,13 +141,13 @@ fn piped_output_points_at_the_template_and_saved_output_at_its_file() {
 }
 
 #[test]
-fn all_advice_is_in_template_form() {
+fn advice_has_no_made_up_release() {
     let repository = Repository::like("leaky-chart");
     repository.edit(SERVICE, "selector: {", &format!("selector: {{{SCOPE}, "));
     let labels = json!({"app.kubernetes.io/name": "shop", "app.kubernetes.io/instance": "{{ .Release.Name }}"});
     repository.write("templates/job.yaml", workload("Job", "{{ .Release.Name }}-migrate", labels));
     assert_eq!(repository.findings("."), ["warn job-pods quince-shop templates/service.yaml"]);
-    assert!(repository.check(".").stdout.contains("don't match {app.kubernetes.io/instance={{ .Release.Name }},"));
+    assert!(repository.check(".").stdout.contains("don't match {app.kubernetes.io/instance=<release>,"));
 }
 
 #[test]
@@ -168,8 +163,7 @@ fn a_finding_never_points_at_the_selector_of_another_object() {
 /// Starts `check` with a `helm` that waits a minute for a helper. Both keep the pipe that this returns open.
 fn check_with_a_hung_helm(flags: &str) -> (Repository, Process, File) {
     let mut repository = Repository::like("leaky-chart");
-    repository.write("bin/helm", "#!/bin/sh\nexec 3>alive\n(sleep 60; echo outlived >&3) &\nwait\n");
-    fs::set_permissions(repository.workspace.path("bin/helm"), Permissions::from_mode(0o755)).unwrap();
+    repository.write_a_program("bin/helm", "exec 3>alive\n(sleep 60; echo outlived >&3) &\nwait");
     repository.path = vec![repository.workspace.path("bin"), "/bin".into(), "/usr/bin".into()];
     Output::of(Command::new("mkfifo").arg(repository.workspace.path("alive")), "").ok();
     let check = repository.workspace.spawn(&mut repository.command("", &format!("check . {flags}")));

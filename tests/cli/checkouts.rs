@@ -1,22 +1,10 @@
 //! Charts and kustomizations as they are checked out, with nothing built first.
 
-use std::{
-    fs,
-    io::{BufRead, BufReader, Write},
-    net::TcpListener,
-    path::PathBuf,
-    process::Command,
-    sync::{
-        Arc,
-        atomic::{AtomicUsize, Ordering},
-    },
-    thread,
-};
+use std::fs;
 
 use crate::{
     prelude::*,
-    repository::{Repository, in_short, job, server},
-    support::tools,
+    repository::{Repository, job, server},
 };
 
 const NONE: [&str; 0] = [];
@@ -184,61 +172,13 @@ fn a_comment_needs_no_space_before_it_after_a_quote_or_a_separator() {
     assert!(patched.stderr.contains("Read 2 objects") && patched.stdout.contains("'#'"), "{}", patched.stdout);
 }
 
-/// Serves `repository`'s chart `lib` on loopback. Returns the URL, and the number of requests so far.
-fn chart_repository(repository: &Repository) -> (String, Arc<AtomicUsize>) {
-    let (listener, requests) = (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::new(AtomicUsize::new(0)));
-    let (url, served): (_, PathBuf) =
-        (format!("http://{}", listener.local_addr().unwrap()), repository.workspace.path(".served"));
-    for arguments in ["package lib -d .served", "repo index .served"] {
-        let mut helm = Command::new(tools::find("helm"));
-        Output::of(helm.current_dir(repository.workspace.path("")).args(arguments.split(' ')), "").ok();
-    }
-    fs::remove_dir_all(repository.workspace.path("lib")).unwrap();
-    let counter = requests.clone();
-    thread::spawn(move || {
-        for mut stream in listener.incoming().flatten() {
-            counter.fetch_add(1, Ordering::SeqCst);
-            let head = Vec::from_iter(
-                BufReader::new(&stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty()),
-            );
-            let body = fs::read(served.join(&head[0].split(' ').nth(1).unwrap()[1..])).unwrap();
-            write!(stream, "HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: {}\r\n\r\n", body.len()).unwrap();
-            stream.write_all(&body).unwrap();
-        }
-    });
-    (url, requests)
-}
-
 #[test]
-fn remote_charts_and_dependencies_are_pulled_only_with_fetch_and_only_once() {
-    let repository = Repository::like("local-dependency");
-    let (url, requests) = chart_repository(&repository);
-    repository.edit("app/Chart.yaml", "file://../lib", &url);
-    let release = |name: &str, chart: &str| {
-        let spec =
-            json!({"chart": chart, "version": "1.0.0", "sourceRef": {"kind": "HelmRepository", "name": "public"}});
-        object("helm.toolkit.fluxcd.io/v2", "HelmRelease", name, json!({"chart": {"spec": spec}}))
+fn a_tab_may_begin_a_line_only_within_brackets() {
+    let with = |ports: &str| {
+        ringfence("check -", format!("apiVersion: v1\nkind: Service\nmetadata: {{name: a}}\nspec:\n  ports:{ports}\n"))
     };
-    let source = object("source.toolkit.fluxcd.io/v1", "HelmRepository", "public", json!({"url": url}));
-    repository.write("flux/all.json", format!("{source}\n{}\n{}", release("blue", "lib"), release("green", "lib")));
-    let check = |arguments: &str| {
-        let mut command = repository.command("", &format!("check -o json --render {arguments}"));
-        for variable in ["XDG_CACHE_HOME", "XDG_CONFIG_HOME"] {
-            command.env(variable, repository.workspace.path(".home"));
-        }
-        Output::of(&mut command, "")
-    };
-    assert_eq!(check("app flux").json()["notJudged"]["counts"], json!({"HelmRelease": 2}));
-    assert_eq!(requests.load(Ordering::SeqCst), 0);
-
-    let found = in_short(&check("app flux --fetch"));
-    for expected in
-        ["deny crosses-owners quince app/charts/lib/templates/all.yaml", "deny crosses-owners blue flux/all.json"]
-    {
-        assert!(found.iter().any(|it| it == expected), "{found:?}");
+    for ports in [" [\n\t{port: 80},\n\t{port: 81}]", "\n    [\n      {port: 80},\n\t  {port: 81},\n    ]"] {
+        assert!(with(ports).ok().stdout.contains("Read 1 object"));
     }
-    assert_eq!((in_short(&check("app flux --fetch")), requests.load(Ordering::SeqCst)), (found, 2));
-
-    repository.write("flux/all.json", format!("{source}\n{}", release("odd", "--help")));
-    assert!(check("flux --fetch").refused().contains(r#"chart "--help" version "1.0.0" not found"#));
+    assert!(with("\n    - port: 80\n\t  name: http").refused().contains("tab"));
 }

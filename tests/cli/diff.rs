@@ -1,13 +1,18 @@
-//! `ringfence diff` between files, and against a git revision.
+//! `ringfence diff` between files.
 
-use std::{env, fs, process::Command};
+use std::fs;
 
 use crate::{
     prelude::*,
     repository::{Repository, in_short, server},
 };
 
-const NOTHING: &str = "This change alters nothing that any selector reaches.\n";
+#[track_caller]
+pub fn assert_is_an_all_clear(output: Output) {
+    let text = output.ok().stdout;
+    assert!(text.starts_with("This change alters nothing that any selector reaches. Compared "), "{text}");
+    assert_eq!(text.lines().count(), 1, "{text}");
+}
 
 fn diff(old: &[Value], new: &[Value], flags: &str) -> Output {
     let text = |objects: &[Value]| String::from_iter(objects.iter().map(|it| format!("{it}\n")));
@@ -69,7 +74,7 @@ fn a_change_that_alters_no_selection_is_one_line() {
             service("web", json!({"app": "web"})),
         ]
     };
-    assert_eq!(diff(&with_image("one"), &with_image("two"), "--fail-on warn").ok().stdout, NOTHING);
+    assert_is_an_all_clear(diff(&with_image("one"), &with_image("two"), "--fail-on warn"));
     assert_eq!(diff(&with_image("one"), &with_image("two"), "-o markdown").ok().stdout.lines().count(), 1);
 }
 
@@ -88,7 +93,7 @@ fn a_workload_that_its_tool_makes_anew_may_change_its_selector() {
     assert!(refused.stdout.contains("changes spec.selector from {app=web} to {app=shop}"), "{}", refused.stdout);
     assert_eq!(refused.code, Some(1));
     let forced = new.keyed("/metadata/annotations", "argocd.argoproj.io/sync-options", "Force=true,Replace=true");
-    assert_eq!(diff(&[old], &[forced], "").ok().stdout, NOTHING);
+    assert_is_an_all_clear(diff(&[old], &[forced], ""));
 }
 
 #[test]
@@ -121,69 +126,6 @@ fn each_environment_is_compared_with_its_own_earlier_self() {
     repository.write("new/staging/shop.json", service("shop", json!({"app": "shop"})));
     let output = repository.run_in("", "diff -o json --from old new", "");
     assert_eq!(in_short(&output), ["warn selects-nothing shop new/staging/shop.json"]);
-}
-
-fn git(repository: &Repository, arguments: &str) -> String {
-    let mut git = Command::new("git");
-    git.current_dir(repository.workspace.path("")).args(["-c", "user.name=test", "-c", "user.email=test@example.com"]);
-    Output::of(git.args(arguments.split(' ')), "").ok().stdout
-}
-
-fn committed(files: &[(&str, String)]) -> Repository {
-    let mut repository = Repository::with(files);
-    repository.path.extend(env::split_paths(&env::var_os("PATH").unwrap()));
-    fs::remove_dir_all(repository.workspace.path(".git")).unwrap();
-    for arguments in ["init", "add .", "commit -m first"] {
-        git(&repository, arguments);
-    }
-    repository
-}
-
-#[test]
-fn base_leaves_the_work_tree_and_the_index_alone() {
-    let front = service("web", json!({"app": "web"})).to_string();
-    let repository = committed(&[("deploy/web.json", web("web", &[]).to_string()), ("deploy/service.json", front)]);
-    git(&repository, "rm deploy/web.json");
-    repository.write("untracked.txt", "");
-    let state = || {
-        (
-            git(&repository, "--no-optional-locks status --porcelain"),
-            fs::read(repository.workspace.path(".git/index")).unwrap(),
-        )
-    };
-    let before = state();
-    let found = |folder, path| in_short(&repository.run_in(folder, &format!("diff -o json --base HEAD {path}"), ""));
-    assert_eq!(found("", "."), ["warn selects-nothing web deploy/service.json"]);
-    assert_eq!(found("deploy", "."), ["warn selects-nothing web service.json"]);
-    assert_eq!(state(), before);
-}
-
-#[test]
-fn base_works_in_a_shallow_clone_that_has_the_revision_and_names_one_that_it_lacks() {
-    let repository = committed(&[("shop.json", server("shop"))]);
-    repository.write("shop.json", server("shop") + &server("mail"));
-    git(&repository, "commit -a -m second");
-    git(&repository, &format!("clone --depth 1 file://{} shallow", repository.workspace.path("").display()));
-    assert_eq!(repository.run_in("shallow", "diff --base HEAD .", "").ok().stdout, NOTHING);
-    for revision in ["HEAD~1", "--output=x"] {
-        let output = repository.run_in("shallow", &format!("diff --base={revision} ."), "");
-        assert!(output.code == Some(2) && output.stderr.contains("git has no revision"), "{}", output.stderr);
-    }
-}
-
-#[test]
-fn a_side_that_cannot_be_rendered_is_exit_2_with_its_cause_and_nothing_is_said_to_be_lost() {
-    let chart = "{apiVersion: v2, name: shop, version: 1.0.0}".to_owned();
-    let broken = "{{ fail \"a password is needed\" }}".to_owned();
-    let repository = committed(&[("chart/Chart.yaml", chart), ("chart/templates/all.yaml", broken)]);
-    repository.write("chart/templates/all.yaml", service("shop", json!({"app": "shop"})));
-    let output = repository.run_in("", "diff -o json --base HEAD chart", "");
-    assert!(
-        output.stderr.contains("HEAD:chart") && output.stderr.contains("a password is needed"),
-        "{}",
-        output.stderr
-    );
-    assert_eq!((output.code, output.json()["changes"].take()), (Some(2), json!([])));
 }
 
 /// What is printed ahead of the findings and the summary.
@@ -219,7 +161,7 @@ fn a_service_for_one_pod_of_a_stateful_set_follows_its_scaling() {
     assert!(
         changes(&with(2), &with(3)).starts_with("Service default/third, traffic, in new.json:\n  gains StatefulSet/db")
     );
-    assert_eq!(diff(&with(4), &with(3), "").stdout, NOTHING);
+    assert_is_an_all_clear(diff(&with(4), &with(3), ""));
 }
 
 #[test]
@@ -243,11 +185,26 @@ fn an_old_fault_stays_old_under_a_new_name_and_one_more_job_is_new() {
 }
 
 #[test]
-fn base_uses_the_packages_that_git_ignores() {
-    let chart = "{apiVersion: v2, name: app, version: 1.0.0, dependencies: [{name: shop, version: 1.0.0, repository: 'https://charts.invalid'}]}";
-    let repository = committed(&[("app/Chart.yaml", chart.into()), (".gitignore", "*.tgz".into())]);
-    let mut helm = Command::new(crate::support::tools::find("helm"));
-    helm.args(["package", "--version=1.0.0"]).arg(project_file("tests/data/repositories/leaky-chart"));
-    Output::of(helm.arg("-d").arg(repository.workspace.path("app/charts")), "").ok();
-    assert_eq!(repository.run_in("", "diff --base HEAD app", "").ok().stdout, NOTHING);
+fn what_is_only_relabelled_is_not_said_to_be_removed() {
+    let scraper = monitor("ServiceMonitor", "web", json!({"app": "web"}));
+    let with = |label| [web("web", &[]), service("web", json!({"app": "web"})).labelled("app", label), scraper.clone()];
+    let text = diff(&with("web"), &with("shop"), "").ok().stdout;
+    assert!(text.contains("warn[selects-nothing]") && !text.contains("remove"), "{text}");
+}
+
+#[test]
+fn a_key_that_the_template_has_is_not_taken_to_be_set_at_run_time() {
+    for key in ["role", "real-estate"] {
+        let front = service("front", json!({key: "web"}));
+        let output = diff(&[web("web", &[(key, "web")]), front.clone()], &[front], "-o json");
+        assert_eq!(in_short(&output), ["warn selects-nothing front new.json"], "{key}");
+    }
+}
+
+#[test]
+fn a_selector_that_is_left_with_nothing_and_has_no_finding_says_why() {
+    let front = service("front", json!({"app": "once"}));
+    let old = [workload("Job", "once", json!({"app": "once"})), front.clone()];
+    let report = diff(&old, &[front], "-o json --fail-on warn").ok().json();
+    assert!(report["changes"][0]["noFindingBecause"].as_str().unwrap().contains("Job"), "{report}");
 }

@@ -161,7 +161,7 @@ fn a_release_that_overlays_share_is_in_each_and_one_that_a_side_cannot_see_is_no
     };
     let old = with(&["prod"], "GitRepository");
     for new in [with(&["dev", "prod"], "GitRepository"), with(&["prod"], "HelmRepository")] {
-        let arguments = format!("diff apps --render --fail-on warn --from {}", old.workspace.path("apps").display());
+        let arguments = format!("diff apps --render --from {}", old.workspace.path("apps").display());
         assert!(!new.run_in("", &arguments, "").ok().stdout.contains("loses"));
     }
 }

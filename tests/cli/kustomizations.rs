@@ -46,7 +46,7 @@ fn a_failed_build_names_its_cause_and_the_rest_is_judged() {
     let output = repository.check(". --render -o json --kustomize-arg --load-restrictor=LoadRestrictionsNone");
     let found = ["warn job-pods shop shop.yaml", "warn job-pods web unlisted.yaml"];
     assert_eq!((output.code, in_short(&output)), (Some(2), found.map(String::from).into()));
-    let errors = Vec::from_iter(output.stderr.lines());
+    let errors = Vec::from_iter(output.stderr.lines().filter(|line| line.starts_with("error:")));
     assert!(
         errors.len() == 2 && errors[0].contains("absent.yaml") && errors[1].contains("cycle detected"),
         "{errors:?}"

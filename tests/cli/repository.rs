@@ -1,6 +1,12 @@
-//! A scratch repository to run `check` in.
+//! A scratch repository to run Ringfence in.
 
-use std::{env, fs, path::PathBuf, process::Command};
+use std::{
+    env,
+    fs::{self, Permissions},
+    os::unix::fs::PermissionsExt,
+    path::{Path, PathBuf},
+    process::Command,
+};
 
 use crate::{
     prelude::*,
@@ -25,13 +31,51 @@ impl Repository {
 
     /// A copy of one of the folders in `tests/data/repositories`.
     pub fn like(case: &str) -> Self {
-        let (repository, root) = (Self::with::<&str>(&[]), project_file("tests/data/repositories").join(case));
-        for entry in walkdir::WalkDir::new(&root).into_iter().map(Result::unwrap).filter(|it| it.file_type().is_file())
-        {
-            let name = entry.path().strip_prefix(&root).unwrap().to_str().unwrap();
-            repository.write(name, fs::read_to_string(entry.path()).unwrap());
-        }
+        let repository = Self::with::<&str>(&[]);
+        repository.copy_in(&project_file("tests/data/repositories").join(case));
         repository
+    }
+
+    pub fn copy_in(&self, folder: &Path) {
+        let entries = walkdir::WalkDir::new(folder).into_iter().map(Result::unwrap);
+        for file in entries.filter(|it| it.file_type().is_file()) {
+            let name = file.path().strip_prefix(folder).unwrap().to_str().unwrap();
+            self.write(name, fs::read_to_string(file.path()).unwrap());
+        }
+    }
+
+    /// Makes it a real git repository on the branch `main`, with all its files in one commit.
+    pub fn committed(mut self) -> Self {
+        self.path.extend(env::split_paths(&env::var_os("PATH").unwrap()));
+        fs::remove_dir_all(self.workspace.path(".git")).unwrap();
+        self.git("init -b main");
+        self.commit();
+        self
+    }
+
+    pub fn commit(&self) {
+        self.git("add --all");
+        self.git("commit -m change");
+    }
+
+    /// The arguments are split at spaces.
+    #[track_caller]
+    pub fn git(&self, arguments: &str) -> String {
+        let mut git = Command::new("git");
+        for setting in ["user.name=test", "user.email=test@example.com", "protocol.file.allow=always"] {
+            git.args(["-c", setting]);
+        }
+        git.current_dir(self.workspace.path("")).env("PATH", env::join_paths(&self.path).unwrap());
+        Output::of(git.args(arguments.split(' ')), "").ok().stdout
+    }
+
+    pub fn url(&self) -> String {
+        format!("file://{}", self.workspace.path("").display())
+    }
+
+    pub fn write_a_program(&self, name: &str, script: &str) {
+        self.write(name, format!("#!/bin/sh\n{script}\n"));
+        fs::set_permissions(self.workspace.path(name), Permissions::from_mode(0o755)).unwrap();
     }
 
     pub fn write(&self, name: &str, text: impl ToString) {
@@ -51,6 +95,9 @@ impl Repository {
     pub fn command(&self, folder: &str, arguments: &str) -> Command {
         let mut command = Command::new(RINGFENCE);
         command.env("PATH", env::join_paths(&self.path).unwrap()).current_dir(self.workspace.path(folder));
+        for variable in ["XDG_CACHE_HOME", "XDG_CONFIG_HOME"] {
+            command.env(variable, self.workspace.path(".git/home"));
+        }
         command.args(arguments.split_whitespace());
         command
     }

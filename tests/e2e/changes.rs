@@ -254,3 +254,19 @@ fn prune_shows_what_a_helm_upgrade_removes() {
     let lost = |command| run(&fence, command, std::slice::from_ref(&web)).json()["changes"][0]["loses"].clone();
     assert_eq!([lost("diff -o json"), lost("diff -o json --prune")], [Value::Null, json!(["Deployment/old"])]);
 }
+
+#[test]
+fn deleting_a_custom_resource_takes_along_what_it_owns_also_through_another_custom_kind() {
+    let fence = Fence::off(cluster(), "owner-deleted");
+    fence.cluster.create(&crd("shards.example.com", "v1", "Shard"));
+    fence.kubectl("wait --for=condition=established crd/shards.shards.example.com").ok();
+    let top = fence.apply(&mini_cluster("alpha"));
+    let between = fence.apply(&object("shards.example.com/v1", "Shard", "between", json!({})).owned_by(&top));
+    fence.apply(&workload("Deployment", "direct", json!({"app": "db", "id": "direct"})).owned_by(&top));
+    fence.apply(&workload("Deployment", "below", json!({"app": "db", "id": "below"})).owned_by(&between));
+    fence.apply(&service("db", json!({"app": "db"})));
+    fence.run_pods(2);
+    let report = run(&fence, "diff --delete -o json", &[mini_cluster("alpha")]).json();
+    assert_eq!(report["changes"][0]["loses"], json!(["Deployment/below", "Deployment/direct"]), "{report}");
+    assert_eq!(report["findings"][0]["rule"], "selects-nothing");
+}

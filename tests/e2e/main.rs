@@ -20,6 +20,7 @@ mod lent;
 mod namespaces;
 mod operators;
 mod outages;
+mod recreating;
 mod scan;
 mod selectors;
 mod stale;

@@ -23,7 +23,8 @@ pub struct Findings {
 type BySubject = HashMap<ObjectId, Outcome>;
 
 impl Change<'_> {
-    pub fn findings(mut self, shifts: &[Shift]) -> (Findings, Index) {
+    /// Also gives each shift that leaves a selector with nothing, and that has no finding, its excuse.
+    pub(super) fn findings(mut self, shifts: &mut [Shift]) -> (Findings, Index) {
         let mut findings = Findings { new: std::mem::take(&mut self.refusals), resolved: Vec::new() };
         for namespace in self.namespaces_to_judge() {
             let (before, mut after) =
@@ -44,15 +45,17 @@ impl Change<'_> {
                 .zip(Engine::new(self.config, &self.after).judge_stored(&namespace, &subjects))
                 .collect();
             let from = shifts.partition_point(|shift| shift.namespace < namespace);
-            for shift in shifts[from..]
-                .iter()
-                .take_while(|shift| shift.namespace == namespace)
-                .filter(|shift| shift.fate == Fate::Kept)
-            {
+            let to = shifts.partition_point(|shift| shift.namespace <= namespace);
+            for shift in shifts[from..to].iter().filter(|shift| shift.fate == Fate::Kept) {
                 self.add_what_it_loses(shift, &mut now);
             }
-            let new = now.iter().map(|(subject, now)| only(now, |judged| !is_old(subject, judged)));
-            findings.new.extend(new.map(|outcome| (namespace.clone(), outcome)));
+            for (subject, outcome) in &mut now {
+                *outcome = only(outcome, |judged| !is_old(subject, judged));
+            }
+            for shift in shifts[from..to].iter_mut().filter(|shift| shift.leaves_nothing()) {
+                shift.excuse = self.account_for(shift, now.entry(shift.subject.clone()).or_default());
+            }
+            findings.new.extend(now.into_values().map(|outcome| (namespace.clone(), outcome)));
         }
         findings.new.retain(|(_, outcome)| !outcome.findings.is_empty());
         findings.resolved.retain(|(_, outcome)| !outcome.findings.is_empty());

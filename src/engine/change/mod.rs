@@ -1,5 +1,6 @@
 //! A change to many objects at once, seen at three moments: before it, just after the writes, and after the rollouts.
 
+mod emptied;
 mod findings;
 mod pods;
 mod reach;
@@ -7,19 +8,21 @@ mod removal;
 mod shifts;
 mod update;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
+use self::reach::IsReady;
 pub use self::{
+    emptied::Excuse,
     findings::Findings,
     reach::{Effect, Share},
     shifts::{Fate, Shift},
     update::StoredJson,
 };
-use super::{Engine, Outcome, manifests::Creation, workload};
+use super::{Engine, Judged, Outcome, create_all, manifests::Creation, workload};
 use crate::{
     config::Config,
     decode::Object,
-    files::Manifest,
+    files::{Manifest, Origin, Pair},
     index::{Index, Reduced},
     model::{Involved, ObjectId, Reference, View},
     rules::{Write, checks},
@@ -39,9 +42,49 @@ pub struct Change<'a> {
     refusals: Vec<(Box<str>, Outcome)>,
 }
 
+/// What a change from some files to others does to each selector, and the findings that come and go.
+pub fn judge_pair(config: &Config, pair: &Pair<'_>) -> serde_json::Result<(Vec<Shift>, Findings)> {
+    let change = Change::between(config, &pair.old, &pair.new)?;
+    // A chart's second release is there to show leaks, and is no part of the change.
+    let [old, new] = [&pair.old, &pair.new]
+        .map(|side| Vec::from_iter(side.iter().copied().filter(|it| it.origin != Origin::SecondRelease)));
+    let mut shifts = if (old.len(), new.len()) == (pair.old.len(), pair.new.len()) {
+        change.shifts(&|_, _| true)
+    } else {
+        Change::between(config, &old, &new)?.shifts(&|_, _| true)
+    };
+    let (mut findings, _) = change.findings(&mut shifts);
+    if !pair.without_an_old_side.is_empty() {
+        findings.new.extend(findings_as_in_a_check(config, pair)?);
+    }
+    Ok((shifts, findings))
+}
+
+/// Nothing shows which faults of the objects that have no old side are old, so each counts.
+fn findings_as_in_a_check(config: &Config, pair: &Pair<'_>) -> serde_json::Result<Vec<(Box<str>, Outcome)>> {
+    let mended = HashSet::<_>::from_iter(pair.without_an_old_side.iter().map(|it| (&*it.namespace, &it.id)));
+    let outcomes = pair.new.iter().zip(create_all(config, &mut Index::default(), &pair.new)?);
+    let all = outcomes.map(|(Manifest { namespace, id, .. }, mut outcome)| {
+        let involves_one = |judged: &Judged| {
+            let mut involved = judged.finding.involved.iter();
+            involved.any(|it| matches!(it, Involved::Object(id) if mended.contains(&(namespace, id))))
+        };
+        outcome.findings.retain(|judged| mended.contains(&(namespace, id)) || involves_one(judged));
+        (namespace.as_str().into(), outcome)
+    });
+    Ok(all.collect())
+}
+
 impl<'a> Change<'a> {
+    /// What it does to each selector, the findings that come and go, and the index once it is over.
+    pub fn judge(self, is_ready: IsReady<'_>) -> (Vec<Shift>, Findings, Index) {
+        let mut shifts = self.shifts(is_ready);
+        let (findings, after) = self.findings(&mut shifts);
+        (shifts, findings, after)
+    }
+
     /// From some files to others. What the new ones lack is removed, and each old server is taken to be running.
-    pub fn between(config: &'a Config, old: &[&Manifest], new: &[&Manifest]) -> serde_json::Result<Self> {
+    fn between(config: &'a Config, old: &[&Manifest], new: &[&Manifest]) -> serde_json::Result<Self> {
         let (before, written) = rayon::join(|| created(config, old), || created(config, new));
         let mut change = Self { written: written?, ..Self::of_nothing(config, before?) };
         let mut gone: HashMap<_, _> = old.iter().map(|it| ((&it.namespace, &it.id), *it)).collect();
@@ -96,14 +139,14 @@ impl<'a> Change<'a> {
     fn refuse_if_immutable(&mut self, namespace: &str, write: Write<'_>) -> bool {
         let view = self.before.view(namespace);
         let Some(stored) = view.workload(write.kind, write.object.name()) else { return false };
-        let Some(finding) = Engine::new(self.config, &self.before)
-            .with_context(namespace, |context| checks::judge_immutable_fields(write, context))
+        let engine = Engine::new(self.config, &self.before);
+        let Some(finding) = engine.with_context(namespace, |context| checks::judge_immutable_fields(write, context))
         else {
             return false;
         };
         let mut outcome = Outcome { owner: Involved::owner_in(&stored.ownership), ..Outcome::default() };
         if let Some(Reduced::Workload(new)) = Reduced::new(write.kind, write.object, &[]) {
-            Engine::new(self.config, &self.before).with_context(namespace, |context| {
+            engine.with_context(namespace, |context| {
                 workload::add(vec![finding], &new, || Reference::to(write.kind, &new.name), context, &mut outcome);
             });
         }

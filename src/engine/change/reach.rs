@@ -32,6 +32,29 @@ pub enum Effect {
     Autoscaling,
 }
 
+impl Effect {
+    /// That of an object's own selector.
+    pub(super) fn of(purpose: Purpose) -> Self {
+        match purpose {
+            Purpose::Traffic => Self::Traffic,
+            Purpose::Budget => Self::Budget,
+            Purpose::Policy => Self::Policy,
+            Purpose::ScrapePods | Purpose::ScrapeServices | Purpose::Collect => Self::Scraping,
+            Purpose::Scale => Self::Autoscaling,
+        }
+    }
+
+    pub(super) fn of_peers(direction: Direction) -> Self {
+        match direction {
+            Direction::Ingress => Self::IngressPeers,
+            Direction::Egress => Self::EgressPeers,
+            Direction::IngressDeny => Self::DeniedIngressPeers,
+            Direction::EgressDeny => Self::DeniedEgressPeers,
+            Direction::EndpointSelector => Self::Policy,
+        }
+    }
+}
+
 /// How much of one workload is selected.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Share {
@@ -59,13 +82,7 @@ pub type Reach = BTreeMap<Effect, BTreeMap<End, Share>>;
 pub type IsReady<'a> = &'a (dyn Fn(&str, &str) -> bool + Sync);
 
 pub fn of(selection: &Selection<'_>, is_ready: IsReady<'_>) -> Reach {
-    let own = match selection.subject.purpose() {
-        Purpose::Traffic => Effect::Traffic,
-        Purpose::Budget => Effect::Budget,
-        Purpose::Policy => Effect::Policy,
-        Purpose::ScrapePods | Purpose::ScrapeServices | Purpose::Collect => Effect::Scraping,
-        Purpose::Scale => Effect::Autoscaling,
-    };
+    let own = Effect::of(selection.subject.purpose());
     let mut reach = Reach::new();
     let mut add = |effect, selected: &Selected<'_>, selector: &Selector| {
         if let Some(share) = share(selection, selected, selector, is_ready) {
@@ -77,13 +94,7 @@ pub fn of(selection: &Selection<'_>, is_ready: IsReady<'_>) -> Reach {
     }
     let mut seen = HashSet::new();
     for peer in selection.peers() {
-        let effect = match peer.rule.direction {
-            Direction::Ingress => Effect::IngressPeers,
-            Direction::Egress => Effect::EgressPeers,
-            Direction::IngressDeny => Effect::DeniedIngressPeers,
-            Direction::EgressDeny => Effect::DeniedEgressPeers,
-            Direction::EndpointSelector => Effect::Policy,
-        };
+        let effect = Effect::of_peers(peer.rule.direction);
         let places = selection.places_of(peer).filter(|(_, is_sure)| *is_sure);
         for selected in places.flat_map(|(place, _)| selection.selected_in(place, &peer.pods)) {
             if seen.insert((effect as u8, selected.elsewhere, selected.id(), selected.selectable.template_position())) {

@@ -37,14 +37,23 @@ impl Change<'_> {
 /// The objects whose owners are all among these.
 fn orphans(index: &Index, namespace: &str, gone: &HashSet<ObjectId>) -> Vec<ObjectId> {
     let view = index.view(namespace);
-    let are_gone = |owners: &[ObjectId]| !owners.is_empty() && owners.iter().all(|owner| gone.contains(owner));
-    let selecting =
-        view.all_selecting().filter(|it| it.owner_id().is_some_and(|owner| gone.contains(owner))).map(|it| it.id());
+    // Some operators spell a kind in lower case in their owner references.
+    let spelt = |id: &'_ ObjectId| (id.group.clone(), id.kind.to_ascii_lowercase(), id.name.clone());
+    let spellings = HashSet::<_>::from_iter(gone.iter().map(spelt));
+    let is_gone = |owner: &ObjectId| spellings.contains(&spelt(owner));
+    let are_gone = |owners: &[ObjectId]| !owners.is_empty() && owners.iter().all(is_gone);
+    let selecting = view.all_selecting().filter(|it| it.owner_id().is_some_and(is_gone)).map(|it| it.id());
+    let of_unknown_kinds = view.foreign().filter(|it| !is_gone(&it.id) && are_gone(it.ownership.references()));
     let workloads = view.all_workloads().filter(|it| are_gone(it.ownership.references())).map(|it| it.id());
     let groups = view.selectables_with(&LabelSet::default()).filter_map(|it| match it {
         Selectable::Pods(group) if are_gone(group.shape.ownership.references()) => Some(group),
         _ => None,
     });
     let pods = groups.flat_map(|group| group.pods()).map(|pod| ObjectId::of(Kind::Pod, pod.name));
-    selecting.chain(workloads).chain(pods).map(ObjectId::into_owned).collect()
+    selecting
+        .chain(workloads)
+        .chain(pods)
+        .chain(of_unknown_kinds.map(|it| it.id.borrowed()))
+        .map(ObjectId::into_owned)
+        .collect()
 }

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::{
-    Change,
+    Change, Excuse,
     reach::{self, Effect, End, IsReady, Reach, Share},
 };
 use crate::{
@@ -29,6 +29,8 @@ pub struct Shift {
     pub moved: Vec<(End, [Option<Share>; 3])>,
     /// At those moments: how many workloads it has in all, and how many Ready pods if that is known.
     pub totals: [(usize, Option<usize>); 3],
+    /// If it is left with nothing and has no finding for that: the reason.
+    pub excuse: Option<Excuse>,
 }
 
 /// What becomes of the object that selects.
@@ -42,7 +44,7 @@ pub enum Fate {
 
 impl Change<'_> {
     /// Every shift, in order.
-    pub fn shifts(&self, is_ready: IsReady<'_>) -> Vec<Shift> {
+    pub(super) fn shifts(&self, is_ready: IsReady<'_>) -> Vec<Shift> {
         let namespaces = self.namespaces_to_judge();
         let subjects = Vec::from_iter(
             namespaces.iter().flat_map(|name| self.touched_in(name).into_iter().map(move |it| (name, it))),
@@ -109,6 +111,7 @@ impl Change<'_> {
                 effect: *effect,
                 moved,
                 totals,
+                excuse: None,
             })
         });
         shifts.collect()

@@ -14,12 +14,14 @@ use crate::{
     files::{
         Manifests,
         paths::{self, real},
-        reading::{Contents, NotJudged, Reason, contents},
+        reading::{Attempt, Contents, NotJudged, Reason, contents},
         rendering::{
             Renderer,
             chart::{self, Renders},
-            gitops::{self, Deployed, Group},
-            helm_source, kustomization, kustomize_labels,
+            gitops::{self, Deployed, Group, NOT_RENDERED},
+            helm_source,
+            kustomization::{self, Kustomizations},
+            kustomize_labels,
         },
     },
     kinds::Kind,
@@ -83,7 +85,7 @@ pub fn assemble(tree: Tree, renderer: &Renderer<'_>) -> Manifests {
     }
 
     for (chart, renders) in charts.iter().zip(renders) {
-        assembly.add_chart(renders, is_deployed(&chart.path));
+        assembly.add_chart(&chart.path, renders, is_deployed(&chart.path));
     }
     for (root, built) in roots.iter().zip(builds).filter(|(root, _)| !is_deployed(&root.file)) {
         let is_judged =
@@ -91,30 +93,33 @@ pub fn assemble(tree: Tree, renderer: &Renderer<'_>) -> Manifests {
         assembly.manifests.sources.kustomizations += usize::from(is_judged);
     }
     deployed.into_iter().for_each(|it| assembly.add_deployed(it));
-    assembly.count_the_skipped_charts();
+    assembly.list_what_was_not_tried(&kustomizations);
     assembly.manifests
 }
 
 impl Assembly<'_> {
     /// A chart that renders with some values need not render with all.
-    fn add_chart(&mut self, Renders { by_default, for_tests }: Renders, is_deployed: bool) {
+    fn add_chart(&mut self, path: &Path, Renders { by_default, for_tests }: Renders, is_deployed: bool) {
         let works = |contents: &Contents| contents.problems.is_empty() && !contents.objects.is_empty();
-        let works_otherwise = is_deployed || for_tests.iter().any(works);
+        let works_otherwise = is_deployed || for_tests.iter().any(|(_, contents)| works(contents));
         let (has_failed, works_at_all) = (!by_default.problems.is_empty(), works_otherwise || works(&by_default));
         let mut is_judged = false;
         // Values that the user has given must render.
-        if !(has_failed && works_otherwise && self.renderer.options.helm_arguments.is_empty()) {
-            let chart = unnamed_source("chart", &by_default);
-            is_judged |= self.add_rendered(by_default, chart, false, None);
+        if has_failed && works_otherwise && self.renderer.options.helm_arguments.is_empty() {
+            let attempt = if is_deployed { Attempt::FailedWithValuesThatNothingUses } else { Attempt::Failed };
+            let chart = failed(unnamed("chart", path), &by_default);
+            self.manifests.uncounted.push(NotJudged { attempt, inputs: Vec::new(), ..chart });
+        } else {
+            is_judged |= self.add_rendered(by_default, unnamed("chart", path), false, None);
         }
-        for contents in for_tests.into_iter().filter(|_| works_at_all || !has_failed) {
-            let file = unnamed_source("values file", &contents);
-            is_judged |= self.add_rendered(contents, file, works_at_all, None);
+        for (file, contents) in for_tests.into_iter().filter(|_| works_at_all || !has_failed) {
+            is_judged |= self.add_rendered(contents, unnamed("values file", &file), works_at_all, None);
         }
         self.manifests.sources.charts += usize::from(is_judged);
     }
 
-    fn add_deployed(&mut self, Deployed { deployer, group, destination, outcome, lacks_values, .. }: Deployed) {
+    fn add_deployed(&mut self, deployed: Deployed) {
+        let Deployed { deployer, group, destination, outcome, lacks_values, is_a_repeat, .. } = deployed;
         match outcome {
             Ok(contents) => {
                 let group = if group == PLAIN { self.plain_group_near(&deployer.path) } else { group };
@@ -122,6 +127,7 @@ impl Assembly<'_> {
                 let is_judged = self.add_rendered(contents, deployer, lacks_values, Some(group));
                 self.manifests.sources.deployers += usize::from(is_judged);
             }
+            Err(reason) if is_a_repeat => self.manifests.uncounted.push(NotJudged { reason, ..deployer }),
             Err(reason) => self.manifests.not_judged.push(NotJudged { reason, ..deployer }),
         }
     }
@@ -139,10 +145,16 @@ impl Assembly<'_> {
     /// Returns whether it gave any object. A missing program is never excused, or a whole run could pass unjudged.
     fn add_rendered(&mut self, contents: Contents, source: NotJudged, is_excused: bool, group: Option<String>) -> bool {
         let is_excused = (is_excused || self.renderer.options.allow_unrendered) && !contents.lacks_a_program;
-        if let Some(problem) = contents.problems.first().filter(|_| is_excused) {
-            let reason = if problem.source == source.path { problem.cause.clone() } else { problem.to_string() };
-            self.manifests.not_judged.push(NotJudged { reason, has_failed: true, ..source });
+        if !contents.problems.is_empty() && is_excused {
+            self.manifests.not_judged.push(failed(source, &contents));
             return false;
+        }
+        if !contents.problems.is_empty() {
+            self.manifests.uncounted.push(failed(source, &contents));
+        } else {
+            let first = self.manifests.objects.len();
+            self.manifests.renders.push((source.render, first..first + contents.objects.len()));
+            self.manifests.inputs.extend(contents.inputs.iter().cloned());
         }
         let positions = self.add(contents);
         if positions.is_empty() {
@@ -177,11 +189,17 @@ impl Assembly<'_> {
         (first..objects.len()).collect()
     }
 
-    fn count_the_skipped_charts(&mut self) {
-        let Manifests { skipped, not_judged, .. } = &mut self.manifests;
-        let charts =
-            skipped.iter().filter(|it| it.reason == Reason::Chart).map(|it| unnamed("chart", Path::new(&*it.path)));
-        not_judged.extend(charts.map(|chart| NotJudged { reason: "--render renders it".into(), ..chart }));
+    /// The charts and kustomizations that `--render` would have rendered.
+    fn list_what_was_not_tried(&mut self, kustomizations: &Kustomizations) {
+        let Manifests { skipped, not_judged, uncounted, .. } = &mut self.manifests;
+        for chart in skipped.iter().filter(|it| it.reason == Reason::Chart) {
+            not_judged.push(NotJudged { reason: NOT_RENDERED.into(), ..unnamed("chart", Path::new(&*chart.path)) });
+        }
+        // Their files of whole objects are judged as they are, so these are not counted.
+        for it in kustomizations.all().filter(|_| !self.renderer.options.render) {
+            let (reason, inputs) = (NOT_RENDERED.into(), it.own_inputs());
+            uncounted.push(NotJudged { reason, inputs, ..unnamed("kustomization", &it.file) });
+        }
     }
 }
 
@@ -190,17 +208,13 @@ fn group_name(path: &Path) -> String {
 }
 
 fn unnamed(kind: &str, path: &Path) -> NotJudged {
-    NotJudged {
-        kind: kind.into(),
-        path: paths::name(path),
-        name: None,
-        reason: String::new(),
-        has_failed: false,
-        behind: Vec::new(),
-    }
+    NotJudged { inputs: vec![real(path)], ..NotJudged::at(kind, paths::name(path)) }
 }
 
-/// For a render that may have failed, in which case its problem names it.
-fn unnamed_source(kind: &str, contents: &Contents) -> NotJudged {
-    unnamed(kind, Path::new(contents.problems.first().map_or("", |problem| &problem.source)))
+fn failed(mut source: NotJudged, contents: &Contents) -> NotJudged {
+    if let Some(problem) = contents.problems.first() {
+        source.reason = if problem.source == source.path { problem.cause.clone() } else { problem.to_string() };
+    }
+    source.inputs.extend(contents.inputs.iter().cloned());
+    NotJudged { attempt: Attempt::Failed, ..source }
 }

@@ -2,16 +2,16 @@
 
 use std::{
     collections::HashSet,
-    ffi::OsStr,
     path::{Path, PathBuf},
 };
 
-use walkdir::WalkDir;
+use walkdir::{DirEntry, WalkDir};
 
 use crate::{
     files::{
+        exclusions::Exclusions,
         options::Options,
-        paths::{folder_of, name, real},
+        paths::{folder_of, is_yaml_or_json, name, real},
         reading::{Reason, Skipped, contents::Parsed},
         rendering::{
             chart::{self, Chart},
@@ -20,8 +20,6 @@ use crate::{
     },
     index::Problem,
 };
-
-const EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
 
 /// What some paths lead to. Nothing is in it twice.
 #[derive(Default)]
@@ -156,6 +154,23 @@ impl Tree {
     }
 }
 
+/// Every file under these paths that is not left out on purpose, whether anything reads it or not.
+pub fn all_files(paths: &[PathBuf], exclusions: &Exclusions) -> Vec<PathBuf> {
+    let (mut files, mut entered) = (Vec::new(), HashSet::new());
+    for root in paths.iter().filter(|root| !exclusions.cover_named(root)) {
+        let root = &Chart::named_by(root).map_or(root.clone(), |chart| chart.path);
+        let is_wanted = |entry: &DirEntry| {
+            let path = entry.path();
+            let is_left_out =
+                || exclusions.cover(path, root) || path.ends_with(".git") || reason_to_skip(path).is_some();
+            (entry.depth() == 0 || !is_left_out()) && (!entry.file_type().is_dir() || entered.insert(real(path)))
+        };
+        let entries = WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_wanted);
+        files.extend(entries.flatten().filter(|entry| entry.file_type().is_file()).map(DirEntry::into_path));
+    }
+    files
+}
+
 fn reason_to_skip(folder: &Path) -> Option<Reason> {
     if folder.ends_with("node_modules") || folder.join("CACHEDIR.TAG").is_file() {
         Some(Reason::Cache)
@@ -172,8 +187,7 @@ fn real_folder_and_name(path: &Path) -> PathBuf {
 }
 
 fn may_be_a_manifest(path: &Path) -> bool {
-    let (name, extension) = (path.file_name().unwrap_or_default(), path.extension().and_then(OsStr::to_str));
-    let has_extension = extension.is_some_and(|it| EXTENSIONS.iter().any(|known| it.eq_ignore_ascii_case(known)));
+    let name = path.file_name().unwrap_or_default();
     // macOS leaves a `._` file beside each one that it archives.
-    name == "Kustomization" || (has_extension && !name.as_encoded_bytes().starts_with(b"._"))
+    name == "Kustomization" || (is_yaml_or_json(path) && !name.as_encoded_bytes().starts_with(b"._"))
 }

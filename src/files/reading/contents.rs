@@ -107,6 +107,12 @@ pub fn first_document(path: &Path) -> Option<Node> {
     documents::parse(&text_of(path)?).0.into_iter().next()
 }
 
+/// `None` if any of them has a fault.
+pub fn all_documents(text: &str) -> Option<Vec<Node>> {
+    let (documents, faults) = documents::parse(text);
+    faults.is_empty().then_some(documents)
+}
+
 pub fn text_of(path: &Path) -> Option<String> {
     text::decode(&File::open(path).and_then(bounded).ok()?).ok().map(Into::into)
 }
@@ -153,6 +159,7 @@ impl Contents {
     pub(in crate::files) fn add(&mut self, other: Self) {
         self.objects.extend(other.objects);
         self.problems.extend(other.problems);
+        self.inputs.extend(other.inputs);
         self.lacks_a_program |= other.lacks_a_program;
     }
 

@@ -2,10 +2,11 @@
 
 pub mod contents;
 mod documents;
-mod foreign;
+pub mod foreign;
 mod glance;
 pub mod json;
 pub mod node;
+mod not_judged;
 pub mod objects;
 mod origin;
 mod scalar;
@@ -13,10 +14,13 @@ mod skipped;
 mod template;
 mod yaml;
 
+use std::path::PathBuf;
+
 pub use self::{
+    not_judged::{Attempt, Declaration, NotJudged, RenderId},
     objects::Manifest,
     origin::{Origin, Releases, Via, Way},
-    skipped::{NotJudged, Reason, Skipped},
+    skipped::{Reason, Skipped},
 };
 use crate::index::Problem;
 
@@ -26,6 +30,8 @@ pub struct Contents {
     pub objects: Vec<Manifest>,
     pub problems: Vec<Problem>,
     pub skipped: Option<Skipped>,
+    /// For a render: the real paths of the files and the charts that it was made from.
+    pub inputs: Vec<PathBuf>,
     /// Its problem is that Helm or kustomize is not installed.
     pub lacks_a_program: bool,
 }

@@ -5,14 +5,14 @@ use std::sync::Arc;
 use serde_path_to_error::Segment;
 
 use super::{
-    Mistake, Origin, Via, foreign,
+    Mistake, Origin, Via, foreign, json,
     node::{Content, MapEntry, Node},
 };
 use crate::{
     decode::{Object, OpenPort, Particulars, PodTemplateRef},
     kinds::{self, Kind, Purpose},
-    labels::syntax,
-    model::{Foreign, ObjectId, Release},
+    labels::{keys, syntax},
+    model::{Foreign, Ignore, ObjectId, Release},
     text,
 };
 
@@ -20,11 +20,11 @@ use crate::{
 pub const EXCERPT_LINES: usize = 8;
 pub const EXCERPT_WIDTH: usize = 200;
 
-/// A document that has two of these keys was meant as an object.
+/// A document that was meant as an object has at least two of these keys.
 pub const MARKS: [&str; 3] = ["apiVersion", "kind", "metadata"];
 
 /// One object from a file.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Manifest {
     pub file: Arc<str>,
     /// The line on which the object begins.
@@ -64,6 +64,11 @@ pub struct Excerpt {
 }
 
 impl Manifest {
+    /// Its annotation `ringfence/ignore`, whatever its kind.
+    pub(in crate::files) fn ignore(&self) -> Option<Box<Ignore>> {
+        json::to_value(&self.json).ok()?["metadata"]["annotations"][keys::IGNORE].as_str().map(Ignore::parse)
+    }
+
     pub(in crate::files) fn identity(&self) -> Option<(&str, &ObjectId)> {
         (!self.id.name.is_empty()).then_some((&self.namespace, &self.id))
     }
@@ -76,10 +81,22 @@ pub struct Source<'a> {
     pub namespace: &'a str,
 }
 
-/// Whether its author meant it as a Kubernetes object. A chart's values can have a `kind` too.
+/// Whether its author meant it as a Kubernetes object. A chart's values or a site's index can have a `kind` too.
 pub fn looks_like_one(document: &Node) -> bool {
-    let marks = MARKS.into_iter().filter(|key| document.get(key).is_some_and(|it| !it.is_null()));
-    marks.count() >= 2 || document.items().iter().any(looks_like_one)
+    let is_a_version = |text: &str| {
+        let mut version = kinds::split_api_version(text).1.chars();
+        version.next() == Some('v') && version.next().is_some_and(|digit| digit.is_ascii_digit())
+    };
+    let (api_version, kind) = (document.text("apiVersion"), document.text("kind"));
+    let has = |key| document.get(key).is_some_and(|value| !value.entries().is_empty());
+    let is_known = |name: &str| Kind::all().any(|known| known.name() == name.trim());
+    let is_one = match (api_version, kind) {
+        (Some(version), Some(kind)) => is_a_version(version) || is_known(kind) || (has("metadata") && has("spec")),
+        (Some(version), None) => is_a_version(version) && has("metadata"),
+        (None, Some(kind)) => has("metadata") && (is_known(kind) || has("spec")),
+        (None, None) => false,
+    };
+    is_one || document.items().iter().any(looks_like_one)
 }
 
 impl Source<'_> {

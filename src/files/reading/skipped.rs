@@ -11,31 +11,6 @@ pub struct Skipped {
     pub reason: Reason,
 }
 
-/// A chart, a kustomization, a HelmRelease or an Application whose objects were not seen.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-pub struct NotJudged {
-    pub kind: String,
-    pub path: Arc<str>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub name: Option<String>,
-    pub reason: String,
-    /// A render was tried, and the reason is its error.
-    #[serde(skip)]
-    pub has_failed: bool,
-    /// The other paths that a baseline may have its findings under. A deployer's first is where it comes from.
-    #[serde(skip)]
-    pub behind: Vec<Arc<str>>,
-}
-
-impl fmt::Display for NotJudged {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.name.as_ref().filter(|_| !self.has_failed) {
-            Some(name) => write!(f, "{}: {} {name}: {}", self.path, self.kind, self.reason),
-            None => write!(f, "{}: {}", self.path, self.reason),
-        }
-    }
-}
-
 /// Why a path was skipped, the most telling first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]

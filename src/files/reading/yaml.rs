@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, collections::HashMap};
 
-use serde_saphyr::granit_parser::{Event, Options, Parser, ScalarStyle, StrInput};
+use serde_saphyr::granit_parser::{ErrorKind, Event, Options, Parser, ScalarStyle, StrInput};
 
 use super::{
     Mistake,
@@ -12,28 +12,36 @@ use super::{
 
 /// What the aliases of one file may add to it, in bytes. Each value counts for a few more.
 pub const MAX_EXPANSION: usize = 64 << 20;
-/// Each of these in a document costs two more passes over it.
-const MOST_TIGHT_COMMENTS: usize = 100;
+/// Each fault that is mended in a document costs two more passes over it.
+const MOST_MENDED: usize = 1000;
 const BYTES_PER_VALUE: usize = 16;
 
 /// Reads every document of a text that begins on `first_line`.
 pub fn parse(text: &str, first_line: usize, expansion: &mut usize) -> Result<Vec<Node>, Mistake> {
     let mut text = Cow::Borrowed(text);
     let mut parsed = parse_strictly(&text, first_line, expansion);
-    // kubectl takes a comment that has no space before it, after a quote or a bracket. Only the parser knows which `#` is one.
-    for _ in 0..MOST_TIGHT_COMMENTS {
-        let Some(at) = parsed.as_ref().err().and_then(|_| tight_comment(&text)) else { break };
-        text.to_mut().insert(at, ' ');
+    // kubectl takes two things that YAML forbids. Only the parser knows where they are, so each is mended at its fault.
+    for _ in 0..MOST_MENDED {
+        let Some(mended) = parsed.as_ref().err().and_then(|_| without_its_first_fault(&text)) else { break };
+        text = mended.into();
         parsed = parse_strictly(&text, first_line, expansion);
     }
     parsed
 }
 
-/// Where the first fault is, if it is such a comment.
-fn tight_comment(text: &str) -> Option<usize> {
+/// The same text, if its first fault is a comment with no space before it, or a tab that begins a line within brackets.
+fn without_its_first_fault(text: &str) -> Option<String> {
     let error = parser(text).find_map(Result::err)?;
-    let (at, _) = text.char_indices().nth(error.marker().index()).filter(|(_, found)| *found == '#')?;
-    text[..at].ends_with(['"', '\'', ']', '}', '[', '{', ',', '|', '>', '-']).then_some(at)
+    let (at, _) = text.char_indices().nth(error.marker().index())?;
+    let (before, after) = text.split_at(at);
+    if after.starts_with('#') && before.ends_with(['"', '\'', ']', '}', '[', '{', ',', '|', '>', '-']) {
+        return Some([before, " ", after].concat());
+    }
+    let (earlier_lines, indentation) = before.rsplit_once('\n')?;
+    let is_a_tab = *error.kind() == ErrorKind::TabInBlockIndentation;
+    // The lines before it have no fault of their own, so they fail only if they leave a bracket open.
+    let is_in_brackets = parser(earlier_lines).any(|event| event.is_err());
+    (is_a_tab && is_in_brackets).then(|| [earlier_lines, "\n", &indentation.replace('\t', " "), after].concat())
 }
 
 fn parser(text: &str) -> Parser<'_, StrInput<'_>> {

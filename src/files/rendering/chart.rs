@@ -69,7 +69,7 @@ pub fn is_a_subchart(folder: &Path, root: &Path) -> bool {
 /// What a chart gives with its own values, and with each file of values that chart-testing would try.
 pub struct Renders {
     pub by_default: Contents,
-    pub for_tests: Vec<Contents>,
+    pub for_tests: Vec<(PathBuf, Contents)>,
 }
 
 pub fn render(chart: &Chart, renderer: &Renderer<'_>) -> Renders {
@@ -90,9 +90,11 @@ pub fn render(chart: &Chart, renderer: &Renderer<'_>) -> Renders {
         is_wanted && file.to_string_lossy().ends_with("-values.yaml")
     };
     let files = Vec::from_iter(dependencies::entries(&chart.path.join("ci")).into_iter().filter(is_for_tests));
-    let mut for_tests: Vec<_> =
-        files.par_iter().map(|file| render_two_releases(&prepared, Some(file), names, renderer)).collect();
-    if by_default.is_empty() && for_tests.iter().all(Contents::is_empty) {
+    let mut for_tests: Vec<_> = files
+        .par_iter()
+        .map(|file| (file.clone(), render_two_releases(&prepared, Some(file), names, renderer)))
+        .collect();
+    if by_default.is_empty() && for_tests.iter().all(|(_, contents)| contents.is_empty()) {
         by_default = match chart.found {
             Parsed::ByName => {
                 Contents::failed(shown, "it renders no object with these values; pass others with --values".into())
@@ -100,7 +102,7 @@ pub fn render(chart: &Chart, renderer: &Renderer<'_>) -> Renders {
             Parsed::InFolder => Contents::skipped(shown, Reason::EmptyChart),
         };
     }
-    for contents in for_tests.iter_mut().chain([&mut by_default]) {
+    for contents in for_tests.iter_mut().map(|(_, contents)| contents).chain([&mut by_default]) {
         contents.objects.retain(|object| !renderer.options.exclusions.cover_named(Path::new(&*object.file)));
     }
     Renders { by_default, for_tests }

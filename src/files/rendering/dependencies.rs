@@ -7,13 +7,13 @@ use std::{
 };
 
 use ignore::gitignore::Gitignore;
-use tempfile::TempDir;
 use walkdir::{DirEntry, WalkDir};
 
-use super::{Renderer, checkout, program::Failure, pull::Remote};
+use super::{Renderer, checkout, program::Failure, pull::Remote, schema};
 use crate::files::{
-    paths::{real, scratch_folder},
+    paths::real,
     reading::{contents, node::Node},
+    scratch::Scratch,
 };
 
 /// Charts that depend on each other end here, as do more than any real chart has.
@@ -41,19 +41,22 @@ pub struct Layout {
 pub struct Prepared {
     pub layout: Layout,
     pub path: PathBuf,
-    _copy: Option<TempDir>,
+    /// Helm would fetch a part of its schema, or of a subchart's, and `--fetch` does not allow that.
+    pub skips_its_schema: bool,
+    _copy: Option<Scratch>,
 }
 
 /// The path is a chart's folder or its package.
 pub fn prepare(chart: &Path, renderer: &Renderer<'_>) -> Result<Prepared, Failure> {
     let layout = Layout::find(chart, Some(renderer), 0, &mut 0)?;
+    let skips_its_schema = !renderer.options.fetch && schema::any_is_remote(&layout.charts());
     if layout.is_whole() {
-        return Ok(Prepared { layout, path: chart.into(), _copy: None });
+        return Ok(Prepared { layout, path: chart.into(), skips_its_schema, _copy: None });
     }
-    let copy = scratch_folder()?;
+    let copy = Scratch::new()?;
     let path = copy.path().join("chart");
     layout.link_at(&path)?;
-    Ok(Prepared { layout, path, _copy: Some(copy) })
+    Ok(Prepared { layout, path, skips_its_schema, _copy: Some(copy) })
 }
 
 impl Layout {
@@ -111,6 +114,12 @@ impl Layout {
             }
         }
         Ok(layout)
+    }
+
+    /// The folders and packages of this chart and of all that are below it.
+    pub fn charts(&self) -> Vec<PathBuf> {
+        let below = self.subcharts.iter().flat_map(Self::charts);
+        [self.folder.clone()].into_iter().chain(self.packages.iter().cloned()).chain(below).collect()
     }
 
     fn is_whole(&self) -> bool {
@@ -182,6 +191,22 @@ fn locate(name: &str, dependency: &Node, chart: &Path, renderer: &Renderer<'_>) 
 fn by_path(dependency: &Node, chart: &Path) -> Option<PathBuf> {
     let folder = chart.join(dependency.text("repository")?.strip_prefix("file://")?);
     folder.join("Chart.yaml").is_file().then(|| checkout::from_here(&folder))
+}
+
+/// Whether `charts/` has this dependency only in other versions than the chart asks for. Helm renders those all the same.
+pub fn is_out_of_date(dependency: &Node, chart: &Path) -> bool {
+    let (name, versions) = (dependency.text("name").unwrap_or(""), dependency.text("version").unwrap_or(""));
+    let version_of = |path: &PathBuf| {
+        if is_a_package_of(name, path) {
+            return Some(path.file_stem()?.to_str()?.strip_prefix(name)?.strip_prefix('-')?.to_owned());
+        }
+        let description = contents::first_document(&path.join("Chart.yaml"))?;
+        description.text("version").filter(|_| description.text("name") == Some(name)).map(String::from)
+    };
+    let present = Vec::from_iter(entries(&chart.join("charts")).iter().filter_map(version_of));
+    by_path(dependency, chart).is_none()
+        && !present.is_empty()
+        && !present.iter().any(|version| checkout::is_among(version, versions))
 }
 
 pub fn declared_in(chart: &Path) -> Vec<Node> {

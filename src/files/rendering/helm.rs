@@ -1,15 +1,18 @@
 //! One run of `helm template`.
 
-use std::{ffi::OsString, process::Command, sync::Arc};
+use std::{ffi::OsString, path::PathBuf, process::Command, sync::Arc};
 
 use serde_json::{Map, Value};
 
-use super::{Renderer, dependencies::Prepared, helm_source, program};
+use super::{Renderer, dependencies::Prepared, helm_source, program, secrets};
 use crate::{
-    files::reading::{
-        Contents, Manifest,
-        contents::{self, Parsed},
-        json,
+    files::{
+        paths::real,
+        reading::{
+            Contents, Manifest,
+            contents::{self, Parsed},
+            json,
+        },
     },
     kinds::Kind,
 };
@@ -33,16 +36,28 @@ pub fn template(
     renderer.show_progress(shown);
     let mut helm = Command::new("helm");
     helm.arg("template").arg(format!("--namespace={namespace}")).arg(format!("--api-versions={}", api_versions()));
+    if chart.skips_its_schema {
+        helm.arg("--skip-schema-validation");
+        renderer
+            .note("a chart's values were not checked against its schema, which refers to a URL; --fetch allows that");
+    }
     helm.args(arguments).args(&renderer.options.helm_arguments);
     helm.args(["--", release]).arg(program::as_argument(&chart.path));
+    let secrets = secrets::in_arguments(&renderer.options.helm_arguments);
     let mut contents = match program::output_of(&mut helm, renderer.options.render_timeout) {
         Ok(output) => contents::from_bytes(shown, &output, Parsed::ByName, namespace),
-        Err(failure) => return failure.of(shown.clone(), "cannot render it"),
+        Err(failure) => return failure.without(&secrets).of(shown.clone(), "cannot render it"),
     };
     contents.skipped = None;
-    contents.problems.iter_mut().for_each(|problem| problem.line = None);
+    for problem in &mut contents.problems {
+        (problem.line, problem.cause) = (None, secrets::without(&secrets, &problem.cause));
+    }
+    // A file is named by itself, or after `--values=` or `--set-file=KEY=`.
+    let all_arguments = arguments.iter().chain(&renderer.options.helm_arguments).filter_map(|it| it.to_str());
+    let files = all_arguments.flat_map(|argument| argument.split(['=', ','])).map(PathBuf::from);
+    contents.inputs = files.filter(|file| file.is_file()).chain(chart.layout.charts()).map(|it| real(&it)).collect();
     for object in contents.objects.iter_mut().filter(|object| object.kind.is_some()) {
-        if let Some(marked) = marked_as_part_of(release, object) {
+        if let Some(marked) = marked_as_part_of(release, namespace, object) {
             object.json = marked;
         }
     }
@@ -64,12 +79,14 @@ pub fn may_repeat(object: &Manifest) -> bool {
         || json::to_value(&object.json).is_ok_and(|it| it.pointer("/metadata/annotations/helm.sh~1hook").is_some())
 }
 
-/// The object with the annotation that Helm adds on an install, and with a chart label if it has none. Without those,
+/// The object with the annotations that Helm adds on an install, and with a chart label if it has none. Without those,
 /// the two releases of a chart that labels nothing would not be known as rivals.
-fn marked_as_part_of(release: &str, object: &Manifest) -> Option<String> {
+fn marked_as_part_of(release: &str, namespace: &str, object: &Manifest) -> Option<String> {
     let mut value = json::to_value(&object.json).ok()?;
     let metadata = value.get_mut("metadata")?.as_object_mut()?;
-    map_at(metadata, "annotations")?.insert("meta.helm.sh/release-name".into(), release.into());
+    let annotations = map_at(metadata, "annotations")?;
+    annotations.insert("meta.helm.sh/release-name".into(), release.into());
+    annotations.insert("meta.helm.sh/release-namespace".into(), namespace.into());
     let labels = map_at(metadata, "labels")?;
     if !labels.contains_key("chart") {
         labels.entry("helm.sh/chart").or_insert(helm_source::chart_of(object.template.as_deref()?).into());

@@ -20,6 +20,10 @@ const INCLUDES: [&str; 7] = ["resources", "bases", "components", "crds", "genera
 const PATCHES: [&str; 3] = ["patches", "patchesStrategicMerge", "patchesJson6902"];
 const GENERATORS: [&str; 2] = ["configMapGenerator", "secretGenerator"];
 
+pub fn has_the_name_of_one(file: &Path) -> bool {
+    FILE_NAMES.iter().any(|name| file.ends_with(name))
+}
+
 /// Skips each file that only has parts of objects which other files define whole. Scaffolds come with such patches,
 /// commented out of their kustomizations.
 pub fn skip_unlisted_patches(files: &mut [Contents]) {
@@ -44,12 +48,14 @@ pub struct Kustomization {
     patches: Vec<PathBuf>,
     /// The files that become the data of a ConfigMap or a Secret.
     data: Vec<PathBuf>,
+    /// Every other YAML or JSON file that it names, such as a chart's values or a list of replacements.
+    other_files: Vec<PathBuf>,
 }
 
 impl Kustomization {
     /// `None` if the file is not one. Flux has a kind of the same name, and people give its files that name too.
     pub fn at(file: &Path) -> Option<Self> {
-        if !FILE_NAMES.iter().any(|name| file.ends_with(name)) || !file.is_file() {
+        if !has_the_name_of_one(file) || !file.is_file() {
             return None;
         }
         let document = contents::first_document(file);
@@ -62,14 +68,18 @@ impl Kustomization {
         let resolve = |path: &str| real(&folder_of(file).join(path));
         let paths =
             |fields| entries(fields).iter().filter_map(|it| it.text("path").or(it.as_text())).map(resolve).collect();
+        let includes: Vec<PathBuf> = paths(&INCLUDES);
         let data = entries(&GENERATORS).into_iter().filter_map(|it| it.get("files")).flat_map(Node::items);
         let text = |field| document.as_ref()?.text(field);
+        let mut named = Vec::new();
+        document.iter().for_each(|document| collect_file_names(document, &mut named));
         Some(Self {
             file: file.into(),
             is_a_component: text("kind") == Some("Component"),
             namespace: text("namespace").map(String::from),
             labels: document.as_ref().map_or(Vec::new(), AddedLabel::all_in),
-            includes: paths(&INCLUDES),
+            other_files: named.into_iter().map(resolve).filter(|it| !includes.contains(it)).collect(),
+            includes,
             patches: paths(&PATCHES),
             // An entry may be `key=path`.
             data: data.filter_map(|entry| entry.as_text()?.rsplit('=').next()).map(resolve).collect(),
@@ -95,7 +105,26 @@ impl Kustomization {
             self.gather(&mut files, &mut forced_labels, &mut HashSet::new());
         }
         kustomize::point_at_sources(&mut built.objects, &files);
+        self.gather_inputs(&mut built.inputs, &mut HashSet::new());
         built.made_by(Via { file, way: Way::Kustomization { forced_labels } })
+    }
+
+    /// Itself, and the files that it reads and that are no lists of whole objects.
+    pub fn own_inputs(&self) -> Vec<PathBuf> {
+        [real(&self.file)].into_iter().chain(self.patches.iter().chain(&self.other_files).cloned()).collect()
+    }
+
+    fn gather_inputs(&self, inputs: &mut Vec<PathBuf>, seen: &mut HashSet<PathBuf>) {
+        inputs.extend(self.own_inputs().into_iter().chain(self.data.iter().cloned()));
+        for path in &self.includes {
+            if !seen.insert(path.clone()) {
+                continue;
+            }
+            match Self::in_folder(path) {
+                Some(included) => included.gather_inputs(inputs, seen),
+                None => inputs.push(path.clone()),
+            }
+        }
     }
 
     /// The local files of objects that it reads, and the labels that it or what it includes sets on pods.
@@ -111,6 +140,14 @@ impl Kustomization {
             }
         }
     }
+}
+
+fn collect_file_names<'a>(node: &'a Node, found: &mut Vec<&'a str>) {
+    let is_a_name = |text: &&str| !text.contains('\n') && paths::is_yaml_or_json(Path::new(text));
+    // A generator's file may be written `key=path`.
+    found.extend(node.as_text().filter(is_a_name).and_then(|text| text.rsplit('=').next()));
+    let children = node.entries().iter().map(|entry| &entry.value).chain(node.items());
+    children.for_each(|child| collect_file_names(child, found));
 }
 
 /// All the kustomizations under some paths.
@@ -130,6 +167,10 @@ impl Kustomizations {
         }
         self.patches.extend(kustomization.patches.iter().cloned());
         self.by_folder.entry(folder).or_insert(kustomization);
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &Kustomization> {
+        self.by_folder.values()
     }
 
     /// Those that no other includes. A Component has no meaning by itself, so it is never one.

@@ -18,11 +18,12 @@ use super::{
 use crate::{
     decode::Object,
     files::{
-        paths::{real, scratch_folder},
+        paths::real,
         reading::{
             Contents, Manifest, Origin,
             contents::{self, Parsed},
         },
+        scratch::Scratch,
     },
 };
 
@@ -73,7 +74,7 @@ fn run(folder: &Path, renderer: &Renderer<'_>) -> Result<Vec<u8>, Failure> {
 }
 
 fn run_with_more(input: Input<'_>, mut more: Map<String, Value>, renderer: &Renderer<'_>) -> Result<Vec<u8>, Failure> {
-    let scratch = scratch_folder()?;
+    let scratch = Scratch::new()?;
     // kustomize takes no absolute path.
     let up = "../".repeat(real(scratch.path()).iter().count() - 1);
     let relative = |path: &Path| Value::from(format!("{up}{}", real(path).to_string_lossy().trim_start_matches('/')));

@@ -2,6 +2,7 @@
 
 pub mod chart;
 mod checkout;
+mod complaint;
 pub mod dependencies;
 pub mod gitops;
 mod helm;
@@ -11,11 +12,16 @@ mod kustomize;
 pub mod kustomize_labels;
 pub mod program;
 mod pull;
+mod schema;
+pub mod secrets;
 
 use std::{
+    collections::BTreeSet,
     path::PathBuf,
     sync::atomic::{AtomicUsize, Ordering},
 };
+
+use parking_lot::Mutex;
 
 use self::{checkout::Checkouts, pull::Puller};
 use super::options::Options;
@@ -26,11 +32,27 @@ pub struct Renderer<'a> {
     checkouts: Checkouts,
     puller: Puller,
     begun: AtomicUsize,
+    notes: Mutex<BTreeSet<String>>,
 }
 
 impl<'a> Renderer<'a> {
     pub fn new(paths: &[PathBuf], options: &'a Options<'a>) -> Self {
-        Self { options, checkouts: Checkouts::around(paths), puller: Puller::default(), begun: AtomicUsize::new(0) }
+        Self {
+            options,
+            checkouts: Checkouts::around(paths),
+            puller: Puller::default(),
+            begun: AtomicUsize::new(0),
+            notes: Mutex::default(),
+        }
+    }
+
+    /// What the user should know about the renders.
+    pub fn into_notes(self) -> BTreeSet<String> {
+        self.notes.into_inner()
+    }
+
+    fn note(&self, text: &str) {
+        self.notes.lock().insert(text.into());
     }
 
     fn show_progress(&self, what: &str) {

@@ -3,6 +3,7 @@
 use std::{
     collections::HashMap,
     fs, io,
+    os::unix::fs::DirBuilderExt,
     path::{Path, PathBuf},
     process::Command,
     sync::{Arc, OnceLock},
@@ -11,10 +12,16 @@ use std::{
 use etcetera::BaseStrategy;
 use nodejs_semver::Version;
 use parking_lot::Mutex;
-use tempfile::TempDir;
+use serde::Deserialize;
 
-use super::program::{self, Failure};
-use crate::{files::options::Options, text};
+use super::{
+    program::{self, Failure},
+    secrets,
+};
+use crate::{
+    files::{options::Options, scratch::Scratch},
+    text,
+};
 
 /// A chart in a chart repository or a registry.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -25,8 +32,15 @@ pub struct Remote {
     pub version: String,
 }
 
+impl Remote {
+    /// The name under which `helm repo add` has its repository, if it is given so and not by a URL.
+    fn alias(&self) -> Option<&str> {
+        self.repository.strip_prefix('@').or(self.repository.strip_prefix("alias:"))
+    }
+}
+
 /// The chart's folder, and what keeps that if it is not in the cache.
-type Pulled = Result<(PathBuf, Option<TempDir>), String>;
+type Pulled = Result<(PathBuf, Option<Scratch>), String>;
 
 /// Pulls each chart once in a run.
 #[derive(Default)]
@@ -34,7 +48,7 @@ pub struct Puller(Mutex<HashMap<Remote, Arc<OnceLock<Pulled>>>>);
 
 impl Puller {
     pub fn folder_of(&self, remote: &Remote, options: &Options<'_>) -> Result<PathBuf, Failure> {
-        let Remote { repository, name, .. } = remote;
+        let (repository, name) = (secrets::without_credentials(&remote.repository), &remote.name);
         if !options.fetch {
             return Err(Failure::Other(format!("it needs the chart {name} from {repository}, which --fetch pulls")));
         }
@@ -47,17 +61,22 @@ impl Puller {
 }
 
 /// A range may mean another version tomorrow, so only a chart of one version is kept in the cache.
-fn pull(remote: &Remote, options: &Options<'_>) -> anyhow::Result<(PathBuf, Option<TempDir>)> {
+fn pull(remote: &Remote, options: &Options<'_>) -> anyhow::Result<(PathBuf, Option<Scratch>)> {
     let cache = etcetera::choose_base_strategy()?.cache_dir().join("ringfence/charts");
-    let kept = cache.join(text::digest(&[&*remote.repository, &remote.name, &remote.version].join("\n"), 16));
+    let url = match remote.alias() {
+        Some(alias) => url_of(alias, options)?,
+        None => remote.repository.clone(),
+    };
+    let kept = cache.join(text::digest(&[&*url, &remote.name, &remote.version].join("\n"), 16));
     if kept.is_dir() {
         return Ok((kept, None));
     }
-    fs::create_dir_all(&cache)?;
-    let scratch = TempDir::new_in(&cache)?;
+    // A chart may be private.
+    fs::DirBuilder::new().recursive(true).mode(0o700).create(&cache)?;
+    let scratch = Scratch::within(&cache)?;
     let mut helm = Command::new("helm");
     helm.args(["pull", "--untar", "--untardir"]).arg(scratch.path()).args(arguments(remote)?);
-    program::output_of(&mut helm, options.render_timeout)?;
+    program::output_of(&mut helm, options.render_timeout).map_err(|failure| failure.without(&secrets::in_url(&url)))?;
     let folder = only_chart_in(scratch.path())?;
     // Another run may have got there first, with the same chart.
     if Version::parse(&remote.version).is_ok() && (fs::rename(&folder, &kept).is_ok() || kept.is_dir()) {
@@ -66,10 +85,24 @@ fn pull(remote: &Remote, options: &Options<'_>) -> anyhow::Result<(PathBuf, Opti
     Ok((folder, Some(scratch)))
 }
 
+/// One alias can stand for another repository tomorrow, or in another project's job.
+fn url_of(alias: &str, options: &Options<'_>) -> anyhow::Result<String> {
+    #[derive(Deserialize)]
+    struct Repository {
+        name: String,
+        url: String,
+    }
+
+    let listed =
+        program::output_of(Command::new("helm").args(["repo", "list", "--output=json"]), options.render_timeout)?;
+    let known = serde_json::from_slice::<Vec<Repository>>(&listed)?.into_iter().find(|it| it.name == alias);
+    known.map(|it| it.url).ok_or_else(|| anyhow::anyhow!("Helm has no repository of that name; `helm repo add` it"))
+}
+
 /// Any other scheme would have Helm start a plugin.
-fn arguments(Remote { repository, name, version }: &Remote) -> anyhow::Result<Vec<String>> {
-    let version = format!("--version={version}");
-    let alias = repository.strip_prefix('@').or(repository.strip_prefix("alias:"));
+fn arguments(remote: &Remote) -> anyhow::Result<Vec<String>> {
+    let Remote { repository, name, version } = remote;
+    let (version, alias) = (format!("--version={version}"), remote.alias());
     anyhow::ensure!(!name.contains(':') && !alias.is_some_and(|it| it.contains(':')), "that is no chart's name");
     Ok(match (alias, repository.split_once("://")) {
         (Some(alias), _) => vec![version, "--".into(), format!("{alias}/{name}")],

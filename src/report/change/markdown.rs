@@ -1,6 +1,6 @@
 //! A change as a pull request's comment. Users' text stays text: it can't format, link, or mention anyone.
 
-use super::ChangeReport;
+use super::{ChangeReport, Compared};
 use crate::{
     report::{
         Report,
@@ -38,7 +38,7 @@ impl Comment {
 impl ChangeReport {
     pub fn markdown(&self, report: &Report) -> String {
         if let Some(line) = self.in_one_line(report) {
-            return format!("**Ringfence:** {line}");
+            return format!("**Ringfence:** {}\n", escaped(&line));
         }
         let mut faults = fold(&report.findings);
         faults.sort_by_key(|fault| fault.main.action != Action::Deny);
@@ -53,7 +53,8 @@ impl ChangeReport {
             report.problems.iter().map(|problem| format!("- {}\n", escaped(&problem.to_string()))),
             ROOM / 4,
         );
-        comment.section("\n", report.not_judged_sentence().map(|it| it + "\n"), ROOM);
+        let scope = report.compared.iter().map(Compared::sentences).chain(report.not_judged_sentence());
+        comment.section("\n", scope.map(|sentence| escaped(&sentence) + "\n"), ROOM);
 
         let findings = faults.iter().map(|fault| {
             let (reported, action) = (fault.main, if fault.main.action == Action::Deny { "Denial" } else { "Warning" });

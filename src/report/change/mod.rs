@@ -1,5 +1,6 @@
 //! What `diff` says about a change: what each selector gains and loses, and which findings come and go.
 
+mod compared;
 mod markdown;
 mod shift;
 
@@ -7,6 +8,7 @@ use std::collections::{HashMap, HashSet};
 
 use serde::Serialize;
 
+pub use self::compared::Compared;
 use self::shift::ReportedShift;
 use super::{
     Appendix, Report, ReportedFinding,
@@ -19,7 +21,9 @@ use crate::{
     model::ObjectId,
 };
 
-const NOTHING: &str = "This change alters nothing that any selector reaches.";
+/// People merge on this, so it is said only when everything that has changed was judged.
+const ALL_CLEAR: &str = "This change alters nothing that any selector reaches.";
+const CLEAR_AS_FAR_AS_SEEN: &str = "No selector that was compared gains or loses anything.";
 
 /// The fields are those that JSON has beside `findings`.
 #[derive(Default, Serialize)]
@@ -55,7 +59,7 @@ impl ChangeReport {
         report: &mut Report,
         shifts: &[Shift],
         findings: &Findings,
-        [old, new]: &[Vec<&Manifest>; 2],
+        [old, new]: [&[&Manifest]; 2],
         is_live: bool,
     ) {
         let (old, new) = (Places::of(old), Places::of(new));
@@ -89,9 +93,10 @@ impl ChangeReport {
             && self.resolved.is_empty()
             && report.findings.is_empty()
             && report.problems.is_empty();
-        is_empty.then(|| {
-            format!("{NOTHING}{}\n", report.not_judged_sentence().map_or(String::new(), |it| format!(" {it}")))
-        })
+        let compared = report.compared.as_ref().filter(|_| is_empty)?;
+        let verdict = if compared.is_everything() { ALL_CLEAR } else { CLEAR_AS_FAR_AS_SEEN };
+        let sentences = [Some(verdict.into()), Some(safe(&compared.sentences())), report.not_judged_sentence()];
+        Some(Vec::from_iter(sentences.into_iter().flatten()).join(" "))
     }
 
     pub fn picture(&self) -> Graph {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use crate::{
-    engine::{Effect, Fate, Share, Shift},
+    engine::{Effect, Excuse, Fate, Share, Shift},
     files::{Manifest, STANDARD_INPUT},
     report::mermaid::{Graph, Stroke},
     text::counted,
@@ -29,6 +29,9 @@ pub(super) struct ReportedShift {
     loses: Vec<String>,
     workloads: Vec<Moved>,
     total: Moments<Total>,
+    /// If it is left with nothing and has no finding for that: the reason.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    no_finding_because: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -99,6 +102,7 @@ impl ReportedShift {
             loses: named([true, false]),
             workloads,
             total: shift.totals.map(total).into(),
+            no_finding_because: shift.excuse.as_ref().map(in_words),
         }
     }
 
@@ -155,6 +159,7 @@ impl ReportedShift {
             lines.push(format!("has {} now, {written} just after the write{after}", counted(before, "Ready pod")));
         }
         lines.extend(self.outage().map(String::from));
+        lines.extend(self.no_finding_because.iter().map(|reason| format!("has no finding for that, because {reason}")));
         lines
     }
 
@@ -177,6 +182,20 @@ impl ReportedShift {
             };
             graph.edge(&self.title(), &target, &format!("{}: {verb}{when}", self.what()), stroke);
         }
+    }
+}
+
+fn in_words(excuse: &Excuse) -> String {
+    match excuse {
+        Excuse::NamespaceIsNotCovered => "its namespace is exempt, or its mode is off".into(),
+        Excuse::Exempt(exemption) => exemption.to_string(),
+        Excuse::Silenced(rule) => format!("{rule} is switched off or ignored"),
+        Excuse::ScaledToZero => "what it selects is scaled to zero".into(),
+        Excuse::OnlyJobsWereSelected => "it selected only Jobs, which come and go".into(),
+        Excuse::WaitsForALabel => "its pods may get the label that they lack while they run".into(),
+        Excuse::MayMatchUnseen => "it may match something that Ringfence can't see".into(),
+        Excuse::RulesRewritten => "the change rewrites those rules themselves".into(),
+        Excuse::NoPrometheus => "no Prometheus is left in view".into(),
     }
 }
 

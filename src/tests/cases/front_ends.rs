@@ -233,6 +233,7 @@ pub fn in_a_file(objects: &[Value]) -> Manifests {
         allow_unrendered: false,
         with_test_values: true,
         with_kustomize_labels: true,
+        is_for_a_comparison: false,
         progress: |_| {},
         release_name: None,
         helm_arguments: Vec::new(),

@@ -6,7 +6,7 @@ use super::{
     front_ends::{findings, in_a_file},
     *,
 };
-use crate::rules::edits;
+use crate::{files::Pair, rules::edits};
 
 const BEGINNING: &str = "makes it anew. -->\n";
 const END: &str = "<!-- End -->\n";
@@ -57,15 +57,15 @@ fn the_example_of_each_check_gets_its_finding() {
     for rule in Rule::all().filter(|rule| !edits::ALL.contains(rule)) {
         assert!(rule.page.starts_with(&format!("## {rule}\n")));
         let (example, _) = rule.page.split_once("```yaml\n").unwrap().1.split_once("```").unwrap();
-        let completed = |object: Value| {
-            let kind = Kind::from_word(object["kind"].as_str().unwrap()).unwrap();
-            object.with("/apiVersion", kind.api_version())
+        let completed = |object: Value| match Kind::from_word(object["kind"].as_str().unwrap()) {
+            Some(kind) => object.with("/apiVersion", kind.api_version()),
+            None => object,
         };
         let objects = Vec::from_iter(documents(example).into_iter().map(completed));
         let found = if example.contains("# before") {
             let [old, new] = [&objects[..1], &objects[1..]].map(in_a_file);
-            let (config, old, new) = (Config::default(), old.at(&old.sets[0]), new.at(&new.sets[0]));
-            let outcomes = crate::engine::Change::between(&config, &old, &new).unwrap().findings(&[]).0.new;
+            let pair = Pair { old: old.at(&old.sets[0]), new: new.at(&new.sets[0]), without_an_old_side: Vec::new() };
+            let outcomes = engine::judge_pair(&Config::default(), &pair).unwrap().1.new;
             outcomes.iter().flat_map(|(_, it)| &it.findings).map(|it| json!({"rule": it.finding.rule.name})).collect()
         } else {
             findings(&Config::default(), &in_a_file(&objects))

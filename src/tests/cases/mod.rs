@@ -3,6 +3,7 @@
 //! Each case has a snapshot in `tests/data/verdicts`. `INSTA_UPDATE=always cargo test cases` writes them anew.
 
 mod bystanders;
+mod emptied;
 mod fixes;
 mod front_ends;
 mod kinds;

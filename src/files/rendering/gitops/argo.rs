@@ -10,7 +10,10 @@ use super::{
     plan::{Chart, Plan, Release, Source, Values},
     text,
 };
-use crate::files::rendering::{Renderer, checkout, kustomization::Kustomization};
+use crate::files::{
+    paths::{has_extension, is_yaml_or_json},
+    rendering::{Renderer, checkout, kustomization::Kustomization},
+};
 
 /// The fields under `kustomize` that a kustomization has too, and that can change what a selector matches.
 const KUSTOMIZE_FIELDS: [&str; 7] =
@@ -144,11 +147,9 @@ fn files(folder: &Path, directory: &Value, renderer: &Renderer<'_>) -> Result<Ve
         is_chosen && path.is_file() && !renderer.options.exclusions.cover_named(path)
     };
     let mut files = Vec::from_iter(entries.filter(is_wanted));
-    let has_extension =
-        |path: &PathBuf, any: &[&str]| any.iter().any(|it| path.extension().is_some_and(|found| found == *it));
     if files.iter().any(|path| has_extension(path, &["jsonnet"])) {
         return Err("it is written in Jsonnet".into());
     }
-    files.retain(|path| has_extension(path, &["yaml", "yml", "json"]));
+    files.retain(|path| is_yaml_or_json(path));
     Ok(files)
 }

@@ -34,6 +34,9 @@ pub fn plan(release: &Deployer<'_>, renderer: &Renderer<'_>) -> Result<Plan, Str
     let mut lacks_values = spec.to_string().contains("${");
     for reference in items(&spec["valuesFrom"]) {
         match (referred_values(release, reference), text(&reference["targetPath"])) {
+            (Some(text), path) if reference["kind"] == "Secret" => {
+                values.push(Values::Secret { name: reference["name"].as_str().unwrap_or("").into(), path, text });
+            }
             (Some(value), Some(path)) => values.push(Values::Set(format!("--set={path}={}", value.trim_end()))),
             (Some(text), None) => values.push(Values::Text(text)),
             (None, _) => lacks_values |= reference["optional"] != true,
@@ -115,8 +118,8 @@ fn referred_values(release: &Deployer<'_>, reference: &Value) -> Option<String> 
     }
 }
 
-/// Of several that have the name, the one that is built with the HelmRelease or is written nearest to it.
-fn referred(release: &Deployer<'_>, kind: &str, name: &str, namespace: Option<&str>) -> Option<Value> {
+/// Of several that have the name, the one that is built with the deployer or is written nearest to it.
+pub fn referred(release: &Deployer<'_>, kind: &str, name: &str, namespace: Option<&str>) -> Option<Value> {
     let namespace = namespace.unwrap_or(&release.manifest.namespace);
     let all = release.everything.iter().flat_map(|group| group.objects.iter().map(move |it| (group, it)));
     let named = all.filter(|(_, it)| it.id.kind == kind && it.id.name == name);

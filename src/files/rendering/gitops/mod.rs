@@ -1,6 +1,7 @@
 //! Renders what Flux's HelmReleases and Argo CD's Applications deploy, each with its own values, name and namespace.
 
 mod argo;
+mod declaration;
 mod flux;
 mod plan;
 
@@ -13,11 +14,11 @@ use rayon::prelude::*;
 use serde_json::Value;
 
 use self::plan::Plan;
-use super::Renderer;
-use crate::files::{
-    paths,
-    reading::{Contents, Manifest, NotJudged, Origin, Via, Way, json},
-};
+use super::{Renderer, secrets};
+use crate::files::reading::{Contents, Manifest, NotJudged, Origin, RenderId, Via, Way, json};
+
+/// Why a chart, a kustomization or a deployer in a folder is not judged by default.
+pub const NOT_RENDERED: &str = "it is not rendered without --render";
 
 /// How often an Application may deploy further ones.
 const DEEPEST: usize = 5;
@@ -42,6 +43,8 @@ pub struct Deployed {
     pub sources: Vec<PathBuf>,
     /// Some of its values are only on the cluster, so a failure to render it is no fault of the files.
     pub lacks_values: bool,
+    /// Another overlay has the very same deployer.
+    pub is_a_repeat: bool,
 }
 
 /// A HelmRelease or an Application, and what it may refer to.
@@ -52,16 +55,34 @@ struct Deployer<'a> {
     everything: &'a [Group<'a>],
 }
 
-type Planner = fn(&Deployer<'_>, &Renderer<'_>) -> Result<Plan, String>;
+/// How Ringfence finds what a deployer deploys.
+#[derive(Clone, Copy)]
+enum Planner {
+    By(fn(&Deployer<'_>, &Renderer<'_>) -> Result<Plan, String>),
+    /// It can't, for this reason.
+    None(&'static str),
+}
 
 fn planner_of(object: &Manifest) -> Option<Planner> {
     match (&*object.id.group, &*object.id.kind.to_ascii_lowercase()) {
         _ if object.origin == Origin::SecondRelease => None,
-        ("helm.toolkit.fluxcd.io" | "helm.fluxcd.io", "helmrelease") => Some(flux::plan),
-        ("argoproj.io", "application") => Some(argo::plan),
-        ("argoproj.io", "applicationset") => Some(|_, _| Err("only Argo CD can run its generators".into())),
+        ("helm.toolkit.fluxcd.io" | "helm.fluxcd.io", "helmrelease") => Some(Planner::By(flux::plan)),
+        ("kustomize.toolkit.fluxcd.io", "kustomization") => {
+            Some(Planner::None("Ringfence judges its folder as it is, and not as Flux builds it"))
+        }
+        ("argoproj.io", "application") => Some(Planner::By(argo::plan)),
+        ("argoproj.io", "applicationset") => Some(Planner::None("only Argo CD can run its generators")),
+        ("fluxcd.controlplane.io", "resourceset") => Some(Planner::None("only Flux can fill in its templates")),
+        ("helm.cattle.io", "helmchart" | "helmchartconfig") => {
+            Some(Planner::None("only its own controller renders it"))
+        }
         _ => None,
     }
+}
+
+/// Whether this object has a controller deploy others.
+pub fn is_a_deployer(object: &Manifest) -> bool {
+    planner_of(object).is_some()
 }
 
 pub fn deploy_all(groups: &[Group<'_>], renderer: &Renderer<'_>) -> Vec<Deployed> {
@@ -102,14 +123,15 @@ fn deploy_those_in(
         }
     }
     let deploy = |(planner, deployer, is_new): (Planner, Deployer<'_>, bool)| {
-        let plan = match (renderer.options.render, is_too_deep) {
-            (false, _) => Err("--render renders it".into()),
-            (true, true) => Err(format!("it is deployed through more than {DEEPEST} others")),
-            (true, false) => planner(&deployer, renderer),
+        let plan = match planner {
+            Planner::None(reason) => Err(reason.into()),
+            Planner::By(_) if !renderer.options.render => Err(NOT_RENDERED.into()),
+            Planner::By(_) if is_too_deep => Err(format!("it is deployed through more than {DEEPEST} others")),
+            Planner::By(plan) => plan(&deployer, renderer).map_err(|reason| secrets::without_credentials(&reason)),
         };
-        (is_new || plan.is_ok()).then(|| deployer.deploy(plan, renderer))
+        Deployed { is_a_repeat: !is_new, ..deployer.deploy(plan, renderer) }
     };
-    deployers.into_par_iter().filter_map(deploy).collect()
+    deployers.into_par_iter().map(deploy).collect()
 }
 
 impl Deployer<'_> {
@@ -117,12 +139,10 @@ impl Deployer<'_> {
         let Manifest { id, file, namespace, .. } = self.manifest;
         let title = format!("{} {namespace}/{}", id.kind, id.name);
         let mut deployer = NotJudged {
-            kind: id.kind.to_string(),
             name: Some(format!("{namespace}/{}", id.name)),
-            path: file.clone(),
-            reason: String::new(),
-            has_failed: false,
-            behind: vec![self.origin().into()],
+            render: RenderId { file: self.origin().into(), deployer: Some(title.clone()) },
+            deployer: Some(declaration::of(self).into()),
+            ..NotJudged::at(&id.kind, file.clone())
         };
         let plan = match plan {
             Ok(plan) => plan,
@@ -134,6 +154,7 @@ impl Deployer<'_> {
                     outcome: Err(reason),
                     sources: Vec::new(),
                     lacks_values: false,
+                    is_a_repeat: false,
                 };
             }
         };
@@ -141,7 +162,7 @@ impl Deployer<'_> {
         for problem in contents.problems.iter_mut().filter(|problem| problem.source == *file) {
             problem.cause = format!("{title}: {}", problem.cause);
         }
-        deployer.behind.extend(sources.iter().filter(|it| it.is_file()).map(|it| paths::name(it)));
+        deployer.inputs.clone_from(&sources);
         let (group, destination) =
             (self.group.name.clone(), plan.destination.map(|it| format!("{it} {}", plan.namespace)));
         let via = Via { file: self.origin().into(), way: Way::Deployer(title) };
@@ -152,6 +173,7 @@ impl Deployer<'_> {
             outcome: Ok(contents.made_by(via)),
             sources,
             lacks_values: plan.lacks_values,
+            is_a_repeat: false,
         }
     }
 

@@ -1,17 +1,18 @@
 //! What a HelmRelease or an Application asks for, in terms that are the same for both, and the rendering of that.
 
-use std::{ffi::OsString, fs, path::PathBuf};
+use std::{collections::BTreeSet, ffi::OsString, fs, io, path::PathBuf};
 
 use serde_json::{Map, Value};
 
 use crate::files::{
-    paths::{real, scratch_folder},
+    paths::real,
     reading::{
         Contents, Manifest, Origin, Releases,
         contents::{self, Parsed},
     },
     rendering::{
-        Renderer, checkout, dependencies,
+        Renderer, checkout,
+        dependencies::{self, Prepared},
         helm::{self, Install},
         helm_source,
         kustomization::Kustomization,
@@ -19,7 +20,9 @@ use crate::files::{
         program::{self, Failure},
         pull::Remote,
     },
+    scratch::Scratch,
 };
+use crate::text;
 
 /// All that is deployed, and where to.
 pub struct Plan {
@@ -58,6 +61,12 @@ pub enum Values {
     Text(String),
     /// An argument such as `--set=replicas=2`.
     Set(String),
+    /// A file of values from a Secret, or with a path just that one value.
+    Secret {
+        name: String,
+        path: Option<String>,
+        text: String,
+    },
 }
 
 impl Plan {
@@ -94,28 +103,26 @@ impl Release {
             Chart::Local(folder) => folder.clone(),
             Chart::Remote(remote) => renderer.puller.folder_of(remote, renderer.options)?,
         };
-        let (chart, scratch) = (dependencies::prepare(&folder, renderer)?, scratch_folder()?);
-        let mut arguments = Vec::<OsString>::new();
-        for (number, values) in self.values.iter().enumerate() {
-            let file = match values {
-                Values::File(file) => Some(program::as_argument(file)),
-                Values::InTheChart(path) => checkout::inside(&folder, &folder, path),
-                Values::Text(text) => {
-                    let file = scratch.path().join(format!("values-{number}.yaml"));
-                    fs::write(&file, text)?;
-                    Some(file)
-                }
-                Values::Set(argument) => {
-                    arguments.push(argument.into());
-                    None
-                }
-            };
-            arguments.extend(file.into_iter().flat_map(|file| ["--values".into(), file.into()]));
+        let chart = dependencies::prepare(&folder, renderer)?;
+        let render = |values: Vec<&Values>| -> Result<Contents, Failure> {
+            let scratch = Scratch::new()?;
+            let arguments = &arguments(&values, &chart, &scratch)?;
+            let install = Install { chart: &chart, shown: &deployer.file, release: &self.name, namespace, arguments };
+            let mut contents = helm::template(install, renderer);
+            self.apply_the_patches(&mut contents, namespace, deployer, renderer);
+            Ok(contents)
+        };
+        let mut contents = render(self.values.iter().collect())?;
+        let secrets = BTreeSet::from_iter(self.values.iter().filter_map(Values::secret));
+        // A template can put a value into an error in any form, so only an error that never saw it is safe to show.
+        if !contents.problems.is_empty() && !contents.lacks_a_program && !secrets.is_empty() {
+            let without_them = render(self.values.iter().filter(|it| it.secret().is_none()).collect())?;
+            let secrets = text::listing(secrets.iter().map(|name| format!("Secret {name}")));
+            return Err(Failure::Other(match without_them.problems.first() {
+                Some(problem) => format!("the error could quote {secrets}. Without those values: {}", problem.cause),
+                None => format!("it renders only without the values of {secrets}, which the error could quote"),
+            }));
         }
-        let install =
-            Install { chart: &chart, shown: &deployer.file, release: &self.name, namespace, arguments: &arguments };
-        let mut contents = helm::template(install, renderer);
-        self.apply_the_patches(&mut contents, namespace, deployer, renderer);
 
         let has_a_fixed_name = |it: &Manifest| !it.id.name.contains(&self.name) && !helm::may_repeat(it);
         let releases =
@@ -149,8 +156,48 @@ impl Release {
                 (object.template, object.selectors) = (before.template.clone(), before.selectors.clone());
             }
         }
-        *contents = patched;
+        *contents = Contents { inputs: std::mem::take(&mut contents.inputs), ..patched };
     }
+}
+
+impl Values {
+    /// The name of the Secret that they are from.
+    fn secret(&self) -> Option<&str> {
+        if let Self::Secret { name, .. } = self { Some(name) } else { None }
+    }
+}
+
+/// The arguments that give Helm these values. Those that are in no file yet are written to `scratch`.
+fn arguments(values: &[&Values], chart: &Prepared, scratch: &Scratch) -> io::Result<Vec<OsString>> {
+    let mut arguments = Vec::<OsString>::new();
+    for (number, values) in values.iter().enumerate() {
+        let written = |text: &str| {
+            let file = scratch.path().join(format!("values-{number}.yaml"));
+            fs::write(&file, text).map(|()| file)
+        };
+        let file = match values {
+            Values::File(file) => Some(program::as_argument(file)),
+            Values::InTheChart(path) => checkout::inside(&chart.layout.folder, &chart.layout.folder, path),
+            Values::Text(text) | Values::Secret { path: None, text, .. } => Some(written(text)?),
+            Values::Set(argument) => {
+                arguments.push(argument.into());
+                None
+            }
+            Values::Secret { path: Some(path), text, .. } => {
+                // Every user of the machine can read a program's arguments, so only what is no text goes there.
+                let value = text.trim_end();
+                let is_text = !value.starts_with('{') && !["true", "false", "null"].contains(&value);
+                arguments.push(if is_text && value.parse::<i64>().is_err() {
+                    format!("--set-file={path}={}", written(value)?.display()).into()
+                } else {
+                    format!("--set={path}={value}").into()
+                });
+                None
+            }
+        };
+        arguments.extend(file.into_iter().flat_map(|file| ["--values".into(), file.into()]));
+    }
+    Ok(arguments)
 }
 
 impl Chart {

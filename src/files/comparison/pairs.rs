@@ -5,17 +5,11 @@ use std::{
     collections::{BTreeMap, HashMap},
 };
 
-use super::{Manifest, Manifests, Via, Way};
+use super::Side;
+use crate::files::{Manifest, Via, Way};
 
 /// An object that is in more sets than this is common to them, and does not tell them apart.
 const MOST_SETS: usize = 8;
-
-/// One side of a change.
-pub struct Side<'a> {
-    pub manifests: &'a Manifests,
-    /// Spells a file's path so that it is the same on both sides.
-    pub place_of: &'a dyn Fn(&str) -> String,
-}
 
 /// The old and the new objects of each set that has changed.
 pub fn changed_pairs<'a>(old: &Side<'a>, new: &Side<'a>) -> Vec<[Vec<&'a Manifest>; 2]> {

@@ -1,0 +1,194 @@
+//! Sets the two sides of a change against each other: what can be compared, and what has changed and can't be.
+
+mod objects;
+pub(super) mod other_tools;
+mod pairs;
+mod unread;
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
+    path::PathBuf,
+};
+
+use super::{
+    Manifest, Manifests, NotJudged, Reason, STANDARD_INPUT, Unjudged, paths,
+    reading::{Attempt, RenderId},
+    revision::Gap,
+};
+use crate::index::Problem;
+
+/// One side of a change.
+pub struct Side<'a> {
+    pub manifests: &'a Manifests,
+    /// Spells a file's path so that it is the same on both sides.
+    pub place_of: &'a dyn Fn(&str) -> String,
+    /// Writes each path in a text as people know it, and not as it is in a temporary copy.
+    pub shown: &'a dyn Fn(&str) -> String,
+}
+
+/// The objects of one cluster, before and after.
+pub struct Pair<'a> {
+    pub old: Vec<&'a Manifest>,
+    pub new: Vec<&'a Manifest>,
+    /// The new objects whose old side can't be read. They stand in for it in `old`, and all their faults count.
+    pub without_an_old_side: Vec<&'a Manifest>,
+}
+
+/// What there is to judge about a change, and what there is to own up to.
+#[derive(Default)]
+pub struct Comparison<'a> {
+    /// The renders that the change breaks. With any of these, nothing is compared.
+    pub problems: Vec<Problem>,
+    pub pairs: Vec<Pair<'a>>,
+    /// What has changed, may bear on a selector, and can't be judged.
+    pub unjudged: Vec<Unjudged>,
+    /// How many other objects of each unknown kind have changed.
+    pub unknown_kinds: BTreeMap<String, usize>,
+    /// The files and renders that can be read only on the new side, each with the old side's error.
+    pub unreadable_before: BTreeSet<Problem>,
+}
+
+impl<'a> Comparison<'a> {
+    /// The new side must have no problems.
+    pub fn of(old: &Side<'a>, new: &Side<'a>) -> Self {
+        let mut comparison = Self { problems: broken_renders(old, new), ..Self::default() };
+        if !comparison.problems.is_empty() {
+            return comparison;
+        }
+        // What only one side can see is neither removed nor added.
+        let (only_before, only_after) = (old.objects_unseen_by(new), new.objects_unseen_by(old));
+        for [mut earlier, later] in pairs::changed_pairs(old, new) {
+            earlier.retain(|it| !only_before.contains(&old.position(it)));
+            let had = HashSet::<_>::from_iter(earlier.iter().map(|it| (&it.namespace, &it.id)));
+            let has_no_old_side =
+                |it: &&Manifest| only_after.contains(&new.position(it)) && !had.contains(&(&it.namespace, &it.id));
+            let without_an_old_side = Vec::from_iter(later.iter().copied().filter(has_no_old_side));
+            earlier.extend(&without_an_old_side);
+            comparison.pairs.push(Pair { old: earlier, new: later, without_an_old_side });
+        }
+        let changed = objects::changed(&old.objects_except(&only_before), &new.objects_except(&only_after));
+        (comparison.unjudged, comparison.unknown_kinds) = objects::sort_out(&changed, old);
+        comparison.unjudged.extend(changed_deployers(old, new));
+        comparison.unjudged.extend(unread::changed_files(old, new));
+        let mut told = HashSet::new();
+        comparison.unjudged.retain(|it| told.insert((it.namespace.clone(), it.id.clone(), it.file.clone())));
+        comparison.unreadable_before = unreadable_before(old, new);
+        comparison
+    }
+
+    /// Adds what git shows to have changed, and has no files for.
+    pub fn add_gaps(&mut self, gaps: &[(PathBuf, Gap)]) {
+        for (path, gap) in gaps {
+            let (kind, reason, advice) = match gap {
+                Gap::OutsideTheSparseCheckout if !other_tools::may_be_an_input(path) => continue,
+                Gap::OutsideTheSparseCheckout => {
+                    ("File", "it is outside the sparse checkout", "Bring it in with `git sparse-checkout add`.")
+                }
+                Gap::SubmoduleNotCloned => {
+                    ("Submodule", "it is not cloned", "Run `git submodule update --init --recursive`.")
+                }
+                Gap::SubmoduleLacksTheCommit => {
+                    ("Submodule", "its clone lacks the old commit", "Run `git fetch --unshallow` in it.")
+                }
+            };
+            self.unjudged.push(Unjudged::path(kind, &paths::name(path), reason, advice));
+        }
+    }
+}
+
+impl<'a> Side<'a> {
+    pub fn problems(&self) -> Vec<Problem> {
+        self.manifests.problems.iter().map(|it| self.show_problem(it)).collect()
+    }
+
+    fn show_problem(&self, it: &Problem) -> Problem {
+        Problem { source: (self.shown)(&it.source).into(), line: it.line, cause: (self.shown)(&it.cause) }
+    }
+
+    /// What a render is called on both sides.
+    fn key(&self, render: &'a RenderId) -> (String, Option<&'a str>) {
+        ((self.place_of)(&render.file), render.deployer.as_deref())
+    }
+
+    fn rendered(&self) -> HashSet<(String, Option<&'a str>)> {
+        self.manifests.renders.iter().map(|(render, _)| self.key(render)).collect()
+    }
+
+    fn position(&self, object: &Manifest) -> usize {
+        self.manifests.objects.element_offset(object).unwrap_or(usize::MAX)
+    }
+
+    /// The positions of the objects that come from a render or a file which gives none on the other side.
+    fn objects_unseen_by(&self, other: &Side<'_>) -> HashSet<usize> {
+        let unrendered = HashSet::<_>::from_iter(other.manifests.unrendered().map(|it| other.key(&it.render)));
+        let renders = self.manifests.renders.iter().filter(|(render, _)| unrendered.contains(&self.key(render)));
+        let skipped =
+            other.manifests.skipped.iter().filter(|it| matches!(it.reason, Reason::Template | Reason::Encrypted));
+        let unread = skipped.map(|it| &it.path).chain(other.manifests.problems.iter().map(|it| &it.source));
+        let unread = HashSet::<_>::from_iter(unread.map(|file| (other.place_of)(file)));
+        let is_in_one =
+            |it: &Manifest| !unread.is_empty() && it.via.is_none() && unread.contains(&(self.place_of)(&it.file));
+        let in_files = self.manifests.objects.iter().enumerate().filter(|(_, it)| is_in_one(it));
+        renders.flat_map(|(_, positions)| positions.clone()).chain(in_files.map(|(position, _)| position)).collect()
+    }
+
+    fn objects_except(&self, positions: &HashSet<usize>) -> Vec<&'a Manifest> {
+        let objects = self.manifests.objects.iter().enumerate();
+        objects.filter(|(position, _)| !positions.contains(position)).map(|(_, object)| object).collect()
+    }
+
+    fn show(&self, it: Unjudged) -> Unjudged {
+        let (title, reason, file) = ((self.shown)(&it.title), (self.shown)(&it.reason), (self.shown)(&it.file));
+        let mut id = it.id.clone();
+        id.name = (self.shown)(&id.name).into();
+        Unjudged { title, reason, file: file.into(), id, ..it }
+    }
+}
+
+/// A failure that would only be counted is an error where the old side renders, since it is the change's own doing.
+fn broken_renders(old: &Side<'_>, new: &Side<'_>) -> Vec<Problem> {
+    // A shell hides the failure of the command before a pipe, and that is no fault of the old files.
+    let of_a_pipe = old.manifests.problems.iter().filter(|it| &*it.source == STANDARD_INPUT).cloned();
+    let rendered = old.rendered();
+    let failed = new.manifests.unrendered().filter(|it| it.attempt == Attempt::Failed);
+    let broken = failed.filter(|it| rendered.contains(&new.key(&it.render)));
+    broken
+        .map(|it| Problem { source: it.path.clone(), line: None, cause: it.reason.clone() })
+        .chain(of_a_pipe)
+        .collect()
+}
+
+fn unreadable_before(old: &Side<'_>, new: &Side<'_>) -> BTreeSet<Problem> {
+    let rendered = new.rendered();
+    let mended =
+        old.manifests.not_judged.iter().filter(|it| it.has_failed() && rendered.contains(&old.key(&it.render)));
+    let mended = mended.map(|it| Problem { source: it.path.clone(), line: None, cause: it.reason.clone() });
+    mended.map(|it| old.show_problem(&it)).chain(old.problems()).collect()
+}
+
+/// The deployers that were not rendered, and that the change adds, removes or alters.
+fn changed_deployers(old: &Side<'_>, new: &Side<'_>) -> Vec<Unjudged> {
+    let rendered = new.rendered();
+    // One that fails only on the old side is judged as it is now.
+    let is_mended = |it: &NotJudged| it.has_failed() && rendered.contains(&old.key(&it.render));
+    let mut before = HashMap::<_, Vec<&NotJudged>>::new();
+    for it in old.manifests.unrendered().filter(|it| !is_mended(it)) {
+        before.entry((&it.render.deployer, it.deployer.as_ref().map(|it| &it.digest))).or_default().push(it);
+    }
+    // Several overlays may have one deployer. Each goes with its own old self first, and then with one that has moved.
+    let mut changed = Vec::from_iter(new.manifests.unrendered().filter(|it| it.deployer.is_some()));
+    for may_have_moved in [false, true] {
+        changed.retain(|it| {
+            let Some(same) = before.get_mut(&(&it.render.deployer, it.deployer.as_ref().map(|it| &it.digest))) else {
+                return true;
+            };
+            let found = same.iter().position(|was| may_have_moved || old.key(&was.render) == new.key(&it.render));
+            found.map(|position| same.remove(position)).is_none()
+        });
+    }
+    let still_there = HashSet::<_>::from_iter(changed.iter().map(|it| &it.render.deployer));
+    let gone =
+        before.into_values().flatten().filter(|it| it.deployer.is_some() && !still_there.contains(&it.render.deployer));
+    let gone = gone.map(|it| old.show(Unjudged::unrendered(it)));
+    changed.iter().copied().map(Unjudged::unrendered).chain(gone).collect()
+}

@@ -1,0 +1,119 @@
+//! Finds the changed objects that no rule can judge: those of unknown kinds, and those that select by a placeholder.
+
+use std::collections::{BTreeMap, HashMap};
+
+use serde_json::Value;
+
+use super::Side;
+use crate::{
+    files::{
+        Manifest, Origin, Unjudged,
+        reading::{foreign, json},
+        rendering::gitops,
+    },
+    labels::placeholders,
+};
+
+/// An object before and after. It is missing on one side at most.
+pub type Changed<'a> = [Option<&'a Manifest>; 2];
+
+/// An object that has only moved to another file has not changed.
+pub fn changed<'a>(old: &[&'a Manifest], new: &[&'a Manifest]) -> Vec<Changed<'a>> {
+    let is_compared = |it: &&&Manifest| it.origin != Origin::SecondRelease && !gitops::is_a_deployer(it);
+    let mut by_identity = BTreeMap::<_, [Vec<&Manifest>; 2]>::new();
+    for (side, objects) in [old, new].into_iter().enumerate() {
+        for object in objects.iter().filter(is_compared) {
+            by_identity.entry((&object.namespace, &object.id)).or_default()[side].push(object);
+        }
+    }
+    let mut changed = Vec::new();
+    for [mut before, mut after] in by_identity.into_values() {
+        let mut unmatched = HashMap::<&str, isize>::new();
+        before.iter().for_each(|it| *unmatched.entry(&it.json).or_default() += 1);
+        after.iter().for_each(|it| *unmatched.entry(&it.json).or_default() -= 1);
+        before.retain(|it| unmatched[&*it.json] > 0);
+        after.retain(|it| unmatched[&*it.json] < 0);
+        let pairs = (0..before.len().max(after.len())).map(|at| [before.get(at).copied(), after.get(at).copied()]);
+        changed.extend(pairs.filter(|[old, new]| old.map(content) != new.map(content)));
+    }
+    changed
+}
+
+/// Those that may bear on a selector, and how many others there are of each unknown kind.
+pub fn sort_out(changed: &[Changed<'_>], old_side: &Side<'_>) -> (Vec<Unjudged>, BTreeMap<String, usize>) {
+    let (mut unjudged, mut others) = (Vec::new(), BTreeMap::new());
+    for [old, new] in changed {
+        let Some(object) = new.or(*old) else { continue };
+        let [before, after] = [old, new].map(|side| side.map(selection_fields).unwrap_or_default());
+        let mut fields = after.iter().chain(&before).filter(|(path, _)| before.get(*path) != after.get(*path));
+        let found = if object.kind.is_none() {
+            let advice = "If it makes or selects pods, give its kind a row under `kinds` in the configuration.";
+            fields
+                .next()
+                .map(|(path, _)| (format!("Ringfence does not know its kind, and so what {path} is for"), advice))
+        } else {
+            let has_a_placeholder = |(path, value): &(&String, &Value)| {
+                path.ends_with("elector") && new.is_some() && placeholders::is_in(&value.to_string())
+            };
+            let advice = "Fill it in, as with `envsubst`, and pipe the result to `ringfence diff`.";
+            fields.find(has_a_placeholder).map(|(path, _)| (format!("{path} has a placeholder"), advice))
+        };
+        match found {
+            Some((reason, advice)) => unjudged.push(old_side.show(Unjudged::object(object, reason, advice))),
+            None if object.kind.is_none() => *others.entry(object.id.kind.to_string()).or_default() += 1,
+            None => {}
+        }
+    }
+    (unjudged, others)
+}
+
+/// The object, less what a chart may make up anew each time that it is rendered: passwords and certificates.
+fn content(object: &Manifest) -> Value {
+    let mut value = json::to_value(&object.json).unwrap_or_default();
+    if matches!(object.origin, Origin::Chart(_)) {
+        if let Some(fields) = value.as_object_mut().filter(|_| object.id.kind == "Secret") {
+            fields.retain(|key, _| key != "data" && key != "stringData");
+        }
+        for webhook in value.get_mut("webhooks").and_then(Value::as_array_mut).into_iter().flatten() {
+            webhook.pointer_mut("/clientConfig/caBundle").map(Value::take);
+        }
+    }
+    value
+}
+
+/// Whatever looks like a selector, and the labels and ports of whatever looks like a pod template, by their paths.
+fn selection_fields(object: &Manifest) -> BTreeMap<String, Value> {
+    let (value, mut found) = (json::to_value(&object.json).unwrap_or_default(), BTreeMap::new());
+    let is_read = |key: &str| !["metadata", "status", "data", "stringData"].contains(&key);
+    if !foreign::makes_no_pods(&object.id.kind) {
+        for (key, value) in value.as_object().into_iter().flatten().filter(|(key, _)| is_read(key)) {
+            collect(key, key.clone(), value, false, &mut found);
+        }
+    }
+    found
+}
+
+fn collect(key: &str, path: String, value: &Value, is_in_a_template: bool, found: &mut BTreeMap<String, Value>) {
+    const OTHER_KEYS: [&str; 5] = ["matchLabels", "matchExpressions", "subsets", "podLabels", "podMetadata"];
+    let is_a_selector =
+        key.trim_end_matches('s').to_ascii_lowercase().ends_with("selector") || OTHER_KEYS.contains(&key);
+    let is_in_a_template = is_in_a_template || key == "template" || key.ends_with("Template");
+    match value {
+        Value::Null => {}
+        _ if foreign::is_about_other_objects(key) => {}
+        _ if is_a_selector || (is_in_a_template && ["labels", "ports"].contains(&key)) => {
+            found.insert(path, value.clone());
+        }
+        Value::Object(fields) => {
+            for (key, value) in fields {
+                collect(key, format!("{path}.{key}"), value, is_in_a_template, found);
+            }
+        }
+        Value::Array(items) => {
+            for (position, item) in items.iter().enumerate() {
+                collect("", format!("{path}[{position}]"), item, is_in_a_template, found);
+            }
+        }
+        _ => {}
+    }
+}

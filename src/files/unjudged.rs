@@ -1,0 +1,113 @@
+//! What a command must own up to not having judged, with the way to have it judged.
+
+use std::{path::Path, sync::Arc};
+
+use super::{
+    Manifest, Manifests, NotJudged, Reason,
+    comparison::other_tools::{self, Tool},
+    paths,
+    reading::Declaration,
+};
+use crate::{
+    model::{Ignore, ObjectId},
+    text,
+};
+
+/// The way to have anything judged.
+pub(super) const BY_A_PIPE: &str =
+    "Whatever another tool renders can be judged through a pipe, to `ringfence check -` or `ringfence diff -`.";
+
+/// The subject of one `not-judged` finding.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Unjudged {
+    /// Empty for a file or a folder.
+    pub namespace: String,
+    /// For a file or a folder, the kind is `File`, `Chart` or the like, and the name is its path.
+    pub id: ObjectId,
+    pub file: Arc<str>,
+    pub line: usize,
+    pub ignore: Option<Box<Ignore>>,
+    /// What to call it at the beginning of a sentence.
+    pub title: String,
+    pub reason: String,
+    pub advice: &'static str,
+}
+
+impl Unjudged {
+    pub(super) fn path(kind: &str, path: &str, reason: impl Into<String>, advice: &'static str) -> Self {
+        Self {
+            namespace: String::new(),
+            id: ObjectId { group: "", kind, name: path }.into_owned(),
+            file: path.into(),
+            line: 1,
+            ignore: None,
+            title: format!("The {} {path}", kind.to_ascii_lowercase()),
+            reason: reason.into(),
+            advice,
+        }
+    }
+
+    pub fn object(object: &Manifest, reason: impl Into<String>, advice: &'static str) -> Self {
+        Self {
+            namespace: object.namespace.clone(),
+            id: object.id.clone(),
+            line: object.line,
+            ignore: object.ignore(),
+            title: format!("{} \"{}\"", object.id.kind, object.id.name),
+            ..Self::path("", &object.file, reason, advice)
+        }
+    }
+
+    pub(super) fn unrendered(it: &NotJudged) -> Self {
+        let advice = if it.has_failed() { "Mend what keeps it from rendering." } else { BY_A_PIPE };
+        let kind = match it.kind.as_str() {
+            "chart" => "Chart",
+            "kustomization" => "Kustomization",
+            _ => "File",
+        };
+        let by_its_path = Self::path(kind, &it.path, &it.reason, advice);
+        let Some(Declaration { namespace, id, line, ignore, .. }) = it.deployer.as_deref().cloned() else {
+            return by_its_path;
+        };
+        Self { title: format!("{} \"{}\"", id.kind, id.name), namespace, id, line, ignore, ..by_its_path }
+    }
+
+    pub(super) fn template(path: &str) -> Self {
+        Self::path("File", path, "it is a template, and in no chart that has a Chart.yaml", BY_A_PIPE)
+    }
+
+    pub(super) fn read_by(tool: Tool, path: &str) -> Self {
+        Self::path("File", path, format!("{} reads it, and Ringfence does not run that", tool.name()), tool.advice())
+    }
+}
+
+impl Manifests {
+    /// If they hold nothing to judge, although something that deploys was skipped: the first such thing.
+    pub fn skipped_although_nothing_is_judged(&self) -> Option<Unjudged> {
+        if self.has_something_to_judge() || !self.problems.is_empty() {
+            return None;
+        }
+        let templates = self.skipped.iter().filter(|it| it.reason == Reason::Template);
+        let for_other_tools = self
+            .all_files
+            .iter()
+            .filter_map(|file| other_tools::tool_of(file).map(|tool| Unjudged::read_by(tool, &paths::name(file))));
+        let mut skipped = (self.unrendered().map(Unjudged::unrendered))
+            .chain(
+                templates
+                    .filter(|it| other_tools::may_deploy(Path::new(&*it.path)))
+                    .map(|it| Unjudged::template(&it.path)),
+            )
+            .chain(for_other_tools);
+        let mut first = skipped.next()?;
+        first.title = text::listing_and_more([&first.title], skipped.count());
+        Some(first)
+    }
+
+    /// All that would be applied along with these objects, and that is not among them.
+    pub fn applied_unseen(&self) -> Vec<Unjudged> {
+        let unrendered = self.not_judged.iter().chain(self.uncounted.iter().filter(|it| !it.has_failed()));
+        let all = Vec::from_iter(unrendered.map(Unjudged::unrendered));
+        if all.is_empty() { Vec::from_iter(self.skipped_although_nothing_is_judged()) } else { all }
+    }
+}

@@ -1,0 +1,59 @@
+//! What `diff` has compared, and what it has not. An all-clear rests on this.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use crate::{
+    files::Manifests,
+    report::manifests::Coverage,
+    text::{counted, listing},
+};
+
+/// The fields are those of `compared` in JSON.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Compared {
+    /// What the new files were compared with, such as a revision.
+    with: String,
+    #[serde(flatten)]
+    coverage: Coverage,
+    /// By kind: how many objects were left out, and have no finding that says so. Between files, these are the changed ones.
+    pub left_out: BTreeMap<String, usize>,
+    /// The old files and renders that can't be read, and whose new side was judged by itself.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_before: Vec<String>,
+    /// Only files show whether an object of an unknown kind has changed.
+    #[serde(skip)]
+    is_live: bool,
+}
+
+impl Compared {
+    pub fn with_files(title: &str, new: &Manifests) -> Self {
+        let (left_out, unreadable_before) = Default::default();
+        Self { with: title.into(), coverage: Coverage::of(new), left_out, unreadable_before, is_live: false }
+    }
+
+    pub fn with_the_cluster(new: &Manifests) -> Self {
+        Self { is_live: true, ..Self::with_files("the cluster", new) }
+    }
+
+    /// Whether all that has changed was compared.
+    pub(super) fn is_everything(&self) -> bool {
+        self.left_out.is_empty() && self.unreadable_before.is_empty()
+    }
+
+    pub(in crate::report) fn sentences(&self) -> String {
+        let mut text = format!("{} with {}.", self.coverage.phrase("Compared"), self.with);
+        if !self.left_out.is_empty() {
+            let counts = Vec::from_iter(self.left_out.iter().map(|(kind, count)| counted(*count, kind))).join(", ");
+            let opening = if self.is_live { "Not compared" } else { "Also changed, and not judged" };
+            text += &format!(" {opening}: {counts}.");
+        }
+        if !self.unreadable_before.is_empty() {
+            let sources = listing(&self.unreadable_before);
+            text += &format!(" Could not read {sources}, so that part was judged only as it is now.");
+        }
+        text
+    }
+}
