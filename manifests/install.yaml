@@ -13,7 +13,7 @@ metadata:
   labels:
     app.kubernetes.io/name: ringfence
     app.kubernetes.io/instance: "ringfence"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 value: 1000000000
 description: Ringfence, which writes of workloads and Services wait on.
 ---
@@ -25,7 +25,7 @@ metadata:
   labels:
     app.kubernetes.io/name: ringfence
     app.kubernetes.io/instance: "ringfence"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   maxUnavailable: 1
   # A replica that is not ready must not hold up a node's drain.
@@ -43,7 +43,7 @@ metadata:
   labels:
     app.kubernetes.io/name: ringfence
     app.kubernetes.io/instance: "ringfence"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 ---
 apiVersion: v1
 kind: ConfigMap
@@ -53,7 +53,7 @@ metadata:
   labels:
     app.kubernetes.io/name: ringfence
     app.kubernetes.io/instance: "ringfence"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 data:
   config.yaml: |
     {}
@@ -65,7 +65,7 @@ metadata:
   labels:
     app.kubernetes.io/name: ringfence
     app.kubernetes.io/instance: "ringfence"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
   - {apiGroups: [""], resources: [namespaces, pods, replicationcontrollers, services], verbs: [get, list, watch]}
   - {apiGroups: [apps], resources: [deployments, replicasets, statefulsets, daemonsets], verbs: [get, list, watch]}
@@ -101,7 +101,7 @@ metadata:
   labels:
     app.kubernetes.io/name: ringfence
     app.kubernetes.io/instance: "ringfence"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: ringfence}
 subjects:
   - {kind: ServiceAccount, name: ringfence, namespace: "ringfence-system"}
@@ -114,7 +114,7 @@ metadata:
   labels:
     app.kubernetes.io/name: ringfence
     app.kubernetes.io/instance: "ringfence"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
   # With resourceNames, create allows only a server-side apply of the one object that is named.
   - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [ringfence], verbs: [get, create, update, patch]}
@@ -128,7 +128,7 @@ metadata:
   labels:
     app.kubernetes.io/name: ringfence
     app.kubernetes.io/instance: "ringfence"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: ringfence}
 subjects:
   - {kind: ServiceAccount, name: ringfence, namespace: "ringfence-system"}
@@ -141,7 +141,7 @@ metadata:
   labels:
     app.kubernetes.io/name: ringfence
     app.kubernetes.io/instance: "ringfence"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   type: ClusterIP
   selector:
@@ -159,7 +159,7 @@ metadata:
   labels:
     app.kubernetes.io/name: ringfence
     app.kubernetes.io/instance: "ringfence"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   replicas: 2
   strategy:
@@ -195,7 +195,7 @@ spec:
               app.kubernetes.io/instance: "ringfence"
       containers:
         - name: ringfence
-          image: ringfence:0.1.0
+          image: ringfence:0.2.0
           imagePullPolicy: IfNotPresent
           args:
             - serve
@@ -240,7 +240,7 @@ metadata:
   labels:
     app.kubernetes.io/name: ringfence
     app.kubernetes.io/instance: "ringfence"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
   annotations:
     # Without this, AKS rewrites every namespaceSelector, and Helm 4's next upgrade conflicts with it.
     admissions.enforcer/disabled: "true"
@@ -355,7 +355,7 @@ metadata:
   labels:
     app.kubernetes.io/name: ringfence
     app.kubernetes.io/instance: "ringfence"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
   annotations:
     # Without this, AKS rewrites every namespaceSelector, and Helm 4's next upgrade conflicts with it.
     admissions.enforcer/disabled: "true"
