@@ -99,7 +99,13 @@ fn the_monitors_crds_may_arrive_one_at_a_time_and_leave() {
         object("monitoring.coreos.com/v1", "Prometheus", "central", takes).with("/metadata/namespace", "default");
     wait_until("its CRD", || cluster.kubectl_with("create --validate=false -f -", prometheus.to_string()).succeeded());
     let another = monitor("PodMonitor", "another", json!({"app": "web"}));
-    let told = wait_for("the warning", || {
+    // Until it serves several namespaces, it may be another tenant's own.
+    let told = wait_for("the warning", || Some(fence.dry_run(&another).stderr).filter(|it| it.contains("not-scraped")));
+    assert!(!told.contains("metrics"), "{told}");
+    for namespace in ["default", "kube-public"] {
+        cluster.create(&another.clone().labelled("release", "metrics").with("/metadata/namespace", namespace));
+    }
+    let told = wait_for("the label", || {
         Some(fence.dry_run(&another).stderr).filter(|it| it.contains("Add `release: metrics`"))
     });
     assert!(!told.contains("central"), "{told}");
