@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     engine,
-    files::{Comparison, Manifests, Revision, Side},
+    files::{Comparison, Manifests, Revision, Side, Unjudged},
     report::{ChangeReport, Compared, Format, Report},
     rules::checks::not_judged::Occasion,
 };
@@ -183,11 +183,14 @@ fn compare(
     for pair in &comparison.pairs {
         let (shifts, findings) = engine::judge_pair(&config, pair)?;
         changes.add(&mut report, &shifts, &findings, [&pair.old, &pair.new], false);
+        comparison.may_reach_further |= !findings.unmatched.is_empty();
+        let edited = findings.edited_unseen().filter_map(|it| pair.new_object(&it.namespace, &it.id));
+        comparison.unjudged.extend(edited.map(Unjudged::selecting_elsewhere));
     }
     changes.rename_old_files(shown);
 
     let mut compared = Compared::with_files(revision.map_or("the old files", |revision| &revision.title), &new);
-    compared.left_out = comparison.unknown_kinds;
+    (compared.left_out, compared.may_reach_further) = (comparison.unknown_kinds, comparison.may_reach_further);
     compared.unreadable_before = comparison.unreadable_before.iter().map(|it| it.source.to_string()).collect();
     compared.unreadable_before.dedup();
     report.compared = Some(compared);

@@ -58,6 +58,11 @@ impl Unjudged {
         }
     }
 
+    pub fn selecting_elsewhere(object: &Manifest) -> Self {
+        let advice = "Include what it selects, with `--render` or `--fetch`, or compare it with the cluster.";
+        Self::object(object, "its selector changes, and matches nothing in these files before or after", advice)
+    }
+
     pub(super) fn unrendered(it: &NotJudged) -> Self {
         let advice = if it.has_failed() { "Mend what keeps it from rendering." } else { BY_A_PIPE };
         let kind = match it.kind.as_str() {

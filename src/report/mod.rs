@@ -14,7 +14,7 @@ pub mod open_report;
 mod sarif;
 mod status;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use serde::{Serialize, Serializer};
 
@@ -130,7 +130,8 @@ impl Report {
     /// Gives each its `not-judged` finding. One whose finding is silenced is still counted, and withholds an all-clear.
     pub fn own_up_to(&mut self, config: &Config, unjudged: &[Unjudged], occasion: Occasion) {
         let mut findings = Vec::new();
-        for it in unjudged {
+        let mut told = HashSet::new();
+        for it in unjudged.iter().filter(|it| told.insert((&it.namespace, &it.id, &it.file))) {
             match (ReportedFinding::not_judged(config, it, occasion), &mut self.compared) {
                 (Some(finding), _) => findings.push(finding),
                 (None, Some(compared)) => *compared.left_out.entry(it.id.kind.to_string()).or_default() += 1,

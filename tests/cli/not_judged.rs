@@ -72,3 +72,83 @@ fn no_baseline_passes_a_check_that_judges_nothing() {
     let output = repository.check("release.yaml --write-baseline accepted --fail-on warn");
     assert_eq!((output.code, repository.read("accepted").contains("not-judged")), (Some(1), false));
 }
+
+/// What `diff` says of a repository in which one file is edited, written or removed.
+fn after(files: &[(&str, String)], change: impl Fn(&Repository)) -> (Vec<String>, bool) {
+    let repository = Repository::with(files).committed();
+    change(&repository);
+    let run = |format: &str| repository.run_in("", &format!("diff --base HEAD . --render -o {format}"), "");
+    (in_short(&run("json")), run("human").stdout.contains("alters nothing"))
+}
+
+#[test]
+fn a_selector_whose_pods_are_in_no_file_gets_no_all_clear() {
+    let files = [("a.json", budget("web", json!({"app": "webhook"})).to_string()), ("shop.json", server("shop"))];
+    assert_eq!(
+        after(&files, |it| it.edit("a.json", "webhook", "webhok")),
+        (vec!["warn not-judged web a.json".into()], false)
+    );
+    assert_eq!(after(&files, |it| _ = it.git("rm a.json")), (vec![], false));
+    let files = [("a.json", namespace("edge").labelled("tier", "front").to_string()), files[1].clone()];
+    assert_eq!(after(&files, |it| it.edit("a.json", "front", "back")), (vec![], false));
+}
+
+#[test]
+fn a_template_edit_that_these_values_switch_off_gets_no_all_clear() {
+    let service = "apiVersion: v1\nkind: Service\nmetadata: {name: shop}\nspec:\n  selector:\n    app: shop\n\
+                   {{ if .Values.canary }}\n    track: canary\n{{ end }}\n  ports: [{port: 80}]\n\
+                   {{ if .Values.ip }}\n  clusterIP: None\n{{ end }}";
+    let files = [
+        ("Chart.yaml", "{apiVersion: v2, name: shop, version: 1.0.0}".to_owned()),
+        ("templates/a.yaml", service.into()),
+        ("templates/_a.tpl", "{{ define \"app\" }}shop{{ end }}".into()),
+    ];
+    let found = vec!["warn not-judged templates/a.yaml templates/a.yaml".into()];
+    assert_eq!(after(&files, |it| it.edit("templates/a.yaml", "track:", "lane:")), (found, false));
+    assert_eq!(after(&files, |it| it.edit("templates/_a.tpl", "shop", "cart")), (vec![], false));
+    assert_eq!(after(&files, |it| it.edit("templates/a.yaml", "None", "''")), (vec![], true));
+}
+
+#[test]
+fn a_change_to_what_a_flux_kustomization_applies_is_a_finding() {
+    let files = [
+        (
+            "flux.json",
+            object("kustomize.toolkit.fluxcd.io/v1", "Kustomization", "apps", json!({"path": "./apps"})).to_string(),
+        ),
+        ("apps/web.json", workload("Deployment", "web", json!({"app": "web"})).to_string()),
+        ("apps/front.json", service("web", json!({"app": "web"})).to_string()),
+    ];
+    let is_found = |change: &dyn Fn(&Repository)| after(&files, change).0.iter().any(|it| it.contains("not-judged"));
+    assert!(is_found(&|it| _ = it.git("mv apps/web.json web.json")));
+    assert!(is_found(&|it| it.write("apps/kustomization.yaml", "resources: [front.json]")));
+    assert!(is_found(&|it| it.write(".sourceignore", "web.json")));
+    assert!(!is_found(&|it| _ = it.git("mv apps/web.json apps/shop.json")));
+}
+
+#[test]
+fn what_an_application_or_jsonnet_reads_besides_its_own_files_is_not_passed_over() {
+    let parameters = json!({"fileParameters": [{"name": "app", "path": "app.txt"}]});
+    let source =
+        json!({"repoURL": "https://git.invalid/home", "path": "chart", "targetRevision": "HEAD", "helm": parameters});
+    let selecting = service("web", json!({"app": "{{ .Values.app | default `web` }}"}));
+    let files = [
+        ("app.json", object("argoproj.io/v1alpha1", "Application", "web", json!({"source": source})).to_string()),
+        ("chart/Chart.yaml", "{apiVersion: v2, name: web, version: 1.0.0}".into()),
+        (
+            "chart/templates/all.yaml",
+            format!("{}\n---\n{selecting}", workload("Deployment", "web", json!({"app": "web"}))),
+        ),
+        ("chart/app.txt", "web".into()),
+        ("lib/main.jsonnet", "{selector: import 'labels.json'}".into()),
+        ("lib/labels.json", json!({"app": "web"}).to_string()),
+    ];
+    for (file, from, rule) in [
+        ("chart/app.txt", "web", "selects-nothing"),
+        ("app.json", "HEAD", "not-judged"),
+        ("lib/labels.json", "web", "not-judged"),
+    ] {
+        let (found, _) = after(&files, |it| it.edit(file, from, "other"));
+        assert!(found.iter().any(|it| it.contains(rule)), "{file}: {found:?}");
+    }
+}

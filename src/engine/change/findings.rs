@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::{Change, Effect, Fate, Shift};
+use super::{Change, Effect, Fate, Shift, Unmatched};
 use crate::{
     engine::{Engine, Judged, Outcome, modes, selecting},
     index::Index,
@@ -17,6 +17,8 @@ pub struct Findings {
     pub new: Vec<(Box<str>, Outcome)>,
     /// These have no advice.
     pub resolved: Vec<(Box<str>, Outcome)>,
+    /// Only between files: the changed selectors that match nothing there.
+    pub unmatched: Vec<Unmatched>,
 }
 
 /// The findings on each object of one namespace that has any.
@@ -25,7 +27,7 @@ type BySubject = HashMap<ObjectId, Outcome>;
 impl Change<'_> {
     /// Also gives each shift that leaves a selector with nothing, and that has no finding, its excuse.
     pub(super) fn findings(mut self, shifts: &mut [Shift]) -> (Findings, Index) {
-        let mut findings = Findings { new: std::mem::take(&mut self.refusals), resolved: Vec::new() };
+        let mut findings = Findings { new: std::mem::take(&mut self.refusals), ..Findings::default() };
         for namespace in self.namespaces_to_judge() {
             let (before, mut after) =
                 rayon::join(|| self.standing(&self.before, &namespace), || self.standing(&self.after, &namespace));
@@ -138,4 +140,16 @@ impl Change<'_> {
 fn only(outcome: &Outcome, keeps: impl Fn(&Judged) -> bool) -> Outcome {
     let findings = outcome.findings.iter().filter(|judged| keeps(judged)).cloned().collect();
     Outcome { findings, owner: outcome.owner.clone(), ..Outcome::default() }
+}
+
+impl Findings {
+    /// The objects whose edited selector matches nothing on either side, and that have no finding to say so.
+    pub fn edited_unseen(&self) -> impl Iterator<Item = &Unmatched> {
+        let has_a_finding = |it: &Unmatched| {
+            let in_its_namespace =
+                self.new.iter().chain(&self.resolved).filter(|(namespace, _)| *namespace == it.namespace);
+            in_its_namespace.flat_map(|(_, outcome)| &outcome.findings).any(|judged| judged.finding.subject == it.id)
+        };
+        self.unmatched.iter().filter(move |it| it.is_edited && !has_a_finding(it))
+    }
 }

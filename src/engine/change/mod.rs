@@ -6,6 +6,7 @@ mod pods;
 mod reach;
 mod removal;
 mod shifts;
+mod unmatched;
 mod update;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
@@ -16,6 +17,7 @@ pub use self::{
     findings::Findings,
     reach::{Effect, Share},
     shifts::{Fate, Shift},
+    unmatched::Unmatched,
     update::StoredJson,
 };
 use super::{Engine, Judged, Outcome, create_all, manifests::Creation, workload};
@@ -53,7 +55,9 @@ pub fn judge_pair(config: &Config, pair: &Pair<'_>) -> serde_json::Result<(Vec<S
     } else {
         Change::between(config, &old, &new)?.shifts(&|_, _| true)
     };
+    let unmatched = change.unmatched();
     let (mut findings, _) = change.findings(&mut shifts);
+    findings.unmatched = unmatched;
     if !pair.without_an_old_side.is_empty() {
         findings.new.extend(findings_as_in_a_check(config, pair)?);
     }

@@ -1,5 +1,6 @@
 //! Sets the two sides of a change against each other: what can be compared, and what has changed and can't be.
 
+mod lines;
 mod objects;
 pub(super) mod other_tools;
 mod pairs;
@@ -7,15 +8,15 @@ mod unread;
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap, HashSet},
-    path::PathBuf,
+    path::{Path, PathBuf},
 };
 
 use super::{
-    Manifest, Manifests, NotJudged, Reason, STANDARD_INPUT, Unjudged, paths,
+    Manifest, Manifests, NotJudged, Origin, Reason, STANDARD_INPUT, Unjudged, paths,
     reading::{Attempt, RenderId},
     revision::Gap,
 };
-use crate::index::Problem;
+use crate::{index::Problem, model::ObjectId};
 
 /// One side of a change.
 pub struct Side<'a> {
@@ -34,6 +35,15 @@ pub struct Pair<'a> {
     pub without_an_old_side: Vec<&'a Manifest>,
 }
 
+impl<'a> Pair<'a> {
+    pub fn new_object(&self, namespace: &str, id: &ObjectId) -> Option<&'a Manifest> {
+        self.new
+            .iter()
+            .copied()
+            .find(|it| it.namespace == namespace && it.id == *id && it.origin != Origin::SecondRelease)
+    }
+}
+
 /// What there is to judge about a change, and what there is to own up to.
 #[derive(Default)]
 pub struct Comparison<'a> {
@@ -44,6 +54,8 @@ pub struct Comparison<'a> {
     pub unjudged: Vec<Unjudged>,
     /// How many other objects of each unknown kind have changed.
     pub unknown_kinds: BTreeMap<String, usize>,
+    /// Labels or selectors have changed that may matter to what was not rendered, or under other values.
+    pub may_reach_further: bool,
     /// The files and renders that can be read only on the new side, each with the old side's error.
     pub unreadable_before: BTreeSet<Problem>,
 }
@@ -69,10 +81,15 @@ impl<'a> Comparison<'a> {
         let changed = objects::changed(&old.objects_except(&only_before), &new.objects_except(&only_after));
         (comparison.unjudged, comparison.unknown_kinds) = objects::sort_out(&changed, old);
         comparison.unjudged.extend(changed_deployers(old, new));
-        comparison.unjudged.extend(unread::changed_files(old, new));
-        let mut told = HashSet::new();
-        comparison.unjudged.retain(|it| told.insert((it.namespace.clone(), it.id.clone(), it.file.clone())));
+        comparison.unjudged.extend(objects::with_another_revision(old, new));
+        let files = unread::changed_files(old, new);
+        comparison.unjudged.extend(unread::unjudged_among(&files, old, new));
         comparison.unreadable_before = unreadable_before(old, new);
+        if comparison.unreadable_before.is_empty() && !objects::has_a_changed_selector(&changed) {
+            comparison.unjudged.extend(lines::selectors_that_do_not_render(&files));
+        }
+        comparison.may_reach_further = objects::has_a_relabelled_namespace(&changed)
+            || lines::may_matter_unseen(&files, new.manifests.unrendered().next().is_some());
         comparison
     }
 
@@ -121,11 +138,21 @@ impl<'a> Side<'a> {
     /// The positions of the objects that come from a render or a file which gives none on the other side.
     fn objects_unseen_by(&self, other: &Side<'_>) -> HashSet<usize> {
         let unrendered = HashSet::<_>::from_iter(other.manifests.unrendered().map(|it| other.key(&it.render)));
-        let renders = self.manifests.renders.iter().filter(|(render, _)| unrendered.contains(&self.key(render)));
         let skipped =
             other.manifests.skipped.iter().filter(|it| matches!(it.reason, Reason::Template | Reason::Encrypted));
         let unread = skipped.map(|it| &it.path).chain(other.manifests.problems.iter().map(|it| &it.source));
         let unread = HashSet::<_>::from_iter(unread.map(|file| (other.place_of)(file)));
+        let rendered = other.rendered();
+        // The test values of a chart that can't be rendered at all are not even tried.
+        let is_of_an_unrendered_chart = |key: &(String, Option<&str>)| {
+            let chart = Path::new(&key.0).ancestors().nth(2).map(|chart| chart.display().to_string());
+            !rendered.contains(key)
+                && chart.is_some_and(|chart| unrendered.contains(&(chart.clone(), None)) || unread.contains(&chart))
+        };
+        let is_unseen = |key: (String, Option<&str>)| {
+            unrendered.contains(&key) || unread.contains(&key.0) || is_of_an_unrendered_chart(&key)
+        };
+        let renders = self.manifests.renders.iter().filter(|(render, _)| is_unseen(self.key(render)));
         let is_in_one =
             |it: &Manifest| !unread.is_empty() && it.via.is_none() && unread.contains(&(self.place_of)(&it.file));
         let in_files = self.manifests.objects.iter().enumerate().filter(|(_, it)| is_in_one(it));

@@ -11,6 +11,7 @@ use crate::{
         reading::{foreign, json},
         rendering::gitops,
     },
+    kinds::Kind,
     labels::placeholders,
 };
 
@@ -67,6 +68,46 @@ pub fn sort_out(changed: &[Changed<'_>], old_side: &Side<'_>) -> (Vec<Unjudged>,
     (unjudged, others)
 }
 
+pub fn has_a_changed_selector(changed: &[Changed<'_>]) -> bool {
+    changed.iter().any(|sides| {
+        let [before, after] = sides.map(|side| {
+            let mut fields = side.map(selection_fields).unwrap_or_default();
+            fields.retain(|path, _| path.ends_with("elector"));
+            fields
+        });
+        before != after
+    })
+}
+
+/// Peers elsewhere may select it by its labels, for pods that are in no file.
+pub fn has_a_relabelled_namespace(changed: &[Changed<'_>]) -> bool {
+    let labels = |object: &Manifest| content(object)["metadata"]["labels"].take();
+    let kept = changed.iter().filter_map(|[old, new]| old.zip(*new));
+    kept.filter(|(old, _)| old.kind == Some(Kind::Namespace)).any(|(old, new)| labels(old) != labels(new))
+}
+
+/// The Applications that now ask for another revision. Both sides render the files at hand, whichever is asked for.
+pub fn with_another_revision(old: &Side<'_>, new: &Side<'_>) -> Vec<Unjudged> {
+    let revisions = |side: &Side<'_>| -> BTreeMap<_, _> {
+        let applications = side.manifests.objects.iter().enumerate().filter(|(_, it)| gitops::is_a_deployer(it));
+        let with_their_revisions = applications.map(|(position, it)| {
+            let spec = content(it)["spec"].take();
+            let sources = spec["sources"].as_array().into_iter().flatten().chain([&spec["source"]]);
+            let from_git = sources.filter(|source| source["chart"].is_null());
+            let revisions = Vec::from_iter(from_git.map(|source| source["targetRevision"].clone()));
+            (((side.place_of)(&it.file), it.id.clone()), (position, revisions))
+        });
+        with_their_revisions.collect()
+    };
+    let (before, advice) = (revisions(old), "Compare the two revisions, with `ringfence diff --base`.");
+    let changed =
+        revisions(new).into_iter().filter(|(key, (_, now))| before.get(key).is_some_and(|(_, was)| was != now));
+    let objects = changed.map(|(_, (position, _))| &new.manifests.objects[position]);
+    objects
+        .map(|it| Unjudged::object(it, "its targetRevision changes, and only the files at hand are rendered", advice))
+        .collect()
+}
+
 /// The object, less what a chart may make up anew each time that it is rendered: passwords and certificates.
 fn content(object: &Manifest) -> Value {
     let mut value = json::to_value(&object.json).unwrap_or_default();
@@ -100,7 +141,8 @@ fn collect(key: &str, path: String, value: &Value, is_in_a_template: bool, found
     let is_in_a_template = is_in_a_template || key == "template" || key.ends_with("Template");
     match value {
         Value::Null => {}
-        _ if foreign::is_about_other_objects(key) => {}
+        // Flux picks a layer of an image with this.
+        _ if foreign::is_about_other_objects(key) || key == "layerSelector" => {}
         _ if is_a_selector || (is_in_a_template && ["labels", "ports"].contains(&key)) => {
             found.insert(path, value.clone());
         }

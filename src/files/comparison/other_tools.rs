@@ -30,7 +30,9 @@ pub enum Tool {
     Pkl,
     Dhall,
     Terraform,
+    Nix,
     Fleet,
+    Flux,
     #[strum(serialize = "Argo CD")]
     ArgoCd,
 }
@@ -50,6 +52,12 @@ pub fn tool_of(file: &Path) -> Option<Tool> {
     let name = file.file_name()?.to_string_lossy();
     let is_a_helmfile = name.starts_with("helmfile") || folder_of(file).ends_with("helmfile.d");
     let deploys = |text: String| ["\"helm_release\"", "\"kubernetes_", "\"kubectl_"].iter().any(|it| text.contains(it));
+    // Most flakes only install tools.
+    let makes_objects =
+        |text: String| ["matchLabels", "nixidy", "kubenix", "HelmChart"].iter().any(|it| text.contains(it));
+    if name == ".sourceignore" {
+        return Some(Tool::Flux);
+    }
     match &*file.extension()?.to_string_lossy() {
         _ if is_documentation(file) => None,
         "gotmpl" => Some(Tool::Helmfile),
@@ -61,6 +69,7 @@ pub fn tool_of(file: &Path) -> Option<Tool> {
         "k" => Some(Tool::Kcl),
         // Python gives its binary pickles the same ending.
         "pkl" if contents::text_of(file).is_some() => Some(Tool::Pkl),
+        "nix" if contents::text_of(file).is_some_and(makes_objects) => Some(Tool::Nix),
         "dhall" => Some(Tool::Dhall),
         "tf" if contents::text_of(file).is_some_and(deploys) => Some(Tool::Terraform),
         _ => None,
@@ -136,6 +145,22 @@ impl NamedPaths {
         let matches =
             |patterns: &[WildMatch], path: &Path| patterns.iter().any(|it| it.matches(&path.to_string_lossy()));
         matches(&self.endings, file) || file.ancestors().any(|path| matches(&self.anchored, path))
+    }
+
+    /// Whether they name this very path.
+    pub fn has(&self, path: &Path) -> bool {
+        self.anchored.iter().any(|it| it.matches(&path.to_string_lossy()))
+    }
+
+    /// The data that the Jsonnet among these files imports.
+    pub fn by_jsonnet(files: &[PathBuf]) -> Self {
+        let mut named = Self::default();
+        for writer in files.iter().filter(|file| has_extension(file, &["jsonnet", "libsonnet"])) {
+            let text = contents::text_of(writer).unwrap_or_default();
+            let imported = text.split("import").skip(1).filter_map(|rest| rest.split(['"', '\'']).nth(1));
+            named.add(imported.filter(|path| is_yaml_or_json(Path::new(path))), writer);
+        }
+        named
     }
 
     /// Those that the helmfiles among these files name, themselves or through the files that they name.

@@ -26,10 +26,11 @@ use crate::{
 const WITH_VALUES: &str = "Name its chart, and pass it with `--values`.";
 
 /// A file on the side that has it, which is the new one unless it was removed.
-struct ChangedFile<'a> {
-    path: &'a Path,
+pub struct ChangedFile<'a> {
+    pub path: &'a Path,
     /// What it was before, if it was only altered.
-    earlier: Option<&'a Path>,
+    pub earlier: Option<&'a Path>,
+    is_removed: bool,
 }
 
 /// What one side has made of its files. All its paths are real ones.
@@ -41,9 +42,10 @@ struct Reading<'s, 'a> {
     /// What was not rendered, with the paths that it names.
     unrendered: Vec<(&'a NotJudged, NamedPaths)>,
     named_by_helmfiles: NamedPaths,
+    imported_by_jsonnet: NamedPaths,
 }
 
-pub fn changed_files(old: &Side<'_>, new: &Side<'_>) -> Vec<Unjudged> {
+pub fn changed_files<'a>(old: &Side<'a>, new: &Side<'a>) -> Vec<ChangedFile<'a>> {
     let mut by_place = BTreeMap::<String, [Option<&Path>; 2]>::new();
     for (number, side) in [old, new].into_iter().enumerate() {
         for file in side.manifests.all_files.iter().filter(|file| !other_tools::is_documentation(file)) {
@@ -51,14 +53,20 @@ pub fn changed_files(old: &Side<'_>, new: &Side<'_>) -> Vec<Unjudged> {
         }
     }
     by_place.retain(|_, [old, new]| old.zip(*new).is_none_or(|(old, new)| differs(old, new)));
-    if by_place.is_empty() {
+    let files = by_place.into_values().filter_map(|[old, new]| {
+        Some(ChangedFile { path: new.or(old)?, earlier: new.and(old), is_removed: new.is_none() })
+    });
+    files.collect()
+}
+
+pub fn unjudged_among(files: &[ChangedFile<'_>], old: &Side<'_>, new: &Side<'_>) -> Vec<Unjudged> {
+    if files.is_empty() {
         return Vec::new();
     }
     let (before, after) = (Reading::of(old, new), Reading::of(new, old));
-    let found = by_place.into_values().flat_map(|sides| match sides {
-        [earlier, Some(path)] => after.unjudged(&ChangedFile { path, earlier }, &before),
-        [Some(path), None] => before.unjudged(&ChangedFile { path, earlier: None }, &after),
-        [None, None] => Vec::new(),
+    let found = files.iter().flat_map(|file| {
+        let (side, other) = if file.is_removed { (&before, &after) } else { (&after, &before) };
+        side.unjudged(file, other).into_iter().chain(side.flux_kustomizations_left_by(file, other))
     });
     folded(found.map(|it| old.show(it)))
 }
@@ -121,6 +129,7 @@ impl<'s, 'a> Reading<'s, 'a> {
             kinds_by_file,
             skipped: side.manifests.skipped.iter().map(|it| (&*it.path, it.reason)).collect(),
             unrendered: unrendered.map(with_its_paths).collect(),
+            imported_by_jsonnet: NamedPaths::by_jsonnet(&side.manifests.all_files),
             named_by_helmfiles: NamedPaths::by_helmfiles(&side.manifests.all_files),
         }
     }
@@ -139,7 +148,8 @@ impl<'s, 'a> Reading<'s, 'a> {
         // A chart gives other objects with other values, so it is not enough that something has rendered it.
         let is_seen_as_deployed = chart.is_none() && self.has_read(&whole);
         let is_its_input = |(it, named): &&(&NotJudged, NamedPaths)| {
-            it.inputs.iter().any(|input| whole.starts_with(input)) || (!is_seen_as_deployed && named.cover(&whole))
+            let is_named = !is_seen_as_deployed && !is_a_flux_kustomization(it) && named.cover(&whole);
+            is_named || it.inputs.iter().any(|input| whole.starts_with(input))
         };
         let readers =
             Vec::from_iter(self.unrendered.iter().filter(is_its_input).map(|(it, _)| Unjudged::unrendered(it)));
@@ -147,11 +157,32 @@ impl<'s, 'a> Reading<'s, 'a> {
             return readers;
         }
         let by_helmfile = self.named_by_helmfiles.cover(&whole).then_some(Tool::Helmfile);
-        Vec::from_iter(match (by_helmfile.or(other_tools::tool_of(file.path)), chart) {
+        let by_jsonnet = self.imported_by_jsonnet.cover(&whole).then_some(Tool::Jsonnet);
+        Vec::from_iter(match (by_helmfile.or(by_jsonnet).or(other_tools::tool_of(file.path)), chart) {
             (Some(tool), _) => Some(Unjudged::read_by(tool, &name)),
             (None, Some(chart)) => self.in_a_chart(file, chart, other),
             (None, None) => self.outside_any_chart(file.path, &name),
         })
+    }
+
+    /// A Flux Kustomization's files are judged as they are. That does not show which of them it applies, and that
+    /// changes if objects move out of its path, or if the path gains or loses a kustomization.
+    fn flux_kustomizations_left_by(&self, file: &ChangedFile<'_>, other: &Reading<'_, '_>) -> Vec<Unjudged> {
+        let (whole, name) = (real(file.path), paths::name(file.path));
+        let judged =
+            self.side.manifests.objects.iter().filter(|it| file.is_removed && *it.file == *name && it.kind.is_some());
+        let moved = judged.flat_map(|was| other.side.manifests.objects.iter().filter(|it| it.json == was.json));
+        let new_places = Vec::from_iter(moved.map(|it| real(Path::new(&*it.file))));
+        let is_left = |it: &NotJudged, named: &NamedPaths| {
+            let now =
+                Vec::from_iter(other.unrendered.iter().filter(|(now, _)| now.render.deployer == it.render.deployer));
+            let is_outside = |place: &PathBuf| now.iter().all(|(_, named)| !named.cover(place));
+            let is_at_its_top =
+                file.earlier.is_none() && kustomization::has_the_name_of_one(file.path) && named.has(folder_of(&whole));
+            is_at_its_top || (named.cover(&whole) && !new_places.is_empty() && new_places.iter().all(is_outside))
+        };
+        let left = self.unrendered.iter().filter(|(it, named)| is_a_flux_kustomization(it) && is_left(it, named));
+        left.map(|(it, _)| Unjudged::unrendered(it)).collect()
     }
 
     fn outside_any_chart(&self, file: &Path, name: &str) -> Option<Unjudged> {
@@ -210,6 +241,10 @@ impl<'s, 'a> Reading<'s, 'a> {
         // What a helper defines is rendered through other templates.
         is_yaml_or_json(file.path).then(|| if kind.starts_with(['{', '$']) { "object" } else { kind }.into())
     }
+}
+
+fn is_a_flux_kustomization(it: &NotJudged) -> bool {
+    it.deployer.as_ref().is_some_and(|deployer| deployer.id.kind == "Kustomization")
 }
 
 fn unused_values(name: &str) -> Unjudged {

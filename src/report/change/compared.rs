@@ -23,6 +23,8 @@ pub struct Compared {
     /// The old files and renders that can't be read, and whose new side was judged by itself.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub unreadable_before: Vec<String>,
+    /// Labels or selectors have changed that may matter to what was not rendered, or under other values.
+    pub may_reach_further: bool,
     /// Only files show whether an object of an unknown kind has changed.
     #[serde(skip)]
     is_live: bool,
@@ -30,8 +32,15 @@ pub struct Compared {
 
 impl Compared {
     pub fn with_files(title: &str, new: &Manifests) -> Self {
-        let (left_out, unreadable_before) = Default::default();
-        Self { with: title.into(), coverage: Coverage::of(new), left_out, unreadable_before, is_live: false }
+        let (left_out, unreadable_before, may_reach_further, is_live) = Default::default();
+        Self {
+            with: title.into(),
+            coverage: Coverage::of(new),
+            left_out,
+            unreadable_before,
+            may_reach_further,
+            is_live,
+        }
     }
 
     pub fn with_the_cluster(new: &Manifests) -> Self {
@@ -40,7 +49,7 @@ impl Compared {
 
     /// Whether all that has changed was compared.
     pub(super) fn is_everything(&self) -> bool {
-        self.left_out.is_empty() && self.unreadable_before.is_empty()
+        self.left_out.is_empty() && self.unreadable_before.is_empty() && !self.may_reach_further
     }
 
     pub(in crate::report) fn sentences(&self) -> String {
@@ -53,6 +62,9 @@ impl Compared {
         if !self.unreadable_before.is_empty() {
             let sources = listing(&self.unreadable_before);
             text += &format!(" Could not read {sources}, so that part was judged only as it is now.");
+        }
+        if self.may_reach_further {
+            text += " The change may also bear on objects that are not in these files, or that other values render.";
         }
         text
     }

@@ -109,6 +109,12 @@ fn values(
         let value = if value.starts_with('{') { value } else { value.replace("\\,", ",").replace(',', "\\,") };
         values.extend(text(&parameter["name"]).map(|name| Values::Set(format!("{flag}={name}={value}"))));
     }
+    for (name, path) in items(&helm["fileParameters"]).iter().filter_map(|it| text(&it["name"]).zip(text(&it["path"])))
+    {
+        let file = folders.and_then(|[top, chart]| checkout::inside(top, chart, &path));
+        let file = file.ok_or_else(|| format!("its file parameter {path} is not in this repository"))?;
+        values.push(Values::Set(format!("--set-file={name}={}", file.display())));
+    }
     Ok(values)
 }
 

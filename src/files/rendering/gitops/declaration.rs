@@ -44,10 +44,7 @@ pub fn of(deployer: &Deployer<'_>) -> Declaration {
     let mut parts = Value::from(parts);
     parts.sort_all_objects();
     let mut named_paths = Vec::new();
-    // A Flux Kustomization's folder is judged as it is, so a change there is seen.
-    if manifest.id.kind != "Kustomization" {
-        collect_paths(spec, false, &mut named_paths);
-    }
+    collect_paths(spec, false, &mut named_paths);
     Declaration {
         namespace: manifest.namespace.clone(),
         id: manifest.id.clone(),

@@ -1,0 +1,60 @@
+//! Finds the changed selectors that match nothing in the files, and whose effect therefore can't be shown.
+
+use super::Change;
+use crate::{
+    engine::Engine,
+    index::Index,
+    model::{ObjectId, Selecting, View},
+    selection::Selection,
+};
+
+/// An object with a selector that is added, edited or removed, and that matches nothing.
+pub struct Unmatched {
+    pub namespace: Box<str>,
+    pub id: ObjectId,
+    /// Its own selector is edited, and matches nothing before or after. Otherwise, it may be one of its peers.
+    pub is_edited: bool,
+}
+
+impl Change<'_> {
+    pub(super) fn unmatched(&self) -> Vec<Unmatched> {
+        let mut found = Vec::new();
+        for namespace in &self.namespaces {
+            for (index, other) in [(&self.after, &self.before), (&self.before, &self.after)] {
+                let (view, other_view) = (index.view(namespace), other.view(namespace));
+                for object in view.all_selecting() {
+                    let twin = other_view.selecting(object.kind, &object.name);
+                    let has_another_selector = twin.is_none_or(|twin| twin.selector != object.selector);
+                    let is_unmatched = has_another_selector && self.matches_nothing(index, namespace, object);
+                    if is_unmatched || self.has_a_new_peer_with_no_match(index, namespace, object, twin) {
+                        let is_edited =
+                            is_unmatched && twin.is_some_and(|it| self.matches_nothing(other, namespace, it));
+                        found.push(Unmatched { namespace: namespace.clone(), id: object.id().into_owned(), is_edited });
+                    }
+                }
+            }
+        }
+        found
+    }
+
+    fn matches_nothing(&self, index: &Index, namespace: &str, object: &Selecting) -> bool {
+        let engine = Engine::new(self.config, index);
+        !object.selector.is_missing()
+            && engine.with_context(namespace, |it| Selection::whole(object, it).selected.is_empty())
+    }
+
+    fn has_a_new_peer_with_no_match(
+        &self,
+        index: &Index,
+        namespace: &str,
+        object: &Selecting,
+        twin: Option<&Selecting>,
+    ) -> bool {
+        let others = twin.and_then(Selecting::as_policy).map_or(&[][..], |policy| &policy.peers);
+        Engine::new(self.config, index).with_context(namespace, |context| {
+            let selection = Selection::unexamined(object, context);
+            let mut new = selection.peers().iter().filter(|peer| !others.contains(peer));
+            new.any(|peer| selection.selected_among(peer, &peer.pods).next().is_none())
+        })
+    }
+}
