@@ -19,7 +19,7 @@ use crate::{
     files::{Manifest, Manifests},
     index::{Index, Reduced},
     kinds::Kind,
-    model::{ObjectId, Selectable, Selecting, View},
+    model::{ObjectId, Selectable, Selecting},
     report::{
         Explanation, Facts, Format, NodeExplanation, Places, PodExplanation, Report, ReportedFinding,
         SelectorExplanation, Target, WorkloadExplanation,
@@ -145,7 +145,7 @@ fn explain(source: &Source, engine: Engine<'_>) -> Result<(Explanation, Subjects
         }
         Reduced::Workload(workload) => {
             let workload = view.workload(kind, name).unwrap_or(workload);
-            let pods = (&view as &dyn View).pods_of(workload).map(Selectable::Pods);
+            let pods = view.pods_of(workload).map(Selectable::Pods);
             let selecting =
                 engine.selecting_any(namespace, &Vec::from_iter(Selectable::templates_of(workload).chain(pods)));
             let mut subjects = ids(&Vec::from_iter(selecting.iter().map(|it| (it.namespace.clone(), it.object))));

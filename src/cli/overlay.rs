@@ -19,7 +19,7 @@ use crate::{
     files::{Manifest, Manifests, Origin, Unjudged},
     index::{Index, Reduced},
     kinds::{Kind, Purpose},
-    model::{ObjectId, Ownership, Release, Selecting, View},
+    model::{ObjectId, Ownership, Release, Selecting},
     report::{Facts, Report, Target},
     text,
 };

@@ -125,6 +125,10 @@ impl Config {
             && self.is_exempt(namespace)
     }
 
+    pub fn repairs_any_service(&self) -> bool {
+        self.owners.iter().any(|entry| entry.selector() == Some(SelectorPolicy::Repair))
+    }
+
     pub fn is_exempt(&self, namespace: &str) -> bool {
         self.own_namespace.as_deref() == Some(namespace)
             || match &self.exempt_namespaces {

@@ -122,18 +122,6 @@ impl<'o> PodTemplateRef<'o> {
         placement::terms(&self.prefix, self.constraints.unwrap_or_default(), self.affinity)
     }
 
-    /// Whether both have the same ports and placement terms. Most updates leave the text as it was, which is quick to
-    /// see.
-    pub fn is_placed_and_reached_like(&self, other: &Self) -> bool {
-        let text = |raw: Option<&'o RawValue>| raw.map(RawValue::get);
-        let constraints = |it: &Self| it.constraints.into_iter().flatten().map(|raw| raw.get());
-        let same_containers = text(self.containers) == text(other.containers)
-            && text(self.init_containers) == text(other.init_containers);
-        let same_terms = text(self.affinity) == text(other.affinity) && constraints(self).eq(constraints(other));
-        (same_containers || self.ports() == other.ports())
-            && (same_terms || self.placement_terms() == other.placement_terms())
-    }
-
     pub fn labels_target(&self) -> PatchTarget {
         PatchTarget::in_metadata(&self.prefix, "labels", self.metadata.map(|metadata| metadata.labels.as_ref()))
     }

@@ -2,15 +2,14 @@
 
 use std::{cell::LazyCell, collections::HashSet};
 
-use super::{Judged, Outcome, by_label::ByLabel, levels::Leniency, newcomer::Newcomer};
+use super::{IncomingObject, Judged, Outcome, by_label::ByLabel, levels::Leniency};
 use crate::{
     decode::TargetPort,
+    index::Reduced,
+    kinds::Purpose,
     labels::{LabelSet, Selector, keys},
     model::{ObjectId, PodGroup, Selectable, Selecting},
-    rules::{
-        Finding,
-        checks::{self, OnArrival},
-    },
+    rules::{Finding, checks, only_new},
     selection::{Context, Exemption, Gap, Limits, Relation, Selection},
 };
 
@@ -19,42 +18,24 @@ const MOST_SHARES: usize = 10;
 /// An owner's pods that lack a Service's port are judged until it has this many groups of pods behind that Service.
 const GROUPS_JUDGED_FOR_PORTS: usize = 8;
 
-/// A selector that the write bears on.
-struct Concerned<'a> {
-    subject: &'a Selecting,
-    /// It matched the workload before this UPDATE, and will not after. Otherwise it matches the newcomer, or nearly.
-    loses_its_match: bool,
-    /// The same goes for one of its peers.
-    loses_a_peer: bool,
-}
-
-/// Adds the findings that the newcomer causes or adds to.
-pub fn judge(newcomer: &Newcomer, context: Context<'_>, outcome: &mut Outcome) {
-    let mut gaps = Vec::new();
-    let all_concerned = concerned(newcomer, context, &mut gaps);
-    if all_concerned.is_empty() {
-        return outcome.record_gaps(&gaps);
+/// Adds the new findings on those selectors. `context` has the namespace before and after the write.
+pub fn judge(incoming: &IncomingObject, context: Context<'_>, outcome: &mut Outcome) {
+    let Some(before) = context.before_the_change() else { return };
+    let (mut gaps, most) = (Vec::new(), context.limits.selectors);
+    let mut concerned = concerned(incoming, before, most.saturating_add(1));
+    if concerned.len() > most {
+        concerned.truncate(most);
+        gaps.push(Gap::TooManySelectors(most));
     }
-
-    let matches = context.limits.matches / all_concerned.len().clamp(1, MOST_SHARES);
-    let before = Context { limits: Limits { matches, ..context.limits }, ..context };
-    let view_after = newcomer.included_in(context.view);
-    for concerned in all_concerned.into_iter().take_while(|_| !context.view.is_spent()) {
-        let Ok(mut after) = Selection::for_judging(concerned.subject, Context { view: &view_after, ..before }) else {
-            continue;
-        };
-        if after.is_partial && !gaps.contains(&Gap::TooManyMatches(matches)) {
-            gaps.push(Gap::TooManyMatches(matches));
+    concerned.sort_by_key(|subject| (&subject.name, subject.kind));
+    let limits = Limits { matches: context.limits.matches / concerned.len().clamp(1, MOST_SHARES), ..context.limits };
+    for subject in concerned {
+        let Ok(after) = Selection::for_judging(subject, Context { limits, ..context }) else { continue };
+        if after.is_partial && !gaps.contains(&Gap::TooManyMatches(limits.matches)) {
+            gaps.push(Gap::TooManyMatches(limits.matches));
         }
-        if concerned.loses_its_match {
-            let misses = |pods: &Selectable<'_>| concerned.subject.selector.misses(pods.labels()).len();
-            after.lost = newcomer.selectables().into_iter().min_by_key(misses).map(|nearest| after.relate(nearest));
-            let rolled_away = newcomer.rolled_away(context.view).into_iter().map(Selectable::Pods);
-            after.taken = after.relate_all(rolled_away.filter(|pods| pods.is_selected_by(&concerned.subject.selector)));
-        }
-        after.earlier = (concerned.loses_its_match || concerned.loses_a_peer).then_some(context.view);
         outcome.ask_for_ports(&after);
-        for finding in caused(&after, newcomer, before) {
+        for finding in new_findings(&after) {
             // Two budgets that overlap are one fault, which the writer needs to hear of once.
             let is_told =
                 |told: &Judged| told.finding.rule == finding.rule && told.finding.involves(finding.subject.borrowed());
@@ -66,41 +47,44 @@ pub fn judge(newcomer: &Newcomer, context: Context<'_>, outcome: &mut Outcome) {
     outcome.record_gaps(&gaps);
 }
 
-/// The selectors that match the newcomer, were meant to, or did before. They are sorted by name.
-fn concerned<'a>(newcomer: &Newcomer, context: Context<'a>, gaps: &mut Vec<Gap>) -> Vec<Concerned<'a>> {
-    let (arriving, leaving) = (newcomer.selectables(), newcomer.old_selectables());
+fn new_findings(after: &Selection<'_>) -> Vec<Finding> {
+    let findings = checks::run_all(after);
+    // Past the limit on matches, a finding that has grown can't be told from one that has not.
+    let is_comparable = |finding: &Finding| !after.is_partial || finding.involved.is_empty();
+    let before = after.context.before_the_change().filter(|_| findings.iter().any(is_comparable));
+    let before = before.and_then(|context| Selection::for_judging(after.subject, context).ok());
+    let earlier = before.as_ref().map(checks::run_all).unwrap_or_default();
+    only_new(findings, &earlier, |later, earlier| is_comparable(later) && later.repeats(earlier))
+}
+
+/// The objects whose selectors match the incoming object, were meant to, or did before.
+fn concerned<'a>(incoming: &IncomingObject, context: Context<'a>, most: usize) -> Vec<&'a Selecting> {
+    let (arriving, leaving) =
+        (incoming.new.selectables(), incoming.old.as_ref().map(Reduced::selectables).unwrap_or_default());
     let absent: Vec<_> = arriving.iter().map(|pods| pods.absent_labels()).collect();
     let sets = arriving.iter().chain(&leaving).map(|pods| pods.labels()).chain(&absent);
     let labels: Vec<_> = sets.flat_map(LabelSet::iter).collect();
-
     // Most writes concern no selector at all.
     let arriving_by_label = LazyCell::new(|| ByLabel::new(&arriving, &absent));
     let leaving_by_label = LazyCell::new(|| ByLabel::new(&leaving, &[]));
-
     let is_lost = |selector: &Selector| !leaving.is_empty() && loses(selector, &leaving_by_label, &arriving_by_label);
+
     let with_peers =
         (!leaving.is_empty()).then(|| context.view.policies_with_a_peer_within(&labels)).into_iter().flatten();
     let candidates =
         context.view.selecting_within(&labels).chain(context.view.autoscalers_over(&labels)).chain(with_peers);
-    let mut seen = HashSet::new();
-    let mut candidates = candidates.filter(|subject| newcomer.is_visible_to(subject.purpose())).filter_map(|subject| {
-        let loses_its_match = is_lost(&subject.selector);
-        let loses_a_peer =
-            subject.as_policy().is_some_and(|policy| policy.peers.iter().any(|peer| is_lost(&peer.pods)));
-        let gains_a_match = gains(subject, context.view.selector_of(subject), &arriving_by_label)
-            && checks::ALL.iter().any(|check| matches!(check.on_arrival(subject.purpose()), OnArrival::IfNewOr(_)));
-        let is_judged = (loses_its_match || loses_a_peer || gains_a_match)
+    let (mut seen, is_a_service) = (HashSet::new(), matches!(incoming.new, Reduced::Selecting(_)));
+    let is_concerned = |subject: &&'a Selecting| {
+        let loses_a_peer = || subject.as_policy().is_some_and(|it| it.peers.iter().any(|peer| is_lost(&peer.pods)));
+        is_a_service == (subject.purpose() == Purpose::ScrapeServices)
+            && (is_lost(&subject.selector)
+                || loses_a_peer()
+                || gains(subject, context.view.selector_of(subject), &arriving_by_label))
             && seen.insert(subject.id())
             && Exemption::of(subject, context).is_none()
-            && !matches!(newcomer, Newcomer::Pod(pod) if is_more_of_the_same(subject, pod, context));
-        is_judged.then_some(Concerned { subject, loses_its_match, loses_a_peer })
-    });
-    let mut concerned: Vec<_> = candidates.by_ref().take(context.limits.selectors).collect();
-    if candidates.next().is_some() {
-        gaps.push(Gap::TooManySelectors(context.limits.selectors));
-    }
-    concerned.sort_by_key(|concerned| (&concerned.subject.name, concerned.subject.kind));
-    concerned
+            && !matches!(&incoming.new, Reduced::Pod(pod) if is_more_of_the_same(subject, pod, context))
+    };
+    candidates.filter(is_concerned).take(most).collect()
 }
 
 /// Whether a selector matches one of the arriving templates, or would with labels that someone had reason to expect.
@@ -146,21 +130,4 @@ fn selects_siblings(subject: &Selecting, pod: Selectable<'_>, enough: usize, con
         }
     }
     false
-}
-
-/// The findings on a selection that were not there before the newcomer, or that it makes worse.
-fn caused<'a>(after: &Selection<'a>, newcomer: &'a Newcomer, before: Context<'_>) -> Vec<Finding> {
-    let mut findings = Vec::new();
-    for check in checks::ALL {
-        let was_there = || Selection::for_judging(after.subject, before).is_ok_and(|it| check.run(&it).is_some());
-        let finding = match check.on_arrival(after.subject.purpose()) {
-            OnArrival::IfNewOr(adds_to) => check.run(after).filter(|finding| {
-                after.relate_all(newcomer.selectables()).iter().any(|arrived| adds_to(finding, arrived)) || !was_there()
-            }),
-            OnArrival::IfMatchIsLost if after.earlier.is_some() => check.run(after),
-            OnArrival::IfMatchIsLost | OnArrival::Never => None,
-        };
-        findings.extend(finding);
-    }
-    findings
 }

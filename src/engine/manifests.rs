@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::{Engine, Outcome, with_one_selector, write};
 use crate::{
-    config::{Config, SelectorPolicy},
+    config::Config,
     decode::Object,
     files::{Manifest, Origin},
     index::{Index, Reads, Reduced, Topic},
     kinds::{Kind, Role},
-    model::{Foreign, Selecting, View, Workload},
+    model::{Foreign, Selecting, Workload},
     rules::{Write, checks},
 };
 
@@ -99,7 +99,7 @@ impl<'a> Creation<'a> {
     /// Stores these manifests as the webhook would leave them, repairs and all, and judges none.
     pub fn store_edited(&mut self, positions: &[usize]) -> serde_json::Result<()> {
         self.store(positions, &mut Outcomes::new())?;
-        let repairs = self.config.owners.iter().any(|entry| entry.selector() == Some(SelectorPolicy::Repair));
+        let repairs = self.config.repairs_any_service();
         for (kind, position) in
             self.by_kind(positions).into_iter().filter(|(kind, _)| repairs && *kind == Kind::Service)
         {
@@ -160,7 +160,7 @@ impl<'a> Creation<'a> {
 
     /// Gives a Canary the templates of the copy that Flagger will make, unless that copy is there already.
     fn stand_in_for_the_primary(&self, canary: &mut Workload, namespace: &str) {
-        let view: &dyn View = &self.index.view(namespace);
+        let view = self.index.view(namespace);
         if let Some(target) = view.target_of(canary)
             && view.workload(target.kind, &format!("{}-primary", target.name)).is_none()
         {
@@ -177,7 +177,7 @@ impl<'a> Creation<'a> {
     }
 
     fn engine(&self) -> Engine<'_> {
-        Engine::new(self.config, self.index).noting(&self.reads)
+        Engine::new(self.config, self.index).recording(&self.reads)
     }
 
     fn edit(&self, kind: Kind, namespace: &str, object: &Object<'_>) -> Outcome {

@@ -1,17 +1,17 @@
 //! The one engine behind the webhook, `check`, `audit` and `explain`.
 //!
-//! [`judge_write`] judges one CREATE or UPDATE. An [`Engine`] judges what an index holds, and [`create_all`] fills one
+//! [`patch`] and then [`IncomingObject::judge`] review one CREATE or UPDATE. An [`Engine`] judges what an index holds, and [`create_all`] fills one
 //! from manifests as a cluster would. All of them run the same rules, and take each finding's action from [`levels`].
 
 mod arrival;
 mod by_label;
 mod change;
 mod dependents;
+mod incoming;
 mod inventory;
 pub mod levels;
 mod manifests;
 mod modes;
-mod newcomer;
 mod opt_outs;
 mod outcome;
 mod selecting;
@@ -22,24 +22,26 @@ mod write;
 
 use std::collections::HashMap;
 
+use crate::{
+    config::{Config, SelectorPolicy},
+    index::{Index, Reads},
+    kinds::{Kind, Role},
+    model::{Ignore, Involved, Mode, NamespaceSettings, ObjectId, Reference, Selecting, Workload},
+    rules::{Finding, edits, settings},
+    selection::{Audience, Context, Limits, Moment, Nearby, PodPorts, SharedMatch},
+};
+
 pub use self::{
     change::{Change, Effect, Excuse, Fate, Findings, Share, Shift, StoredJson, judge_pair},
     dependents::Dependent,
+    incoming::IncomingObject,
     inventory::{FinishedJobSet, Inventory, Listed},
     manifests::{Outcomes, create_all},
     opt_outs::OptOut,
     outcome::{Decision, Judged, Outcome},
     sets::judge_sets,
     tally::{Count, Tally},
-    write::{Phase, judge_write, patch_unjudged, recipient},
-};
-use crate::{
-    config::{Config, SelectorPolicy},
-    index::{Index, Reads},
-    kinds::{Kind, Role},
-    model::{Ignore, Involved, Mode, NamespaceSettings, ObjectId, Reference, Selecting, View, Workload},
-    rules::{Finding, edits, settings},
-    selection::{Audience, Context, Limits, Moment, Nearby, PodPorts, SharedMatch},
+    write::{Phase, patch, recipient},
 };
 
 /// Judges the objects in an index, exactly and with no limits. It needs none of their JSON.
@@ -47,6 +49,7 @@ use crate::{
 pub struct Engine<'a> {
     pub config: &'a Config,
     pub index: &'a Index,
+    before: Option<&'a Index>,
     audience: Audience,
     pod_ports: &'a PodPorts,
     wants_advice: bool,
@@ -57,7 +60,15 @@ impl<'a> Engine<'a> {
     /// For a command, whose index has the pods' ports.
     pub fn new(config: &'a Config, index: &'a Index) -> Self {
         static NONE_READ: PodPorts = PodPorts::new();
-        Self { config, index, audience: Audience::User, pod_ports: &NONE_READ, wants_advice: true, reads: None }
+        Self {
+            config,
+            index,
+            before: None,
+            audience: Audience::User,
+            pod_ports: &NONE_READ,
+            wants_advice: true,
+            reads: None,
+        }
     }
 
     /// For the server, whose findings tenants read, and which knows the ports of only these pods.
@@ -70,8 +81,13 @@ impl<'a> Engine<'a> {
         Self { wants_advice, ..self }
     }
 
-    /// Has all that the rules look up noted.
-    fn noting(self, reads: &'a Reads) -> Self {
+    /// For an index that a change has made from this one.
+    fn changed_from(self, before: &'a Index) -> Self {
+        Self { before: Some(before), ..self }
+    }
+
+    /// Records every index lookup.
+    fn recording(self, reads: &'a Reads) -> Self {
         Self { reads: Some(reads), ..self }
     }
 
@@ -169,13 +185,7 @@ impl<'a> Engine<'a> {
                 let mut outcome = Outcome { owner: Involved::owner_in(&workload.ownership), ..Outcome::default() };
                 let mut findings = workload::findings(workload, context);
                 findings.extend(edits::judge_stored_ttl(workload));
-                workload::add(
-                    findings,
-                    workload,
-                    || Reference::to(workload.kind, &workload.name),
-                    context,
-                    &mut outcome,
-                );
+                workload::add(findings, workload, &Reference::to(workload.kind, &workload.name), context, &mut outcome);
                 outcome
             };
             modes::apply(context, judge, edits::Mutation::default)
@@ -188,7 +198,7 @@ impl<'a> Engine<'a> {
 
     /// Lends out what a rule may know of one namespace.
     pub fn with_context<T>(self, namespace: &str, look: impl FnOnce(Context<'_>) -> T) -> T {
-        let view = self.index.view(namespace).noting(self.reads, namespace);
+        let view = self.index.view(namespace).recording(self.reads, namespace);
         // Where Namespaces are known, one that no object describes has no settings of its own.
         let no_settings = NamespaceSettings::default();
         let is_known = self.index.is_known(Kind::Namespace);
@@ -196,8 +206,9 @@ impl<'a> Engine<'a> {
             config: self.config,
             namespace,
             settings: view.settings().or(is_known.then_some(&no_settings)),
-            view: &view,
-            nearby: Nearby::Current(&view),
+            view,
+            before: self.before.map(|index| index.view(namespace)),
+            nearby: Nearby::Current(view),
             limits: Limits::NONE,
             moment: Moment::Settled,
             pod_ports: self.pod_ports,

@@ -114,6 +114,19 @@ impl Outcome {
         }
     }
 
+    /// Adds the second part of a review to its patch. `None` says that there was no time for that.
+    pub fn add_findings(&mut self, findings: Option<Self>) {
+        let Some(mut other) = findings else { return self.record_gaps(&[Gap::NoTime]) };
+        other.warnings.retain(|warning| !self.warnings.contains(warning));
+        self.warnings.extend(other.warnings);
+        self.findings.extend(other.findings);
+        self.ignored.extend(other.ignored);
+        self.caveats.extend(other.caveats);
+        self.unjudged = self.unjudged.take().or(other.unjudged);
+        self.decision_if_enforced = self.decision_if_enforced.or(other.decision_if_enforced);
+        self.is_silent |= other.is_silent;
+    }
+
     pub fn decision(&self) -> Decision {
         if self.denial().is_some() {
             Decision::Deny
@@ -164,9 +177,9 @@ impl Outcome {
         self.findings.iter().find(|judged| judged.is_denial())
     }
 
-    /// Whether it denies, repairs or sets a TTL. The webhook does none of these on the index's word alone.
+    /// Whether it repairs a Service or sets a TTL. The webhook does neither on the index's word alone.
     pub fn needs_confirming(&self, write: Write<'_>) -> bool {
-        self.denial().is_some() || self.sets_a_ttl(write) || (write.old.is_none() && self.has_patched(&edits::REPAIR))
+        self.sets_a_ttl(write) || (write.old.is_none() && self.has_patched(&edits::REPAIR))
     }
 
     /// Whether it gives a new object a TTL, as opposed to restoring one.

@@ -19,11 +19,11 @@ pub fn findings(workload: &Workload, context: Context<'_>) -> Vec<Finding> {
     findings
 }
 
-/// Adds findings on a workload to an outcome. `recipient` is called only if there are any.
+/// Adds findings on a workload to an outcome.
 pub fn add(
     findings: Vec<Finding>,
     workload: &Workload,
-    recipient: impl Fn() -> Reference,
+    recipient: &Reference,
     context: Context<'_>,
     outcome: &mut Outcome,
 ) {
@@ -32,7 +32,7 @@ pub fn add(
         let policy = context.config.selector_policy(context.namespace, workload.ownership.owner());
         if policy != SelectorPolicy::Allow || finding.field == Field::Metadata {
             let circumstances = Circumstances::of(&finding, ignore, policy, context.config);
-            outcome.add(Judged { finding, circumstances, recipient: recipient() }, ignore);
+            outcome.add(Judged { finding, circumstances, recipient: recipient.clone() }, ignore);
         }
     }
 }

@@ -1,15 +1,13 @@
-//! Judges one CREATE or UPDATE.
+//! Works out the patch for one CREATE or UPDATE.
 
-use super::{Judged, Outcome, arrival, levels::Circumstances, modes, newcomer::Newcomer, selecting, workload};
+use super::{IncomingObject, Judged, Outcome, levels::Circumstances, modes};
 use crate::{
-    decode::{Map, PodTemplateRef},
-    labels::keys,
     model::{Involved, ObjectId, Reference, Release},
     rules::{
         Write,
         edits::{self, Mutation},
     },
-    selection::{Context, Gap, Moment},
+    selection::Context,
 };
 
 /// Which of the API server's two calls this is.
@@ -28,61 +26,24 @@ impl Phase {
     }
 }
 
-/// All that Ringfence makes of one write, in the mode of its namespace.
-pub fn judge_write(phase: Phase, write: Write<'_>, context: Context<'_>) -> Outcome {
-    let context = if is_upgrade(write) { Context { moment: Moment::Upgrade, ..context } } else { context };
-    modes::apply(context, |context| enforce(phase, write, context), || restore(phase, write))
-}
-
-/// The same, less all that takes a look at selectors, for a review that has no time for those.
-pub fn patch_unjudged(phase: Phase, write: Write<'_>, context: Context<'_>) -> Outcome {
-    let patch = |context: Context<'_>| {
-        let mut outcome = if phase == Phase::Mutate { mutate(write, context) } else { Outcome::default() };
-        outcome.record_gaps(&[Gap::NoTime]);
+/// The first part of a review: its patch, and the object whose selectors are still to be judged, if there are any.
+pub fn patch(phase: Phase, write: Write<'_>, context: Context<'_>) -> (Outcome, Option<IncomingObject>) {
+    let mut incoming = None;
+    let enforce = |context: Context<'_>| {
+        let outcome = if phase == Phase::Mutate { mutate(write, context) } else { Outcome::default() };
+        // Pods and workloads are judged in either phase, so that they need only the one call that labels them.
+        if phase == Phase::Validate || !write.kind.is_selecting() {
+            incoming = IncomingObject::reduce(write, &outcome.edits, context);
+        }
         with_owner(outcome, write)
     };
-    modes::apply(context, patch, || restore(phase, write))
+    let restore = || if phase == Phase::Mutate { edits::restore(write) } else { Mutation::default() };
+    (modes::apply(context, enforce, restore), incoming)
 }
 
-fn restore(phase: Phase, write: Write<'_>) -> Mutation {
-    if phase == Phase::Mutate { edits::restore(write) } else { Mutation::default() }
-}
-
-/// Only the edits, for a caller that judges the selectors later.
+/// Only the edits, for a caller that judges the selectors itself.
 pub fn edit(write: Write<'_>, context: Context<'_>) -> Outcome {
     modes::apply(context, |context| with_owner(mutate(write, context), write), || edits::restore(write))
-}
-
-/// The outcome in `enforce` mode.
-fn enforce(phase: Phase, write: Write<'_>, context: Context<'_>) -> Outcome {
-    let mut outcome = match phase {
-        Phase::Mutate => mutate(write, context),
-        Phase::Validate if write.kind.is_selecting() => selecting::validate(write, context),
-        Phase::Validate => Outcome::default(),
-    };
-    // Pods and workloads are judged in either phase, so that they need only the one call that labels them.
-    let will_arrive = !write.kind.is_selecting() || (phase == Phase::Validate && outcome.denial().is_none());
-    if will_arrive && let Some(newcomer) = Newcomer::reduce(write, &outcome.edits, context) {
-        if let Newcomer::Workload { workload, .. } = &newcomer
-            && workload.has_something_to_judge()
-        {
-            let after = newcomer.included_in(context.view);
-            let findings = workload::findings(workload, Context { view: &after, ..context });
-            workload::add(findings, workload, || recipient(write), context, &mut outcome);
-        }
-        arrival::judge(&newcomer, context, &mut outcome);
-    }
-    with_owner(outcome, write)
-}
-
-/// Whether an UPDATE changes a chart or version label, on the object or on its pods.
-fn is_upgrade(write: Write<'_>) -> bool {
-    let Some(old) = write.old else { return false };
-    let differs = |new: &Map<'_>, old: &Map<'_>| {
-        new.iter().any(|(key, value)| keys::is_version(key) && old.get(key) != Some(value))
-    };
-    differs(write.object.labels(), old.labels())
-        || differs(write.template_labels(), PodTemplateRef::first_labels(write.kind, old))
 }
 
 fn with_owner(mut outcome: Outcome, write: Write<'_>) -> Outcome {

@@ -3,32 +3,38 @@
 mod crowds;
 mod namespace;
 mod objects;
+mod overlay;
 mod pods;
 mod postings;
 mod problem;
 mod reads;
+mod simulation;
 mod sorted;
 mod table;
 mod view;
-mod work_budget;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    sync::Arc,
+    sync::{Arc, LazyLock},
 };
 
 use self::namespace::Namespace;
-pub use self::{
-    problem::Problem,
-    reads::{Reads, Topic},
-    view::NamespaceView,
-    work_budget::WorkBudget,
-};
 use crate::{
     decode::{Edit, Object},
     kinds::{Kind, Purpose, Role},
-    model::{Foreign, NamespaceSettings, PodGroup, Selecting, Workload},
+    model::{Foreign, NamespaceSettings, PodGroup, Selectable, Selecting, Workload},
 };
+
+pub use self::{
+    overlay::Overlay,
+    problem::Problem,
+    reads::{Reads, Topic},
+    simulation::{Rollout, imagined_pods},
+    view::View,
+};
+
+/// The answer to a lookup, produced as it is read.
+pub type Found<'a, T> = Box<dyn Iterator<Item = T> + 'a>;
 
 /// An object as the index keeps it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -57,6 +63,16 @@ impl Reduced {
         }
     }
 
+    /// What a selector could match of it.
+    pub fn selectables(&self) -> Vec<Selectable<'_>> {
+        match self {
+            Self::Pod(group) => vec![Selectable::Pods(group)],
+            Self::Workload(workload) => Selectable::templates_of(workload).collect(),
+            Self::Selecting(object) => Vec::from_iter(Selectable::service(object)),
+            Self::Namespace(_) | Self::FinishedPod(_) => Vec::new(),
+        }
+    }
+
     /// Stands in for the API server, where an object has only a `generateName`.
     pub fn rename(&mut self, name: &str) {
         match self {
@@ -75,7 +91,7 @@ impl Reduced {
 #[derive(Clone, Debug, Default)]
 pub struct Index {
     namespaces: BTreeMap<Arc<str>, Arc<Namespace>>,
-    kinds: Kinds,
+    states: KindStates,
     /// The namespaces that have, or once had, a Prometheus. Each monitor asks for those, and they are few.
     with_a_prometheus: BTreeSet<Arc<str>>,
     /// The namespace given to manifests that name none, if there were any.
@@ -83,7 +99,7 @@ pub struct Index {
 }
 
 /// A kind that is not in it is known, and has never been listed.
-type Kinds = BTreeMap<Kind, KindState>;
+type KindStates = BTreeMap<Kind, KindState>;
 
 #[derive(Clone, Copy, Debug, Default)]
 struct KindState {
@@ -129,14 +145,17 @@ impl Index {
     }
 
     /// The objects of one namespace, less the kinds that are out of date.
-    pub fn view(&self, namespace: &str) -> NamespaceView<'_> {
-        NamespaceView::new(self, namespace, &self.kinds)
+    pub fn view(&self, namespace: &str) -> View<'_> {
+        static NOTHING: LazyLock<(Namespace, Overlay)> = LazyLock::new(Default::default);
+        let (empty, overlay) = &*NOTHING;
+        let (name, objects) = self.namespaces.get_key_value(namespace).map_or(("", empty), |(name, it)| (name, it));
+        View { index: self, name, objects, states: &self.states, overlay, reads: None }
     }
 
     /// A view that also shows the kinds that are out of date, as they were last seen.
-    pub fn last_known(&self, namespace: &str) -> NamespaceView<'_> {
-        static ALL_KNOWN: &Kinds = &Kinds::new();
-        NamespaceView::new(self, namespace, ALL_KNOWN)
+    pub fn last_known(&self, namespace: &str) -> View<'_> {
+        static ALL_KNOWN: &KindStates = &KindStates::new();
+        View { states: ALL_KNOWN, ..self.view(namespace) }
     }
 
     pub fn is_known(&self, kind: Kind) -> bool {
@@ -144,12 +163,12 @@ impl Index {
     }
 
     pub fn set_known(&mut self, kind: Kind, known: bool) {
-        self.kinds.entry(kind).or_default().unknown = !known;
+        self.states.entry(kind).or_default().unknown = !known;
     }
 
     /// Records that a kind was listed in one namespace only.
     pub fn set_partial(&mut self, kind: Kind) {
-        self.kinds.entry(kind).or_default().is_partial = true;
+        self.states.entry(kind).or_default().is_partial = true;
     }
 
     /// Records that some objects were put into this namespace for want of one of their own.
@@ -159,7 +178,7 @@ impl Index {
 
     /// Starts a list that replaces a kind's objects in place, so that they are never held twice.
     pub fn begin_list(&mut self, kind: Kind) {
-        let state = self.kinds.entry(kind).or_default();
+        let state = self.states.entry(kind).or_default();
         *state = KindState { unknown: true, is_partial: false, relist: state.relist.wrapping_add(1) };
     }
 
@@ -187,7 +206,7 @@ impl Index {
     }
 
     fn state(&self, kind: Kind) -> KindState {
-        self.kinds.get(&kind).copied().unwrap_or_default()
+        self.states.get(&kind).copied().unwrap_or_default()
     }
 
     fn drop_if_empty(&mut self, namespace: &str) {

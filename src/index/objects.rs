@@ -46,6 +46,10 @@ where
         self.relists[id] = relist;
     }
 
+    pub fn named(&self, kind: Kind, name: &str) -> Option<&T> {
+        self.table.find((kind, name)).map(|id| self.table.get(id))
+    }
+
     pub fn remove(&mut self, kind: Kind, name: &str) {
         if let Some(id) = self.table.find((kind, name)) {
             self.table.remove(id);

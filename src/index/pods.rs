@@ -4,14 +4,14 @@ use compact_str::CompactString;
 use hashbrown::HashMap;
 
 use super::{
-    crowds,
+    Found, crowds,
     postings::{Id, Term, hash},
     sorted::SortedSet,
     table::{Row, Table},
 };
 use crate::{
     labels::{LabelSet, placeholders},
-    model::{Found, Pod, PodGroup, PodShape, Selectable},
+    model::{Pod, PodGroup, PodShape, Selectable},
 };
 
 impl Row for PodGroup {

@@ -5,8 +5,10 @@ use std::hash::Hash;
 use hashbrown::HashTable;
 use triomphe::Arc;
 
-use super::postings::{Id, Postings, Term, hash};
-use crate::model::Found;
+use super::{
+    Found,
+    postings::{Id, Postings, Term, hash},
+};
 
 const IN_USE: &str = "a row's number is filed only while the row is there";
 

@@ -1,66 +1,91 @@
-//! Answers the rules' questions about one namespace from the index.
+//! What rules may ask about the objects of one namespace.
 
-use std::{cell::OnceCell, collections::BTreeSet};
+use std::collections::BTreeSet;
 
 use super::{
-    Index, Kinds, Reads, Reduced, Topic, WorkBudget, namespace::Namespace, pods::Pods, postings::Term, reads::Part,
+    Found, Index, KindStates, Overlay, Reduced,
+    namespace::Namespace,
+    pods::Pods,
+    postings::Term,
+    reads::{Part, Reads, Topic},
 };
 use crate::{
     kinds::{Kind, Purpose},
-    labels::LabelSet,
-    model::{Foreign, Found, NamespaceSettings, ObjectId, Ownership, PodGroup, Selectable, Selecting, View, Workload},
+    labels::{LabelSet, Selector, placeholders},
+    model::{Foreign, NamespaceSettings, ObjectId, Ownership, PodGroup, Selectable, Selecting, Workload},
 };
 
-/// Looking at this many labels costs about as much as looking at one object.
-const LABELS_PER_OBJECT: usize = 32;
-
-/// The index's [`View`] of one namespace.
-pub struct NamespaceView<'a> {
-    index: &'a Index,
-    /// The namespace's name and objects, if it has any.
-    entry: Option<(&'a str, &'a Namespace)>,
-    kinds: &'a Kinds,
-    work_budget: Option<&'a WorkBudget>,
-    /// Where look-ups are noted, and under which namespace.
-    reads: Option<(&'a Reads, &'a str)>,
-    /// Views of the other namespaces. Few selectors need them, so they are made when first asked for.
-    others: OnceCell<Vec<NamespaceView<'a>>>,
+/// A read-only view of one namespace. Objects of a kind that is not up to date are left out of every answer.
+#[derive(Clone, Copy)]
+pub struct View<'a> {
+    pub(super) index: &'a Index,
+    /// Empty if the index has nothing in the namespace.
+    pub name: &'a str,
+    pub(super) objects: &'a Namespace,
+    pub(super) states: &'a KindStates,
+    /// The objects that are about to be written, which stand in for the stored ones.
+    pub(super) overlay: &'a Overlay,
+    /// Where lookups are recorded, and under which namespace.
+    pub(super) reads: Option<(&'a Reads, &'a str)>,
 }
 
-impl<'a> NamespaceView<'a> {
-    pub(super) fn new(index: &'a Index, namespace: &str, kinds: &'a Kinds) -> Self {
-        let entry = index.namespaces.get_key_value(namespace).map(|(name, objects)| (&**name, &**objects));
-        Self { index, entry, kinds, work_budget: None, reads: None, others: OnceCell::new() }
-    }
-
-    /// The same view, whose look-ups are charged to this work budget if there is one.
-    pub fn within(self, work_budget: Option<&'a WorkBudget>) -> Self {
-        Self { work_budget, ..self }
-    }
-
-    /// The same view of this namespace, whose look-ups are noted if there is a place for them.
-    pub fn noting(self, reads: Option<&'a Reads>, namespace: &'a str) -> Self {
+impl<'a> View<'a> {
+    /// The same view, which records every lookup if there is a place for that.
+    pub fn recording(self, reads: Option<&'a Reads>, namespace: &'a str) -> Self {
         Self { reads: reads.map(|reads| (reads, namespace)), ..self }
     }
 
-    pub fn settings(&self) -> Option<&'a NamespaceSettings> {
+    /// Whether a kind is up to date.
+    pub fn is_known(self, kind: Kind) -> bool {
+        self.states.get(&kind).is_none_or(|state| !state.unknown)
+    }
+
+    /// Whether the other namespaces hold all the objects of this kind. A command may have listed just one namespace.
+    pub fn is_known_everywhere(self, kind: Kind) -> bool {
+        self.states.get(&kind).is_none_or(|state| !state.unknown && !state.is_partial)
+    }
+
+    pub fn unknown_kinds(self) -> impl Iterator<Item = Kind> {
+        self.states.iter().filter(|(_, state)| state.unknown).map(|(kind, _)| *kind)
+    }
+
+    /// Whether pods are up to date, and so are the built-in workloads whose pods keep running.
+    pub fn knows_all_servers(self) -> bool {
+        let kinds = [Kind::Pod, Kind::ReplicaSet, Kind::Deployment, Kind::StatefulSet, Kind::DaemonSet];
+        kinds.into_iter().all(|kind| self.is_known(kind))
+    }
+
+    /// Whether pods are up to date, and so is every kind of workload.
+    pub fn knows_all_pods(self) -> bool {
+        self.unknown_kinds().all(|kind| kind != Kind::Pod && !kind.is_workload())
+    }
+
+    /// Whether some of its objects are here only because their manifests name no namespace.
+    pub fn is_assumed(self) -> bool {
+        self.index.assumed_namespace.as_deref() == Some(self.name)
+    }
+
+    pub fn settings(self) -> Option<&'a NamespaceSettings> {
         self.known(Kind::Namespace)?.settings.as_ref().map(|settings| &settings.object)
     }
 
-    /// Every object that selects, in no particular order.
-    pub fn all_selecting(&self) -> impl Iterator<Item = &'a Selecting> {
-        let all = self.objects().into_iter().flat_map(|objects| objects.selecting.iter());
-        all.filter(|object| self.is_known(object.kind))
+    /// The labels of the Namespace itself, if that is in view.
+    pub fn namespace_labels(self) -> Option<&'a LabelSet> {
+        self.settings().map(|settings| &settings.labels)
     }
 
-    /// Every workload, in no particular order.
-    pub fn all_workloads(&self) -> impl Iterator<Item = &'a Workload> {
-        let all = self.objects().into_iter().flat_map(|objects| objects.workloads.iter());
-        all.filter(|workload| self.is_known(workload.kind))
+    /// Every stored object that has a selector, in no particular order.
+    pub fn all_selecting(self) -> impl Iterator<Item = &'a Selecting> {
+        self.objects.selecting.iter().filter(move |object| self.is_known(object.kind))
+    }
+
+    /// Every stored workload, in no particular order.
+    pub fn all_workloads(self) -> impl Iterator<Item = &'a Workload> {
+        self.objects.workloads.iter().filter(move |workload| self.is_known(workload.kind))
     }
 
     /// Whether the index has this object just as it is given. It may lack a pod's ports.
-    pub fn has(&self, object: &Reduced) -> bool {
+    pub fn has(self, object: &Reduced) -> bool {
         match object {
             Reduced::Namespace(settings) => self.settings() == Some(settings),
             Reduced::Pod(read) => self.known(Kind::Pod).is_some_and(|objects| holds(&objects.pods, read)),
@@ -72,69 +97,218 @@ impl<'a> NamespaceView<'a> {
         }
     }
 
-    fn note(&self, topic: impl FnOnce(&str) -> Topic) {
+    pub fn selecting(self, kind: Kind, name: &str) -> Option<&'a Selecting> {
+        self.record(|namespace| Topic::named(namespace, kind, name));
+        self.overlay.selecting(kind, name).or_else(|| self.known(kind)?.selecting.named(kind, name))
+    }
+
+    pub fn workload(self, kind: Kind, name: &str) -> Option<&'a Workload> {
+        self.record(|namespace| Topic::named(namespace, kind, name));
+        self.overlay.workload(kind, name).or_else(|| self.known(kind)?.workloads.named(kind, name))
+    }
+
+    pub fn workload_by_id(self, id: ObjectId<&str>) -> Option<&'a Workload> {
+        self.workload(id.known_kind()?, id.name)
+    }
+
+    /// The group that holds this live pod.
+    pub fn pod(self, name: &str) -> Option<&'a PodGroup> {
+        let stored = self.known(Kind::Pod).and_then(|objects| objects.pods.group_of(name));
+        self.overlay.with_its_pods(stored.into_iter()).find(|group| group.position(name).is_some())
+    }
+
+    /// The pods and templates that have these labels, or would with their workload's own labels and its owner labels.
+    /// A few that don't may be among them.
+    pub fn selectables_with(self, labels: &LabelSet) -> Found<'a, Selectable<'a>> {
+        self.record_rarest(Part::Workloads, labels.iter().map(Term::of));
+        let workloads = self.objects.workloads.with_all(labels.iter().map(Term::of));
+        let workloads = self.overlay.with_its_workloads(workloads.filter(move |it| self.is_known(it.kind)));
+        let pods = self.known(Kind::Pod).map(|objects| objects.pods.with_all(labels)).into_iter().flatten();
+        Box::new(
+            workloads.flat_map(Selectable::templates_of).chain(self.overlay.with_its_pods(pods).map(Selectable::Pods)),
+        )
+    }
+
+    /// The finished pods of Jobs that have these labels. A few that don't may be among them.
+    pub fn finished_pods_with(self, labels: &LabelSet) -> impl Iterator<Item = &'a PodGroup> + use<'a> {
+        self.known(Kind::FinishedPod).map(|objects| objects.finished_pods.with_all(labels)).into_iter().flatten()
+    }
+
+    /// The Services that have these labels of their own. A few that don't may be among them.
+    fn services_with(self, labels: &LabelSet) -> Found<'a, Selectable<'a>> {
+        self.record_rarest(Part::Selecting, labels.iter().map(Term::of_own));
+        let stored = self.known(Kind::Service).map(|it| it.selecting.with_all(labels.iter().map(Term::of_own)));
+        Box::new(self.overlay.with_its_selecting(stored.into_iter().flatten()).filter_map(Selectable::service))
+    }
+
+    /// Exactly the pods and templates that a selector matches.
+    pub fn selected_by(self, selector: &Selector) -> impl Iterator<Item = Selectable<'a>> {
+        self.selected_for(Purpose::Traffic, selector)
+    }
+
+    /// Exactly what a selector with this purpose matches: pods and templates, or else Services.
+    pub fn selected_for(self, purpose: Purpose, selector: &Selector) -> impl Iterator<Item = Selectable<'a>> {
+        let candidates = (!selector.is_missing()).then(|| match purpose {
+            Purpose::ScrapeServices => self.services_with(&selector.labels),
+            _ => self.selectables_with(&selector.labels),
+        });
+        candidates.into_iter().flatten().filter(|candidate| candidate.is_selected_by(selector))
+    }
+
+    /// Whether a selector may have a match that no lookup gives: behind a placeholder, or in an object of an unknown kind.
+    pub fn may_hide_a_match(self, purpose: Purpose, selector: &Selector) -> bool {
+        let may_match = |labels: &LabelSet| placeholders::may_match(selector, labels);
+        let is_undecided = |it: Selectable<'_>| placeholders::decide(selector, it.labels()) && may_match(it.labels());
+        if selector.is_missing() {
+            false
+        } else if purpose == Purpose::ScrapeServices {
+            self.selecting_under([Term::UNCERTAIN]).filter_map(Selectable::service).any(is_undecided)
+        } else {
+            let templates = self.workloads_under(Term::UNCERTAIN).flat_map(Selectable::templates_of);
+            templates.chain(self.objects.pods.with(Term::UNCERTAIN).map(Selectable::Pods)).any(is_undecided)
+                || self.foreign().flat_map(|it| &it.pod_labels).any(may_match)
+        }
+    }
+
+    /// The objects whose selector matches these labels, or would without its owner labels. Others may be among them.
+    pub fn selecting_within(self, labels: &[(&str, &str)]) -> Found<'a, &'a Selecting> {
+        self.selecting_under(terms_within(labels))
+    }
+
+    /// The policies that have a peer which matches these labels. Others may be among them, and some more than once.
+    pub fn policies_with_a_peer_within(self, labels: &[(&str, &str)]) -> Found<'a, &'a Selecting> {
+        self.selecting_under(terms_within(labels).map(Term::as_inner))
+    }
+
+    /// The autoscalers whose target has this name, whatever its kind.
+    pub fn autoscalers_named(self, target: &str) -> impl Iterator<Item = &'a Selecting> {
+        let filed = self.selecting_under([Term::of_target(target)]);
+        filed.filter(move |it| it.target().is_some_and(|it| it.name == target))
+    }
+
+    pub fn autoscalers_of(self, workload: &Workload) -> impl Iterator<Item = &'a Selecting> {
+        self.autoscalers_named(&workload.name).filter(|it| it.target().is_some_and(|target| target.is(&workload.id())))
+    }
+
+    /// The autoscalers whose target's selector matches these labels. Others may be among them.
+    pub fn autoscalers_over(self, labels: &[(&str, &str)]) -> Found<'a, &'a Selecting> {
+        let has_some = self.selecting_under([Term::AUTOSCALER]).any(|it| it.target().is_some());
+        let terms = BTreeSet::from_iter(terms_within(if has_some { labels } else { &[] }).map(Term::as_inner));
+        let workloads = terms.into_iter().flat_map(move |term| self.workloads_under(term));
+        Box::new(self.overlay.with_its_workloads(workloads).flat_map(move |it| self.autoscalers_of(it)))
+    }
+
+    /// The workload that an autoscaler scales.
+    pub fn scaled_by(self, autoscaler: &Selecting) -> Option<&'a Workload> {
+        self.workload_by_id(autoscaler.target()?)
+    }
+
+    /// The selector that an object goes by. For an autoscaler, that is its target's.
+    pub fn selector_of(self, object: &'a Selecting) -> &'a Selector {
+        self.scaled_by(object).map_or(&object.selector, |target| &target.selector)
+    }
+
+    /// The monitors of every kind.
+    pub fn monitors(self) -> impl Iterator<Item = &'a Selecting> {
+        self.selecting_under([Term::MONITOR]).filter(|it| it.as_monitor().is_some())
+    }
+
+    /// The live pods that a workload has made, itself or through its ReplicaSets.
+    pub fn pods_of(self, workload: &'a Workload) -> impl Iterator<Item = &'a PodGroup> {
+        let replica_sets = workload.kind.may_make_replica_sets().then(|| self.workloads_owned_by(workload));
+        let replica_sets = replica_sets.into_iter().flatten().filter(|owned| owned.kind.is_replicator());
+        std::iter::once(workload).chain(replica_sets).flat_map(move |maker| self.pods_owned_by(maker))
+    }
+
+    /// The live pods whose direct owner is this workload.
+    pub fn pods_owned_by(self, owner: &'a Workload) -> impl Iterator<Item = &'a PodGroup> {
+        let filed = self.known(Kind::Pod).map(|objects| objects.pods.with(Term::of_owner(owner.kind, &owner.name)));
+        self.overlay
+            .with_its_pods(filed.into_iter().flatten())
+            .filter(|group| group.shape.ownership.is_under(owner.id()))
+    }
+
+    pub fn workloads_owned_by(self, owner: &'a Workload) -> impl Iterator<Item = &'a Workload> {
+        self.workloads_under(Term::of_owner(owner.kind, &owner.name)).filter(|it| it.ownership.is_under(owner.id()))
+    }
+
+    /// The workload whose template a Rollout uses, or that a Canary copies.
+    pub fn target_of(self, workload: &Workload) -> Option<&'a Workload> {
+        self.workload_by_id(workload.target.as_deref()?.borrowed())
+    }
+
+    /// The Rollout or the Canary that points at this workload.
+    pub fn borrower_of(self, workload: &Workload) -> Option<&'a Workload> {
+        let filed = self.workloads_under(Term::of_target(&workload.name));
+        filed.filter(|it| it.target.as_ref().is_some_and(|target| target.is(&workload.id()))).min_by_key(|it| it.id())
+    }
+
+    /// The Argo Rollout that names this Service, and so adds the hash of its own pods to that Service's selector.
+    pub fn rollout_naming(self, service: &str) -> Option<&'a Workload> {
+        let filed = self.workloads_under(Term::of_target(service));
+        filed.filter(|it| it.services().any(|name| name == service)).min_by_key(|it| it.id())
+    }
+
+    /// The objects of unknown kinds that tell something about the others.
+    pub fn foreign(self) -> impl Iterator<Item = &'a Foreign> {
+        self.objects.foreign.values().flatten()
+    }
+
+    /// What owns an object of a kind that Ringfence does not know, if a file has that object.
+    pub fn ownership_of_foreign(self, id: ObjectId<&str>) -> Option<&'a Ownership> {
+        self.objects.foreign.get(id.name)?.iter().find(|object| object.id.is(&id)).map(|object| &object.ownership)
+    }
+
+    /// Every Prometheus in any namespace, with that namespace's name.
+    pub fn prometheuses(self) -> impl Iterator<Item = (&'a str, &'a Selecting)> {
+        self.record(|_| Topic::EVERYTHING);
+        let homes = self.index.with_a_prometheus.iter().filter_map(|name| self.index.namespaces.get_key_value(name));
+        let all = homes.flat_map(|(name, it)| it.selecting.with(Term::PROMETHEUS).map(|object| (&**name, object)));
+        all.filter(move |(_, it)| it.purpose() == Purpose::Collect && self.is_known(it.kind))
+    }
+
+    /// Every other namespace that has objects, in the order of their names.
+    pub fn other_namespaces(self) -> impl Iterator<Item = Self> {
+        self.index.namespaces.keys().filter_map(move |name| self.other_namespace(name))
+    }
+
+    pub fn other_namespace(self, name: &str) -> Option<Self> {
+        self.record(|_| Topic::EVERYTHING);
+        Some(Self { states: self.states, ..self.index.view(name) }).filter(|it| it.name == name && name != self.name)
+    }
+
+    /// The namespace's objects, if those of this kind are up to date.
+    fn known(self, kind: Kind) -> Option<&'a Namespace> {
+        self.is_known(kind).then_some(self.objects)
+    }
+
+    /// The stored workloads that are filed under a term.
+    fn workloads_under(self, term: Term) -> impl Iterator<Item = &'a Workload> {
+        self.record(|namespace| Topic::filed(namespace, Part::Workloads, Some(term)));
+        self.objects.workloads.with(term).filter(move |it| self.is_known(it.kind))
+    }
+
+    /// The objects with a selector that are filed under one of these terms, and those of the overlay.
+    fn selecting_under(self, terms: impl IntoIterator<Item = Term>) -> Found<'a, &'a Selecting> {
+        let terms = BTreeSet::from_iter(terms);
+        terms.iter().for_each(|term| self.record(|namespace| Topic::filed(namespace, Part::Selecting, Some(*term))));
+        let stored = terms.into_iter().flat_map(move |term| self.objects.selecting.with(term));
+        Box::new(self.overlay.with_its_selecting(stored.filter(move |object| self.is_known(object.kind))))
+    }
+
+    fn record(self, topic: impl FnOnce(&str) -> Topic) {
         if let Some((reads, namespace)) = self.reads {
             reads.note(topic(namespace));
         }
     }
 
-    fn note_term(&self, part: Part, term: Term) {
-        self.note(|namespace| Topic::filed(namespace, part, Some(term)));
-    }
-
     /// Whatever is filed under all of some terms is filed under the rarest, which the fewest others are.
-    fn note_rarest(&self, part: Part, terms: impl Iterator<Item = Term>) {
-        let postings = self.objects().map(|objects| match part {
-            Part::Workloads => objects.workloads.postings(),
-            Part::Selecting => objects.selecting.postings(),
-        });
-        self.note(|namespace| Topic::filed(namespace, part, postings.and_then(|postings| postings.rarest(terms))));
-    }
-
-    /// Returns whether the work budget, if there is one, allows looking at this many more objects.
-    fn spend(&self, objects: usize) -> bool {
-        self.work_budget.is_none_or(|work_budget| work_budget.spend(objects))
-    }
-
-    /// Ends an answer when the work budget is spent.
-    fn charged<'s, T: 's>(&'s self, answer: impl Iterator<Item = T> + 's) -> Found<'s, T> {
-        match self.work_budget {
-            Some(work_budget) => Box::new(work_budget.charge(answer)),
-            None => Box::new(answer),
-        }
-    }
-
-    /// The objects that select and are filed under one of these terms.
-    fn selecting_under(&self, terms: impl IntoIterator<Item = Term>) -> Found<'_, &Selecting> {
-        let terms = BTreeSet::from_iter(terms);
-        terms.iter().for_each(|term| self.note_term(Part::Selecting, *term));
-        let objects = self.objects().filter(|_| self.spend(terms.len() / LABELS_PER_OBJECT));
-        let Some(Namespace { selecting, .. }) = objects else { return Box::new(std::iter::empty()) };
-        let ids = terms.into_iter().flat_map(|term| selecting.postings().with(term));
-        self.charged(ids.map(|id| selecting.get(id)).filter(|object| self.is_known(object.kind)))
-    }
-
-    /// In the order of their names.
-    fn others(&self) -> &[NamespaceView<'a>] {
-        self.note(|_| Topic::EVERYTHING);
-        self.others.get_or_init(|| {
-            let entries = self.index.namespaces.iter().map(|(name, objects)| (&**name, &**objects));
-            let view = |entry| Self { entry: Some(entry), reads: None, others: OnceCell::new(), ..*self };
-            entries.filter(|(name, _)| Some(*name) != self.name()).map(view).collect()
-        })
-    }
-
-    fn name(&self) -> Option<&'a str> {
-        self.entry.map(|(name, _)| name)
-    }
-
-    fn objects(&self) -> Option<&'a Namespace> {
-        self.entry.map(|(_, objects)| objects)
-    }
-
-    /// The namespace's objects, if those of this kind are up to date.
-    fn known(&self, kind: Kind) -> Option<&'a Namespace> {
-        if self.is_known(kind) { self.objects() } else { None }
+    fn record_rarest(self, part: Part, terms: impl Iterator<Item = Term>) {
+        let postings = match part {
+            Part::Workloads => self.objects.workloads.postings(),
+            Part::Selecting => self.objects.selecting.postings(),
+        };
+        self.record(|namespace| Topic::filed(namespace, part, postings.rarest(terms)));
     }
 }
 
@@ -149,160 +323,4 @@ fn holds(pods: &Pods, read: &PodGroup) -> bool {
         let stored = pods.group_of(pod.name).and_then(|group| Some(group.shape_at(group.position(pod.name)?)));
         stored.is_some_and(|stored| stored.labels == read.shape.labels && stored.ownership == read.shape.ownership)
     })
-}
-
-impl View for NamespaceView<'_> {
-    fn is_known(&self, kind: Kind) -> bool {
-        self.kinds.get(&kind).is_none_or(|state| !state.unknown)
-    }
-
-    fn unknown_kinds(&self) -> Found<'_, Kind> {
-        Box::new(self.kinds.iter().filter(|(_, state)| state.unknown).map(|(kind, _)| *kind))
-    }
-
-    fn selectables_with(&self, labels: &LabelSet) -> Found<'_, Selectable<'_>> {
-        self.note_rarest(Part::Workloads, labels.iter().map(Term::of));
-        let workloads = self.objects().map(|objects| objects.workloads.with_all(labels.iter().map(Term::of)));
-        let workloads = workloads.into_iter().flatten().filter(|it| self.is_known(it.kind));
-        let pods = self.known(Kind::Pod).map(|objects| objects.pods.with_all(labels)).into_iter().flatten();
-        self.charged(workloads.flat_map(Selectable::templates_of).chain(pods.map(Selectable::Pods)))
-    }
-
-    fn finished_pods_with(&self, labels: &LabelSet) -> Found<'_, &PodGroup> {
-        self.charged(self.known(Kind::FinishedPod).map(|it| it.finished_pods.with_all(labels)).into_iter().flatten())
-    }
-
-    fn selecting_within(&self, labels: &[(&str, &str)]) -> Found<'_, &Selecting> {
-        self.selecting_under(terms_within(labels))
-    }
-
-    fn autoscalers_named(&self, target: &str) -> Found<'_, &Selecting> {
-        let filed = self.selecting_under([Term::of_target(target)]);
-        Box::new(Vec::from_iter(filed.filter(|it| it.target().is_some_and(|it| it.name == target))).into_iter())
-    }
-
-    fn autoscalers_over(&self, labels: &[(&str, &str)]) -> Found<'_, &Selecting> {
-        let has_some = |objects: &&Namespace| objects.selecting.postings().with(Term::AUTOSCALER).next().is_some();
-        let Some(objects) = self.objects().filter(has_some) else {
-            self.note_term(Part::Selecting, Term::AUTOSCALER);
-            return Box::new(std::iter::empty());
-        };
-        let terms = BTreeSet::from_iter(terms_within(labels).map(Term::as_inner));
-        terms.iter().for_each(|term| self.note_term(Part::Workloads, *term));
-        let workloads = self.charged(terms.into_iter().flat_map(|term| objects.workloads.with(term)));
-        Box::new(workloads.flat_map(|workload| (self as &dyn View).autoscalers_of(workload)))
-    }
-
-    fn policies_with_a_peer_within(&self, labels: &[(&str, &str)]) -> Found<'_, &Selecting> {
-        self.selecting_under(terms_within(labels).map(Term::as_inner))
-    }
-
-    fn prometheuses(&self) -> Found<'_, (&str, &Selecting)> {
-        self.note(|_| Topic::EVERYTHING);
-        let homes = self.index.with_a_prometheus.iter().filter_map(|name| self.index.namespaces.get_key_value(name));
-        let all =
-            homes.flat_map(|(name, objects)| objects.selecting.with(Term::PROMETHEUS).map(|object| (&**name, object)));
-        self.charged(all.filter(|(_, it)| it.purpose() == Purpose::Collect && self.is_known(it.kind)))
-    }
-
-    fn foreign(&self) -> Found<'_, &Foreign> {
-        Box::new(self.objects().into_iter().flat_map(|objects| objects.foreign.values().flatten()))
-    }
-
-    fn services_with(&self, labels: &LabelSet) -> Found<'_, Selectable<'_>> {
-        self.note_rarest(Part::Selecting, labels.iter().map(Term::of_own));
-        let found =
-            self.known(Kind::Service).map(|objects| objects.selecting.with_all(labels.iter().map(Term::of_own)));
-        self.charged(found.into_iter().flatten().filter_map(Selectable::service))
-    }
-
-    fn selecting(&self, kind: Kind, name: &str) -> Option<&Selecting> {
-        self.note(|namespace| Topic::named(namespace, kind, name));
-        let table = &self.known(kind)?.selecting;
-        table.find((kind, name)).map(|id| table.get(id))
-    }
-
-    fn workload(&self, kind: Kind, name: &str) -> Option<&Workload> {
-        self.note(|namespace| Topic::named(namespace, kind, name));
-        let table = &self.known(kind)?.workloads;
-        table.find((kind, name)).map(|id| table.get(id))
-    }
-
-    fn pod(&self, name: &str) -> Option<&PodGroup> {
-        self.known(Kind::Pod)?.pods.group_of(name)
-    }
-
-    fn pods_owned_by<'s>(&'s self, owner: &'s Workload) -> Found<'s, &'s PodGroup> {
-        let filed = self.known(Kind::Pod).map(|objects| objects.pods.with(Term::of_owner(owner.kind, &owner.name)));
-        self.charged(filed.into_iter().flatten().filter(|group| group.shape.ownership.is_under(owner.id())))
-    }
-
-    fn workloads_owned_by<'s>(&'s self, owner: &'s Workload) -> Found<'s, &'s Workload> {
-        self.note_term(Part::Workloads, Term::of_owner(owner.kind, &owner.name));
-        let filed = self.objects().map(|objects| objects.workloads.with(Term::of_owner(owner.kind, &owner.name)));
-        let filed = filed.into_iter().flatten();
-        self.charged(filed.filter(|owned| self.is_known(owned.kind) && owned.ownership.is_under(owner.id())))
-    }
-
-    fn borrower_of(&self, workload: &Workload) -> Option<&Workload> {
-        let term = Term::of_target(&workload.name);
-        self.note_term(Part::Workloads, term);
-        let filed = self.objects()?.workloads.with(term);
-        filed
-            .filter(|it| self.is_known(it.kind) && it.target.as_ref().is_some_and(|target| target.is(&workload.id())))
-            .min_by_key(|it| it.id())
-    }
-
-    fn rollout_naming(&self, service: &str) -> Option<&Workload> {
-        let term = Term::of_target(service);
-        self.note_term(Part::Workloads, term);
-        let filed = self.known(Kind::Rollout)?.workloads.with(term);
-        filed.filter(|it| it.services().any(|name| name == service)).min_by_key(|it| it.id())
-    }
-
-    fn monitors(&self) -> Found<'_, &Selecting> {
-        Box::new(self.selecting_under([Term::MONITOR]).filter(|it| it.as_monitor().is_some()))
-    }
-
-    fn ownership_of_foreign(&self, id: ObjectId<&str>) -> Option<&Ownership> {
-        self.objects()?.foreign.get(id.name)?.iter().find(|object| object.id.is(&id)).map(|object| &object.ownership)
-    }
-
-    fn labels_with_placeholders(&self, purpose: Purpose) -> Found<'_, &LabelSet> {
-        self.note_term(Part::Workloads, Term::UNCERTAIN);
-        self.note_term(Part::Selecting, Term::UNCERTAIN);
-        let Some(objects) = self.objects() else { return Box::new(std::iter::empty()) };
-        if purpose == Purpose::ScrapeServices {
-            let services = objects.selecting.with(Term::UNCERTAIN).filter_map(Selecting::as_service);
-            return Box::new(services.map(|service| &service.labels));
-        }
-        let templates = objects.workloads.with(Term::UNCERTAIN).flat_map(Selectable::templates_of);
-        Box::new(templates.chain(objects.pods.with(Term::UNCERTAIN).map(Selectable::Pods)).map(Selectable::labels))
-    }
-
-    fn other_namespaces(&self) -> Found<'_, (&str, &dyn View)> {
-        self.charged(self.others().iter().filter_map(|view| Some((view.name()?, view as &dyn View))))
-    }
-
-    fn other_namespace(&self, name: &str) -> Option<(&str, &dyn View)> {
-        let others = self.others();
-        let view = others.get(others.binary_search_by(|view| view.name().cmp(&Some(name))).ok()?)?;
-        Some((view.name()?, view as &dyn View))
-    }
-
-    fn namespace_labels(&self) -> Option<&LabelSet> {
-        self.settings().map(|settings| &settings.labels)
-    }
-
-    fn is_known_everywhere(&self, kind: Kind) -> bool {
-        self.kinds.get(&kind).is_none_or(|state| !state.unknown && !state.is_partial)
-    }
-
-    fn is_assumed(&self) -> bool {
-        self.name().is_some() && self.index.assumed_namespace.as_deref() == self.name()
-    }
-
-    fn is_spent(&self) -> bool {
-        self.work_budget.is_some_and(WorkBudget::is_spent)
-    }
 }

@@ -1,7 +1,7 @@
 //! The objects of a namespace as the rules see them.
 //!
 //! A [`Selecting`] object, a [`Workload`] and a [`PodGroup`] are reduced from decoded JSON, own their text, and are
-//! what the index keeps. Rules reach them through a [`View`].
+//! what the index keeps.
 
 mod controller_labels;
 mod foreign;
@@ -9,7 +9,6 @@ mod identity;
 mod ignore;
 mod involved;
 mod namespace;
-mod overlay;
 pub mod owner_label;
 mod ownership;
 mod pod;
@@ -17,7 +16,6 @@ mod pod_list;
 mod release;
 mod selectable;
 mod selecting;
-mod view;
 mod workload;
 
 pub use self::{
@@ -26,13 +24,11 @@ pub use self::{
     ignore::Ignore,
     involved::Involved,
     namespace::{Mode, NamespaceSettings},
-    overlay::Overlay,
     ownership::Ownership,
     pod::{PodGroup, PodShape},
     pod_list::Pod,
     release::{Installer, Release, without_version},
     selectable::Selectable,
     selecting::{Details, Selecting, ServiceDetails},
-    view::{Found, View},
     workload::{Template, Workload},
 };

@@ -1,6 +1,6 @@
 //! Live pods, pod templates and Services, as the one thing that a selector can match.
 
-use super::{Found, ObjectId, Ownership, PodGroup, Selecting, ServiceDetails, Template, Workload, owner_label};
+use super::{ObjectId, Ownership, PodGroup, Selecting, ServiceDetails, Template, Workload, owner_label};
 use crate::{
     decode::Timestamp,
     kinds::Kind,
@@ -149,7 +149,7 @@ impl<'a> Selectable<'a> {
     }
 
     /// The objects in the API that this stands for: the workload, or those of the pods that the selector matches.
-    pub fn objects(self, selector: &Selector) -> Found<'a, ObjectId<&'a str>> {
+    pub fn objects(self, selector: &Selector) -> Box<dyn Iterator<Item = ObjectId<&'a str>> + 'a> {
         match self {
             Self::Pods(group) => Box::new(group.selected_by(selector).map(|pod| ObjectId::of(Kind::Pod, pod.name))),
             Self::Template(..) | Self::Service(..) => Box::new(std::iter::once(self.id())),

@@ -77,6 +77,10 @@ impl Workload {
         ObjectId::of(self.kind, &self.name)
     }
 
+    pub fn is_scaled_to_zero_from(&self, old: &Self) -> bool {
+        self.replicas == Some(0) && old.replicas != Some(0)
+    }
+
     pub fn services(&self) -> impl Iterator<Item = &str> {
         self.services.iter().flat_map(|names| names.iter()).map(CompactString::as_str)
     }

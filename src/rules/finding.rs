@@ -85,6 +85,27 @@ impl Finding {
         self.involved.iter().any(|involved| matches!(involved, Involved::Object(id) if id.is(&object)))
     }
 
+    /// Whether it is the fault that `earlier` was. One more rival makes it another fault, and one less does not.
+    pub fn repeats(&self, earlier: &Self) -> bool {
+        self.repeats_but_for_names(earlier, |_, _| false)
+    }
+
+    /// The same where a change renames objects, as it may a Job in each release. `is_renamed` gets the old name first.
+    pub fn repeats_but_for_names(&self, earlier: &Self, is_renamed: impl Fn(&ObjectId, &ObjectId) -> bool) -> bool {
+        let was_involved = |new: &Involved| {
+            earlier.involved.iter().any(|old| match (old, new) {
+                (Involved::Object(old), Involved::Object(new)) => old == new || is_renamed(old, new),
+                _ => old == new,
+            })
+        };
+        self.rule == earlier.rule
+            && (self.subject == earlier.subject
+                || (!self.involved.is_empty() && is_renamed(&earlier.subject, &self.subject)))
+            && self.involved.len() <= earlier.involved.len()
+            && self.more_involved <= earlier.more_involved
+            && self.involved.iter().all(was_involved)
+    }
+
     pub fn doubted(self, doubt: Option<&'static str>) -> Self {
         Self { doubt, ..self }
     }
@@ -118,4 +139,13 @@ impl Witnesses {
     pub fn first_of<'a>(objects: impl Iterator<Item = ObjectId<&'a str>>) -> Self {
         Self(objects.take(Self::MOST).map(ObjectId::into_owned).collect())
     }
+}
+
+/// The findings of `after` that repeat none of `before`. Each earlier finding accounts for one later finding at most.
+pub fn only_new<T>(mut after: Vec<T>, before: &[T], repeats: impl Fn(&T, &T) -> bool) -> Vec<T> {
+    let mut unused = Vec::from_iter(before);
+    after.retain(|later| {
+        unused.iter().position(|earlier| repeats(later, earlier)).map(|at| unused.remove(at)).is_none()
+    });
+    after
 }

@@ -9,7 +9,8 @@ use std::{
 use crate::{
     config::Config,
     decode::{Port, Timestamp},
-    model::{Mode, NamespaceSettings, View},
+    index::View,
+    model::{Mode, NamespaceSettings},
 };
 
 /// The configuration, and the namespace that the object is in.
@@ -21,7 +22,9 @@ pub struct Context<'a> {
     /// What the Namespace's labels and annotations say, or `None` if it could not be read.
     pub settings: Option<&'a NamespaceSettings>,
     /// The other objects in the namespace.
-    pub view: &'a dyn View,
+    pub view: View<'a>,
+    /// The namespace before the change that is being judged, if there is one. `view` has the change.
+    pub before: Option<View<'a>>,
     pub nearby: Nearby<'a>,
     pub limits: Limits,
     pub moment: Moment,
@@ -31,7 +34,12 @@ pub struct Context<'a> {
     pub wants_advice: bool,
 }
 
-impl Context<'_> {
+impl<'a> Context<'a> {
+    /// The same as it was before the change.
+    pub fn before_the_change(self) -> Option<Self> {
+        Some(Self { view: self.before?, before: None, ..self })
+    }
+
     /// The mode of the namespace. One whose Namespace is unknown, or has a misspelt mode, never enforces.
     pub fn mode(&self) -> Mode {
         if self.config.is_exempt(self.namespace) {
@@ -64,6 +72,8 @@ pub type PodPorts = BTreeMap<Box<str>, Arc<[Port]>>;
 pub enum Moment {
     /// All the objects are there, as in a set of files or an audit.
     Settled,
+    /// The same just after the writes of a change, while the old pods still run.
+    AfterWrite,
     /// One object is being written at this time, and others may follow.
     Admission(SystemTime),
     /// The same, and the write changes a chart or version label, so the objects around it are about to change too.
@@ -77,7 +87,7 @@ impl Moment {
     /// Whether the install that made an object at this time is over. One of unknown age is taken to be old.
     pub fn has_settled(self, created_at: Option<Timestamp>) -> bool {
         match self {
-            Self::Settled => true,
+            Self::Settled | Self::AfterWrite => true,
             Self::Admission(now) => {
                 created_at.is_none_or(|at| now.duration_since(at.time()).is_ok_and(|age| age >= Self::INSTALL_TIME))
             }
@@ -90,9 +100,9 @@ impl Moment {
 #[derive(Clone, Copy)]
 pub enum Nearby<'a> {
     /// They come from files, or the API server has just been asked.
-    Current(&'a dyn View),
+    Current(View<'a>),
     /// They come from a watch, which may be behind.
-    LastKnown(&'a dyn View),
+    LastKnown(View<'a>),
     /// No watch has ever seen them, and the API server did not answer.
     Unknown,
 }

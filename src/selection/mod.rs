@@ -1,5 +1,6 @@
 //! What one selector matches, and whose each match is. It is worked out once, and every check reads it.
 
+mod before;
 mod context;
 mod exemption;
 mod gap;
@@ -21,6 +22,14 @@ pub mod words;
 use std::collections::BTreeMap;
 
 use self::owner_chain::OwnerChain;
+use crate::{
+    config::SelectorPolicy,
+    decode::Namespaces,
+    kinds::Purpose,
+    labels::{LabelSet, Selector},
+    model::{Selectable, Selecting},
+};
+
 pub use self::{
     context::{Audience, Context, Limits, Moment, Nearby, PodPorts},
     exemption::{Exemption, original_of},
@@ -33,13 +42,6 @@ pub use self::{
     selected::{Relation, Selected},
     shared::{SAMPLE, SharedMatch},
     tie::Tie,
-};
-use crate::{
-    config::SelectorPolicy,
-    decode::Namespaces,
-    kinds::Purpose,
-    labels::{LabelSet, Selector},
-    model::{Selectable, Selecting, View},
 };
 
 /// An object that selects, with its owner and all that it matches.
@@ -65,12 +67,6 @@ pub struct Selection<'a> {
     pub is_partial: bool,
     /// It matches more of its owner's pods than `selected` has room for.
     pub has_more_own: bool,
-    /// On an UPDATE that leaves the selector with no match: one that it had before, as that is afterwards.
-    pub lost: Option<Selected<'a>>,
-    /// On an UPDATE: the running pods that the subject has before it, and will not have after it and its rollout.
-    pub taken: Vec<Selected<'a>>,
-    /// The namespace as it is before the change that is being judged, if that changes other objects than the subject.
-    pub earlier: Option<&'a dyn View>,
     pub context: Context<'a>,
 }
 
@@ -121,7 +117,6 @@ impl<'a> Selection<'a> {
         Self {
             subject,
             selector: context.view.selector_of(subject),
-            earlier: None,
             owner,
             owner_chain,
             policy,
@@ -131,8 +126,6 @@ impl<'a> Selection<'a> {
             shared: None,
             is_partial: false,
             has_more_own: false,
-            lost: None,
-            taken: Vec::new(),
             context,
         }
     }

@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::{Place, Relation, Selected, Selection, SelectorOwner, scope};
 use crate::{
+    index::View,
     kinds::{Kind, Purpose},
     labels::{Miss, Selector},
-    model::{Selectable, Selecting, View},
+    model::{Selectable, Selecting},
 };
 
 /// What people add to a workload's name to name its Service, budget, policy or monitor. Longer endings come first.
@@ -64,7 +65,7 @@ fn names(subject: &Selecting) -> Vec<String> {
 }
 
 /// The templates of the workloads of this name, or the Service of this name.
-fn named<'a>(view: &'a dyn View, purpose: Purpose, name: &str) -> Vec<Selectable<'a>> {
+fn named<'a>(view: View<'a>, purpose: Purpose, name: &str) -> Vec<Selectable<'a>> {
     if purpose == Purpose::ScrapeServices {
         return Vec::from_iter(view.selecting(Kind::Service, name).and_then(Selectable::service));
     }

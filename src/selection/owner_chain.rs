@@ -1,8 +1,9 @@
 //! A pod's owners, followed up as far as the namespace's objects go.
 
 use crate::{
+    index::View,
     kinds::Role,
-    model::{ObjectId, Ownership, Release, Selectable, View},
+    model::{ObjectId, Ownership, Release, Selectable},
 };
 
 /// Real chains have a handful of links.
@@ -20,7 +21,7 @@ pub struct OwnerChain<'a> {
 }
 
 impl<'a> OwnerChain<'a> {
-    pub fn of(selectable: Selectable<'a>, view: &'a dyn View) -> Self {
+    pub fn of(selectable: Selectable<'a>, view: View<'a>) -> Self {
         if let Selectable::Service(service, _) = selectable {
             return match service.owner_id() {
                 Some(owner) => Self::above(owner, view),
@@ -37,7 +38,7 @@ impl<'a> OwnerChain<'a> {
     }
 
     /// The owner, and whatever owns it.
-    pub fn above(owner: &'a ObjectId, view: &'a dyn View) -> Self {
+    pub fn above(owner: &'a ObjectId, view: View<'a>) -> Self {
         Self { owners: vec![owner.borrowed()], ..Self::default() }.follow(0, view)
     }
 
@@ -52,7 +53,7 @@ impl<'a> OwnerChain<'a> {
     }
 
     /// Looks up each owner from position `next` on, and adds what owns it.
-    fn follow(mut self, mut next: usize, view: &'a dyn View) -> Self {
+    fn follow(mut self, mut next: usize, view: View<'a>) -> Self {
         while let Some(owner) = self.owners.get(next) {
             next += 1;
             let Some(kind) = owner.known_kind().filter(|kind| !kind.is_selecting()) else {

@@ -3,9 +3,9 @@
 use super::{Context, Place, Selected, Selection};
 use crate::{
     decode::Peer,
+    index::Found,
     kinds::{Kind, Purpose},
     labels::{Selector, keys},
-    model::Found,
 };
 
 impl<'a> Selection<'a> {

@@ -1,6 +1,6 @@
 //! Tells the terms that a pod template must meet from those that a pod may meet later, such as `role: primary`.
 
-use super::{Context, Selected, Selection};
+use super::{Selected, Selection};
 use crate::{
     decode::Peer,
     labels::{Requirement, Selector, keys},
@@ -27,9 +27,10 @@ impl<'a> Selection<'a> {
             !templates.is_empty() && templates.iter().all(has_it)
         };
         let was_met_by_a_template = |term: &Requirement| {
-            let Some(view) = self.earlier.filter(|_| !keys::is_added_by_the_platform(&term.key)) else { return false };
+            let Some(before) = self.before().filter(|_| !keys::is_added_by_the_platform(&term.key)) else {
+                return false;
+            };
             let with_it = selector.only_keys(|key| plain.uses(key) || key == term.key);
-            let before = Selection::unexamined(self.subject, Context { view, ..self.context });
             before.matches_of(&with_it, peer).iter().any(is_written)
         };
         let written = Vec::from_iter(doubtful.iter().filter(|it| is_in_each_template(it) || was_met_by_a_template(it)));

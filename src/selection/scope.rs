@@ -5,9 +5,10 @@ use std::collections::BTreeSet;
 use super::{Context, Selected, Selection};
 use crate::{
     decode::Namespaces,
+    index::{Found, View},
     kinds::{Kind, Purpose},
     labels::{LabelSet, Selector, keys, placeholders},
-    model::{Found, Selectable, Selecting, View},
+    model::{Selectable, Selecting},
 };
 
 /// One namespace, as seen from a selector.
@@ -15,7 +16,7 @@ use crate::{
 pub struct Place<'a> {
     /// Its name, or `None` if it is the selector's own.
     pub elsewhere: Option<&'a str>,
-    pub view: &'a dyn View,
+    pub view: View<'a>,
 }
 
 impl<'a> Place<'a> {
@@ -26,7 +27,7 @@ impl<'a> Place<'a> {
     /// The selector's own namespace, and then all the others.
     pub fn all(context: Context<'a>) -> impl Iterator<Item = Self> {
         let others = std::iter::once_with(move || context.view.other_namespaces()).flatten();
-        std::iter::once(Self::own(context)).chain(others.map(|(name, view)| Self { elsewhere: Some(name), view }))
+        std::iter::once(Self::own(context)).chain(others.map(|view| Self { elsewhere: Some(view.name), view }))
     }
 
     /// `None` if it has no objects.
@@ -34,7 +35,7 @@ impl<'a> Place<'a> {
         if name == context.namespace {
             return Some(Self::own(context));
         }
-        context.view.other_namespace(name).map(|(name, view)| Self { elsewhere: Some(name), view })
+        context.view.other_namespace(name).map(|view| Self { elsewhere: Some(view.name), view })
     }
 
     pub fn name(self, context: Context<'a>) -> &'a str {

@@ -1,10 +1,11 @@
 //! The reads that one review may make of the API server, because the index could be behind.
 
 use futures::future::join_all;
+use tokio::time::{Instant, timeout_at};
 
 use crate::{
     cluster::{ClusterCache, Live, Read},
-    index::{Index, NamespaceView, Reduced},
+    index::{Index, Reduced, View},
     kinds::Kind,
     model::{NamespaceSettings, ObjectId},
     rules::edits::Question,
@@ -41,9 +42,9 @@ pub async fn nearby(live: &Live, cache: &ClusterCache, question: Question, names
     }
 }
 
-/// The settings in a Namespace that was read live, or `None` if the read failed.
-pub fn settings_in(read: Read) -> Option<NamespaceSettings> {
-    match read {
+/// The settings in a Namespace that was read live, or `None` if the read failed or was late.
+pub async fn settings_by(deadline: Instant, read: impl Future<Output = Read>) -> Option<NamespaceSettings> {
+    match Box::pin(timeout_at(deadline, read)).await.ok()? {
         Read::Found(object) => {
             let Reduced::Namespace(settings) = &*object else { return None };
             Some(settings.clone())
@@ -70,7 +71,7 @@ impl WitnessReads {
     }
 
     /// Whether this witness was read, and is just as the index has it.
-    pub fn confirms(&self, witness: &ObjectId, view: &NamespaceView<'_>) -> bool {
+    pub fn confirms(&self, witness: &ObjectId, view: View<'_>) -> bool {
         self.0.iter().any(|(id, read)| id == witness && matches!(read, Read::Found(object) if view.has(object)))
     }
 }

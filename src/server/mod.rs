@@ -1,17 +1,15 @@
 //! `ringfence serve`: starts the listeners and the watches, and stops them on a signal.
 //!
-//! A review goes from [`listener`] through [`routes`] and [`body`] to [`reviewer`], as often as [`pace`] has it tried.
+//! A review goes from [`listener`] through [`routes`] and [`body`] to [`reviewer`].
 
 mod admin;
 mod body;
 mod config_file;
 mod fights;
-mod first_tries;
 mod listener;
 mod live_reads;
 mod logging;
 mod options;
-pub mod pace;
 mod reload;
 mod reporting;
 pub mod reviewer;
@@ -38,10 +36,9 @@ use tracing_appender::non_blocking::ErrorCounter;
 pub use self::options::Options;
 
 use self::{
-    body::Budget,
+    body::BodyLimit,
     fights::Fights,
     listener::Listener,
-    pace::Pacer,
     reviewer::Reviewer,
     scan::Scan,
     tls::{Acceptor, Certificate},
@@ -58,9 +55,8 @@ const DRAIN: Duration = Duration::from_secs(5);
 /// What the handlers share.
 struct State {
     reviewer: Arc<Reviewer>,
-    pacer: Pacer,
     threads: Threads,
-    budget: Budget,
+    bodies: BodyLimit,
     certificate: Arc<Certificate>,
     draining: CancellationToken,
     dropped_log_lines: ErrorCounter,
@@ -103,12 +99,12 @@ async fn serve(options: &Options, dropped_log_lines: ErrorCounter) -> anyhow::Re
         fights: Fights::new(),
         metrics,
         clock: SystemTime::now,
+        queues: Default::default(),
     };
     let state = Arc::new(State {
         reviewer: Arc::new(reviewer),
-        pacer: Pacer::default(),
         threads,
-        budget: Budget::default(),
+        bodies: BodyLimit::default(),
         certificate,
         draining: CancellationToken::new(),
         dropped_log_lines,

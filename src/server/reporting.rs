@@ -5,7 +5,7 @@ use tracing::{info, warn};
 
 use super::fights;
 use crate::{
-    admission::{AuditRecord, Review},
+    admission::AuditRecord,
     cluster::EventRequest,
     engine::{
         self, Decision, Outcome, Phase,
@@ -22,35 +22,32 @@ pub const MAX_LOGGED: usize = 512;
 
 /// What a decision's line in the log says about the request. None of it is from the object's body.
 pub struct Logged {
-    uid: String,
     phase: &'static str,
     operation: &'static str,
-    kind: &'static str,
-    namespace: String,
+    kind: Kind,
     name: String,
-    dry_run: bool,
 }
 
 impl Logged {
-    /// Only a decision that did something gets a line.
-    pub fn of(phase: Phase, review: &Review<'_>, outcome: &Outcome, record: &AuditRecord) -> Option<Self> {
-        let write = review.write()?;
-        if record.rule.is_none() || (outcome.decision() == Decision::Skip && write.kind != Kind::JobSet) {
-            return None;
-        }
-        Some(Self {
-            uid: one_line(&review.uid, MAX_LOGGED),
+    pub fn of(phase: Phase, write: Write<'_>) -> Self {
+        let operation = if write.old.is_some() { "UPDATE" } else { "CREATE" };
+        Self {
             phase: phase.name(),
-            operation: if write.old.is_some() { "UPDATE" } else { "CREATE" },
-            kind: write.kind.name(),
-            namespace: one_line(&review.namespace, MAX_LOGGED),
+            operation,
+            kind: write.kind,
             name: one_line(write.object.display_name(), MAX_LOGGED),
-            dry_run: review.dry_run,
-        })
+        }
     }
 
-    pub fn write(&self, AuditRecord { decision, would, rule, owner, reason }: &AuditRecord) {
-        let Self { uid, phase, operation, kind, namespace, name, dry_run } = self;
+    /// Only a decision that did something gets a line.
+    pub fn is_worth_a_line(&self, outcome: &Outcome, record: &AuditRecord) -> bool {
+        record.rule.is_some() && (outcome.decision() != Decision::Skip || self.kind == Kind::JobSet)
+    }
+
+    pub fn write(&self, uid: &str, namespace: &str, dry_run: bool, record: &AuditRecord) {
+        let (Self { phase, operation, name, .. }, AuditRecord { decision, would, rule, owner, reason }) =
+            (self, record);
+        let (uid, namespace, kind) = (one_line(uid, MAX_LOGGED), one_line(namespace, MAX_LOGGED), self.kind.name());
         info!(uid, phase, operation, kind, namespace, name, dry_run, decision, would, rule, owner, reason, "decided");
     }
 }

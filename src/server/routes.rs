@@ -14,7 +14,7 @@ use hyper::body::Incoming;
 
 use super::{
     State,
-    reviewer::{Answer, Call, Unanswered},
+    reviewer::{Call, Unanswered},
 };
 use crate::{engine::Phase, metrics::Fault, text::one_line};
 
@@ -59,25 +59,16 @@ fn time_to_answer(query: Option<&str>) -> Duration {
 }
 
 async fn answer(state: &State, call: Call, body: Incoming) -> Result<Vec<u8>, (StatusCode, Fault, String)> {
-    let held = state.budget.read(body).await.map_err(|refusal| {
+    let held = state.bodies.read(body).await.map_err(|refusal| {
         let (status, fault) = refusal.classify();
         (status, fault, refusal.to_string())
     })?;
     let (reviewer, received) = (&state.reviewer, Instant::now());
-    let Answer { body, decided } = state.pacer.review(reviewer, call, held).await.map_err(|error| match error {
+    let body = reviewer.review(call, held).await.map_err(|error| match error {
         Unanswered::NotAReview(_) => (StatusCode::BAD_REQUEST, Fault::BadRequest, error.to_string()),
-        Unanswered::TooLong(_) | Unanswered::Panic(_) => {
-            (StatusCode::INTERNAL_SERVER_ERROR, Fault::Panic, error.to_string())
-        }
+        Unanswered::Panic(_) => (StatusCode::INTERNAL_SERVER_ERROR, Fault::Panic, error.to_string()),
     })?;
     reviewer.metrics.latency.get_or_create(&[("phase", call.phase.name())]).observe(received.elapsed().as_secs_f64());
-    if decided.has_a_log_line() {
-        // Over HTTP/1.1, which a `service:` reference speaks, the answer is sent before another task runs.
-        let reviewer = reviewer.clone();
-        tokio::spawn(async move { reviewer.tell(decided) });
-    } else {
-        reviewer.tell(decided);
-    }
     Ok(body)
 }
 

@@ -1,4 +1,4 @@
-//! Lends something scarce, such as a thread, to the namespaces in turn, so that a busy one keeps no other waiting.
+//! Lends something scarce, such as threads or memory, to the namespaces in turn, so that a busy one keeps no other waiting.
 
 use std::{
     collections::HashMap,
@@ -8,66 +8,51 @@ use std::{
 use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-/// How many bytes of one namespace's reviews may wait. The budget for bodies has room for those of several.
-const ROOM: usize = 4 << 20;
-/// A small review counts as this many bytes, so that 256 wait at most.
-const SMALLEST: usize = 16 << 10;
 /// The API server writes a request's namespace ahead of its user and its objects.
 const NAMESPACE_IS_WITHIN: usize = 4 << 10;
 
-/// A few places, of which a namespace has one at a time.
+/// An amount to share out, of which one namespace can hold only a part.
 ///
-/// Only the first review of each namespace queues for a place, and queues are fair. So the namespaces take turns.
-/// Whoever stops waiting leaves the queue.
+/// A review queues for the whole only once it is within its namespace's part, and queues are fair. So the namespaces take
+/// turns. Whoever stops waiting leaves the queue.
 pub struct Turns {
-    places: Arc<Semaphore>,
-    queues: Mutex<HashMap<String, Weak<Queue>>>,
+    whole: Arc<Semaphore>,
+    part: usize,
+    /// A namespace has one for as long as one of its reviews waits or runs.
+    parts: Mutex<HashMap<String, Weak<Semaphore>>>,
 }
 
-/// The reviews of one namespace. It is there for as long as one of them waits or runs.
-struct Queue {
-    front: Arc<Semaphore>,
-    room: Semaphore,
-}
-
-/// The right to a place, until this is dropped.
+/// The right to an amount, until this is dropped.
 pub struct Turn {
     _permits: [OwnedSemaphorePermit; 2],
-    _queue: Arc<Queue>,
 }
 
 impl Turns {
-    pub fn of(places: usize) -> Self {
-        Self { places: Arc::new(Semaphore::new(places)), queues: Mutex::default() }
+    pub fn new(whole: usize, part: usize) -> Self {
+        Self { whole: Arc::new(Semaphore::new(whole)), part, parts: Mutex::default() }
     }
 
-    pub fn are_all_taken(&self) -> bool {
-        self.places.available_permits() == 0
+    pub async fn wait(&self, namespace: &str, amount: usize) -> Option<Turn> {
+        let amount = amount.min(self.part).try_into().ok()?;
+        let of_its_part = self.part_of(namespace).acquire_many_owned(amount).await.ok()?;
+        Some(Turn { _permits: [of_its_part, self.whole.clone().acquire_many_owned(amount).await.ok()?] })
     }
 
-    pub async fn wait(&self, namespace: &str) -> Option<Turn> {
-        let queue = self.queue(namespace);
-        let front = queue.front.clone().acquire_owned().await.ok()?;
-        let place = self.places.clone().acquire_owned().await.ok()?;
-        Some(Turn { _permits: [front, place], _queue: queue })
+    /// `None` if it would have to wait.
+    pub fn take(&self, namespace: &str, amount: usize) -> Option<Turn> {
+        let amount = amount.min(self.part).try_into().ok()?;
+        let of_its_part = self.part_of(namespace).try_acquire_many_owned(amount).ok()?;
+        Some(Turn { _permits: [of_its_part, self.whole.clone().try_acquire_many_owned(amount).ok()?] })
     }
 
-    /// The same for a review of this size, but `None` at once if the namespace has too many waiting.
-    pub async fn wait_if_there_is_room(&self, namespace: &str, bytes: usize) -> Option<Turn> {
-        let queue = self.queue(namespace);
-        let _room = queue.room.try_acquire_many(bytes.clamp(SMALLEST, ROOM) as u32).ok()?;
-        self.wait(namespace).await
-    }
-
-    fn queue(&self, namespace: &str) -> Arc<Queue> {
-        let mut queues = self.queues.lock();
-        if let Some(queue) = queues.get(namespace).and_then(Weak::upgrade) {
-            return queue;
-        }
-        queues.retain(|_, queue| queue.strong_count() > 0);
-        let queue = Arc::new(Queue { front: Arc::new(Semaphore::new(1)), room: Semaphore::new(ROOM) });
-        queues.insert(namespace.into(), Arc::downgrade(&queue));
-        queue
+    fn part_of(&self, namespace: &str) -> Arc<Semaphore> {
+        let mut parts = self.parts.lock();
+        parts.get(namespace).and_then(Weak::upgrade).unwrap_or_else(|| {
+            parts.retain(|_, part| part.strong_count() > 0);
+            let part = Arc::new(Semaphore::new(self.part));
+            parts.insert(namespace.into(), Arc::downgrade(&part));
+            part
+        })
     }
 }
 
@@ -93,9 +78,9 @@ mod tests {
 
     #[tokio::test]
     async fn a_namespace_goes_before_the_backlog_of_another_and_whoever_leaves_gives_up_their_place() {
-        let turns = Turns::of(1);
-        let running = turns.wait("busy").await;
-        let [mut left, mut backlog, mut other] = ["busy", "busy", "quiet"].map(|it| Box::pin(turns.wait(it)));
+        let turns = Turns::new(1, 1);
+        let running = turns.wait("busy", 1).await;
+        let [mut left, mut backlog, mut other] = ["busy", "busy", "quiet"].map(|it| Box::pin(turns.wait(it, 1)));
         for waiting in [&mut left, &mut backlog, &mut other] {
             assert!(poll!(waiting).is_pending());
         }
@@ -105,14 +90,11 @@ mod tests {
         assert!(backlog.now_or_never().is_some());
     }
 
-    #[tokio::test]
-    async fn a_namespace_that_has_too_much_waiting_is_refused_and_no_other_is() {
-        let turns = Turns::of(2);
-        let _running = turns.wait("busy").await;
-        let mut waiting = Box::pin(turns.wait_if_there_is_room("busy", ROOM));
-        assert!(poll!(&mut waiting).is_pending());
-        assert!(turns.wait_if_there_is_room("busy", 1).await.is_none());
-        assert!(turns.wait_if_there_is_room("quiet", 1).await.is_some());
+    #[test]
+    fn a_namespace_that_has_its_part_is_refused_and_no_other_is() {
+        let turns = Turns::new(20, 10);
+        let _held = turns.take("busy", 1000).unwrap();
+        assert!(turns.take("busy", 1).is_none() && turns.take("quiet", 10).is_some());
     }
 
     #[test]

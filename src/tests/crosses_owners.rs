@@ -151,7 +151,8 @@ fn a_rival_that_arrives_later_is_warned_and_never_denied() {
     );
     let crossed = world.holding([matching("p").of_cache("beta")]);
     assert_eq!(crossed.validate(&arriving("alpha")).verdict(), "allow");
-    assert_eq!(crossed.validate(&arriving("beta")).verdict(), WARN);
+    assert_eq!(crossed.validate(&arriving("beta")).verdict(), "allow", "the Service reaches that rival already");
+    assert_eq!(crossed.validate(&arriving("gamma")).verdict(), WARN);
 }
 
 #[test]

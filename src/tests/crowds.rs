@@ -5,11 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use proptest::{collection::vec, prelude::*, sample::select};
 
 use super::*;
-use crate::{
-    index::WorkBudget,
-    labels::{LabelSet, Requirement, Selector},
-    model::View,
-};
+use crate::labels::{LabelSet, Requirement, Selector};
 
 const SIZE: usize = 40;
 
@@ -112,20 +108,6 @@ fn a_budget_is_not_advised_to_give_up_a_crowd_for_one_member() {
     assert!(warning.contains("Narrow them until each pod is under one."), "{warning}");
 }
 
-#[test]
-fn a_work_budget_ends_an_answer_that_is_too_long_after_its_first_few_and_says_so() {
-    let world =
-        World::new("").holding((0..SIZE).map(|number| pod(&number.to_string(), json!({"n": number.to_string()}))));
-    for (objects, wanted, given, is_spent) in
-        [(SIZE, 99, SIZE, false), (SIZE - 1, 99, 16, true), (9, 99, 9, true), (9, 9, 9, false)]
-    {
-        let work_budget = WorkBudget::of(objects);
-        let view = world.index.view("demo").within(Some(&work_budget));
-        assert_eq!(view.selectables_with(&LabelSet::default()).take(wanted).count(), given);
-        assert_eq!(work_budget.is_spent(), is_spent);
-    }
-}
-
 /// A pod's number, and either its two values or `None` to delete it.
 fn change() -> impl Strategy<Value = (usize, Option<[usize; 2]>)> {
     prop_oneof![
@@ -165,7 +147,7 @@ fn through_any_changes_a_selector_matches_just_the_pods_that_it_would_match_alon
             assert!(view.has(&Reduced::new(Kind::Pod, &serde_json::from_str(&json).unwrap(), &[]).unwrap()));
         }
         for selector in selectors {
-            let found = (&view as &dyn View).selected_by(&selector).flat_map(|pods| pods.objects(&selector));
+            let found = view.selected_by(&selector).flat_map(|pods| pods.objects(&selector));
             let expected = alone.iter().filter(|(_, labels)| selector.select(labels).is_some());
             assert_eq!(
                 BTreeSet::from_iter(found.map(|id| id.name)),

@@ -1,7 +1,7 @@
 //! The labels that a JobSet's templates count with, before its controller has made any Job.
 
 use super::*;
-use crate::{labels::LabelSet, model::View};
+use crate::labels::LabelSet;
 
 /// Two drivers, then three workers of another group, then one more of the default group.
 fn train() -> Value {
@@ -35,7 +35,7 @@ fn each_label_selects_the_replicated_jobs_that_the_controller_would_give_it() {
         ("coordinator", "train-drivers-0-1.train", "drivers workers last"),
     ] {
         let selector = LabelSet::from_iter([(&*format!("jobset.sigs.k8s.io/{key}"), value)]).into();
-        let parts = (&view as &dyn View).selected_by(&selector).map(|template| template.labels().get("part").unwrap());
+        let parts = view.selected_by(&selector).map(|template| template.labels().get("part").unwrap());
         assert_eq!(Vec::from_iter(parts).join(" "), expected, "{key}={value}");
     }
 }

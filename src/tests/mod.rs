@@ -119,16 +119,17 @@ impl World {
             config: &self.config,
             namespace: &decoded.namespace,
             settings: self.settings.as_ref(),
-            view: &view,
-            nearby: Nearby::LastKnown(&last_known),
+            view,
+            before: None,
+            nearby: Nearby::LastKnown(last_known),
             limits: Limits::REVIEW,
             moment: Moment::Admission(SystemTime::now()),
             pod_ports: &self.pod_ports,
             audience: Audience::Tenant,
             wants_advice: true,
         };
-        let outcome = decoded.write().map(|write| engine::judge_write(phase, write, context));
-        let outcome = outcome.unwrap_or_default();
+        let (mut outcome, incoming) = decoded.write().map(|it| engine::patch(phase, it, context)).unwrap_or_default();
+        incoming.into_iter().for_each(|incoming| outcome.add_findings(Some(incoming.judge(context))));
         Answer::to(review, &admission::respond(&decoded.uid, &outcome, &AuditRecord::of(&outcome)))
     }
 

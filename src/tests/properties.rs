@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     labels::{LabelSet, Requirement, Selector, syntax},
-    model::{Selecting, View, owner_label::OwnerLabel},
+    model::{Selecting, owner_label::OwnerLabel},
 };
 
 const CASES: u32 = 600;
@@ -134,8 +134,7 @@ fn a_service_with_its_owners_label_never_selects_a_rivals_pod() {
         let world = world.holding([original, copy]);
         let (view, selector) =
             (world.index.view("demo"), Selector::from(LabelSet::from_iter(pairs(&front["spec"]["selector"]))));
-        let owners =
-            (&view as &dyn View).selected_by(&selector).map(|pods| pods.ownership().owner().unwrap().name.to_string());
+        let owners = view.selected_by(&selector).map(|pods| pods.ownership().owner().unwrap().name.to_string());
         assert_eq!(BTreeSet::from_iter(owners), BTreeSet::from([own]));
         assert_eq!(world.validate(&front).verdict(), "allow");
     });
@@ -261,7 +260,7 @@ fn the_index_answers_as_a_plain_scan_does_after_any_order_of_events() {
 
         let (view, labels) = (world.index.view("demo"), LabelSet::from_iter(pairs(&query)));
         let selector = Selector::from(labels.clone());
-        let selected = (&view as &dyn View).selected_by(&selector).flat_map(|pods| pods.objects(&selector));
+        let selected = view.selected_by(&selector).flat_map(|pods| pods.objects(&selector));
         let services = view.selecting_within(&pairs(&query)).filter(|it| it.selector.select(&labels).is_some());
         let found = selected.chain(services.map(Selecting::id));
         let mut found = Vec::from_iter(found.map(|id| (id.known_kind().unwrap(), id.name)));

@@ -39,14 +39,13 @@ impl Change<'_> {
         if new.findings.iter().any(|judged| explains(&judged.finding, shift.effect)) {
             return None;
         }
-        let earlier = self.before.view(&shift.namespace);
-        Engine::new(self.config, &self.after).with_context(&shift.namespace, |context| {
+        Engine::new(self.config, &self.after).changed_from(&self.before).with_context(&shift.namespace, |context| {
             let subject = context.view.selecting(shift.subject.known_kind()?, &shift.subject.name)?;
             if context.mode() == Mode::Off && !modes::is_judged_all_the_same(subject, context) {
                 return Some(Excuse::NamespaceIsNotCovered);
             }
             let selection = match Selection::for_judging(subject, context) {
-                Ok(selection) => Selection { earlier: Some(&earlier), ..selection },
+                Ok(selection) => selection,
                 Err(exemption) => return Some(Excuse::Exempt(exemption)),
             };
             let found = checks::run_all(&selection).into_iter().find(|finding| explains(finding, shift.effect));

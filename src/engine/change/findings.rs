@@ -1,13 +1,14 @@
 //! The findings that a change brings, and those that it ends.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeMap;
 
 use super::{Change, Effect, Fate, Shift, Unmatched};
 use crate::{
     engine::{Engine, Judged, Outcome, modes, selecting},
     index::Index,
-    model::{Involved, ObjectId, View},
-    rules::edits::Mutation,
+    kinds::Kind,
+    model::ObjectId,
+    rules::{self, edits::Mutation},
     selection::Context,
 };
 
@@ -22,51 +23,64 @@ pub struct Findings {
 }
 
 /// The findings on each object of one namespace that has any.
-type BySubject = HashMap<ObjectId, Outcome>;
+type BySubject = BTreeMap<ObjectId, Outcome>;
 
 impl Change<'_> {
     /// Also gives each shift that leaves a selector with nothing, and that has no finding, its excuse.
-    pub(super) fn findings(mut self, shifts: &mut [Shift]) -> (Findings, Index) {
-        let mut findings = Findings { new: std::mem::take(&mut self.refusals), ..Findings::default() };
+    pub(super) fn findings(&self, shifts: &mut [Shift]) -> Findings {
+        let mut findings = Findings::default();
         for namespace in self.namespaces_to_judge() {
-            let (before, mut after) =
-                rayon::join(|| self.standing(&self.before, &namespace), || self.standing(&self.after, &namespace));
-            let stands = |subject, was: &Judged| {
-                after.get(subject).is_some_and(|now| now.findings.iter().any(|it| it.finding.rule == was.finding.rule))
-            };
-            let resolved = before.iter().map(|(subject, was)| only(was, |judged| !stands(subject, judged)));
-            findings.resolved.extend(resolved.map(|outcome| (namespace.clone(), outcome)));
-
-            // Advice costs more than the findings did, so only what is new gets it.
-            let is_old = |subject: &ObjectId, judged: &Judged| self.is_old(&before, &namespace, subject, judged);
-            after.retain(|subject, now| now.findings.iter().any(|judged| !is_old(subject, judged)));
-            let subjects = Vec::from_iter(BTreeSet::from_iter(after.into_keys()));
-            let mut now: BySubject = subjects
-                .iter()
-                .cloned()
-                .zip(Engine::new(self.config, &self.after).judge_stored(&namespace, &subjects))
-                .collect();
             let from = shifts.partition_point(|shift| shift.namespace < namespace);
             let to = shifts.partition_point(|shift| shift.namespace <= namespace);
-            for shift in shifts[from..to].iter().filter(|shift| shift.fate == Fate::Kept) {
-                self.add_what_it_loses(shift, &mut now);
-            }
-            for (subject, outcome) in &mut now {
-                *outcome = only(outcome, |judged| !is_old(subject, judged));
-            }
+            let (mut new, resolved) = self.compare(&namespace, &shifts[from..to]);
             for shift in shifts[from..to].iter_mut().filter(|shift| shift.leaves_nothing()) {
-                shift.excuse = self.account_for(shift, now.entry(shift.subject.clone()).or_default());
+                shift.excuse = self.account_for(shift, new.entry(shift.subject.clone()).or_default());
             }
-            findings.new.extend(now.into_values().map(|outcome| (namespace.clone(), outcome)));
+            let with_findings = |it: Outcome| (!it.findings.is_empty()).then(|| (namespace.clone(), it));
+            findings.new.extend(new.into_values().filter_map(with_findings));
+            findings.resolved.extend(resolved.into_values().filter_map(with_findings));
         }
-        findings.new.retain(|(_, outcome)| !outcome.findings.is_empty());
-        findings.resolved.retain(|(_, outcome)| !outcome.findings.is_empty());
-        (findings, self.after)
+        findings
     }
 
-    /// As in a baseline, one more rival makes it another fault, and one less does not. Nor does a new name: a Job may
-    /// get one in each release.
-    fn is_old(&self, before: &BySubject, namespace: &str, subject: &ObjectId, judged: &Judged) -> bool {
+    /// The findings in one namespace that are new, and those that are resolved.
+    fn compare(&self, namespace: &str, shifts: &[Shift]) -> (BySubject, BySubject) {
+        let standing = |index: &Index, before: Option<&Index>| -> BySubject {
+            let engine = Engine { before, ..Engine::new(self.config, index).advising(false) };
+            let subjects = engine.subjects(namespace);
+            let outcomes = engine.judge_stored(namespace, &subjects);
+            subjects.into_iter().zip(outcomes).filter(|(_, outcome)| !outcome.findings.is_empty()).collect()
+        };
+        let (mut before, after) =
+            rayon::join(|| standing(&self.before, None), || standing(&self.after, Some(&self.before)));
+        let only_new = |subject: &ObjectId, findings: Vec<Judged>| self.only_new(findings, subject, &before, namespace);
+
+        // Advice costs more than the findings did, so only what is new gets it.
+        let has_news = |(subject, now): &(&ObjectId, &Outcome)| !only_new(subject, now.findings.clone()).is_empty();
+        let subjects = Vec::from_iter(after.iter().filter(has_news).map(|(subject, _)| subject.clone()));
+        let advised =
+            Engine::new(self.config, &self.after).changed_from(&self.before).judge_stored(namespace, &subjects);
+        let mut new = BySubject::from_iter(subjects.into_iter().zip(advised));
+        for shift in shifts.iter().filter(|shift| shift.drops_endpoints_at_once()) {
+            let Outcome { findings, owner, .. } = self.just_after_the_write(shift);
+            let outcome = new.entry(shift.subject.clone()).or_insert(Outcome { owner, ..Outcome::default() });
+            let is_told = |judged: &Judged| outcome.findings.iter().any(|it| it.finding.rule == judged.finding.rule);
+            let untold = Vec::from_iter(findings.into_iter().filter(|judged| !is_told(judged)));
+            outcome.findings.extend(untold);
+        }
+        for (subject, outcome) in &mut new {
+            outcome.findings = only_new(subject, std::mem::take(&mut outcome.findings));
+        }
+        for (subject, was) in &mut before {
+            let now = after.get(subject).map_or(&[][..], |now| &now.findings);
+            let stands = |was: &Judged, now: &Judged| was.finding.rule == now.finding.rule;
+            was.findings = rules::only_new(std::mem::take(&mut was.findings), now, stands);
+        }
+        (new, before)
+    }
+
+    /// A finding whose action has risen is new too.
+    fn only_new(&self, findings: Vec<Judged>, subject: &ObjectId, before: &BySubject, namespace: &str) -> Vec<Judged> {
         let is_in = |index: &Index, id: &ObjectId| {
             let view = index.view(namespace);
             id.known_kind()
@@ -75,71 +89,34 @@ impl Change<'_> {
         let is_renamed = |old: &ObjectId, new: &ObjectId| {
             old.has_kind_of(new) && !is_in(&self.after, old) && !is_in(&self.before, new)
         };
-        let is_same = |old: &Involved, new: &Involved| match (old, new) {
-            (Involved::Object(old), Involved::Object(new)) => old == new || is_renamed(old, new),
-            _ => old == new,
+        let outcomes = if is_in(&self.before, subject) {
+            Vec::from_iter(before.get(subject))
+        } else {
+            before.iter().filter(|(old, _)| is_renamed(old, subject)).map(|(_, outcome)| outcome).collect()
         };
-        let is_the_fault = |other: &Judged| {
-            let (finding, theirs) = (&judged.finding, &other.finding);
-            let is_within = finding.involved.iter().all(|new| theirs.involved.iter().any(|old| is_same(old, new)))
-                && finding.involved.len() <= theirs.involved.len()
-                && finding.more_involved <= theirs.more_involved;
-            theirs.rule == finding.rule && is_within && other.verdict().action() >= judged.verdict().action()
-        };
-        if is_in(&self.before, subject) {
-            return before.get(subject).is_some_and(|outcome| outcome.findings.iter().any(is_the_fault));
-        }
-        let earlier =
-            before.iter().filter(|(old, _)| is_renamed(old, subject)).flat_map(|(_, outcome)| &outcome.findings);
-        !judged.finding.involved.is_empty() && earlier.into_iter().any(is_the_fault)
+        let earlier = Vec::from_iter(outcomes.into_iter().flat_map(|outcome| outcome.findings.clone()));
+        rules::only_new(findings, &earlier, |later, earlier| {
+            later.finding.repeats_but_for_names(&earlier.finding, is_renamed)
+                && earlier.verdict().action() >= later.verdict().action()
+        })
     }
 
-    fn standing(&self, index: &Index, namespace: &str) -> BySubject {
-        let engine = Engine::new(self.config, index).advising(false);
-        let subjects = engine.subjects(namespace);
-        let outcomes = engine.judge_stored(namespace, &subjects);
-        subjects.into_iter().zip(outcomes).filter(|(_, outcome)| !outcome.findings.is_empty()).collect()
-    }
-
-    /// Some faults show only beside what was there before: a last match that goes, and pods that are dropped too soon.
-    fn add_what_it_loses(&self, shift: &Shift, now: &mut BySubject) {
-        let (Shift { namespace, subject, moved, .. }, earlier) = (shift, self.before.view(&shift.namespace));
-        let judge = |index: &Index, is_just_written: bool| {
-            let judge = |context: Context<'_>| match subject
-                .known_kind()
-                .and_then(|kind| context.view.selecting(kind, &subject.name))
-            {
-                Some(subject) if is_just_written => selecting::judge_just_written(subject, &earlier, context),
-                Some(subject) => selecting::judge_after_a_change(subject, &earlier, context),
-                None => Outcome::default(),
-            };
-            Engine::new(self.config, index)
-                .with_context(namespace, |context| modes::apply(context, judge, Mutation::default))
+    /// Pods that a Service drops too soon show only while the old ones still run.
+    fn just_after_the_write(&self, Shift { namespace, subject, .. }: &Shift) -> Outcome {
+        let judge = |context: Context<'_>| {
+            let service = context.view.selecting(Kind::Service, &subject.name);
+            service.map(|service| selecting::judge_just_written(service, context)).unwrap_or_default()
         };
-        let mut lost = Vec::new();
-        if moved.iter().any(|(_, [before, _, after])| before.is_some() && after.is_none()) {
-            lost.push(judge(&self.after, false));
-        }
-        if shift.effect == Effect::Traffic
-            && moved.iter().any(|(_, [before, written, _])| before.is_some() && before != written)
-        {
-            lost.push(judge(&self.written, true));
-        }
-        for Outcome { findings, owner, .. } in lost {
-            let outcome = now.entry(subject.clone()).or_default();
-            for judged in findings {
-                if outcome.findings.iter().all(|other| other.finding.rule != judged.finding.rule) {
-                    outcome.findings.push(judged);
-                }
-            }
-            outcome.owner = owner;
-        }
+        let engine = Engine::new(self.config, &self.written).changed_from(&self.before);
+        engine.with_context(namespace, |context| modes::apply(context, judge, Mutation::default))
     }
 }
 
-fn only(outcome: &Outcome, keeps: impl Fn(&Judged) -> bool) -> Outcome {
-    let findings = outcome.findings.iter().filter(|judged| keeps(judged)).cloned().collect();
-    Outcome { findings, owner: outcome.owner.clone(), ..Outcome::default() }
+impl Shift {
+    fn drops_endpoints_at_once(&self) -> bool {
+        let drops_some = self.moved.iter().any(|(_, [before, written, _])| before.is_some() && before != written);
+        self.fate == Fate::Kept && self.effect == Effect::Traffic && drops_some
+    }
 }
 
 impl Findings {

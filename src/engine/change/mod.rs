@@ -12,6 +12,16 @@ mod update;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use self::reach::IsReady;
+use super::{Engine, Judged, Outcome, create_all, manifests::Creation, workload, write};
+use crate::{
+    config::Config,
+    decode::Object,
+    files::{Manifest, Origin, Pair},
+    index::{Index, Reduced},
+    model::{Involved, ObjectId, Reference, Workload},
+    rules::{Write, checks, only_new},
+};
+
 pub use self::{
     emptied::Excuse,
     findings::Findings,
@@ -19,15 +29,6 @@ pub use self::{
     shifts::{Fate, Shift},
     unmatched::Unmatched,
     update::StoredJson,
-};
-use super::{Engine, Judged, Outcome, create_all, manifests::Creation, workload};
-use crate::{
-    config::Config,
-    decode::Object,
-    files::{Manifest, Origin, Pair},
-    index::{Index, Reduced},
-    model::{Involved, ObjectId, Reference, View},
-    rules::{Write, checks},
 };
 
 /// The three states of the objects, and what differs between them.
@@ -40,8 +41,8 @@ pub struct Change<'a> {
     pub after: Index,
     /// The namespaces in which something is written or removed.
     namespaces: BTreeSet<Box<str>>,
-    /// The findings on the writes that the API server will refuse. Those objects stay as they were.
-    refusals: Vec<(Box<str>, Outcome)>,
+    /// The workloads that the API server will refuse, each with the finding that says so. They stay as they were.
+    refusals: Vec<(Box<str>, Workload, Outcome)>,
 }
 
 /// What a change from some files to others does to each selector, and the findings that come and go.
@@ -55,9 +56,7 @@ pub fn judge_pair(config: &Config, pair: &Pair<'_>) -> serde_json::Result<(Vec<S
     } else {
         Change::between(config, &old, &new)?.shifts(&|_, _| true)
     };
-    let unmatched = change.unmatched();
-    let (mut findings, _) = change.findings(&mut shifts);
-    findings.unmatched = unmatched;
+    let mut findings = Findings { unmatched: change.unmatched(), ..change.findings_with_refusals(&mut shifts) };
     if !pair.without_an_old_side.is_empty() {
         findings.new.extend(findings_as_in_a_check(config, pair)?);
     }
@@ -83,8 +82,33 @@ impl<'a> Change<'a> {
     /// What it does to each selector, the findings that come and go, and the index once it is over.
     pub fn judge(self, is_ready: IsReady<'_>) -> (Vec<Shift>, Findings, Index) {
         let mut shifts = self.shifts(is_ready);
-        let (findings, after) = self.findings(&mut shifts);
-        (shifts, findings, after)
+        let findings = self.findings_with_refusals(&mut shifts);
+        (shifts, findings, self.after)
+    }
+
+    /// Whoever is refused may well force the change through, so the faults that it would then have are told too.
+    fn findings_with_refusals(&self, shifts: &mut [Shift]) -> Findings {
+        let mut findings = self.findings(shifts);
+        if self.refusals.is_empty() {
+            return findings;
+        }
+        let (written, namespaces) = (self.written.clone(), self.namespaces.clone());
+        let mut forced = Self { written, namespaces, ..Self::of_nothing(self.config, self.before.clone()) };
+        for (namespace, workload, refusal) in &self.refusals {
+            forced.written.put(workload.kind, namespace, &workload.name, Some(Reduced::Workload(workload.clone())));
+            let Outcome { findings: refused, owner, .. } = refusal;
+            findings.new.push((
+                namespace.clone(),
+                Outcome { findings: refused.clone(), owner: owner.clone(), ..Outcome::default() },
+            ));
+        }
+        for (namespace, mut outcome) in forced.rolled_out().findings(&mut []).new {
+            let here = findings.new.iter().filter(|(other, _)| *other == namespace);
+            let told = Vec::from_iter(here.flat_map(|(_, outcome)| outcome.findings.clone()));
+            outcome.findings = only_new(outcome.findings, &told, |later, told| later.finding.repeats(&told.finding));
+            findings.new.extend((!outcome.findings.is_empty()).then_some((namespace, outcome)));
+        }
+        findings
     }
 
     /// From some files to others. What the new ones lack is removed, and each old server is taken to be running.
@@ -149,17 +173,22 @@ impl<'a> Change<'a> {
             return false;
         };
         let mut outcome = Outcome { owner: Involved::owner_in(&stored.ownership), ..Outcome::default() };
-        if let Some(Reduced::Workload(new)) = Reduced::new(write.kind, write.object, &[]) {
-            engine.with_context(namespace, |context| {
-                workload::add(vec![finding], &new, || Reference::to(write.kind, &new.name), context, &mut outcome);
-            });
-        }
+        let Some(new) = Workload::reduce(
+            write.kind,
+            write.object,
+            &engine.with_context(namespace, |it| write::edit(write, it)).edits,
+        ) else {
+            return false;
+        };
+        engine.with_context(namespace, |context| {
+            workload::add(vec![finding], &new, &Reference::to(write.kind, &new.name), context, &mut outcome);
+        });
         // Whoever has made an exception for it knows of a way to get it through.
         if outcome.findings.is_empty() {
             return false;
         }
         self.written.put(write.kind, namespace, &stored.name, Some(Reduced::Workload(stored.clone())));
-        self.refusals.push((namespace.into(), outcome));
+        self.refusals.push((namespace.into(), new, outcome));
         true
     }
 

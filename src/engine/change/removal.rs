@@ -7,7 +7,7 @@ use crate::{
     index::Index,
     kinds::Kind,
     labels::LabelSet,
-    model::{ObjectId, Selectable, View},
+    model::{ObjectId, Selectable},
 };
 
 impl Change<'_> {

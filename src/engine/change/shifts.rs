@@ -11,10 +11,10 @@ use super::{
 };
 use crate::{
     engine::Engine,
-    index::{Index, NamespaceView},
+    index::{Index, View},
     kinds::Kind,
     labels::LabelSet,
-    model::{Involved, ObjectId, Selectable, Selecting, View, Workload},
+    model::{Involved, ObjectId, Selectable, Selecting, Workload},
     selection::Selection,
 };
 
@@ -61,7 +61,7 @@ impl Change<'_> {
         for (one, other) in [(&self.before, &self.after), (&self.after, &self.before)] {
             let (view, other_view) = (one.view(namespace), other.view(namespace));
             let differs = |it: &&Selecting| other_view.selecting(it.kind, &it.name) != Some(it);
-            let labels = changed_labels(&view, &other_view);
+            let labels = changed_labels(view, other_view);
             let labels = Vec::from_iter(BTreeSet::from_iter(labels.iter().flat_map(LabelSet::iter)));
             let nearby =
                 view.selecting_within(&labels).chain(view.autoscalers_over(&labels)).filter(|_| !labels.is_empty());
@@ -155,7 +155,7 @@ fn has_moved(shares: &[Option<Share>; 3]) -> bool {
 }
 
 /// The labels of whatever can be selected in one view, and is otherwise or missing in the other.
-fn changed_labels(view: &NamespaceView<'_>, other: &NamespaceView<'_>) -> Vec<LabelSet> {
+fn changed_labels(view: View<'_>, other: View<'_>) -> Vec<LabelSet> {
     let differs = |it: &Workload| other.workload(it.kind, &it.name) != Some(it);
     let all = view.selectables_with(&LabelSet::default()).filter(|selectable| match *selectable {
         Selectable::Template(workload, _) => differs(workload),

@@ -4,7 +4,7 @@ use super::Change;
 use crate::{
     engine::Engine,
     index::Index,
-    model::{ObjectId, Selecting, View},
+    model::{ObjectId, Selecting},
     selection::Selection,
 };
 

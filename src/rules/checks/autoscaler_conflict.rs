@@ -2,7 +2,7 @@
 //!
 //! Reads: the targets of the horizontal autoscalers, their selectors, and the templates and pods that those match.
 
-use super::{Check, Needs, OnArrival, OnSelectors};
+use super::{Check, Needs, OnSelectors};
 use crate::{
     decode::Scaling,
     kinds::{Kind, Purpose},
@@ -19,12 +19,7 @@ pub static CHECK: Check = Check {
         levels: Levels::WarnOnly,
         page: include_str!("autoscaler_conflict.md"),
     },
-    on_selectors: Some(OnSelectors {
-        purposes: &[Purpose::Scale],
-        judge,
-        advise,
-        on_arrival: OnArrival::IfNewOr(|finding, arrived| finding.involves(arrived.source())),
-    }),
+    on_selectors: Some(OnSelectors { purposes: &[Purpose::Scale], judge, advise }),
     on_workloads: None,
     needs: Needs::Kinds(&[]),
     supersedes: &[],

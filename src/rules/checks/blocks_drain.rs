@@ -4,7 +4,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Check, Needs, OnArrival, OnSelectors};
+use super::{Check, Needs, OnSelectors};
 use crate::{
     decode::{Allowance, Scaling},
     kinds::{Kind, Purpose},
@@ -25,12 +25,7 @@ pub static CHECK: Check = Check {
         levels: Levels::WarnByDefault,
         page: include_str!("blocks_drain.md"),
     },
-    on_selectors: Some(OnSelectors {
-        purposes: &[Purpose::Budget],
-        judge,
-        advise,
-        on_arrival: OnArrival::IfNewOr(|_, _| false),
-    }),
+    on_selectors: Some(OnSelectors { purposes: &[Purpose::Budget], judge, advise }),
     on_workloads: None,
     needs: Needs::Kinds(&[]),
     supersedes: &[],

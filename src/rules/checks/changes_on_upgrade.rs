@@ -5,7 +5,7 @@
 //!
 //! Reads: the selector, a StatefulSet's claim templates, and the names of the workloads that are selected.
 
-use super::{Check, Needs, OnArrival, OnSelectors};
+use super::{Check, Needs, OnSelectors};
 use crate::{
     kinds::Purpose,
     labels::{LabelSet, Selector, keys},
@@ -25,12 +25,7 @@ pub static CHECK: Check = Check {
         levels: Levels::WarnOnly,
         page: include_str!("changes_on_upgrade.md"),
     },
-    on_selectors: Some(OnSelectors {
-        purposes: &[Purpose::Traffic, Purpose::Budget, Purpose::Policy],
-        judge,
-        advise,
-        on_arrival: OnArrival::IfNewOr(|_, _| false),
-    }),
+    on_selectors: Some(OnSelectors { purposes: &[Purpose::Traffic, Purpose::Budget, Purpose::Policy], judge, advise }),
     on_workloads: Some(judge_workload),
     needs: Needs::Kinds(&[]),
     supersedes: &[],

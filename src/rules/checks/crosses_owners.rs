@@ -4,7 +4,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Check, Needs, OnArrival, OnSelectors, crosses_workloads};
+use super::{Check, Needs, OnSelectors, crosses_workloads};
 use crate::{
     kinds::{Kind, Purpose},
     model::{Involved, ObjectId, Release, Selecting, Workload, owner_label},
@@ -27,9 +27,6 @@ pub static CHECK: Check = Check {
         purposes: &[Purpose::Traffic, Purpose::Budget, Purpose::ScrapePods, Purpose::ScrapeServices],
         judge,
         advise,
-        on_arrival: OnArrival::IfNewOr(|_, arrived| {
-            matches!(arrived.relation, Relation::Rival(_) | Relation::Undecided)
-        }),
     }),
     on_workloads: None,
     needs: Needs::Kinds(&[]),

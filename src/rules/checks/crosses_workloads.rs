@@ -6,7 +6,7 @@
 
 use std::collections::HashSet;
 
-use super::{Check, Needs, OnArrival, OnSelectors};
+use super::{Check, Needs, OnSelectors};
 use crate::{
     kinds::Purpose,
     model::Selecting,
@@ -24,12 +24,7 @@ pub static CHECK: Check = Check {
         levels: Levels::WarnByDefault,
         page: include_str!("crosses_workloads.md"),
     },
-    on_selectors: Some(OnSelectors {
-        purposes: &[Purpose::Traffic],
-        judge,
-        advise,
-        on_arrival: OnArrival::IfNewOr(|finding, arrived| finding.involves(arrived.source())),
-    }),
+    on_selectors: Some(OnSelectors { purposes: &[Purpose::Traffic], judge, advise }),
     on_workloads: None,
     needs: Needs::Kinds(&[]),
     supersedes: &[],

@@ -6,7 +6,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Check, Needs, OnArrival, OnSelectors, label_not_on_pods, selects_nothing};
+use super::{Check, Needs, OnSelectors, label_not_on_pods, selects_nothing};
 use crate::{
     kinds::{Kind, Purpose},
     labels::{Miss, Selector, keys, placeholders},
@@ -26,12 +26,7 @@ pub static CHECK: Check = Check {
         levels: Levels::WarnByDefault,
         page: include_str!("drops_running_pods.md"),
     },
-    on_selectors: Some(OnSelectors {
-        purposes: &[Purpose::Traffic],
-        judge,
-        advise,
-        on_arrival: OnArrival::IfMatchIsLost,
-    }),
+    on_selectors: Some(OnSelectors { purposes: &[Purpose::Traffic], judge, advise }),
     on_workloads: None,
     needs: Needs::Kinds(&[Kind::Pod]),
     supersedes: &[&selects_nothing::CHECK, &label_not_on_pods::CHECK],
@@ -43,14 +38,17 @@ fn judge(selection: &Selection<'_>) -> Option<Finding> {
     if let Some(first) = taken.first() {
         // After an UPDATE of the workload, it is the template that the selector misses.
         let misses = Some(first.misses(&selection.subject.selector)).filter(|misses| !misses.is_empty());
-        return Some(finding(selection, &taken).saying(|names| match (misses, &selection.lost) {
-            (None, Some(template)) => {
-                let misses = text::listing(template.misses(&selection.subject.selector));
+        let workload = selection.context.view.workload_by_id(first.source());
+        let templates = workload.into_iter().flat_map(|it| &it.templates);
+        let in_the_template = templates.map(|it| selection.selector.misses(&it.labels)).min_by_key(Vec::len);
+        return Some(finding(selection, &Vec::from_iter(&taken)).saying(|names| match (misses, in_the_template) {
+            (None, Some(misses)) if !misses.is_empty() => {
+                let misses = text::listing(misses);
                 format!(
                     "{title} will lose the running pods of {names} as they are replaced: the new ones have {misses}."
                 )
             }
-            (None, None) => format!("{title} loses the running pods of {names}: it selects another number now."),
+            (None, _) => format!("{title} loses the running pods of {names}: it selects another number now."),
             (Some(misses), _) => {
                 let what = if is_left_empty { "all its" } else { "some" };
                 format!("{title} loses {what} running pods: those of {names} have {}.", text::listing(misses))
@@ -77,14 +75,15 @@ fn has_running_pods(selection: &Selection<'_>) -> bool {
 }
 
 /// The pods that an UPDATE takes, if it leaves the Service no other, or if their own replacements are what it is for.
-fn taken_too_soon<'s, 'a>(selection: &'s Selection<'a>) -> Vec<&'s Selected<'a>> {
-    if selection.taken.is_empty() {
-        return Vec::new();
+fn taken_too_soon<'a>(selection: &Selection<'a>) -> Vec<Selected<'a>> {
+    let dropped = selection.dropped_pods();
+    if dropped.is_empty() {
+        return dropped;
     }
     let is_left_empty = !has_running_pods(selection);
     let templates = selection.selected.iter().filter(|selected| !selected.is_live());
     let to_be_replaced = BTreeSet::from_iter(templates.map(Selected::source));
-    let is_too_soon = |pods: &&Selected<'_>| {
+    let is_too_soon = |pods: &Selected<'_>| {
         let misses = pods.misses(&selection.subject.selector);
         let template = selection.selected.iter().find(|it| !it.is_live() && it.source() == pods.source());
         matches!(pods.relation, Relation::Own | Relation::Undecided)
@@ -92,7 +91,7 @@ fn taken_too_soon<'s, 'a>(selection: &'s Selection<'a>) -> Vec<&'s Selected<'a>>
             && (is_left_empty || to_be_replaced.contains(&pods.source()))
             && (misses.is_empty() || !misses.iter().all(|miss| may_change_as_it_runs(miss, template)))
     };
-    selection.taken.iter().filter(is_too_soon).collect()
+    dropped.into_iter().filter(is_too_soon).collect()
 }
 
 /// A selected template whose running pods are not, with those of them that come closest.

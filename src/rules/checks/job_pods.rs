@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Check, Needs, OnArrival, OnSelectors, blocks_drain};
+use super::{Check, Needs, OnSelectors, blocks_drain};
 use crate::{
     kinds::{Kind, Purpose},
     model::{Details, Selectable},
@@ -24,12 +24,7 @@ pub static CHECK: Check = Check {
         levels: Levels::WarnByDefault,
         page: include_str!("job_pods.md"),
     },
-    on_selectors: Some(OnSelectors {
-        purposes: &[Purpose::Traffic, Purpose::Budget],
-        judge,
-        advise,
-        on_arrival: OnArrival::IfNewOr(|finding, arrived| finding.involves(arrived.source())),
-    }),
+    on_selectors: Some(OnSelectors { purposes: &[Purpose::Traffic, Purpose::Budget], judge, advise }),
     on_workloads: None,
     needs: Needs::Kinds(&[]),
     supersedes: &[&blocks_drain::CHECK],

@@ -3,7 +3,7 @@
 //! Reads: each workload's own labels and its templates, and the pods. Matching nothing is
 //! otherwise no finding, since Services are usually created before their pods.
 
-use super::{Check, Needs, OnArrival, OnSelectors, selects_nothing};
+use super::{Check, Needs, OnSelectors, selects_nothing};
 use crate::{
     kinds::Purpose,
     labels::LabelSet,
@@ -22,12 +22,7 @@ pub static CHECK: Check = Check {
         levels: Levels::WarnOnly,
         page: include_str!("label_not_on_pods.md"),
     },
-    on_selectors: Some(OnSelectors {
-        purposes: &[Purpose::Traffic],
-        judge,
-        advise,
-        on_arrival: OnArrival::IfNewOr(|_, arrived| arrived.relation.rival().is_none()),
-    }),
+    on_selectors: Some(OnSelectors { purposes: &[Purpose::Traffic], judge, advise }),
     on_workloads: None,
     needs: Needs::AllThatItCouldMatch,
     supersedes: &[&selects_nothing::CHECK],

@@ -36,7 +36,7 @@ use super::{
 use crate::{
     kinds::{Kind, Purpose},
     model::{Pod, Workload},
-    selection::{Context, Selected, Selection},
+    selection::{Context, Selection},
 };
 
 /// Every check. Of several denials, the first in this order is the one that the client sees.
@@ -79,7 +79,6 @@ pub struct OnSelectors {
     pub judge: fn(&Selection<'_>) -> Option<Finding>,
     /// It is called only where `judge` has found something.
     pub advise: for<'a> fn(&Selection<'a>) -> Advice<'a>,
-    pub on_arrival: OnArrival,
 }
 
 /// What must be up to date for a check's finding on a selector to hold. Until it is, the check finds nothing.
@@ -88,18 +87,6 @@ pub enum Needs {
     Kinds(&'static [Kind]),
     /// Every kind that the selector could match, in every namespace that it looks in.
     AllThatItCouldMatch,
-}
-
-/// Whether the writer of a workload hears of a check's finding on a selector that the write bears on.
-#[derive(Clone, Copy)]
-pub enum OnArrival {
-    /// The finding is never a workload's doing.
-    Never,
-    /// They do if the selector matches the workload and the finding is new, or else if this says that the pods add to
-    /// it.
-    IfNewOr(fn(&Finding, &Selected<'_>) -> bool),
-    /// They do if the selector matched the workload before this UPDATE, and no longer does.
-    IfMatchIsLost,
 }
 
 impl Check {
@@ -112,10 +99,6 @@ impl Check {
             Needs::Kinds(kinds) => kinds.iter().all(|kind| selection.context.view.is_known(*kind)),
             Needs::AllThatItCouldMatch => selection.sees_all(),
         })
-    }
-
-    pub fn on_arrival(&self, purpose: Purpose) -> OnArrival {
-        self.judging(purpose).map_or(OnArrival::Never, |it| it.on_arrival)
     }
 }
 

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 
 use compact_str::CompactString;
 
-use super::{Check, Needs, OnArrival, OnSelectors};
+use super::{Check, Needs, OnSelectors};
 use crate::{
     decode::{ScrapedPort, Target},
     kinds::{Kind, Purpose},
@@ -27,12 +27,7 @@ pub static CHECK: Check = Check {
         levels: Levels::WarnOnly,
         page: include_str!("not_scraped.md"),
     },
-    on_selectors: Some(OnSelectors {
-        purposes: &[Purpose::ScrapePods, Purpose::ScrapeServices],
-        judge,
-        advise,
-        on_arrival: OnArrival::IfNewOr(|_, _| false),
-    }),
+    on_selectors: Some(OnSelectors { purposes: &[Purpose::ScrapePods, Purpose::ScrapeServices], judge, advise }),
     on_workloads: None,
     needs: Needs::Kinds(&[]),
     supersedes: &[],

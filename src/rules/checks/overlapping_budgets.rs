@@ -4,7 +4,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{CROSSES_OWNERS, Check, Needs, OnArrival, OnSelectors};
+use super::{CROSSES_OWNERS, Check, Needs, OnSelectors};
 use crate::{
     kinds::Purpose,
     model::Selecting,
@@ -23,12 +23,7 @@ pub static CHECK: Check = Check {
         levels: Levels::WarnByDefault,
         page: include_str!("overlapping_budgets.md"),
     },
-    on_selectors: Some(OnSelectors {
-        purposes: &[Purpose::Budget],
-        judge,
-        advise,
-        on_arrival: OnArrival::IfNewOr(|finding, arrived| finding.involves(arrived.source())),
-    }),
+    on_selectors: Some(OnSelectors { purposes: &[Purpose::Budget], judge, advise }),
     on_workloads: None,
     needs: Needs::Kinds(&[]),
     supersedes: &[],

@@ -10,7 +10,7 @@ mod policy;
 
 use std::collections::BTreeSet;
 
-use super::{Check, Needs, OnArrival, OnSelectors};
+use super::{Check, Needs, OnSelectors};
 use crate::{
     decode::{Port, Target, TargetPort},
     kinds::Purpose,
@@ -30,12 +30,7 @@ pub static CHECK: Check = Check {
         levels: Levels::WarnOnly,
         page: include_str!("port_not_served.md"),
     },
-    on_selectors: Some(OnSelectors {
-        purposes: &[Purpose::Traffic, Purpose::Policy],
-        judge,
-        advise,
-        on_arrival: OnArrival::IfNewOr(|finding, arrived| finding.involves(arrived.endpoint_id())),
-    }),
+    on_selectors: Some(OnSelectors { purposes: &[Purpose::Traffic, Purpose::Policy], judge, advise }),
     on_workloads: None,
     needs: Needs::Kinds(&[]),
     supersedes: &[],

@@ -4,7 +4,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use super::{Check, Needs, OnArrival, OnSelectors};
+use super::{Check, Needs, OnSelectors};
 use crate::{
     decode::{ScrapedPort, Target},
     kinds::Purpose,
@@ -25,12 +25,7 @@ pub static CHECK: Check = Check {
         levels: Levels::WarnOnly,
         page: include_str!("scraped_twice.md"),
     },
-    on_selectors: Some(OnSelectors {
-        purposes: &[Purpose::ScrapeServices],
-        judge,
-        advise,
-        on_arrival: OnArrival::IfNewOr(|finding, arrived| finding.involves(arrived.source())),
-    }),
+    on_selectors: Some(OnSelectors { purposes: &[Purpose::ScrapeServices], judge, advise }),
     on_workloads: None,
     needs: Needs::Kinds(&[]),
     supersedes: &[],

@@ -4,9 +4,7 @@
 //!
 //! Reads: the selector, as it is written.
 
-use super::{
-    Check, Needs, OnArrival, OnSelectors, blocks_drain, job_pods, not_scraped, overlapping_budgets, scraped_twice,
-};
+use super::{Check, Needs, OnSelectors, blocks_drain, job_pods, not_scraped, overlapping_budgets, scraped_twice};
 use crate::{
     decode::Peer,
     kinds::Purpose,
@@ -26,7 +24,6 @@ pub static CHECK: Check = Check {
         purposes: &[Purpose::Budget, Purpose::Policy, Purpose::ScrapePods, Purpose::ScrapeServices],
         judge,
         advise,
-        on_arrival: OnArrival::Never,
     }),
     on_workloads: None,
     needs: Needs::Kinds(&[]),

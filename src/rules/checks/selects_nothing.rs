@@ -9,7 +9,7 @@
 mod peers;
 mod target;
 
-use super::{Check, Needs, OnArrival, OnSelectors};
+use super::{Check, Needs, OnSelectors};
 use crate::{
     decode::{Namespaces, Peer, ScrapedPort},
     kinds::{Kind, Purpose},
@@ -19,7 +19,7 @@ use crate::{
         Finding, Levels, Rule, Witnesses,
         fix::{Advice, Change, Step, reaching},
     },
-    selection::{Context, Place, Relation, Selected, Selection, words},
+    selection::{Moment, Place, Relation, Selected, Selection, words},
     text,
 };
 
@@ -41,7 +41,6 @@ pub static CHECK: Check = Check {
         ],
         judge,
         advise,
-        on_arrival: OnArrival::IfMatchIsLost,
     }),
     on_workloads: None,
     needs: Needs::AllThatItCouldMatch,
@@ -134,11 +133,8 @@ fn meant<'a>(selection: &Selection<'a>) -> Option<Meant<'a>> {
     if only_waits {
         return None;
     }
-    if let Some(lost) = &selection.lost {
-        return moment.has_settled(None).then(|| Meant::NearMiss(lost.clone()));
-    }
     if let Some(lost) = lost_by_the_change(selection, &lasting) {
-        return Some(lost);
+        return moment.has_settled(None).then_some(lost);
     }
     let differences = |namesake: &Selected<'_>| namesake.misses(&lasting).len();
     let mut namesakes = selection.namesakes();
@@ -160,16 +156,9 @@ fn meant<'a>(selection: &Selection<'a>) -> Option<Meant<'a>> {
 
 /// What the subject matches before the change that is being judged, as that is afterwards.
 fn lost_by_the_change<'a>(selection: &Selection<'a>, lasting: &Selector) -> Option<Meant<'a>> {
-    let earlier = selection.earlier?;
-    let (subject, context) = (selection.subject, selection.context);
-    let before =
-        Selection::whole(earlier.selecting(subject.kind, &subject.name)?, Context { view: earlier, ..context });
-    let had = Vec::from_iter(
-        before
-            .selected
-            .iter()
-            .filter(|had| had.is_a_server() && had.relation.rival().is_none() && selection.may_name(had)),
-    );
+    let (context, mut had) = (selection.context, selection.earlier_matches());
+    // Jobs come and go between two states of a repository, but not by an UPDATE.
+    had.retain(|had| (had.is_a_server() || context.moment != Moment::Settled) && selection.may_name(had));
     let successors = had.iter().flat_map(|had| {
         let place = Place::named(had.elsewhere.unwrap_or(context.namespace), context);
         place
@@ -187,13 +176,14 @@ fn successors<'a>(had: &Selected<'_>, Place { view, .. }: Place<'a>) -> Vec<Sele
     let name = had.source().name;
     match had.selectable {
         Selectable::Service(..) => Vec::from_iter(view.selecting(Kind::Service, name).and_then(Selectable::service)),
-        Selectable::Pods(_) if had.selectable.maker().is_none() => {
-            Vec::from_iter(view.pod(had.id().name).map(Selectable::Pods))
-        }
         Selectable::Pods(_) | Selectable::Template(..) => {
-            let servers = Kind::all().filter(|kind| kind.is_long_running()).filter_map(|it| view.workload(it, name));
-            let with_templates = servers.map(|it| view.target_of(it).filter(|_| it.templates.is_empty()).unwrap_or(it));
-            with_templates.flat_map(Selectable::templates_of).collect()
+            let may_succeed = |kind: &Kind| kind.is_long_running() || had.source().known_kind() == Some(*kind);
+            let named = Kind::all().filter(may_succeed).filter_map(|kind| view.workload(kind, name));
+            let workloads = named.filter(|_| had.selectable.maker().is_some());
+            let with_templates =
+                workloads.map(|it| view.target_of(it).filter(|_| it.templates.is_empty()).unwrap_or(it));
+            let pods = view.pod(had.id().name).filter(|_| had.is_live()).map(Selectable::Pods);
+            with_templates.flat_map(Selectable::templates_of).chain(pods).collect()
         }
     }
 }

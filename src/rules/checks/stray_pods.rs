@@ -2,7 +2,7 @@
 //!
 //! Reads: the selected pods and templates with their chains.
 
-use super::{Check, Needs, OnArrival, OnSelectors};
+use super::{Check, Needs, OnSelectors};
 use crate::{
     kinds::Purpose,
     rules::{
@@ -19,12 +19,7 @@ pub static CHECK: Check = Check {
         levels: Levels::WarnByDefault,
         page: include_str!("stray_pods.md"),
     },
-    on_selectors: Some(OnSelectors {
-        purposes: &[Purpose::Traffic],
-        judge,
-        advise,
-        on_arrival: OnArrival::IfNewOr(|_, arrived| arrived.relation == Relation::Stray),
-    }),
+    on_selectors: Some(OnSelectors { purposes: &[Purpose::Traffic], judge, advise }),
     on_workloads: None,
     needs: Needs::Kinds(&[]),
     supersedes: &[],

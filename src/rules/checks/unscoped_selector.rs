@@ -4,7 +4,7 @@
 //! of proof, because the fault is there before the second instance that would prove it. So anything
 //! that speaks for the Service turns it into a warning.
 
-use super::{Check, Needs, OnArrival, OnSelectors};
+use super::{Check, Needs, OnSelectors};
 use crate::{
     kinds::{Kind, Purpose},
     model::{ObjectId, Release},
@@ -22,7 +22,7 @@ pub static CHECK: Check = Check {
         levels: Levels::DenyByDefault,
         page: include_str!("unscoped_selector.md"),
     },
-    on_selectors: Some(OnSelectors { purposes: &[Purpose::Traffic], judge, advise, on_arrival: OnArrival::Never }),
+    on_selectors: Some(OnSelectors { purposes: &[Purpose::Traffic], judge, advise }),
     on_workloads: None,
     needs: Needs::Kinds(&[]),
     supersedes: &[],

@@ -4,9 +4,10 @@
 //! restart. It works only while the template stays as it was, with the labels that it had and no others.
 
 use crate::{
+    index::View,
     kinds::Kind,
     labels::{LabelSet, Selector, keys, ordinals, own},
-    model::{ObjectId, Selectable, View, Workload},
+    model::{ObjectId, Selectable, Workload},
     rules::Write,
     selection::{Context, Nearby},
 };
@@ -22,7 +23,7 @@ pub enum Question {
 
 impl Question {
     /// `None` if the index can be trusted, as it nearly always can.
-    pub fn about(write: Write<'_>, view: &dyn View) -> Option<Self> {
+    pub fn about(write: Write<'_>, view: View<'_>) -> Option<Self> {
         if let Some((kind, name)) = parent_of(write) {
             return view.workload(kind, name).is_none().then(|| Self::Parent(kind, name.into()));
         }

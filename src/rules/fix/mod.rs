@@ -3,7 +3,7 @@
 //! A check proposes candidates, with the help of [`scoping`], [`narrowing`] and [`reaching`]. [`trial`] tries each on a
 //! model of the namespace, and only one that holds is offered. [`sentence`] puts that one into words.
 
-mod changed;
+mod applying;
 pub mod choice;
 pub mod misnaming;
 pub mod narrowing;

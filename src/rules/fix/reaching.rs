@@ -108,9 +108,7 @@ fn may_name_another_application(selection: &Selection<'_>, selector: &Selector, 
     let names = misses.iter().filter(|miss| keys::APPLICATION.contains(&&*miss.term.key));
     let mut names = names.flat_map(|miss| miss.term.values());
     let may_be_elsewhere = |name: &str| selection.subject.as_policy().is_some() || words::names_a_gateway(name);
-    selection.lost.is_none()
-        && selection.earlier.is_none()
-        && names.any(|name| may_be_elsewhere(name) && is_unrelated(name))
+    names.any(|name| may_be_elsewhere(name) && is_unrelated(name)) && selection.earlier_matches().is_empty()
 }
 
 /// `None` if some term has no one line that would mend it.
@@ -149,8 +147,7 @@ fn mending(selection: &Selection<'_>, selector: &Selector, meant: &Selected<'_>)
 fn is_written_by_hand(selection: &Selection<'_>, meant: &Selected<'_>, key: &str, value: &str) -> bool {
     let (labels, is_a_template) = (meant.selectable.labels(), matches!(meant.selectable, Selectable::Template(..)));
     let was_in_its_template = || {
-        let (id, earlier) = (meant.source(), selection.earlier?);
-        let templates = &earlier.workload(id.known_kind()?, id.name)?.templates;
+        let templates = &selection.context.before?.workload_by_id(meant.source())?.templates;
         Some(templates.iter().any(|template| template.labels.get(key) == Some(value)))
     };
     let is_a_slip = labels.iter().any(|(own_key, own_value)| {

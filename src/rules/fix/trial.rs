@@ -2,12 +2,12 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Advice, Change, Fix, changed::Changed};
+use super::{Advice, Change, Fix, Step};
 use crate::{
+    index::{Reduced, View},
     kinds::{Kind, Purpose},
-    labels::LabelSet,
     model::{ObjectId, Selectable, Selecting},
-    rules::{Finding, Rule},
+    rules::{Finding, Rule, only_new},
     selection::{Context, Limits, Selected, Selection},
 };
 
@@ -39,27 +39,26 @@ impl Trial<'_, '_> {
     }
 
     fn holds(&self, fix: &Fix, to_keep: &HashMap<Identity<'_>, usize>) -> bool {
-        let mut changed = Changed::new(self.selection.context.view, self.selection.subject);
+        // The subject need not be stored yet.
+        let (stored, subject) = (self.selection.context.view, self.selection.subject);
+        let mut overlay = stored.overlay();
+        overlay.put(Reduced::Selecting(subject.clone()));
         for (number, step) in (1..).zip(&fix.steps) {
-            if changed.apply(step).is_none() {
-                return false;
-            }
+            let Some(next) = step.applied_to(stored.with(&overlay)) else { return false };
+            overlay = next;
             // A new label takes nothing from a selector that requires labels. The last look covers those that forbid
             // one.
             let is_last = number == fix.steps.len();
             if !is_last && matches!(step.change, Change::Template { .. } | Change::OwnLabels(_)) {
                 continue;
             }
-            let view = changed.view();
             // Each of the subjects that share a match is tried, and none needs every other named.
-            let Context { mut limits, .. } = self.selection.context;
+            let mut context = Context { view: stored.with(&overlay), before: None, ..self.selection.context };
             if self.selection.shared.is_some() {
-                limits.selectors = Limits::REVIEW.selectors;
+                context.limits.selectors = Limits::REVIEW.selectors;
             }
-            let after = Selection::within_limits(
-                &changed.selecting[0],
-                Context { view: &view, limits, ..self.selection.context },
-            );
+            let Some(mended) = context.view.selecting(subject.kind, &subject.name) else { return false };
+            let after = Selection::within_limits(mended, context);
             let now = reached(&after);
             if !to_keep.iter().all(|(identity, count)| now.get(identity) >= Some(count)) {
                 return false;
@@ -67,7 +66,7 @@ impl Trial<'_, '_> {
             if is_last {
                 return (!self.changes_its_matches(fix) || self.selects_what_was_meant(&after))
                     && self.mends_it(&after)
-                    && self.spares_others(&changed);
+                    && self.spares_others(fix, context.view);
             }
         }
         false
@@ -110,14 +109,16 @@ impl Trial<'_, '_> {
     }
 
     /// Whether each other selector that the steps bear on keeps its pods, and gets no new finding.
-    fn spares_others(&self, changed: &Changed<'_>) -> bool {
-        let (before, view) = (self.selection.context, changed.view());
-        let after = Context { view: &view, ..before };
-        let mut others: Vec<&Selecting> = changed.selecting.iter().skip(1).collect();
-        for (selectable, labels) in &changed.relabelled {
-            let all_labels = Vec::from_iter(selectable.labels().iter().chain(labels.iter()));
-            for other in before.view.selecting_within(&all_labels).filter(|it| it.id() != self.selection.subject.id()) {
-                match (matches(other, *selectable, selectable.labels()), matches(other, *selectable, labels)) {
+    fn spares_others(&self, fix: &Fix, view: View<'_>) -> bool {
+        let before = Context { before: None, ..self.selection.context };
+        let after = Context { view, ..before };
+        let is_another = |object: &&Selecting| object.id() != self.selection.subject.id();
+        let changed = fix.steps.iter().filter_map(|step| view.selecting(step.kind, &step.name));
+        let mut others = Vec::from_iter(changed.filter(is_another));
+        for (old, new) in fix.steps.iter().flat_map(|step| labelled_by(step, before.view, view)) {
+            let labels = Vec::from_iter(old.labels().iter().chain(new.labels().iter()));
+            for other in before.view.selecting_within(&labels).filter(is_another) {
+                match (matches(other, old), matches(other, new)) {
                     (true, false) => return false,
                     (false, true) => others.push(other),
                     (true, true) | (false, false) => {}
@@ -138,12 +139,27 @@ impl Trial<'_, '_> {
 /// `before` is asked for only if something is left, since it costs as much as the whole judgement did.
 fn has_none_new(after: &[Finding], before: impl FnOnce() -> Vec<Finding>) -> bool {
     let before = if after.is_empty() { Vec::new() } else { before() };
-    after.iter().all(|finding| before.iter().any(|earlier| earlier.rule == finding.rule))
+    only_new(after.to_vec(), &before, Finding::repeats).is_empty()
 }
 
-fn matches(object: &Selecting, selectable: Selectable<'_>, labels: &LabelSet) -> bool {
+/// The templates, pods or Service that a step gives labels to, each as it is before and after the fix.
+fn labelled_by<'a>(step: &Step, before: View<'a>, after: View<'a>) -> Vec<(Selectable<'a>, Selectable<'a>)> {
+    let pods = |name: &str| Some((Selectable::Pods(before.pod(name)?), Selectable::Pods(after.pod(name)?)));
+    let service = |view: View<'a>| Selectable::service(view.selecting(step.kind, &step.name)?);
+    let Some((old, new)) = before.workload(step.kind, &step.name).zip(after.workload(step.kind, &step.name)) else {
+        return Vec::from_iter(if step.kind == Kind::Pod {
+            pods(&step.name)
+        } else {
+            service(before).zip(service(after))
+        });
+    };
+    let running = before.pods_of(old).filter_map(|group| pods(group.pods().next()?.name));
+    Selectable::templates_of(old).zip(Selectable::templates_of(new)).chain(running).collect()
+}
+
+fn matches(object: &Selecting, selectable: Selectable<'_>) -> bool {
     matches!(selectable, Selectable::Service(..)) == (object.purpose() == Purpose::ScrapeServices)
-        && selectable.would_be_selected_by(&object.selector, labels)
+        && selectable.is_selected_by(&object.selector)
 }
 
 fn identity<'a>(selected: &Selected<'a>) -> Identity<'a> {

@@ -20,7 +20,6 @@ use crate::{
     files::{self, Exclusions, Manifests},
     report::ReportedFinding,
     server::{
-        pace::Pace,
         reviewer::{Call, Reviewer},
         scan::judge::{Batch, Judge},
     },
@@ -139,7 +138,7 @@ impl Scene {
     /// What a dry run of each object's CREATE says about that object itself.
     async fn webhook(&self, config: Config) -> Vec<Said> {
         let an_hour_later = || humantime::parse_rfc3339(CREATED).unwrap() + Duration::from_secs(3600);
-        let reviewer = Reviewer::quiet(config, self.cache.clone(), Some(self.client.clone()), an_hour_later);
+        let reviewer = Arc::new(Reviewer::quiet(config, self.cache.clone(), Some(self.client.clone()), an_hour_later));
         let mut said = BTreeSet::new();
         for object in self.stored.iter().filter(|object| object["kind"] != "Pod") {
             let mutated = dry_run(&reviewer, Phase::Mutate, object).await;
@@ -278,9 +277,9 @@ async fn synced_cache(client: &Client) -> Arc<ClusterCache> {
     cache
 }
 
-async fn dry_run(reviewer: &Reviewer, phase: Phase, object: &Value) -> Answer {
+async fn dry_run(reviewer: &Arc<Reviewer>, phase: Phase, object: &Value) -> Answer {
     let review = objects::review(namespace(object), object, None).with("/request/dryRun", true);
     let call = Call { phase, answer_by: Instant::now() + Duration::from_secs(3600) };
-    let answer = reviewer.review(call, review.to_string().as_bytes(), Pace::Unhurried).await.unwrap();
-    Answer::to(&review, &answer.body)
+    let answer = reviewer.review(call, review.to_string().into_bytes().into()).await.unwrap();
+    Answer::to(&review, &answer)
 }

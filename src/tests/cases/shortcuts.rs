@@ -5,10 +5,7 @@ use std::collections::BTreeMap;
 use proptest::{collection::vec, sample::select};
 
 use super::{front_ends::in_a_file, *};
-use crate::{
-    engine::{Engine, Outcome},
-    model::View,
-};
+use crate::engine::{Engine, Outcome};
 
 fn in_words(outcome: &Outcome) -> Vec<String> {
     let words =

@@ -10,7 +10,7 @@ use crate::{
         Finding,
         fix::{Advice, Change, Label, SelectorChange, Step, choice},
     },
-    selection::{Context, Place, Selected, Selection, words},
+    selection::{Place, Selected, Selection, words},
     text,
 };
 
@@ -108,12 +108,8 @@ fn sign<'a>(selection: &Selection<'a>, peer: &Peer) -> Option<Sign<'a>> {
 }
 
 fn lost<'a>(selection: &Selection<'a>, peer: &Peer, lasting: &Selector) -> Option<Sign<'a>> {
-    let (earlier, subject) = (selection.earlier?, selection.subject);
     let had_the_peer = |old: &Peer| old.pods == peer.pods && old.namespaces == peer.namespaces;
-    let stored = earlier
-        .selecting(subject.kind, &subject.name)
-        .filter(|it| it.as_policy().is_some_and(|it| it.peers.iter().any(had_the_peer)))?;
-    let before = Selection::unexamined(stored, Context { view: earlier, ..selection.context });
+    let before = selection.before().filter(|before| before.peers().iter().any(had_the_peer))?;
     let had = before.selected_among(peer, lasting).filter(|had| had.is_a_server() && before.may_name(had));
     had.map(|had| had.involved()).min().map(Sign::Lost)
 }

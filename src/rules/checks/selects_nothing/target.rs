@@ -30,7 +30,7 @@ enum Nearness {
 pub(super) fn judge(selection: &Selection<'_>) -> Option<Finding> {
     let (target, title) = (missing_target(selection)?, selection.title());
     let finding = selection.finding(&CHECK.rule, Vec::new());
-    if selection.earlier.is_some_and(|earlier| earlier.scaled_by(selection.subject).is_some()) {
+    if selection.context.before.is_some_and(|before| before.scaled_by(selection.subject).is_some()) {
         return Some(finding.saying(|_| format!("{title} loses its target {target}, so it scales nothing.")));
     }
     let (_, near) = nearest(selection, target)?;
