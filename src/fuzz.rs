@@ -38,7 +38,7 @@ pub fn review(body: &[u8]) {
 
 /// Nothing panics, and whatever the reader accepts can be judged.
 pub fn manifests(file: &[u8]) {
-    let objects = files::from_bytes(&"".into(), file, Parsed::ByName, "default").objects;
+    let objects = files::from_bytes(&"".into(), file, Parsed::ByName, "default", &Default::default()).objects;
     engine::create_all(&busy_config(), &mut Index::default(), &Vec::from_iter(&objects)).expect("it can be judged");
 }
 

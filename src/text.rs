@@ -89,6 +89,9 @@ pub fn digest(text: &str, bytes: usize) -> String {
     Sha256::digest(text).iter().take(bytes).map(|byte| format!("{byte:02x}")).collect()
 }
 
+/// A listing names this many items, and counts the rest.
+pub const MOST_LISTED: usize = 3;
+
 /// "a", "a and b", "a, b and c", and then "a, b, c and 2 more".
 pub fn listing(items: impl IntoIterator<Item = impl Display>) -> String {
     listing_and_more(items, 0)
@@ -97,24 +100,12 @@ pub fn listing(items: impl IntoIterator<Item = impl Display>) -> String {
 /// The same, where `more` further items come after these.
 pub fn listing_and_more(items: impl IntoIterator<Item = impl Display>, more: usize) -> String {
     let mut items = items.into_iter();
-    let mut named: Vec<String> = items.by_ref().take(3).map(|item| item.to_string()).collect();
+    let mut named: Vec<String> = items.by_ref().take(MOST_LISTED).map(|item| item.to_string()).collect();
     let last = match items.count() + more {
         0 => named.pop().unwrap_or_default(),
         more => format!("{more} more"),
     };
     if named.is_empty() { last } else { format!("{} and {last}", named.join(", ")) }
-}
-
-/// Whether a text has a listing that counts some items instead of naming them.
-pub fn has_a_cut_listing(text: &str) -> bool {
-    let words = Vec::from_iter(text.split([' ', ',', '.']));
-    words.windows(3).any(|words| matches!(words, ["and", count, "more"] if count.parse::<usize>().is_ok()))
-}
-
-/// `spec.ingress[0].from` for `spec.ingress.0.from`.
-pub fn bracketed(path: &str) -> String {
-    let step = |step: &str| if step.parse::<usize>().is_ok() { format!("[{step}]") } else { format!(".{step}") };
-    String::from_iter(path.split('.').map(step)).trim_start_matches('.').into()
 }
 
 /// "1 pod", "2 pods", "2 Ingresses", "2 NetworkPolicies".

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use crate::{
-    decode::{Object, Particulars, Text},
+    decode::{Object, SelectorSpec, Text},
     kinds::Kind,
     rules::Write,
 };
@@ -88,7 +88,7 @@ impl<'a> Review<'a> {
         let body = str::from_utf8(body)?;
         if let Ok(envelope) = serde_json::from_str::<Envelope<'a, Box<Object<'a>>>>(body) {
             let request = envelope.open()?;
-            if !request.kind().is_some_and(Particulars::are_in) {
+            if !request.kind().is_some_and(SelectorSpec::needs_another_pass) {
                 return Ok(request.into_review(body, |_, object| Ok(object)));
             }
         }
@@ -121,7 +121,8 @@ impl<'a, O> Envelope<'a, O> {
 impl<'a, O> Request<'a, O> {
     /// The kind of its object, if that is one to judge.
     fn kind(&self) -> Option<Kind> {
-        Kind::find(&self.kind.group, &self.kind.kind).filter(|kind| *kind != Kind::Namespace && !kind.is_only_read())
+        Kind::find_built_in(&self.kind.group, &self.kind.kind)
+            .filter(|kind| *kind != Kind::Namespace && !kind.is_only_read())
     }
 
     fn into_review(self, body: &'a str, decode: impl Fn(Kind, O) -> serde_json::Result<Box<Object<'a>>>) -> Review<'a> {

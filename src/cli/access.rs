@@ -8,7 +8,6 @@ use kube::{
     Api, Client,
     config::{KubeConfigOptions, Kubeconfig},
 };
-
 use tokio::runtime::Runtime;
 
 use super::output;
@@ -22,7 +21,7 @@ use crate::{
     },
     decode::Object,
     index::Index,
-    kinds::Kind,
+    kinds::{Kind, Kinds},
     model::Foreign,
 };
 
@@ -53,8 +52,13 @@ pub struct Session {
 
 impl Session {
     /// Lists the cluster, and shows each object to `see` on its way into the index.
-    pub fn list(&self, scope: Scope<'_>, see: impl FnMut(&Index, Kind, &Object<'_>, &str)) -> Result<Listing> {
-        let listing = self.runtime.block_on(Listing::read(&self.client, scope, see, output::progress));
+    pub fn list(
+        &self,
+        kinds: &Kinds,
+        scope: Scope<'_>,
+        see: impl FnMut(&Index, Kind, &Object<'_>, &str),
+    ) -> Result<Listing> {
+        let listing = self.runtime.block_on(Listing::read(&self.client, kinds, scope, see, output::progress));
         output::progress("");
         listing.with_context(|| format!("cannot list the cluster at {}", self.url))
     }

@@ -41,7 +41,7 @@ pub fn run(options: &Options) -> Result<Exit> {
     let namespaces = Vec::from_iter((!options.all_namespaces).then(|| session.namespace.clone()));
     let scope =
         Scope { namespaces: &namespaces, everywhere: &[Kind::Prometheus, Kind::PrometheusAgent], ..Scope::default() };
-    let listing = session.list(scope, |index, kind, object, json| {
+    let listing = session.list(&config.kinds, scope, |index, kind, object, json| {
         inventory.note(Engine::new(config, index), kind, object, json);
     })?;
     let engine = Engine::new(config, &listing.index);

@@ -12,10 +12,8 @@ use super::{
     reading::{Aim, ReadingOptions},
 };
 use crate::{
-    engine,
-    files::{Comparison, Manifests, Revision, Side, Unjudged},
-    report::{ChangeReport, Compared, Format, Report},
-    rules::checks::not_judged::Occasion,
+    files::{Manifests, Revision, Side},
+    report::{ChangeReport, Format, Report},
 };
 
 /// The flags of `ringfence diff`.
@@ -92,31 +90,14 @@ pub fn run(options: &Options) -> Result<Exit> {
 fn against_the_cluster(options: &Options) -> Result<(Report, ChangeReport)> {
     let session = options.access.connect()?;
     let chosen = super::installed::choose(options.judging.config.as_deref(), &session)?;
-    let manifests = overlay::read(&options.reading, &options.paths, &session.namespace)?;
-    let (mut report, mut changes) = (Report::of_files(&manifests), ChangeReport::default());
-    if !report.problems.is_empty() {
-        return Ok((report, changes));
+    let manifests = overlay::read(&options.reading, &chosen.config.kinds, &options.paths, &session.namespace)?;
+    if !manifests.problems.is_empty() {
+        return Ok((Report::of_files(&manifests), ChangeReport::default()));
     }
     let wanted = Wanted { all_namespaces: options.all_namespaces, for_a_deletion: options.delete, explained: None };
-    let mut overlay = Overlay::list(&session, &manifests, wanted)?;
-    let mut compared = Compared::with_the_cluster(&manifests);
-    compared.left_out = overlay.left_out(&manifests, options.delete);
-    report = overlay.add_the_listing(report);
-    (report.configuration, report.compared) = (Some(chosen.source), Some(compared));
-    report.own_up_to(&chosen.config, &manifests.applied_unseen(), Occasion::Written);
-    if options.delete {
-        let deleted = overlay.deleted_by(&manifests);
-        report.own_up_to(&chosen.config, &overlay.unfollowed(&manifests), Occasion::Written);
-        let (shifts, findings, _) = overlay.judge(&chosen.config, &[], &deleted)?;
-        changes.add(&mut report, &shifts, &findings, [&[], &[]], true);
-        return Ok((report, changes));
-    }
-    for set in &manifests.sets {
-        let applied = overlay::members(&manifests, set);
-        let deleted = if options.prune { overlay.left_behind_by(&applied, &manifests) } else { Vec::new() };
-        let (shifts, findings, _) = overlay.judge(&chosen.config, &applied, &deleted)?;
-        changes.add(&mut report, &shifts, &findings, [&[], &applied], true);
-    }
+    let overlay = Overlay::list(&session, &chosen.config.kinds, &manifests, wanted)?;
+    let (mut report, changes) = overlay.compare(&chosen.config, &manifests, options.delete, options.prune)?;
+    report.configuration = Some(chosen.source);
     Ok((report, changes))
 }
 
@@ -156,7 +137,6 @@ fn against_a_revision(options: &Options, name: &str) -> Result<(Report, ChangeRe
     compare(options, [&old, &new], Some(&revision), [&place, &place])
 }
 
-/// If the new side can't be read, its objects would seem to be removed. So then nothing is judged.
 fn compare(
     options: &Options,
     [old, new]: [&[PathBuf]; 2],
@@ -165,36 +145,16 @@ fn compare(
 ) -> Result<(Report, ChangeReport)> {
     let (config, namespace) = (options.judging.config()?, options.access.namespace.as_deref().unwrap_or("default"));
     let (old, new) = rayon::join(
-        || options.reading.read_quietly(old, namespace, Aim::Comparing, revision),
-        || options.reading.read(new, namespace, Aim::Comparing),
+        || options.reading.read_quietly(&config.kinds, old, namespace, Aim::Comparing, revision),
+        || options.reading.read(&config.kinds, new, namespace, Aim::Comparing),
     );
     let (old, new): (Manifests, Manifests) = (old?, new?);
-    let (mut report, mut changes) = (Report::of_files(&new), ChangeReport::default());
     let shown = |text: &str| revision.map_or(text.into(), |revision| revision.shown(text));
-    let old_side = Side { manifests: &old, place_of: old_place, shown: &shown };
-    if !report.problems.is_empty() {
-        return Ok((report.with_listing(0, old_side.problems(), &[]), changes));
-    }
-    let mut comparison = Comparison::of(&old_side, &Side { manifests: &new, place_of: new_place, shown: &shown });
-    if !comparison.problems.is_empty() {
-        return Ok((report.with_listing(0, comparison.problems, &[]), changes));
-    }
-    comparison.add_gaps(revision.map_or(&[], |revision| &revision.gaps));
-    for pair in &comparison.pairs {
-        let (shifts, findings) = engine::judge_pair(&config, pair)?;
-        changes.add(&mut report, &shifts, &findings, [&pair.old, &pair.new], false);
-        comparison.may_reach_further |= !findings.unmatched.is_empty();
-        let edited = findings.edited_unseen().filter_map(|it| pair.new_object(&it.namespace, &it.id));
-        comparison.unjudged.extend(edited.map(Unjudged::selecting_elsewhere));
-    }
-    changes.rename_old_files(shown);
-
-    let mut compared = Compared::with_files(revision.map_or("the old files", |revision| &revision.title), &new);
-    (compared.left_out, compared.may_reach_further) = (comparison.unknown_kinds, comparison.may_reach_further);
-    compared.unreadable_before = comparison.unreadable_before.iter().map(|it| it.source.to_string()).collect();
-    compared.unreadable_before.dedup();
-    report.compared = Some(compared);
-    report.notes.extend(comparison.unreadable_before.iter().map(|problem| format!("on the old side: {problem}")));
-    report.own_up_to(&config, &comparison.unjudged, Occasion::Changed);
-    Ok((report, changes))
+    let old = Side { manifests: &old, place_of: old_place, shown: &shown };
+    Ok(ChangeReport::between_files(
+        &config,
+        &old,
+        &Side { manifests: &new, place_of: new_place, shown: &shown },
+        revision,
+    )?)
 }

@@ -16,10 +16,10 @@ use crate::{
     config::Config,
     decode::Object,
     engine::{self, Engine},
-    files::{Manifest, Manifests},
+    files::Manifests,
     index::{Index, Reduced},
     kinds::Kind,
-    model::{ObjectId, Selectable, Selecting},
+    model::{Manifest, ObjectId, Selectable, Selecting},
     report::{
         Explanation, Facts, Format, NodeExplanation, Places, PodExplanation, Report, ReportedFinding,
         SelectorExplanation, Target, WorkloadExplanation,
@@ -164,8 +164,8 @@ fn explain(source: &Source, engine: Engine<'_>) -> Result<(Explanation, Subjects
 fn read_cluster(options: &Options) -> Result<Source> {
     let session = options.access.connect()?;
     let Chosen { config, source, .. } = installed::choose(options.judging.config.as_deref(), &session)?;
-    let target: Target = options.target.parse()?;
-    let manifests = overlay::read(&options.reading, &options.filename, &session.namespace)?;
+    let target = Target::parse(&options.target, &config.kinds)?;
+    let manifests = overlay::read(&options.reading, &config.kinds, &options.filename, &session.namespace)?;
     let members = overlay::members(&manifests, set_with_target(options, &target, &config, &manifests));
     let in_files = members.iter().find(|manifest| target.is(manifest));
     let namespace =
@@ -178,7 +178,7 @@ fn read_cluster(options: &Options) -> Result<Source> {
 
     let is_wide = matches!(target, Target::Node(_)) && options.access.namespace.is_none();
     let wanted = Wanted { all_namespaces: is_wide, for_a_deletion: false, explained: Some((&target, namespace)) };
-    let mut overlay = Overlay::list(&session, &manifests, wanted)?;
+    let mut overlay = Overlay::list(&session, &config.kinds, &manifests, wanted)?;
     let (_, findings, index) = overlay.judge(&config, &members, &[])?;
     let mut report = overlay.add_the_listing(Report::of_files(&manifests));
     report.configuration = Some(source);
@@ -209,10 +209,11 @@ fn read_cluster(options: &Options) -> Result<Source> {
 
 fn read_files(options: &Options) -> Result<Source> {
     let (config, namespace) = (options.judging.config()?, options.access.namespace.as_deref());
-    let target: Target = options.target.parse()?;
-    let manifests = options.reading.read(&options.filename, namespace.unwrap_or("default"), Aim::Judging)?;
+    let target = Target::parse(&options.target, &config.kinds)?;
+    let manifests =
+        options.reading.read(&config.kinds, &options.filename, namespace.unwrap_or("default"), Aim::Judging)?;
     let members = manifests.at(set_with_target(options, &target, &config, &manifests));
-    let (mut index, mut facts) = (Index::default(), Facts::about(Some(target.clone())));
+    let (mut index, mut facts) = (Index::new(&config.kinds), Facts::about(Some(target.clone()), &config.kinds));
     let outcomes = engine::create_all(&config, &mut index, &members)?;
     note_all(&members, &mut facts)?;
     facts.found.retain(|(found_in, _)| namespace.is_none_or(|wanted| wanted == found_in));
@@ -253,7 +254,7 @@ fn set_with_target<'a>(options: &Options, target: &Target, config: &Config, mani
     }
     let has_a_finding = |set: &&Vec<usize>| {
         let members = manifests.at(set);
-        let outcomes = engine::create_all(config, &mut Index::default(), &members).unwrap_or_default();
+        let outcomes = engine::create_all(config, &mut Index::new(&config.kinds), &members).unwrap_or_default();
         members.iter().zip(outcomes).any(|(member, outcome)| is_target(member) && !outcome.findings.is_empty())
     };
     let set = with_it.into_iter().max_by_key(has_a_finding).map_or(&[][..], Vec::as_slice);

@@ -20,7 +20,7 @@ pub struct Chosen {
 pub fn choose(given: Option<&Path>, session: &Session) -> Result<Chosen> {
     if let Some(path) = given {
         return Ok(Chosen {
-            config: Config::load(path, Rule::accepts)?.put_in_force()?,
+            config: Config::load(path, Rule::accepts)?,
             source: path.display().to_string(),
             trouble: None,
         });
@@ -43,7 +43,7 @@ pub fn read(installation: &Installation, session: &Session) -> Chosen {
         Err(error) => return defaults(format!("{source} can't be read: {error}")),
     };
     let decoded = Config::decode(Path::new(&source), text.as_bytes(), Rule::accepts);
-    match decoded.and_then(Config::put_in_force) {
+    match decoded {
         Ok(mut config) => {
             config.own_namespace = Some(installation.namespace.clone());
             Chosen { config, source, trouble: None }

@@ -102,9 +102,7 @@ enum Exit {
 
 impl Judging {
     fn config(&self) -> anyhow::Result<Config> {
-        self.config
-            .as_deref()
-            .map_or_else(|| Ok(Config::default()), |path| Config::load(path, Rule::accepts)?.put_in_force())
+        self.config.as_deref().map_or_else(|| Ok(Config::default()), |path| Config::load(path, Rule::accepts))
     }
 
     fn status(&self, report: &Report) -> Exit {

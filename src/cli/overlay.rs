@@ -16,11 +16,12 @@ use crate::{
     config::Config,
     decode::{self, Namespaces, Object},
     engine::{Change, Findings, Shift, StoredJson},
-    files::{Manifest, Manifests, Origin, Unjudged},
+    files::{Manifests, Unjudged},
     index::{Index, Reduced},
-    kinds::{Kind, Purpose},
-    model::{ObjectId, Ownership, Release, Selecting},
-    report::{Facts, Report, Target},
+    kinds::{Kind, Kinds},
+    model::{Manifest, ObjectId, Origin, Ownership, Release, Selecting},
+    report::{ChangeReport, Compared, Facts, Report, Target},
+    rules::checks::not_judged::Occasion,
     text,
 };
 
@@ -46,8 +47,8 @@ pub struct Wanted<'a> {
 }
 
 /// A made-up release would have nothing in common with the one that is installed.
-pub fn read(reading: &ReadingOptions, paths: &[PathBuf], namespace: &str) -> Result<Manifests> {
-    let manifests = reading.read(paths, namespace, Aim::Applying)?;
+pub fn read(reading: &ReadingOptions, kinds: &Kinds, paths: &[PathBuf], namespace: &str) -> Result<Manifests> {
+    let manifests = reading.read(kinds, paths, namespace, Aim::Applying)?;
     let is_made_up = |object: &Manifest| matches!(object.origin, Origin::Chart(releases) if releases.first.is_some());
     ensure!(
         !manifests.objects.iter().any(is_made_up),
@@ -63,7 +64,7 @@ pub fn members<'a>(manifests: &'a Manifests, set: &[usize]) -> Vec<&'a Manifest>
 
 impl Overlay {
     /// Lists the files' namespaces, and that of the object to explain if there is one.
-    pub fn list(session: &Session, manifests: &Manifests, wanted: Wanted<'_>) -> Result<Self> {
+    pub fn list(session: &Session, kinds: &Kinds, manifests: &Manifests, wanted: Wanted<'_>) -> Result<Self> {
         let Wanted { all_namespaces, for_a_deletion, explained } = wanted;
         let known = || manifests.objects.iter().filter_map(|it| Some((it.kind?, it)));
         let custom = Vec::from_iter(manifests.objects.iter().filter(|it| for_a_deletion && is_a_custom_resource(it)));
@@ -76,35 +77,38 @@ impl Overlay {
         let is_wide = all_namespaces || !cluster_scoped.is_empty();
         let in_files = known().map(|(_, it)| it).chain(custom.iter().copied());
         let named = in_files.map(|it| it.namespace.as_str()).chain(explained.map(|(_, namespace)| namespace));
-        let mut namespaces = Vec::from_iter(BTreeSet::from_iter(named).into_iter().map(String::from));
+        let mut namespaces =
+            Vec::from_iter(BTreeSet::from_iter(named).into_iter().filter(|it| !it.is_empty()).map(String::from));
         if is_wide {
             namespaces.clear();
         } else if namespaces.is_empty() {
             namespaces.push(session.namespace.clone());
         }
         let mut everywhere =
-            BTreeSet::from_iter(explained.into_iter().flat_map(|(target, _)| target.needs_everywhere()));
+            BTreeSet::from_iter(explained.into_iter().flat_map(|(target, _)| target.needs_everywhere(kinds)));
         let has_objects = known().next().is_some() || !custom.is_empty();
         if has_objects {
-            everywhere.extend(Kind::all().filter(|kind| looks_into_other_namespaces(*kind)));
+            everywhere
+                .extend(kinds.all().filter(|kind| *kind == Kind::Namespace || kind.looks_into_other_namespaces()));
         }
         for (kind, manifest) in known().filter(|(kind, _)| kind.is_selecting()) {
-            everywhere.extend(selected_elsewhere(&Selecting::reduce(
-                kind,
-                &Object::decode(kind, &manifest.json)?,
-                &[],
-            )));
+            everywhere.extend(selected_elsewhere(
+                &Selecting::reduce(kind, &Object::decode(kind, &manifest.json)?, &[]),
+                kinds,
+            ));
         }
         let scope =
             Scope { namespaces: &namespaces, may_be_missing: has_objects, everywhere: &Vec::from_iter(everywhere) };
-        let (mut stored, mut facts) =
-            (StoredJson::wanted_for(&manifests.objects), Facts::about(explained.map(|(target, _)| target.clone())));
+        let (mut stored, mut facts) = (
+            StoredJson::wanted_for(&manifests.objects),
+            Facts::about(explained.map(|(target, _)| target.clone()), kinds),
+        );
         let mut owners = BTreeSet::new();
-        let listing = session.list(scope, |_, kind, object, json| {
+        let listing = session.list(kinds, scope, |_, kind, object, json| {
             stored.note(kind, object, json);
             facts.note(kind, object.namespace(), object, json);
             let references = object.references().iter().filter(|_| !custom.is_empty());
-            owners.extend(references.filter(|it| ObjectId::from(*it).known_kind().is_none()).map(|it| UnknownKind {
+            owners.extend(references.filter(|it| ObjectId::from(*it).kind_in(kinds).is_none()).map(|it| UnknownKind {
                 namespace: object.namespace().into(),
                 api_version: (*it.api_version).into(),
                 kind: (*it.kind).into(),
@@ -128,6 +132,34 @@ impl Overlay {
             objects.into_iter().for_each(|object| self.listing.index.put_foreign(&kind.namespace, object));
             kinds.extend(above.into_iter().filter(|kind| seen.insert(kind.clone())));
         }
+    }
+
+    /// What `diff` reports on applying the files, or on deleting their objects.
+    pub fn compare(
+        mut self,
+        config: &Config,
+        manifests: &Manifests,
+        deletes: bool,
+        prunes: bool,
+    ) -> Result<(Report, ChangeReport)> {
+        let (mut report, mut changes) = (self.add_the_listing(Report::of_files(manifests)), ChangeReport::default());
+        let mut compared = Compared::with_the_cluster(manifests);
+        compared.left_out = self.left_out(manifests, deletes);
+        report.compared = Some(compared);
+        report.own_up_to(config, &manifests.applied_unseen(), Occasion::Written);
+        if deletes {
+            report.own_up_to(config, &self.unfollowed(manifests), Occasion::Written);
+            let (shifts, findings, _) = self.judge(config, &[], &self.deleted_by(manifests))?;
+            changes.add(&mut report, &shifts, &findings, [&[], &[]], true);
+            return Ok((report, changes));
+        }
+        for set in &manifests.sets {
+            let applied = members(manifests, set);
+            let deleted = if prunes { self.left_behind_by(&applied, manifests) } else { Vec::new() };
+            let (shifts, findings, _) = self.judge(config, &applied, &deleted)?;
+            changes.add(&mut report, &shifts, &findings, [&[], &applied], true);
+        }
+        Ok((report, changes))
     }
 
     /// The objects of these files, each with the namespace in which it may own others.
@@ -228,16 +260,8 @@ fn release_of(manifest: &Manifest) -> Option<Release> {
     }
 }
 
-/// Objects of these kinds, wherever they are, may gain or lose what is in the files.
-fn looks_into_other_namespaces(kind: Kind) -> bool {
-    kind == Kind::Namespace
-        || kind.purpose().is_some_and(|it| it.is_scraping() || matches!(it, Purpose::Policy | Purpose::Collect))
-}
-
 /// The kinds that this object selects outside its own namespace.
-fn selected_elsewhere(object: &Selecting) -> Vec<Kind> {
-    let has_a_far_peer =
-        object.as_policy().is_some_and(|policy| policy.peers.iter().any(|peer| peer.namespaces.is_some()));
-    let stays_at_home = *object.namespaces() == Namespaces::Own && !has_a_far_peer;
-    Kind::all().filter(|kind| !stays_at_home && object.purpose().selects(*kind)).collect()
+fn selected_elsewhere(object: &Selecting, kinds: &Kinds) -> Vec<Kind> {
+    let far = || object.selectors().filter(|field| field.namespaces != Namespaces::Own);
+    kinds.all().filter(|kind| far().any(|field| field.selects.includes(*kind))).collect()
 }

@@ -11,6 +11,7 @@ use anyhow::{Context, Result, ensure};
 use super::output;
 use crate::{
     files::{Exclusions, Manifests, Options, Revision},
+    kinds::Kinds,
     labels::syntax,
 };
 
@@ -70,8 +71,8 @@ impl ReadingOptions {
     }
 
     /// Reads the paths, and says on standard error what it skipped.
-    pub fn read(&self, paths: &[PathBuf], namespace: &str, aim: Aim) -> Result<Manifests> {
-        let manifests = self.read_quietly(paths, namespace, aim, None)?;
+    pub fn read(&self, kinds: &Kinds, paths: &[PathBuf], namespace: &str, aim: Aim) -> Result<Manifests> {
+        let manifests = self.read_quietly(kinds, paths, namespace, aim, None)?;
         output::print_skipped(&manifests.skipped, self.show_skipped);
         output::print_not_judged(&manifests.not_judged, self.show_skipped);
         Ok(manifests)
@@ -80,6 +81,7 @@ impl ReadingOptions {
     /// With a revision, the paths are in its copy, and so are the values files that it has.
     pub fn read_quietly(
         &self,
+        kinds: &Kinds,
         paths: &[PathBuf],
         namespace: &str,
         aim: Aim,
@@ -99,6 +101,7 @@ impl ReadingOptions {
         }
         let reading = Options {
             namespace,
+            kinds,
             exclusions,
             render: self.render,
             fetch: self.fetch,

@@ -40,8 +40,11 @@ pub fn run(options: &Options) -> Result<Exit> {
     if let Some(trouble) = &trouble {
         output::complain(&format!("showing the default configuration, because {trouble}"));
     }
-    let listing =
-        session.list(Scope { namespaces: options.access.namespace.as_slice(), ..Scope::default() }, |_, _, _, _| {})?;
+    let listing = session.list(
+        &chosen.config.kinds,
+        Scope { namespaces: options.access.namespace.as_slice(), ..Scope::default() },
+        |_, _, _, _| {},
+    )?;
     let overview = Overview::new(installed, chosen.source, Engine::new(&chosen.config, &listing.index));
 
     let report = Report::default().with_listing(listing.objects, listing.problems, &listing.skipped);

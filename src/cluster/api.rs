@@ -168,7 +168,7 @@ impl Collection {
         let Some(api_version) = served else { return Ok(None) };
         let root = if kind.group().is_empty() { "api" } else { "apis" };
         let scope = match namespace {
-            Some(namespace) if kind != Kind::Namespace => format!("/namespaces/{}", checked(namespace)?),
+            Some(namespace) if kind.is_namespaced() => format!("/namespaces/{}", checked(namespace)?),
             Some(_) | None => String::new(),
         };
         Ok(Some(Self {

@@ -183,7 +183,7 @@ async fn look_up(client: &Client, request: &mut EventRequest) -> Result<(), Erro
     let [api_version, kind, namespace, name] =
         [&request.on.api_version, &request.on.kind, &request.on.namespace, &request.on.name]
             .map(|part| part.clone().unwrap_or_default());
-    match Kind::find(kinds::split_api_version(&api_version).0, &kind) {
+    match Kind::find_built_in(kinds::split_api_version(&api_version).0, &kind) {
         Some(Kind::Namespace) | None if discovery::is_cluster_scoped(client, &api_version, &kind).await? => {
             request.on.namespace = None;
             request.message = format!("In namespace {namespace}: {}", request.message);

@@ -10,7 +10,7 @@ use super::{
 use crate::{
     decode::Object,
     index::{Index, Problem, Reduced},
-    kinds::Kind,
+    kinds::{Kind, Kinds},
 };
 
 const PROGRESS_EVERY: usize = 500;
@@ -44,17 +44,18 @@ impl Listing {
     /// Lists the kinds in the order of their table. `see` gets the index so far, and each object with its JSON.
     pub async fn read(
         client: &Client,
+        kinds: &Kinds,
         scope: Scope<'_>,
         see: impl FnMut(&Index, Kind, &Object<'_>, &str),
         progress: fn(&str),
     ) -> Result<Self> {
-        let listing = Self { namespaces: scope.namespaces.into(), ..Self::default() };
+        let listing = Self { namespaces: scope.namespaces.into(), index: Index::new(kinds), ..Self::default() };
         let mut lister = Lister { client, groups: Groups::default(), see, progress, listing };
         let mut forbidden = Vec::new();
         let is_dispensable =
             |kind: Kind| !bears_on_a_denial(kind) || (kind.is_custom() && !scope.namespaces.is_empty());
         // Pods are listed whole, and the finished ones with the rest.
-        for kind in Kind::all().filter(|kind| *kind != Kind::FinishedPod) {
+        for kind in kinds.all().filter(|kind| *kind != Kind::FinishedPod) {
             match lister.list_within(kind, &scope).await {
                 Ok(true) => {}
                 Ok(false) => {
@@ -130,6 +131,9 @@ impl<See: FnMut(&Index, Kind, &Object<'_>, &str)> Lister<'_, See> {
             return Ok(true);
         }
         self.listing.index.set_partial(kind);
+        if !kind.is_namespaced() && kind != Kind::Namespace {
+            return Ok(!is_wide);
+        }
         let mut is_allowed = !scope.namespaces.is_empty();
         for namespace in scope.namespaces {
             is_allowed &= self.list(kind, Some(namespace), scope).await?;

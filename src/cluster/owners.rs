@@ -45,7 +45,7 @@ pub async fn list(client: &Client, of: &UnknownKind) -> Result<(Vec<Foreign>, BT
         for it in references {
             let owner = ObjectId { group: kinds::split_api_version(&it.api_version).0, kind: &it.kind, name: &it.name };
             owners.push(owner.into_owned());
-            if owner.known_kind().is_none() {
+            if owner.built_in_kind().is_none() {
                 above.insert(UnknownKind {
                     namespace: of.namespace.clone(),
                     api_version: it.api_version,

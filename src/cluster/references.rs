@@ -4,7 +4,7 @@ use kube::Client;
 
 use super::api::{Collection, Error, Item};
 use crate::{
-    kinds,
+    kinds::{self, Kinds},
     model::{ObjectId, Reference},
 };
 
@@ -16,13 +16,14 @@ const MOST_STEPS: usize = 8;
 /// Ringfence may not read custom resources, but their children's owner references have all that is needed.
 pub async fn find(
     client: &Client,
+    kinds: &Kinds,
     namespace: &str,
     start: &ObjectId,
     wanted: &ObjectId,
 ) -> Result<Option<Reference>, Error> {
     let mut next = start.clone();
     for _ in 0..MOST_STEPS {
-        let Some(kind) = next.known_kind() else { break };
+        let Some(kind) = next.kind_in(kinds) else { break };
         let Some(collection) = Collection::find(client, kind, Some(namespace)).await? else { break };
         let Some(json) = collection.get(&next.name).await? else { break };
         let object = Item::decode(kind, &json)?.object?;

@@ -22,7 +22,7 @@ use super::{
 };
 use crate::{
     index::{Index, Reduced},
-    kinds::Kind,
+    kinds::{Kind, Kinds},
     metrics::{Fault, Metrics},
     threads::Threads,
 };
@@ -89,9 +89,10 @@ impl ClusterCache {
     }
 
     /// An index of which no kind is known until [`Self::watch`] has listed it.
-    pub fn unsynced(metrics: Arc<Metrics>) -> Arc<Self> {
+    pub fn unsynced(kinds: &Kinds, metrics: Arc<Metrics>) -> Arc<Self> {
         let cache = Self::detached(metrics);
-        Kind::all().for_each(|kind| cache.expect(kind, false));
+        cache.change(|index| index.kinds = kinds.clone());
+        kinds.watched().for_each(|kind| cache.expect(kind, false));
         cache
     }
 
@@ -114,14 +115,19 @@ impl ClusterCache {
     }
 
     /// Watches on a thread of its own, so that decoding a long list never holds up a review.
-    pub fn start(config: kube::Config, threads: &Threads, metrics: Arc<Metrics>) -> std::io::Result<Arc<Self>> {
-        let cache = Self::unsynced(metrics);
+    pub fn start(
+        config: kube::Config,
+        table: impl Fn() -> Kinds + Send + Sync + 'static,
+        threads: &Threads,
+        metrics: Arc<Metrics>,
+    ) -> std::io::Result<Arc<Self>> {
+        let cache = Self::unsynced(&table(), metrics);
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let shared = cache.clone();
         // A client does its work on the runtime that it was made on.
         let watch = async move {
             match Client::try_from(config) {
-                Ok(client) => shared.watch(&client).await,
+                Ok(client) => shared.watch(&client, table).await,
                 Err(error) => warn!(%error, "cannot watch the cluster"),
             }
         };
@@ -130,15 +136,20 @@ impl ClusterCache {
     }
 
     /// Follows every kind for as long as it is in the table, without end.
-    pub async fn watch(&self, client: &Client) {
+    pub async fn watch(&self, client: &Client, table: impl Fn() -> Kinds) {
+        let table = &table;
         let (groups, mut followed, mut watches) = (&Groups::default(), BTreeSet::new(), FuturesUnordered::new());
         loop {
-            for kind in Kind::all().filter(|kind| followed.insert(*kind)) {
+            let kinds = table();
+            if self.read().kinds != kinds {
+                self.change(|index| index.kinds = kinds.clone());
+            }
+            for kind in kinds.watched().filter(|kind| followed.insert(*kind)) {
                 self.expect(kind, true);
                 watches.push(async move {
                     tokio::select! {
                         () = self.follow(client, groups, kind) => kind,
-                        () = has_left_the_table(kind) => kind,
+                        () = has_left(table, kind) => kind,
                     }
                 });
             }
@@ -158,7 +169,7 @@ impl ClusterCache {
         let this = self.clone();
         threads.spawn("watch", move || {
             let _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(watches));
-            Kind::all().for_each(|kind| this.change(|index| index.set_known(kind, false)));
+            this.change(|index| index.known_kinds().into_iter().for_each(|kind| index.set_known(kind, false)));
             this.metrics.count(Fault::Watch);
         })
     }
@@ -208,7 +219,7 @@ impl ClusterCache {
         };
         let given_up: Vec<_> = self.progress.lock().iter().filter(is_given_up).map(|it| it.kind).collect();
         let index = self.read();
-        let is_steady = Kind::all().all(|kind| index.is_known(kind) || given_up.contains(&kind));
+        let is_steady = index.kinds.all().all(|kind| index.is_known(kind) || given_up.contains(&kind));
         is_steady.then(|| index.known_kinds())
     }
 
@@ -388,12 +399,12 @@ impl ClusterCache {
     }
 }
 
-async fn has_left_the_table(kind: Kind) {
+async fn has_left(table: impl Fn() -> Kinds, kind: Kind) {
     // Only a kind that is read by path can, and the others need not wake up to look.
     if !kind.is_read_by_path() {
         return std::future::pending().await;
     }
-    while Kind::find(kind.group(), kind.name()) == Some(kind) {
+    while table().has(kind) {
         sleep(TABLE_POLL).await;
     }
 }
@@ -421,7 +432,7 @@ mod tests {
         let before = cache.snapshot();
         put("new");
         let selectors = [before, cache.snapshot()]
-            .map(|index| index.view("demo").all_selecting().map(|it| it.selector.to_string()).collect::<String>());
+            .map(|index| index.view("demo").all_selecting().map(|it| it.main.selector.to_string()).collect::<String>());
         assert_eq!(selectors, ["app=old", "app=new"]);
     }
 

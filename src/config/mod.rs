@@ -8,18 +8,19 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Deserializer, de::Error};
 
-pub use self::{
-    file::read,
-    owners::{OwnerSettings, SelectorPolicy},
-    values::{Glob, Level, Ttl},
-};
 use self::{
     owners::OwnersEntry,
     values::{LabelKey, LabelValue, or_default},
 };
 use crate::{
-    kinds::{self, ConfiguredKind},
+    kinds::{ConfiguredKind, Kinds},
     model::Mode,
+};
+
+pub use self::{
+    file::read,
+    owners::{OwnerSettings, SelectorPolicy},
+    values::{Glob, Level, Ttl},
 };
 
 /// The default of `ttl.skipIfMarked`: what each deployment tool puts on the objects that it would create again.
@@ -57,7 +58,7 @@ pub struct Config {
     #[serde(deserialize_with = "or_default")]
     pub rules: BTreeMap<String, Level>,
     #[serde(deserialize_with = "kinds")]
-    kinds: Vec<ConfiguredKind>,
+    pub kinds: Kinds,
     #[serde(deserialize_with = "contact")]
     pub contact: Option<String>,
     /// Where Ringfence itself runs. It must be able to start there whatever the rules say.
@@ -106,18 +107,12 @@ fn contact<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>,
     Ok(Some(line).filter(|line| !line.is_empty()))
 }
 
-fn kinds<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<ConfiguredKind>, D::Error> {
+fn kinds<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Kinds, D::Error> {
     let rows: Vec<_> = or_default(deserializer)?;
-    ConfiguredKind::fault_among(&rows).map_or(Ok(rows), |fault| Err(Error::custom(fault)))
+    ConfiguredKind::table(&rows).map_err(Error::custom)
 }
 
 impl Config {
-    /// Makes it the process's configuration as far as the table of kinds goes. That must precede any reading of
-    /// objects.
-    pub fn put_in_force(self) -> anyhow::Result<Self> {
-        kinds::put_in_force(&self.kinds).map(|()| self)
-    }
-
     /// Whether it is one of Kubernetes' own, and exempt only because nobody has said otherwise.
     pub fn is_exempt_by_default(&self, namespace: &str) -> bool {
         self.exempt_namespaces.is_none()

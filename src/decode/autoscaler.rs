@@ -4,8 +4,12 @@ use compact_str::CompactString;
 use serde::Deserialize;
 use serde_json::{Error, Result};
 
-use super::{Object, Text, json::List, paths::at};
-use crate::kinds::{self, Kind};
+use super::{
+    Object, Text,
+    json::List,
+    paths::{WorkloadReference, at},
+};
+use crate::kinds::{self, Kind, Kinds};
 
 /// An autoscaler of any kind.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -51,10 +55,12 @@ struct Metric<'a> {
 }
 
 impl Autoscaler {
-    pub(super) fn decode(kind: Kind, object: &Object<'_>, json: &str) -> Result<Self> {
-        let target = target(kind, object);
-        let Some(floor_path) = kind.paths().and_then(|paths| paths.replicas) else {
-            return Ok(Self { target, ..Self::default() });
+    pub(super) fn decode(kind: Kind, target_path: &str, object: &Object<'_>, json: &str) -> Result<Self> {
+        let target = at(json, target_path)?.map(|written| target(kind, &written)).unwrap_or_default();
+        let floor_path = match kind {
+            Kind::HorizontalPodAutoscaler => "spec.minReplicas",
+            Kind::ScaledObject => "spec.minReplicaCount",
+            _ => return Ok(Self { target, ..Self::default() }),
         };
         let floor = match at(json, floor_path)? {
             None => Some(1),
@@ -81,9 +87,7 @@ impl Autoscaler {
 }
 
 /// KEDA has defaults for the target's type, and the vertical autoscaler knows Kubernetes' own kinds by name alone.
-fn target(kind: Kind, object: &Object<'_>) -> [CompactString; 3] {
-    let by_path = object.spec.as_ref().and_then(|spec| spec.by_path.as_deref());
-    let Some(written) = by_path.and_then(|found| found.reference.as_ref()) else { return Default::default() };
+fn target(kind: Kind, written: &WorkloadReference<'_>) -> [CompactString; 3] {
     let (mut group, mut target_kind) = (kinds::split_api_version(&written.api_version).0, &*written.kind);
     if kind == Kind::ScaledObject && written.api_version.is_empty() {
         group = "apps";
@@ -92,7 +96,7 @@ fn target(kind: Kind, object: &Object<'_>) -> [CompactString; 3] {
         target_kind = "Deployment";
     }
     if kind == Kind::VerticalPodAutoscaler && !group.contains('.') {
-        group = Kind::from_word(target_kind).filter(|it| !it.is_custom()).map_or(group, |it| it.group());
+        group = Kinds::default().find_by_word(target_kind).filter(|it| !it.is_custom()).map_or(group, |it| it.group());
     }
     [group, target_kind, &written.name].map(CompactString::from)
 }

@@ -6,7 +6,7 @@ use serde::{
     Deserialize, Deserializer,
     de::{Error, MapAccess, SeqAccess, Visitor},
 };
-use serde_json::value::RawValue;
+use serde_json::{Value, value::RawValue};
 
 /// The most entries in one map or list that Ringfence reads.
 pub const MAX_ENTRIES: usize = 1000;
@@ -185,4 +185,11 @@ pub(super) fn collect<T, E: Error>(mut next: impl FnMut() -> Result<Option<T>, E
         items.push(item);
     }
     Ok(items)
+}
+
+/// Decodes the JSON of an object that was read already, and so is of bounded depth.
+pub fn to_value(json: &str) -> serde_json::Result<Value> {
+    let mut json = serde_json::Deserializer::from_str(json);
+    json.disable_recursion_limit();
+    Value::deserialize(&mut json)
 }

@@ -5,18 +5,21 @@
 mod authorship;
 mod autoscaler;
 mod budget;
+mod cilium;
 mod claims;
 mod edit;
+mod field_path;
 mod json;
 mod monitor;
+mod network_policy;
 mod object;
-mod particulars;
 mod paths;
 mod placement;
-mod policy;
 mod ports;
-mod prometheus;
 mod selector;
+mod selector_field;
+mod selector_spec;
+mod service;
 mod status;
 mod template;
 mod timestamp;
@@ -26,15 +29,17 @@ pub use self::{
     autoscaler::{Autoscaler, Scaling},
     budget::{Allowance, Amount},
     edit::{Edit, PatchTarget},
-    json::{Map, Text},
-    monitor::{Monitor, Namespaces, ScrapedPort},
+    field_path::FieldPath,
+    json::{Map, Text, to_value},
+    monitor::{Monitor, ScrapedPort},
+    network_policy::{OpenPort, PolicyRules},
     object::{Metadata, Object, OwnerReference},
-    particulars::Particulars,
     paths::text_at,
     placement::{Placement, PlacementTerm},
-    policy::{Direction, OpenPort, Peer, Policy},
     ports::{Port, Target, TargetPort},
-    prometheus::Prometheus,
+    selector_field::{Form, Namespaces, SelectorField},
+    selector_spec::{KindFields, SelectorSpec},
+    service::ServiceFields,
     status::BudgetStatus,
     template::PodTemplateRef,
     timestamp::Timestamp,

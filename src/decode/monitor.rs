@@ -1,6 +1,4 @@
-//! Where a monitor looks, and which ports it scrapes.
-
-use std::sync::Arc;
+//! The fields of a monitor, besides its selector.
 
 use compact_str::CompactString;
 use serde::Deserialize;
@@ -11,31 +9,17 @@ use super::{
     json::{List, loose},
     paths::at,
 };
-use crate::{
-    kinds::{Kind, Purpose},
-    labels::LabelSet,
-};
+use crate::{kinds::Kind, labels::LabelSet};
 
 /// A monitor of any kind.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Monitor {
     /// Its own labels, which a Prometheus selects it by.
     pub labels: LabelSet,
-    pub namespaces: Namespaces,
     /// One for each of its endpoints. There are none if those can't be read.
     pub ports: Box<[ScrapedPort]>,
     /// It may scrape fewer targets than its ports give, since a relabelling keeps or drops some.
     pub filters_its_targets: bool,
-}
-
-/// The namespaces that a selector looks in.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub enum Namespaces {
-    #[default]
-    Own,
-    /// Behind a thin pointer, since the index is as large for each Service as for the largest kind that selects.
-    Named(Arc<Vec<CompactString>>),
-    All,
 }
 
 /// The port that one endpoint scrapes.
@@ -49,13 +33,6 @@ pub enum ScrapedPort {
     Any,
     /// It is a pattern or a placeholder, or it need not be declared.
     Unknown,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound = "'de: 'a", expecting = "a map")]
-struct NamespaceSelector<'a> {
-    any: Option<bool>,
-    match_names: List<Text<'a>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -77,16 +54,7 @@ struct Relabelling<'a> {
 
 impl Monitor {
     pub(super) fn decode(kind: Kind, object: &Object<'_>, json: &str) -> Result<Self> {
-        let namespaces = match at::<NamespaceSelector<'_>>(json, "spec.namespaceSelector") {
-            _ if kind == Kind::PodMonitoring => Namespaces::Own,
-            Ok(Some(written)) if written.any == Some(true) => Namespaces::All,
-            Ok(Some(written)) if !written.match_names.is_empty() => {
-                Namespaces::Named(Arc::new(written.match_names.iter().map(|name| (**name).into()).collect()))
-            }
-            Err(error) if kind.is_read_by_path() => return Err(error),
-            Ok(_) | Err(_) => Namespaces::Own,
-        };
-        let endpoints: List<Endpoint<'_>> = match at(json, kind.endpoints_path().unwrap_or_default()) {
+        let endpoints: List<Endpoint<'_>> = match at(json, kind.endpoints_path()) {
             Err(error) if kind.is_read_by_path() => return Err(error),
             endpoints => endpoints.unwrap_or_default().unwrap_or_default(),
         };
@@ -99,7 +67,6 @@ impl Monitor {
         };
         Ok(Self {
             labels: object.labels().iter().collect(),
-            namespaces,
             ports: endpoints.iter().map(port).collect(),
             filters_its_targets: scrapes_no_pod || endpoints.iter().any(Endpoint::filters),
         })
@@ -119,7 +86,7 @@ impl Endpoint<'_> {
             }
             // GKE scrapes a number whether it is declared or not, and the other kinds take none here.
             (Some(Target::Number(_)), _) => ScrapedPort::Unknown,
-            (Some(Target::Name(name)), _) if kind.purpose() == Some(Purpose::ScrapeServices) => {
+            (Some(Target::Name(name)), _) if kind.selectors().iter().any(|at| at.selects == Kind::Service) => {
                 ScrapedPort::OfService(name.clone())
             }
             (Some(target), _) | (None, Some(target)) => ScrapedPort::Declared(target.clone()),
@@ -131,16 +98,5 @@ impl Endpoint<'_> {
         let mut actions =
             self.relabelings.iter().chain(&*self.relabel_configs).map(|it| it.action.to_ascii_lowercase());
         actions.any(|action| action.starts_with("keep") || action.starts_with("drop"))
-    }
-}
-
-impl Namespaces {
-    /// Whether a selector whose own namespace is `home` looks in this one.
-    pub fn has(&self, namespace: &str, home: &str) -> bool {
-        match self {
-            Self::Own => namespace == home,
-            Self::Named(names) => names.iter().any(|name| name == namespace),
-            Self::All => true,
-        }
     }
 }

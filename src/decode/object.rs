@@ -7,7 +7,7 @@ use serde::{Deserialize, Deserializer, de::Error};
 use serde_json::value::RawValue;
 
 use super::{
-    Map, Particulars, Text, Timestamp,
+    Map, SelectorSpec, Text, Timestamp,
     authorship::LAST_APPLIED,
     json::{List, from_raw, loose},
     paths::FoundByPath,
@@ -32,9 +32,9 @@ pub struct Object<'a> {
     pub spec: Option<Spec<'a>>,
     /// Raw, since few reviews look at it.
     pub(super) status: Option<&'a RawValue>,
-    /// Only [`Object::decode`] reads these, since they depend on the kind.
+    /// Only [`Object::decode`] reads this, since it depends on the kind.
     #[serde(skip)]
-    pub particulars: Option<Box<Particulars>>,
+    pub(super) selector_spec: Option<Box<SelectorSpec>>,
 }
 
 /// The `metadata` of an object or of a pod template.
@@ -72,7 +72,6 @@ pub struct OwnerReference<'a> {
 #[serde(default, rename_all = "camelCase", bound = "'de: 'a", expecting = "a map")]
 pub struct Spec<'a> {
     pub selector: Option<RawSelector<'a>>,
-    pub pod_selector: Option<RawSelector<'a>>,
     pub min_available: Option<&'a RawValue>,
     pub max_unavailable: Option<&'a RawValue>,
     pub(super) ports: Option<&'a RawValue>,

@@ -8,11 +8,12 @@ use serde::{Deserialize, de::Error as _};
 use serde_json::{Error, Result, value::RawValue};
 
 use super::{
-    Map, Metadata, Object, Particulars, Text,
+    FieldPath, Map, Metadata, Object, SelectorSpec, Text,
+    json::List,
     object::{PodTemplate, Spec},
 };
 use crate::{
-    kinds::{Kind, Paths, Purpose},
+    kinds::{Effect, Kind, Paths},
     text,
 };
 
@@ -45,13 +46,11 @@ struct Head<'a> {
 
 impl<'a> Object<'a> {
     pub fn decode(kind: Kind, json: &'a str) -> Result<Self> {
-        let Some(paths) = kind.paths() else {
-            let object: Self = serde_json::from_str(json)?;
-            // What can't be read of these is unknown, and the object's own selector is still judged.
-            return Ok(Self { particulars: Particulars::decode(kind, &object, json).unwrap_or_default(), ..object });
+        let object = match kind.paths() {
+            Some(paths) => Self::by_path(kind, paths, json)?,
+            None => serde_json::from_str(json)?,
         };
-        let object = Self::by_path(kind, paths, json)?;
-        Ok(Self { particulars: Particulars::decode(kind, &object, json)?, ..object })
+        Ok(Self { selector_spec: SelectorSpec::decode(kind, &object, json)?, ..object })
     }
 
     fn by_path(kind: Kind, paths: &Paths, json: &'a str) -> Result<Self> {
@@ -76,9 +75,10 @@ impl<'a> Object<'a> {
         for path in paths.services {
             found.services.extend(at(json, path)?);
         }
+        let is_an_autoscaler = kind.effect() == Some(Effect::Autoscaling);
         let spec = Spec {
-            selector: paths.selector.map_or(Ok(None), |path| at(json, path))?,
-            replicas: paths.replicas.filter(|_| kind.is_workload()).and_then(|path| at(json, path).unwrap_or_default()),
+            selector: kind.selector_path().filter(|_| !is_an_autoscaler).map_or(Ok(None), |path| at(json, path))?,
+            replicas: paths.replicas.and_then(|path| at(json, path).unwrap_or_default()),
             update_strategy: at(json, "spec.updateStrategy").unwrap_or_default(),
             by_path: Some(Box::new(found)),
             ..Spec::default()
@@ -87,8 +87,8 @@ impl<'a> Object<'a> {
             api_version,
             metadata,
             spec: Some(spec),
-            status: status.filter(|_| kind.purpose() == Some(Purpose::Scale)),
-            particulars: None,
+            status: status.filter(|_| is_an_autoscaler),
+            selector_spec: None,
         })
     }
 }
@@ -100,17 +100,49 @@ pub fn text_at(json: &str, path: &str) -> Option<String> {
 
 /// The value at a path, or `None` if it or a field above it is missing or null.
 pub(super) fn at<'a, T: Deserialize<'a>>(json: &'a str, path: &str) -> Result<Option<T>> {
-    let located = |below: &str, error: &Error| {
-        let dot = if below.is_empty() || below.starts_with('[') { "" } else { "." };
-        Error::custom(format!("{path}{dot}{below}: {}", text::without_position(&error.to_string())))
-    };
-    let mut json = json;
-    for field in path.split('.') {
-        let fields: Option<BTreeMap<String, &RawValue>> =
-            serde_json::from_str(json).map_err(|error| located("", &error))?;
-        let Some(value) = fields.and_then(|mut fields| fields.remove(field)) else { return Ok(None) };
-        json = value.get();
+    Part::whole(json).at(path)
+}
+
+/// An object's JSON, or one value within it.
+pub(super) struct Part<'a> {
+    pub path: FieldPath,
+    json: &'a str,
+}
+
+impl<'a> Part<'a> {
+    pub fn whole(json: &'a str) -> Self {
+        Self { path: "".into(), json }
     }
-    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json))
-        .map_err(|error| located(error.path().to_string().trim_start_matches('.'), error.inner()))
+
+    pub fn at<T: Deserialize<'a>>(&self, path: &str) -> Result<Option<T>> {
+        let located = |below: &str, error: &Error| {
+            Error::custom(format!(
+                "{}: {}",
+                self.path.join(path).join(below),
+                text::without_position(&error.to_string())
+            ))
+        };
+        let mut json = self.json;
+        for field in path.split('.').filter(|field| !field.is_empty()) {
+            let fields: Option<BTreeMap<String, &RawValue>> =
+                serde_json::from_str(json).map_err(|error| located("", &error))?;
+            let Some(value) = fields.and_then(|mut fields| fields.remove(field)) else { return Ok(None) };
+            json = value.get();
+        }
+        serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json))
+            .map_err(|error| located(error.path().to_string().trim_start_matches('.'), error.inner()))
+    }
+
+    /// Every item at a path that ends in a list, such as `spec.ingress[].from[]`. An empty path gives this part itself.
+    pub fn items(self, lists: &str) -> Result<Vec<Self>> {
+        let mut parts = vec![self];
+        for list in lists.split_terminator("[]").map(|list| list.trim_start_matches('.')) {
+            for part in std::mem::take(&mut parts) {
+                let items: List<&RawValue> = part.at(list)?.unwrap_or_default();
+                let path = |position| part.path.join(&format!("{list}[{position}]"));
+                parts.extend(items.iter().enumerate().map(|(at, item)| Self { path: path(at), json: item.get() }));
+            }
+        }
+        Ok(parts)
+    }
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, de::IgnoredAny};
 use serde_json::value::RawValue;
 
 use super::{
-    Text,
+    FieldPath, Text,
     json::{List, from_raw},
     selector::RawSelector,
 };
@@ -20,8 +20,8 @@ const PREFERRED: &str = "affinity.podAntiAffinity.preferredDuringSchedulingIgnor
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct PlacementTerm {
     pub placement: Placement,
-    /// The path of its `labelSelector` in the object, with dots between the keys and positions.
-    pub field: Box<str>,
+    /// The path of its `labelSelector`.
+    pub path: FieldPath,
     pub selector: Selector,
     /// The namespaces that it looks in, if it names any.
     pub namespaces: Box<[CompactString]>,
@@ -75,31 +75,30 @@ struct Weighted<'a> {
 pub(super) fn terms(template: &str, constraints: &[&RawValue], affinity: Option<&RawValue>) -> Vec<PlacementTerm> {
     let mut terms = Vec::new();
     let mut add = |term: &RawTerm<'_>, placement, path: fmt::Arguments<'_>| {
-        let field = format!("{}.spec.{path}.labelSelector", template.trim_start_matches('/').replace('/', "."));
-        terms.push(term.reduce(placement, field.into()));
+        terms.push(term.reduce(placement, FieldPath::of_pointer(template).join(&format!("spec.{path}.labelSelector"))));
     };
     for (at, term) in constraints.iter().enumerate().filter_map(|(at, raw)| Some((at, from_raw(raw)?))) {
-        add(&term, Placement::Spread, format_args!("topologySpreadConstraints.{at}"));
+        add(&term, Placement::Spread, format_args!("topologySpreadConstraints[{at}]"));
     }
     let written = affinity.and_then(from_raw::<Affinity<'_>>).unwrap_or_default().pod_anti_affinity;
     for (at, term) in written.required_during_scheduling_ignored_during_execution.iter().enumerate() {
-        add(term, Placement::AntiAffinity, format_args!("{REQUIRED}.{at}"));
+        add(term, Placement::AntiAffinity, format_args!("{REQUIRED}[{at}]"));
     }
     for (at, weighted) in written.preferred_during_scheduling_ignored_during_execution.iter().enumerate() {
-        add(&weighted.pod_affinity_term, Placement::AntiAffinity, format_args!("{PREFERRED}.{at}.podAffinityTerm"));
+        add(&weighted.pod_affinity_term, Placement::AntiAffinity, format_args!("{PREFERRED}[{at}].podAffinityTerm"));
     }
     terms
 }
 
 impl RawTerm<'_> {
-    fn reduce(&self, placement: Placement, field: Box<str>) -> PlacementTerm {
+    fn reduce(&self, placement: Placement, path: FieldPath) -> PlacementTerm {
         // The scheduler counts no pod for a spread constraint whose selector is empty.
         let written = self.label_selector.as_ref().map(RawSelector::reduce_nested);
         let is_of_use =
             |it: &Selector| placement != Placement::Spread || !it.has_no_terms() || !self.match_label_keys.is_empty();
         PlacementTerm {
             placement,
-            field,
+            path,
             selector: written.filter(is_of_use).unwrap_or_else(Selector::missing),
             namespaces: self.namespaces.iter().map(|name| (**name).into()).collect(),
             selects_namespaces: self.namespace_selector.is_some(),

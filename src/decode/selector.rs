@@ -68,19 +68,19 @@ impl<'de> Visitor<'de> for SelectorVisitor {
             let Some(key) = map.next_key::<Text<'de>>()? else { return Ok(None) };
             let entry = match &*key {
                 "matchLabels" | "matchExpressions" => map.next_value()?,
-                _ => SelectorField::Value(map.next_value()?),
+                _ => Entry::Value(map.next_value()?),
             };
             Ok(Some((key, entry)))
         })?;
         let mut selector = RawSelector::default();
         let mut plain = Vec::new();
         for (key, entry) in entries {
-            selector.nested |= matches!(entry, SelectorField::Labels(_) | SelectorField::Expressions(_));
+            selector.nested |= matches!(entry, Entry::Labels(_) | Entry::Expressions(_));
             match entry {
-                SelectorField::Value(value) => plain.push((key, value)),
-                SelectorField::Labels(labels) => selector.labels = labels,
-                SelectorField::Expressions(expressions) => selector.expressions = expressions.to_vec(),
-                SelectorField::Null => {}
+                Entry::Value(value) => plain.push((key, value)),
+                Entry::Labels(labels) => selector.labels = labels,
+                Entry::Expressions(expressions) => selector.expressions = expressions.to_vec(),
+                Entry::Null => {}
             }
         }
         selector.has_plain_labels = !plain.is_empty();
@@ -92,14 +92,14 @@ impl<'de> Visitor<'de> for SelectorVisitor {
 }
 
 /// `matchLabels` is also a valid label key, so the value's type decides what it means.
-enum SelectorField<'a> {
+enum Entry<'a> {
     Value(Text<'a>),
     Labels(Map<'a>),
     Expressions(List<Requirement>),
     Null,
 }
 
-impl<'de> Deserialize<'de> for SelectorField<'de> {
+impl<'de> Deserialize<'de> for Entry<'de> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_any(FieldVisitor)
     }
@@ -108,25 +108,25 @@ impl<'de> Deserialize<'de> for SelectorField<'de> {
 struct FieldVisitor;
 
 impl<'de> Visitor<'de> for FieldVisitor {
-    type Value = SelectorField<'de>;
+    type Value = Entry<'de>;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("a map of labels or a list of expressions")
     }
 
     fn visit_str<E: Error>(self, text: &str) -> Result<Self::Value, E> {
-        TextVisitor.visit_str(text).map(SelectorField::Value)
+        TextVisitor.visit_str(text).map(Entry::Value)
     }
 
     fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Self::Value, A::Error> {
-        MapVisitor.visit_map(map).map(SelectorField::Labels)
+        MapVisitor.visit_map(map).map(Entry::Labels)
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, items: A) -> Result<Self::Value, A::Error> {
-        ListVisitor(PhantomData).visit_seq(items).map(SelectorField::Expressions)
+        ListVisitor(PhantomData).visit_seq(items).map(Entry::Expressions)
     }
 
     fn visit_unit<E: Error>(self) -> Result<Self::Value, E> {
-        Ok(SelectorField::Null)
+        Ok(Entry::Null)
     }
 }

@@ -6,7 +6,7 @@ use super::{IncomingObject, Judged, Outcome, by_label::ByLabel, levels::Leniency
 use crate::{
     decode::TargetPort,
     index::Reduced,
-    kinds::Purpose,
+    kinds::Kind,
     labels::{LabelSet, Selector, keys},
     model::{ObjectId, PodGroup, Selectable, Selecting},
     rules::{Finding, checks, only_new},
@@ -70,14 +70,14 @@ fn concerned<'a>(incoming: &IncomingObject, context: Context<'a>, most: usize) -
     let is_lost = |selector: &Selector| !leaving.is_empty() && loses(selector, &leaving_by_label, &arriving_by_label);
 
     let with_peers =
-        (!leaving.is_empty()).then(|| context.view.policies_with_a_peer_within(&labels)).into_iter().flatten();
+        (!leaving.is_empty()).then(|| context.view.with_another_selector_within(&labels)).into_iter().flatten();
     let candidates =
         context.view.selecting_within(&labels).chain(context.view.autoscalers_over(&labels)).chain(with_peers);
     let (mut seen, is_a_service) = (HashSet::new(), matches!(incoming.new, Reduced::Selecting(_)));
     let is_concerned = |subject: &&'a Selecting| {
-        let loses_a_peer = || subject.as_policy().is_some_and(|it| it.peers.iter().any(|peer| is_lost(&peer.pods)));
-        is_a_service == (subject.purpose() == Purpose::ScrapeServices)
-            && (is_lost(&subject.selector)
+        let loses_a_peer = || subject.others.iter().any(|field| is_lost(&field.selector));
+        is_a_service == (subject.main.selects == Kind::Service)
+            && (is_lost(&subject.main.selector)
                 || loses_a_peer()
                 || gains(subject, context.view.selector_of(subject), &arriving_by_label))
             && seen.insert(subject.id())
@@ -114,17 +114,17 @@ fn is_more_of_the_same(subject: &Selecting, group: &PodGroup, context: Context<'
     let is_declared = |target: &TargetPort| group.shape.ports.iter().flatten().any(|port| target.is(port));
     let has_every_port = subject.as_service().is_none_or(|service| service.ports.iter().all(is_declared));
     let enough = if has_every_port { 1 } else { GROUPS_JUDGED_FOR_PORTS };
-    pod.is_selected_by(&subject.selector)
+    pod.is_selected_by(&subject.main.selector)
         && Selection::unexamined(subject, context).relate(pod).relation == Relation::Own
         && selects_siblings(subject, pod, enough, context)
 }
 
 /// Whether it already selects this many different sets of labels with the pod's owner.
 fn selects_siblings(subject: &Selecting, pod: Selectable<'_>, enough: usize, context: Context<'_>) -> bool {
-    let selected = context.view.selected_by(&subject.selector).take(context.limits.matches);
+    let selected = context.view.selected_by(&subject.main.selector).take(context.limits.matches);
     let mut count = 0;
     for sibling in selected.filter(|other| other.ownership() == pod.ownership()) {
-        count += sibling.count_unlike(&subject.selector, enough);
+        count += sibling.count_unlike(&subject.main.selector, enough);
         if count >= enough {
             return true;
         }

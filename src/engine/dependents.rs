@@ -2,19 +2,18 @@
 
 use super::Engine;
 use crate::{
-    decode::Peer,
-    kinds::Purpose,
+    decode::SelectorField,
+    kinds::Kind,
     labels::Selector,
     model::{Selectable, Selecting},
-    selection::Selection,
+    selection::{Place, Selection},
 };
 
 /// One selector that matches.
 pub struct Dependent<'a> {
     pub namespace: Box<str>,
     pub object: &'a Selecting,
-    /// The peer whose selector it is, if it is not the object's own.
-    pub peer: Option<&'a Peer>,
+    pub field: &'a SelectorField,
     pub selector: Selector,
 }
 
@@ -25,29 +24,15 @@ impl<'a> Engine<'a> {
         let mut all = Vec::new();
         for home in self.index.namespaces() {
             self.with_context(&home, |context| {
-                for object in
-                    self.index.view(&home).all_selecting().filter(|it| it.purpose() != Purpose::ScrapeServices)
-                {
-                    let selector = context.view.selector_of(object);
-                    if object.namespaces().has(namespace, &home) && matches(selector) {
-                        all.push(Dependent { namespace: home.clone(), object, peer: None, selector: selector.clone() });
+                let place = Place::named(namespace, context);
+                for object in self.index.view(&home).all_selecting() {
+                    let main = Selection::unexamined(object, context);
+                    for field in object.selectors().filter(|field| field.selects == Kind::Pod) {
+                        let selector = main.of_field(field).selector;
+                        if matches(selector) && place.and_then(|it| it.is_looked_at_by(field, context)) == Some(true) {
+                            all.push(Dependent { namespace: home.clone(), object, field, selector: selector.clone() });
+                        }
                     }
-                    let peers = object
-                        .as_policy()
-                        .into_iter()
-                        .flat_map(|policy| &policy.peers)
-                        .filter(|peer| matches(&peer.pods));
-                    let looks_there = |peer: &&Peer| {
-                        Selection::unexamined(object, context)
-                            .places_of(peer)
-                            .any(|(place, is_sure)| is_sure && place.name(context) == namespace)
-                    };
-                    all.extend(peers.filter(looks_there).map(|peer| Dependent {
-                        namespace: home.clone(),
-                        object,
-                        peer: Some(peer),
-                        selector: peer.pods.clone(),
-                    }));
                 }
             });
         }

@@ -29,18 +29,21 @@ impl IncomingObject {
         let Write { kind, object, old: stored, .. } = write;
         let has_selectors = context.view.all_selecting().next().is_some();
         let (new, old) = match kind.role() {
+            // A configured row has taken the place of the built-in one.
+            _ if !context.config.kinds.has(kind) => return None,
             Role::Pod if stored.is_none() && has_selectors => {
                 // A workload's own pod brings nothing that its template did not.
-                let pod = PodGroup::reduce(object, edits).filter(|pod| Selectable::Pods(pod).maker().is_none())?;
+                let pod = PodGroup::reduce(object, edits)
+                    .filter(|pod| Selectable::Pods(pod).maker(&context.config.kinds).is_none())?;
                 (Reduced::Pod(pod), None)
             }
             Role::Workload { .. } => {
-                let mut new =
-                    Workload::reduce(kind, object, edits).filter(|it| has_selectors || it.has_something_to_judge())?;
+                let mut new = Workload::reduce(kind, object, edits)
+                    .filter(|it| has_selectors || workload::has_something_to_judge(it))?;
                 new.created_at = created_at(&new, stored, context);
                 (Reduced::Workload(new), stored.and_then(|old| Reduced::new(kind, old, &[])))
             }
-            Role::Selecting(_) => {
+            Role::Selecting => {
                 let reduce = |object| Reduced::Selecting(Selecting::reduce(kind, object, &[]));
                 (reduce(object), stored.map(reduce))
             }

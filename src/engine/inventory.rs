@@ -95,7 +95,7 @@ impl Inventory {
         }
         let injected_keys = BTreeSet::from_iter(self.injected.values().flatten().cloned());
         let may_depend =
-            |subject: &&Selecting| subject.selector.terms().any(|term| injected_keys.contains(term.key.as_str()));
+            |subject: &&Selecting| subject.main.selector.terms().any(|term| injected_keys.contains(term.key.as_str()));
         for namespace in engine.index.namespaces() {
             for subject in engine.index.view(&namespace).all_selecting().filter(may_depend) {
                 let labels = self.dependencies(engine, &namespace, subject);
@@ -115,14 +115,18 @@ impl Inventory {
             let pods = selection.selected.iter().filter(|it| !matches!(it.selectable, Selectable::Service(..)));
             for selected in pods {
                 let namespace = selected.elsewhere.unwrap_or(namespace);
-                sources.extend(selected.selectable.objects(&subject.selector).take(1).map(|id| (namespace, id)));
-                let known = selected.chain.owners.iter().filter_map(|it| Some(ObjectId::of(it.known_kind()?, it.name)));
+                sources.extend(selected.selectable.objects(&subject.main.selector).take(1).map(|id| (namespace, id)));
+                let known = selected
+                    .chain
+                    .owners
+                    .iter()
+                    .filter_map(|it| Some(ObjectId::of(it.kind_in(context.view.kinds())?, it.name)));
                 sources.extend(known.map(|id| (namespace, id)));
             }
             let added = sources
                 .into_iter()
                 .filter_map(|(namespace, id)| self.injected.get(&(namespace.into(), id.into_owned())));
-            added.flatten().filter(|key| subject.selector.uses(key)).cloned().collect()
+            added.flatten().filter(|key| subject.main.selector.uses(key)).cloned().collect()
         })
     }
 }

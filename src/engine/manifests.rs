@@ -2,14 +2,13 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::{Engine, Outcome, with_one_selector, write};
+use super::{Engine, Outcome, with_one_selector, workload, write};
 use crate::{
     config::Config,
     decode::Object,
-    files::{Manifest, Origin},
     index::{Index, Reads, Reduced, Topic},
     kinds::{Kind, Role},
-    model::{Foreign, Selecting, Workload},
+    model::{Foreign, Manifest, Origin, Selecting, Workload},
     rules::{Write, checks},
 };
 
@@ -62,9 +61,9 @@ impl<'a> Creation<'a> {
             let object = Object::decode(kind, json)?;
             let outcome = match kind.role() {
                 Role::Pod | Role::Workload { .. } => self.edit(kind, namespace, &object),
-                Role::Namespace | Role::Selecting(_) => Outcome::default(),
+                Role::Namespace | Role::Selecting => Outcome::default(),
             };
-            if kind != Kind::Namespace && object.namespace().is_empty() {
+            if kind.is_namespaced() && object.namespace().is_empty() {
                 self.index.assume_namespace(namespace);
             }
             let mut reduced = Reduced::new(kind, &object, &outcome.edits);
@@ -81,8 +80,11 @@ impl<'a> Creation<'a> {
                 self.stand_in_for_the_primary(canary, namespace);
             }
             self.workloads.remove(&position);
+            if let Some(Reduced::Workload(workload)) = &mut reduced {
+                workload.follow_its_parent(&self.index.kinds);
+            }
             if let Some(Reduced::Workload(workload)) = &reduced
-                && workload.has_something_to_judge()
+                && workload::has_something_to_judge(workload)
             {
                 // The edits have just taken any default TTL off a kept object.
                 let name = object.display_name().into();

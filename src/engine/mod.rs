@@ -27,12 +27,12 @@ use crate::{
     index::{Index, Reads},
     kinds::{Kind, Role},
     model::{Ignore, Involved, Mode, NamespaceSettings, ObjectId, Reference, Selecting, Workload},
-    rules::{Finding, edits, settings},
+    rules::{Finding, checks, edits, settings},
     selection::{Audience, Context, Limits, Moment, Nearby, PodPorts, SharedMatch},
 };
 
 pub use self::{
-    change::{Change, Effect, Excuse, Fate, Findings, Share, Shift, StoredJson, judge_pair},
+    change::{Change, End, Excuse, Fate, Findings, Share, Shift, StoredJson, Total, judge_pair},
     dependents::Dependent,
     incoming::IncomingObject,
     inventory::{FinishedJobSet, Inventory, Listed},
@@ -53,6 +53,7 @@ pub struct Engine<'a> {
     audience: Audience,
     pod_ports: &'a PodPorts,
     wants_advice: bool,
+    uses_directory: bool,
     reads: Option<&'a Reads>,
 }
 
@@ -67,6 +68,7 @@ impl<'a> Engine<'a> {
             audience: Audience::User,
             pod_ports: &NONE_READ,
             wants_advice: true,
+            uses_directory: true,
             reads: None,
         }
     }
@@ -79,6 +81,11 @@ impl<'a> Engine<'a> {
     /// Without advice, a finding has its verdict and its summary, and no way out.
     pub fn advising(self, wants_advice: bool) -> Self {
         Self { wants_advice, ..self }
+    }
+
+    /// To judge just one object, it is quicker to visit every namespace than to build their directory.
+    pub fn with_directory(self, uses_directory: bool) -> Self {
+        Self { uses_directory, ..self }
     }
 
     /// For an index that a change has made from this one.
@@ -107,7 +114,8 @@ impl<'a> Engine<'a> {
         let view = self.index.view(namespace);
         let selecting = Vec::from_iter(view.all_selecting());
         let selecting = with_one_selector(&selecting).into_iter().flatten().map(|position| selecting[position].id());
-        let workloads = view.all_workloads().filter(|workload| workload.has_something_to_judge()).map(Workload::id);
+        let workloads =
+            view.all_workloads().filter(|workload| workload::has_something_to_judge(workload)).map(Workload::id);
         selecting.chain(workloads).chain([ObjectId::of(Kind::Namespace, namespace)]).map(ObjectId::into_owned).collect()
     }
 
@@ -116,11 +124,11 @@ impl<'a> Engine<'a> {
         let view = self.index.view(namespace);
         let (mut outcomes, mut positions, mut selecting) = (Vec::new(), Vec::new(), Vec::new());
         for (position, subject) in subjects.iter().enumerate() {
-            let outcome = subject.known_kind().and_then(|kind| match kind.role() {
+            let outcome = subject.kind_in(&self.index.kinds).and_then(|kind| match kind.role() {
                 Role::Namespace => Some(self.judge_namespace(namespace)),
                 Role::Pod => None,
                 Role::Workload { .. } => Some(self.judge_workload(namespace, view.workload(kind, &subject.name)?)),
-                Role::Selecting(_) => {
+                Role::Selecting => {
                     selecting.push(view.selecting(kind, &subject.name)?);
                     positions.push(position);
                     None
@@ -163,7 +171,9 @@ impl<'a> Engine<'a> {
         let mut outcomes = Vec::from_iter(subjects.iter().map(|_| Outcome::default()));
         self.with_context(namespace, |context| {
             for positions in with_one_selector(subjects) {
-                let shared = SharedMatch::of(&Vec::from_iter(positions.iter().map(|it| subjects[*it])), context);
+                let alike = Vec::from_iter(positions.iter().map(|it| subjects[*it]));
+                let reads_ports = alike.first().is_some_and(|it| checks::read_ports(it.main.effect));
+                let shared = SharedMatch::of(&alike, reads_ports, context);
                 for position in positions {
                     let judge =
                         |context: Context<'_>| selecting::judge_new(subjects[position], shared.as_ref(), context);
@@ -198,7 +208,7 @@ impl<'a> Engine<'a> {
 
     /// Lends out what a rule may know of one namespace.
     pub fn with_context<T>(self, namespace: &str, look: impl FnOnce(Context<'_>) -> T) -> T {
-        let view = self.index.view(namespace).recording(self.reads, namespace);
+        let view = self.index.view(namespace).recording(self.reads, namespace).with_directory(self.uses_directory);
         // Where Namespaces are known, one that no object describes has no settings of its own.
         let no_settings = NamespaceSettings::default();
         let is_known = self.index.is_known(Kind::Namespace);
@@ -207,7 +217,7 @@ impl<'a> Engine<'a> {
             namespace,
             settings: view.settings().or(is_known.then_some(&no_settings)),
             view,
-            before: self.before.map(|index| index.view(namespace)),
+            before: self.before.map(|index| index.view(namespace).with_directory(self.uses_directory)),
             nearby: Nearby::Current(view),
             limits: Limits::NONE,
             moment: Moment::Settled,
@@ -231,7 +241,7 @@ pub fn judge_apart(config: &Config, finding: Finding, ignore: Option<&Ignore>) -
 fn with_one_selector(objects: &[&Selecting]) -> Vec<Vec<usize>> {
     let mut groups = HashMap::<_, Vec<_>>::new();
     for (position, object) in objects.iter().enumerate() {
-        groups.entry((object.kind, &object.selector)).or_default().push(position);
+        groups.entry((object.kind, &object.main.selector)).or_default().push(position);
     }
     let mut groups = Vec::from_iter(groups.into_values());
     groups.sort();

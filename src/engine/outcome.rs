@@ -9,11 +9,13 @@ use crate::{
         Finding, Rule, Witnesses, Write, checks,
         edits::{self, AuditReason},
     },
-    selection::{Gap, Selection},
+    selection::{Audience, Gap, Selection},
 };
 
 /// One review reads this many pods at most for their ports. Those of the rest stay unknown.
 const MOST_PODS_READ: usize = 8;
+/// The server tries fixes for this many findings of one review or object. A policy may have a thousand faulty peers.
+const MOST_ADVISED: usize = 50;
 
 /// The edits and findings for one object, and all that the response and the audit log are made from.
 #[derive(Debug, Default)]
@@ -88,19 +90,23 @@ impl Judged {
 }
 
 impl Outcome {
-    /// Adds a finding on a selection, with its ways out, unless another rule's finding says the same.
-    pub(super) fn add_on(&mut self, selection: &Selection<'_>, finding: Finding, leniency: Option<Leniency>) {
+    /// Adds a finding on one of an object's selectors, with its ways out, unless another rule's finding says the same.
+    pub(super) fn add_on(&mut self, main: &Selection<'_>, finding: Finding, leniency: Option<Leniency>) {
+        let other = finding.other_selector.and_then(|position| main.subject.others.get(position));
+        let other = other.map(|field| main.of_field(field).examined_for_judging());
+        let selection = other.as_ref().unwrap_or(main);
         let mut judged = Judged::on(selection, finding, leniency);
-        let mut superseding = checks::superseding(judged.finding.rule).filter_map(|check| check.run(selection));
+        let mut superseding = checks::superseding(judged.finding.rule).flat_map(|check| check.run(selection));
         if superseding.any(|other| Judged::on(selection, other, leniency).verdict().covers(judged.verdict())) {
             return;
         }
-        if selection.context.wants_advice && judged.verdict().action().is_some() {
+        let has_room = selection.context.audience == Audience::User || self.findings.len() < MOST_ADVISED;
+        if selection.context.wants_advice && has_room && judged.verdict().action().is_some() {
             checks::advise(selection, &mut judged.finding);
             let repair = edits::way_to_a_repair(selection.subject, &judged.finding, selection.context);
-            judged.finding.advice.splice(0..0, repair);
+            judged.finding.advice.splice(0..0, repair.map(Into::into));
             let contact = selection.context.config.contact.as_ref().filter(|_| judged.is_denial());
-            judged.finding.advice.extend(contact.map(|contact| format!("For help, contact {contact}")));
+            judged.finding.advice.extend(contact.map(|contact| format!("For help, contact {contact}").into()));
         }
         self.add(judged, selection.subject.ignore.as_deref());
     }

@@ -13,7 +13,7 @@ use crate::{
 /// Judges an UPDATE. `keeps_its_terms` says that the selector is written as before.
 pub fn judge_update(subject: &Selecting, old: &Selecting, keeps_its_terms: bool, context: Context<'_>) -> Outcome {
     // An old leaky Service must still be able to lose a finalizer, be orphaned and be deleted.
-    if old.selector == subject.selector && old.details.selects_like(&subject.details) && old.ignore == subject.ignore {
+    if old.selects_like(subject) && old.ignore == subject.ignore {
         return Outcome::default();
     }
     let selection = match Selection::for_judging(subject, context) {
@@ -23,7 +23,7 @@ pub fn judge_update(subject: &Selecting, old: &Selecting, keeps_its_terms: bool,
     let previous = context.before_the_change().and_then(|before| Selection::for_judging(old, before).ok());
     let earlier = previous.as_ref().map(checks::run_all).unwrap_or_default();
     let mut findings = checks::run_all(&selection);
-    if old.selector == subject.selector && old.ignore == subject.ignore {
+    if old.main.selector == subject.main.selector && old.ignore == subject.ignore {
         findings = only_new(findings, &earlier, Finding::repeats);
     }
 
@@ -39,7 +39,7 @@ pub fn judge_update(subject: &Selecting, old: &Selecting, keeps_its_terms: bool,
     let leniency = |finding: &Finding| {
         // Pods that this very write takes away are its own doing, whatever else was wrong before.
         let takes_pods = *finding.rule == checks::DROPS_RUNNING_PODS.rule && !selection.dropped_pods().is_empty();
-        let tightens = *finding.rule == checks::BLOCKS_DRAIN.rule && old.details != subject.details;
+        let tightens = *finding.rule == checks::BLOCKS_DRAIN.rule && old.fields != subject.fields;
         if (was_denied && !takes_pods) || subject.is_terminating || (keeps_its_terms && !tightens) {
             Some(Leniency::OldFault)
         } else if is_of_a_release {
@@ -69,8 +69,9 @@ pub fn judge_new(subject: &Selecting, shared: Option<&SharedMatch<'_>>, context:
 pub fn judge_just_written(subject: &Selecting, context: Context<'_>) -> Outcome {
     let context = Context { moment: Moment::AfterWrite, ..context };
     let Ok(selection) = Selection::for_judging(subject, context) else { return Outcome::default() };
-    let finding = checks::DROPS_RUNNING_PODS.run(&selection).filter(|_| !selection.dropped_pods().is_empty());
-    outcome(&selection, Vec::from_iter(finding), |_| None)
+    let findings =
+        if selection.dropped_pods().is_empty() { Vec::new() } else { checks::DROPS_RUNNING_PODS.run(&selection) };
+    outcome(&selection, findings, |_| None)
 }
 
 fn outcome(

@@ -8,9 +8,9 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use super::manifests::{Creation, Dependency, Outcomes};
 use crate::{
     config::Config,
-    files::Manifest,
     index::{Index, Topic},
     kinds::Kind,
+    model::Manifest,
 };
 
 /// Hands `take` the number of each set, and the outcomes in it that may differ from those in the set before. A set has
@@ -21,7 +21,7 @@ pub fn judge_sets(
     sets: &[Vec<usize>],
     mut take: impl FnMut(usize, Outcomes),
 ) -> serde_json::Result<()> {
-    let mut index = Index::default();
+    let mut index = Index::new(&config.kinds);
     let mut judged = JudgedSet {
         creation: Creation::new(config, &mut index, manifests),
         manifests,
@@ -51,7 +51,7 @@ impl<'a> JudgedSet<'a> {
         let (gone, come) = (difference(before, set), difference(set, before));
         let mut outcomes = Outcomes::new();
         if 2 * come.len() > set.len() || self.assumes_a_namespace(before) != self.assumes_a_namespace(set) {
-            *self.creation.index = Index::default();
+            *self.creation.index = Index::new(&self.creation.index.kinds);
             self.readers = Readers::default();
             self.creation.store(set, &mut outcomes)?;
             self.readers.add(self.creation.judge(set, &mut outcomes)?);
@@ -90,7 +90,7 @@ impl<'a> JudgedSet<'a> {
 
     fn assumes_a_namespace(&self, set: &[usize]) -> bool {
         let mut members = set.iter().map(|position| self.manifests[*position]);
-        members.any(|it| !it.names_its_namespace && it.kind.is_some_and(|kind| kind != Kind::Namespace))
+        members.any(|it| !it.names_its_namespace && it.kind.is_some_and(|kind| kind.is_namespaced()))
     }
 }
 

@@ -3,10 +3,16 @@
 use super::{Judged, Outcome, levels::Circumstances};
 use crate::{
     config::SelectorPolicy,
+    decode::FieldPath,
     model::{ObjectId, Reference, Workload},
-    rules::{Field, Finding, checks, settings},
+    rules::{Finding, checks, edits, settings},
     selection::Context,
 };
+
+/// Whether any rule could find fault with the workload itself. With most, none could.
+pub fn has_something_to_judge(workload: &Workload) -> bool {
+    checks::apply_to(workload) || workload.ignore.is_some() || edits::judge_stored_ttl(workload).is_some()
+}
 
 /// What the checks find, whatever the settings then make of it.
 pub fn findings(workload: &Workload, context: Context<'_>) -> Vec<Finding> {
@@ -30,7 +36,7 @@ pub fn add(
     let ignore = workload.ignore.as_deref();
     for finding in findings {
         let policy = context.config.selector_policy(context.namespace, workload.ownership.owner());
-        if policy != SelectorPolicy::Allow || finding.field == Field::Metadata {
+        if policy != SelectorPolicy::Allow || finding.path == FieldPath::METADATA {
             let circumstances = Circumstances::of(&finding, ignore, policy, context.config);
             outcome.add(Judged { finding, circumstances, recipient: recipient.clone() }, ignore);
         }

@@ -20,19 +20,6 @@ use std::{
     path::PathBuf,
 };
 
-#[cfg(fuzzing)]
-pub use self::reading::contents::{Parsed, from_bytes};
-pub use self::{
-    comparison::{Comparison, Pair, Side},
-    exclusions::Exclusions,
-    options::Options,
-    reading::{
-        Manifest, NotJudged, Origin, Reason, Releases, Skipped, Via, Way, contents::STANDARD_INPUT, json::to_value,
-    },
-    repository::Repository,
-    revision::Revision,
-    unjudged::Unjudged,
-};
 use self::{
     grouping::{
         assembly, mixed_namespaces,
@@ -41,7 +28,20 @@ use self::{
     reading::RenderId,
     rendering::Renderer,
 };
-use crate::{index::Problem, kinds::Kind};
+use crate::{index::Problem, kinds::Kind, model::Manifest};
+
+#[cfg(fuzzing)]
+pub use self::reading::contents::{Parsed, from_bytes};
+pub use self::{
+    comparison::{Comparison, Side},
+    exclusions::Exclusions,
+    options::Options,
+    reading::{NotJudged, Reason, Skipped, contents::STANDARD_INPUT},
+    rendering::gets_kustomize_labels,
+    repository::Repository,
+    revision::Revision,
+    unjudged::Unjudged,
+};
 
 /// Everything that some paths hold.
 #[derive(Debug, Default)]

@@ -3,11 +3,13 @@
 use std::{ffi::OsString, time::Duration};
 
 use super::exclusions::Exclusions;
+use crate::kinds::Kinds;
 
 /// How to read paths.
 pub struct Options<'a> {
     /// For objects that name none.
     pub namespace: &'a str,
+    pub kinds: &'a Kinds,
     pub exclusions: Exclusions,
     /// Whether to render the charts and kustomizations in folders. A chart that is itself a path always is.
     pub render: bool,

@@ -3,13 +3,13 @@
 use std::{path::Path, sync::Arc};
 
 use super::{
-    Manifest, Manifests, NotJudged, Reason,
+    Manifests, NotJudged, Reason,
     comparison::other_tools::{self, Tool},
     paths,
     reading::Declaration,
 };
 use crate::{
-    model::{Ignore, ObjectId},
+    model::{Ignore, Manifest, ObjectId},
     text,
 };
 

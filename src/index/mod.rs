@@ -1,6 +1,7 @@
 //! The reduced objects of every namespace, with look-ups by label. Watches fill it, or files do.
 
 mod crowds;
+mod directory;
 mod namespace;
 mod objects;
 mod overlay;
@@ -14,18 +15,20 @@ mod table;
 mod view;
 
 use std::{
+    cmp::Reverse,
     collections::{BTreeMap, BTreeSet},
-    sync::{Arc, LazyLock},
+    sync::{Arc, LazyLock, OnceLock},
 };
 
-use self::namespace::Namespace;
+use self::{directory::Directory, namespace::Namespace};
 use crate::{
-    decode::{Edit, Object},
-    kinds::{Kind, Purpose, Role},
+    decode::{Edit, Namespaces, Object},
+    kinds::{Effect, Kind, Kinds, Role},
     model::{Foreign, NamespaceSettings, PodGroup, Selectable, Selecting, Workload},
 };
 
 pub use self::{
+    directory::Sought,
     overlay::Overlay,
     problem::Problem,
     reads::{Reads, Topic},
@@ -56,7 +59,7 @@ impl Reduced {
             }
             Role::Pod => PodGroup::reduce(object, edits).map(Self::Pod),
             Role::Workload { .. } => Workload::reduce(kind, object, edits).map(Self::Workload),
-            Role::Selecting(_) => {
+            Role::Selecting => {
                 let selecting = Selecting::reduce(kind, object, edits);
                 (!selecting.is_terminating).then_some(Self::Selecting(selecting))
             }
@@ -92,8 +95,11 @@ impl Reduced {
 pub struct Index {
     namespaces: BTreeMap<Arc<str>, Arc<Namespace>>,
     states: KindStates,
-    /// The namespaces that have, or once had, a Prometheus. Each monitor asks for those, and they are few.
-    with_a_prometheus: BTreeSet<Arc<str>>,
+    pub kinds: Kinds,
+    /// The namespaces that have, or once had, a Prometheus. Those whose Prometheus looks into others come first.
+    with_a_prometheus: BTreeSet<(Reverse<bool>, Arc<str>)>,
+    /// It is built when a view first asks for it, and dropped at the next change.
+    directory: OnceLock<Arc<Directory>>,
     /// The namespace given to manifests that name none, if there were any.
     assumed_namespace: Option<Box<str>>,
 }
@@ -112,15 +118,27 @@ struct KindState {
 }
 
 impl Index {
+    pub fn new(kinds: &Kinds) -> Self {
+        Self { kinds: kinds.clone(), ..Self::default() }
+    }
+
     /// Stores an object, or with `None` forgets it. A Namespace is filed under its own name. Returns whether that may
     /// have changed what a rule reads.
-    pub fn put(&mut self, kind: Kind, namespace: &str, name: &str, object: Option<Reduced>) -> bool {
+    pub fn put(&mut self, kind: Kind, namespace: &str, name: &str, mut object: Option<Reduced>) -> bool {
         let namespace = if kind == Kind::Namespace { name } else { namespace };
         let relist = self.state(kind).relist;
-        if kind.purpose() == Some(Purpose::Collect) && object.is_some() {
-            self.with_a_prometheus.insert(namespace.into());
+        match &mut object {
+            Some(Reduced::Workload(workload)) => workload.follow_its_parent(&self.kinds),
+            Some(Reduced::Selecting(prometheus)) if prometheus.main.effect == Effect::Prometheus => {
+                let looks_out = prometheus.selectors().any(|field| field.namespaces != Namespaces::Own);
+                self.with_a_prometheus.remove(&(Reverse(false), namespace.into()));
+                if !self.with_a_prometheus.contains(&(Reverse(true), namespace.into())) {
+                    self.with_a_prometheus.insert((Reverse(looks_out), namespace.into()));
+                }
+            }
+            _ => {}
         }
-        match (self.namespaces.get_mut(namespace).map(Arc::make_mut), object) {
+        let has_changed = match (self.namespaces.get_mut(namespace).map(Arc::make_mut), object) {
             (Some(objects), Some(object)) => objects.insert(object, relist),
             (None, Some(object)) => self.objects_of(namespace).insert(object, relist),
             (Some(objects), None) => {
@@ -129,7 +147,11 @@ impl Index {
                 true
             }
             (None, None) => false,
+        };
+        if has_changed {
+            self.directory.take();
         }
+        has_changed
     }
 
     pub fn put_foreign(&mut self, namespace: &str, object: Foreign) {
@@ -141,6 +163,7 @@ impl Index {
     }
 
     fn objects_of(&mut self, namespace: &str) -> &mut Namespace {
+        self.directory.take();
         Arc::make_mut(self.namespaces.entry(namespace.into()).or_default())
     }
 
@@ -149,7 +172,7 @@ impl Index {
         static NOTHING: LazyLock<(Namespace, Overlay)> = LazyLock::new(Default::default);
         let (empty, overlay) = &*NOTHING;
         let (name, objects) = self.namespaces.get_key_value(namespace).map_or(("", empty), |(name, it)| (name, it));
-        View { index: self, name, objects, states: &self.states, overlay, reads: None }
+        View { index: self, name, objects, states: &self.states, overlay, reads: None, uses_directory: false }
     }
 
     /// A view that also shows the kinds that are out of date, as they were last seen.
@@ -173,6 +196,7 @@ impl Index {
 
     /// Records that some objects were put into this namespace for want of one of their own.
     pub fn assume_namespace(&mut self, namespace: &str) {
+        self.directory.take();
         self.assumed_namespace = Some(namespace.into());
     }
 
@@ -198,7 +222,7 @@ impl Index {
     }
 
     pub fn known_kinds(&self) -> Vec<Kind> {
-        Kind::all().filter(|kind| self.is_known(*kind)).collect()
+        self.kinds.all().filter(|kind| self.is_known(*kind)).collect()
     }
 
     pub fn count(&self, kind: Kind) -> usize {
@@ -212,7 +236,7 @@ impl Index {
     fn drop_if_empty(&mut self, namespace: &str) {
         if self.namespaces.get(namespace).is_some_and(|objects| objects.is_empty()) {
             self.namespaces.remove(namespace);
-            self.with_a_prometheus.remove(namespace);
+            self.with_a_prometheus.retain(|(_, name)| **name != *namespace);
         }
     }
 }

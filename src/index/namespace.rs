@@ -12,9 +12,9 @@ use super::{
     table::Row,
 };
 use crate::{
-    kinds::{Kind, Purpose, Role},
-    labels::{Selector, placeholders},
-    model::{Details, Foreign, NamespaceSettings, Pod, PodGroup, Selectable, Selecting, Workload, owner_label},
+    kinds::{Effect, Kind, Role},
+    labels::{LabelSet, Selector, placeholders},
+    model::{Foreign, NamespaceSettings, Pod, PodGroup, Selectable, Selecting, Workload, owner_label},
 };
 
 /// The search for an equal selector looks at this many under each term.
@@ -64,13 +64,15 @@ fn own_selector(workload: &Workload) -> Option<&Selector> {
     (workload.kind.is_long_running() && !workload.kind.is_replicator()).then_some(&workload.selector)
 }
 
-fn peer_selectors(object: &Selecting) -> impl Iterator<Item = &Selector> {
-    object
-        .as_policy()
-        .into_iter()
-        .flat_map(|policy| &policy.peers)
-        .map(|peer| &peer.pods)
-        .filter(|it| !it.has_no_terms())
+/// Its selectors of pods, other than the main one.
+fn other_selectors(object: &Selecting) -> impl Iterator<Item = &Selector> {
+    let of_pods = object.others.iter().filter(|field| field.selects == Kind::Pod);
+    of_pods.map(|field| &field.selector).filter(|it| !it.has_no_terms())
+}
+
+/// The terms of its main selector. A Prometheus is never a candidate for a pod or a Service.
+fn main_terms(object: &Selecting) -> Vec<Term> {
+    if object.main.effect == Effect::Prometheus { Vec::new() } else { selector_terms(&object.main.selector) }
 }
 
 fn inner_terms<'a>(selectors: impl IntoIterator<Item = &'a Selector>) -> impl Iterator<Item = Term> {
@@ -85,7 +87,7 @@ impl Row for Selecting {
     }
 
     fn terms(&self) -> Vec<Term> {
-        let of_selectors = selector_terms(&self.selector).into_iter().chain(inner_terms(peer_selectors(self)));
+        let of_selectors = main_terms(self).into_iter().chain(inner_terms(other_selectors(self)));
         of_selectors.chain(own_terms(self)).collect()
     }
 }
@@ -104,16 +106,15 @@ fn selector_terms(selector: &Selector) -> Vec<Term> {
     labels.iter().filter(|(key, _)| !has_others || !owner_label::is_key(key)).map(Term::of).collect()
 }
 
-/// The terms that the object itself is found by: a Service's labels, its owner, an autoscaler's target, its purpose.
+/// The terms that the object itself is found by: its own labels, its owner, and an autoscaler's target.
 fn own_terms(object: &Selecting) -> Vec<Term> {
-    let labels = object.as_service().into_iter().flat_map(|service| service.labels.iter());
+    let labels = object.own_labels().into_iter().flat_map(LabelSet::iter);
     let uncertain =
         object.as_service().is_some_and(|it| placeholders::are_among(&it.labels)).then_some(Term::UNCERTAIN);
     let mut terms =
         Vec::from_iter(labels.map(Term::of_own).chain(object.owner_id().map(Term::of_family)).chain(uncertain));
     terms.extend(object.target().into_iter().flat_map(|target| [Term::of_target(target.name), Term::AUTOSCALER]));
-    terms.extend((object.purpose() == Purpose::Collect).then_some(Term::PROMETHEUS));
-    terms.extend(object.as_monitor().map(|_| Term::MONITOR));
+    terms.extend((object.main.effect == Effect::Prometheus).then_some(Term::PROMETHEUS));
     terms
 }
 
@@ -148,15 +149,12 @@ impl Namespace {
             return false;
         }
         self.share_owner(&mut object);
-        self.share_selector(&mut object.selector);
-        if let Details::Policy(policy) = &mut object.details {
-            policy.peers.iter_mut().for_each(|peer| self.share_selector(&mut peer.pods));
-        }
+        object.selectors_mut().for_each(|field| self.share_selector(&mut field.selector));
         // Under its rarest term, a selector is a candidate for the fewest pods.
         let postings = self.selecting.postings();
         let mut terms = own_terms(&object);
-        terms.extend(postings.rarest(selector_terms(&object.selector)));
-        terms.extend(peer_selectors(&object).filter_map(|peer| postings.rarest(inner_terms([peer]))));
+        terms.extend(postings.rarest(main_terms(&object)));
+        terms.extend(other_selectors(&object).filter_map(|peer| postings.rarest(inner_terms([peer]))));
         self.selecting.insert(terms, object, relist);
         true
     }
@@ -165,7 +163,7 @@ impl Namespace {
     fn share_selector(&self, selector: &mut Selector) {
         let filed_under = |term: Term| {
             let of_workloads = self.workloads.with(term.as_inner()).take(MOST_COMPARED).map(|it| &it.selector);
-            of_workloads.chain(self.selecting.with(term).take(MOST_COMPARED).map(|it| &it.selector))
+            of_workloads.chain(self.selecting.with(term).take(MOST_COMPARED).map(|it| &it.main.selector))
         };
         if let Some(equal) = selector_terms(selector).into_iter().flat_map(filed_under).find(|it| *it == selector) {
             selector.clone_from(equal);
@@ -187,7 +185,7 @@ impl Namespace {
             Role::Pod if kind == Kind::FinishedPod => self.finished_pods.remove(name),
             Role::Pod => self.pods.remove(name),
             Role::Workload { .. } => self.workloads.remove(kind, name),
-            Role::Selecting(_) => self.selecting.remove(kind, name),
+            Role::Selecting => self.selecting.remove(kind, name),
         }
     }
 
@@ -198,7 +196,7 @@ impl Namespace {
             Role::Pod if kind == Kind::FinishedPod => self.finished_pods.sweep(relist),
             Role::Pod => self.pods.sweep(relist),
             Role::Workload { .. } => self.workloads.sweep(kind, relist),
-            Role::Selecting(_) => self.selecting.sweep(kind, relist),
+            Role::Selecting => self.selecting.sweep(kind, relist),
         }
     }
 
@@ -208,7 +206,7 @@ impl Namespace {
             Role::Pod if kind == Kind::FinishedPod => self.finished_pods.len(),
             Role::Pod => self.pods.len(),
             Role::Workload { .. } => self.workloads.count(kind),
-            Role::Selecting(_) => self.selecting.count(kind),
+            Role::Selecting => self.selecting.count(kind),
         }
     }
 

@@ -95,6 +95,10 @@ impl Pods {
         gone.iter().rev().for_each(|name| self.remove(name));
     }
 
+    pub fn groups(&self) -> impl Iterator<Item = &PodGroup> {
+        self.groups.iter()
+    }
+
     pub fn group_of(&self, name: &str) -> Option<&PodGroup> {
         self.locate(name).map(|(id, _)| self.groups.get(id))
     }

@@ -10,7 +10,10 @@ use std::{
 use hashbrown::DefaultHashBuilder;
 
 use super::sorted::SortedSet;
-use crate::{kinds::Kind, labels::ordinals, model::Ownership};
+use crate::{
+    labels::ordinals,
+    model::{ObjectId, Ownership},
+};
 
 /// A term that this many rows are filed under counts as common.
 const COMMON: usize = 8;
@@ -34,8 +37,6 @@ impl Term {
 
     pub const PROMETHEUS: Self = Self(3);
 
-    pub const MONITOR: Self = Self(4);
-
     /// A numbered label has the same term as its pattern.
     pub fn of((key, value): (&str, &str)) -> Self {
         Self(hash((key, ordinals::stem(key, value))) as u32)
@@ -57,14 +58,13 @@ impl Term {
     }
 
     /// For the pods and workloads that this workload owns.
-    pub fn of_owner(kind: Kind, name: &str) -> Self {
-        Self::of_family((kind, name))
+    pub fn of_owner(owner: ObjectId<&str>) -> Self {
+        Self::of_family((owner.group, owner.name))
     }
 
-    /// The same for whatever has this ownership, if its owner is a workload.
+    /// The same for whatever has this ownership.
     pub fn of_owner_in(ownership: &Ownership) -> Option<Self> {
-        let owner = ownership.owner()?;
-        Some(Self::of_owner(owner.known_kind().filter(|kind| kind.is_workload())?, &owner.name))
+        ownership.owner().map(|owner| Self::of_owner(owner.borrowed()))
     }
 
     /// For rows that have something other than a label in common, such as their owner.

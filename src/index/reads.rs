@@ -41,7 +41,10 @@ pub struct Reads(RefCell<Vec<Topic>>);
 
 impl Reads {
     pub(super) fn note(&self, topic: Topic) {
-        self.0.borrow_mut().push(topic);
+        let mut topics = self.0.borrow_mut();
+        if topics.last() != Some(&topic) {
+            topics.push(topic);
+        }
     }
 
     /// Hands over those since the last call.

@@ -88,7 +88,7 @@ pub fn imagined_pods(workload: &Workload) -> impl Iterator<Item = PodGroup> {
                 is_test: false,
             };
             // No real pod has a slash in its name.
-            let name = format!("{}-{number}/{}/{position}", workload.name, workload.kind.number());
+            let name = format!("{}-{number}/{}/{position}", workload.name, workload.kind.unique_name());
             PodGroup::imagined(shape, Pod { name: &name, number, relist: 0, uid_bits: 0 })
         })
     })

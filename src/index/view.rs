@@ -10,7 +10,7 @@ use super::{
     reads::{Part, Reads, Topic},
 };
 use crate::{
-    kinds::{Kind, Purpose},
+    kinds::{Effect, Kind, Kinds},
     labels::{LabelSet, Selector, placeholders},
     model::{Foreign, NamespaceSettings, ObjectId, Ownership, PodGroup, Selectable, Selecting, Workload},
 };
@@ -27,12 +27,17 @@ pub struct View<'a> {
     pub(super) overlay: &'a Overlay,
     /// Where lookups are recorded, and under which namespace.
     pub(super) reads: Option<(&'a Reads, &'a str)>,
+    pub(super) uses_directory: bool,
 }
 
 impl<'a> View<'a> {
     /// The same view, which records every lookup if there is a place for that.
     pub fn recording(self, reads: Option<&'a Reads>, namespace: &'a str) -> Self {
         Self { reads: reads.map(|reads| (reads, namespace)), ..self }
+    }
+
+    pub fn kinds(self) -> &'a Kinds {
+        &self.index.kinds
     }
 
     /// Whether a kind is up to date.
@@ -108,7 +113,16 @@ impl<'a> View<'a> {
     }
 
     pub fn workload_by_id(self, id: ObjectId<&str>) -> Option<&'a Workload> {
-        self.workload(id.known_kind()?, id.name)
+        self.workload(id.kind_in(self.kinds())?, id.name)
+    }
+
+    pub fn selecting_by_id(self, id: ObjectId<&str>) -> Option<&'a Selecting> {
+        self.selecting(id.kind_in(self.kinds())?, id.name)
+    }
+
+    /// The workloads of every kind that have this name.
+    pub fn workloads_named(self, name: &str) -> impl Iterator<Item = &'a Workload> {
+        self.kinds().all().filter(|kind| kind.is_workload()).filter_map(move |kind| self.workload(kind, name))
     }
 
     /// The group that holds this live pod.
@@ -134,34 +148,34 @@ impl<'a> View<'a> {
         self.known(Kind::FinishedPod).map(|objects| objects.finished_pods.with_all(labels)).into_iter().flatten()
     }
 
-    /// The Services that have these labels of their own. A few that don't may be among them.
-    fn services_with(self, labels: &LabelSet) -> Found<'a, Selectable<'a>> {
+    /// The Services or monitors of one kind that have these labels of their own. A few that don't may be among them.
+    pub fn objects_with(self, kind: Kind, labels: &LabelSet) -> Found<'a, &'a Selecting> {
         self.record_rarest(Part::Selecting, labels.iter().map(Term::of_own));
-        let stored = self.known(Kind::Service).map(|it| it.selecting.with_all(labels.iter().map(Term::of_own)));
-        Box::new(self.overlay.with_its_selecting(stored.into_iter().flatten()).filter_map(Selectable::service))
+        let stored = self.known(kind).map(|it| it.selecting.with_all(labels.iter().map(Term::of_own)));
+        Box::new(self.overlay.with_its_selecting(stored.into_iter().flatten()).filter(move |it| it.kind == kind))
     }
 
     /// Exactly the pods and templates that a selector matches.
     pub fn selected_by(self, selector: &Selector) -> impl Iterator<Item = Selectable<'a>> {
-        self.selected_for(Purpose::Traffic, selector)
+        self.selected_for(Kind::Pod, selector)
     }
 
-    /// Exactly what a selector with this purpose matches: pods and templates, or else Services.
-    pub fn selected_for(self, purpose: Purpose, selector: &Selector) -> impl Iterator<Item = Selectable<'a>> {
-        let candidates = (!selector.is_missing()).then(|| match purpose {
-            Purpose::ScrapeServices => self.services_with(&selector.labels),
-            _ => self.selectables_with(&selector.labels),
+    /// Exactly what a selector matches among pods and templates, or else among Services.
+    pub fn selected_for(self, kind: Kind, selector: &Selector) -> impl Iterator<Item = Selectable<'a>> {
+        let candidates = (!selector.is_missing()).then(|| match kind {
+            Kind::Pod => self.selectables_with(&selector.labels),
+            _ => Box::new(self.objects_with(kind, &selector.labels).filter_map(Selectable::service)),
         });
         candidates.into_iter().flatten().filter(|candidate| candidate.is_selected_by(selector))
     }
 
     /// Whether a selector may have a match that no lookup gives: behind a placeholder, or in an object of an unknown kind.
-    pub fn may_hide_a_match(self, purpose: Purpose, selector: &Selector) -> bool {
+    pub fn may_hide_a_match(self, kind: Kind, selector: &Selector) -> bool {
         let may_match = |labels: &LabelSet| placeholders::may_match(selector, labels);
         let is_undecided = |it: Selectable<'_>| placeholders::decide(selector, it.labels()) && may_match(it.labels());
         if selector.is_missing() {
             false
-        } else if purpose == Purpose::ScrapeServices {
+        } else if kind == Kind::Service {
             self.selecting_under([Term::UNCERTAIN]).filter_map(Selectable::service).any(is_undecided)
         } else {
             let templates = self.workloads_under(Term::UNCERTAIN).flat_map(Selectable::templates_of);
@@ -175,8 +189,8 @@ impl<'a> View<'a> {
         self.selecting_under(terms_within(labels))
     }
 
-    /// The policies that have a peer which matches these labels. Others may be among them, and some more than once.
-    pub fn policies_with_a_peer_within(self, labels: &[(&str, &str)]) -> Found<'a, &'a Selecting> {
+    /// The objects that have a further selector, such as a peer, which matches these labels. Others may be among them, and some more than once.
+    pub fn with_another_selector_within(self, labels: &[(&str, &str)]) -> Found<'a, &'a Selecting> {
         self.selecting_under(terms_within(labels).map(Term::as_inner))
     }
 
@@ -205,12 +219,7 @@ impl<'a> View<'a> {
 
     /// The selector that an object goes by. For an autoscaler, that is its target's.
     pub fn selector_of(self, object: &'a Selecting) -> &'a Selector {
-        self.scaled_by(object).map_or(&object.selector, |target| &target.selector)
-    }
-
-    /// The monitors of every kind.
-    pub fn monitors(self) -> impl Iterator<Item = &'a Selecting> {
-        self.selecting_under([Term::MONITOR]).filter(|it| it.as_monitor().is_some())
+        self.scaled_by(object).map_or(&object.main.selector, |target| &target.selector)
     }
 
     /// The live pods that a workload has made, itself or through its ReplicaSets.
@@ -222,14 +231,14 @@ impl<'a> View<'a> {
 
     /// The live pods whose direct owner is this workload.
     pub fn pods_owned_by(self, owner: &'a Workload) -> impl Iterator<Item = &'a PodGroup> {
-        let filed = self.known(Kind::Pod).map(|objects| objects.pods.with(Term::of_owner(owner.kind, &owner.name)));
+        let filed = self.known(Kind::Pod).map(|objects| objects.pods.with(Term::of_owner(owner.id())));
         self.overlay
             .with_its_pods(filed.into_iter().flatten())
             .filter(|group| group.shape.ownership.is_under(owner.id()))
     }
 
     pub fn workloads_owned_by(self, owner: &'a Workload) -> impl Iterator<Item = &'a Workload> {
-        self.workloads_under(Term::of_owner(owner.kind, &owner.name)).filter(|it| it.ownership.is_under(owner.id()))
+        self.workloads_under(Term::of_owner(owner.id())).filter(|it| it.ownership.is_under(owner.id()))
     }
 
     /// The workload whose template a Rollout uses, or that a Canary copies.
@@ -259,22 +268,26 @@ impl<'a> View<'a> {
         self.objects.foreign.get(id.name)?.iter().find(|object| object.id.is(&id)).map(|object| &object.ownership)
     }
 
-    /// Every Prometheus in any namespace, with that namespace's name.
-    pub fn prometheuses(self) -> impl Iterator<Item = (&'a str, &'a Selecting)> {
-        self.record(|_| Topic::EVERYTHING);
-        let homes = self.index.with_a_prometheus.iter().filter_map(|name| self.index.namespaces.get_key_value(name));
-        let all = homes.flat_map(|(name, it)| it.selecting.with(Term::PROMETHEUS).map(|object| (&**name, object)));
-        all.filter(move |(_, it)| it.purpose() == Purpose::Collect && self.is_known(it.kind))
+    /// The Prometheuses in this namespace.
+    pub fn prometheuses(self) -> impl Iterator<Item = &'a Selecting> {
+        self.selecting_under([Term::PROMETHEUS]).filter(|it| it.main.effect == Effect::Prometheus)
     }
 
-    /// Every other namespace that has objects, in the order of their names.
-    pub fn other_namespaces(self) -> impl Iterator<Item = Self> {
-        self.index.namespaces.keys().filter_map(move |name| self.other_namespace(name))
+    /// The other namespaces that may have a Prometheus. Those whose Prometheus looks beyond them come first.
+    pub fn others_with_a_prometheus(self) -> impl Iterator<Item = Self> {
+        self.record_a_look_outside();
+        self.index.with_a_prometheus.iter().filter_map(move |(_, name)| self.other_namespace(name))
     }
 
+    /// `None` if it has no objects. Cluster-scoped objects are stored under the empty name, which is no namespace.
     pub fn other_namespace(self, name: &str) -> Option<Self> {
+        self.record_a_look_outside();
+        let other = Self { states: self.states, uses_directory: self.uses_directory, ..self.index.view(name) };
+        (!other.name.is_empty() && name != self.name).then_some(other)
+    }
+
+    pub(super) fn record_a_look_outside(self) {
         self.record(|_| Topic::EVERYTHING);
-        Some(Self { states: self.states, ..self.index.view(name) }).filter(|it| it.name == name && name != self.name)
     }
 
     /// The namespace's objects, if those of this kind are up to date.

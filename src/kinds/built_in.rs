@@ -1,8 +1,8 @@
 //! The rows of the table that need no configuration.
 
 use super::{
-    Kind,
-    row::{Paths, Purpose, Role, Row, Runs, TemplatesAt},
+    Effect, Entry, Kind, NamespacesAt, Paths, Role, SelectorAt, Syntax, TemplatesAt,
+    row::{Row, Runs},
 };
 use crate::labels::{ordinals, placeholders::UNKNOWN};
 
@@ -15,7 +15,7 @@ macro_rules! built_in {
 
         #[allow(non_upper_case_globals, dead_code, reason = "they read as an enum's variants, and few are named")]
         impl Kind {
-            $(pub const $kind: Self = Self(Position::$kind as u16);)*
+            $(pub const $kind: Self = Self(Entry::BuiltIn(Position::$kind as u8));)*
         }
     };
 }
@@ -27,11 +27,40 @@ const fn workload(runs: Runs, templates: TemplatesAt) -> Role {
 /// Where a Deployment has them.
 const AS_USUAL: Paths = Paths { templates: &["spec.template"], selector: Some("spec.selector"), ..Paths::NONE };
 const WITH_REPLICAS: Paths = Paths { replicas: Some("spec.replicas"), ..AS_USUAL };
-const SELECTOR_ALONE: Paths = Paths { selector: Some("spec.selector"), ..Paths::NONE };
+
+const ON_POD_ENDPOINTS: SelectorAt =
+    SelectorAt::new("spec.selector", Effect::Scraping).in_namespaces(NamespacesAt::Names("spec.namespaceSelector"));
+const ON_SERVICE_ENDPOINTS: SelectorAt = ON_POD_ENDPOINTS.selecting(Kind::Service);
+const OF_ISTIO: &[SelectorAt] = &[SelectorAt::new("spec.selector", Effect::Policy).defaulting_to_everything()];
+const OF_AN_AUTOSCALER: &[SelectorAt] = &[SelectorAt::new("spec.scaleTargetRef", Effect::Autoscaling)];
+const OF_PROMETHEUS: &[SelectorAt] = &[
+    SelectorAt::new("spec.serviceMonitorSelector", Effect::Prometheus)
+        .selecting(Kind::ServiceMonitor)
+        .in_namespaces(NamespacesAt::Selector("spec.serviceMonitorNamespaceSelector")),
+    SelectorAt::new("spec.podMonitorSelector", Effect::Prometheus)
+        .selecting(Kind::PodMonitor)
+        .in_namespaces(NamespacesAt::Selector("spec.podMonitorNamespaceSelector")),
+];
+const OF_CILIUM: &[SelectorAt] = &[
+    SelectorAt::new("spec.endpointSelector", Effect::Policy),
+    SelectorAt::new("spec.ingress[].fromEndpoints[]", Effect::IngressPeers),
+    SelectorAt::new("spec.egress[].toEndpoints[]", Effect::EgressPeers),
+    SelectorAt::new("spec.ingressDeny[].fromEndpoints[]", Effect::DeniedIngressPeers),
+    SelectorAt::new("spec.egressDeny[].toEndpoints[]", Effect::DeniedEgressPeers),
+    SelectorAt::new("specs[].endpointSelector", Effect::Policy),
+    SelectorAt::new("specs[].ingress[].fromEndpoints[]", Effect::IngressPeers),
+    SelectorAt::new("specs[].egress[].toEndpoints[]", Effect::EgressPeers),
+    SelectorAt::new("specs[].ingressDeny[].fromEndpoints[]", Effect::DeniedIngressPeers),
+    SelectorAt::new("specs[].egressDeny[].toEndpoints[]", Effect::DeniedEgressPeers),
+];
+
+const fn peers(path: &'static str, effect: Effect) -> SelectorAt {
+    SelectorAt::new(path, effect).in_namespaces(NamespacesAt::Selector("namespaceSelector")).defaulting_to_everything()
+}
 
 // `check` creates a file's objects in this order, but for Jobs: what a workload could adopt comes before the workloads.
 built_in! {
-    Namespace => Row::new("", "v1", "namespaces", Role::Namespace),
+    Namespace => Row::new("", "v1", "namespaces", Role::Namespace).cluster_scoped(),
     Pod => Row::new("", "v1", "pods", Role::Pod).also_called(&["po"]),
     // These are Pods too, but a watch of metadata can't tell them from the others, so they have one of their own.
     FinishedPod => Row::new("", "v1", "pods", Role::Pod),
@@ -107,66 +136,75 @@ built_in! {
         reference: Some("spec.targetRef"),
         ..Paths::NONE
     }),
-    Service => Row::new("", "v1", "services", Role::Selecting(Purpose::Traffic))
-        .also_called(&["svc"])
-        .with_plain_selector(),
-    PodDisruptionBudget => Row::new("policy", "v1", "poddisruptionbudgets", Role::Selecting(Purpose::Budget))
+    Service => Row::new("", "v1", "services", Role::Selecting)
+        .with_selectors(&[SelectorAt::new("spec.selector", Effect::Traffic).written_as(Syntax::Labels)])
+        .with_plain_selector()
+        .also_called(&["svc"]),
+    PodDisruptionBudget => Row::new("policy", "v1", "poddisruptionbudgets", Role::Selecting)
+        .with_selectors(&[SelectorAt::new("spec.selector", Effect::Budget)])
         .also_called(&["pdb"]),
-    NetworkPolicy => Row::new("networking.k8s.io", "v1", "networkpolicies", Role::Selecting(Purpose::Policy))
+    NetworkPolicy => Row::new("networking.k8s.io", "v1", "networkpolicies", Role::Selecting)
+        .with_selectors(&[
+            SelectorAt::new("spec.podSelector", Effect::Policy).defaulting_to_everything(),
+            peers("spec.ingress[].from[].podSelector", Effect::IngressPeers),
+            peers("spec.egress[].to[].podSelector", Effect::EgressPeers),
+        ])
         .also_called(&["netpol"]),
-    PodMonitor => Row::new("monitoring.coreos.com", "v1", "podmonitors", Role::Selecting(Purpose::ScrapePods))
-        .also_called(&["pmon"])
-        .defined_by_a_crd(),
-    ServiceMonitor =>
-        Row::new("monitoring.coreos.com", "v1", "servicemonitors", Role::Selecting(Purpose::ScrapeServices))
-            .also_called(&["smon"])
-            .defined_by_a_crd(),
-    VMPodScrape => Row::read_by_path("operator.victoriametrics.com", "v1beta1", "vmpodscrapes", SELECTOR_ALONE)
-        .reviewed_as(Purpose::ScrapePods),
-    VMServiceScrape => Row::read_by_path("operator.victoriametrics.com", "v1beta1", "vmservicescrapes", SELECTOR_ALONE)
-        .reviewed_as(Purpose::ScrapeServices),
-    PodMonitoring => Row::read_by_path("monitoring.googleapis.com", "v1", "podmonitorings", SELECTOR_ALONE)
-        .reviewed_as(Purpose::ScrapePods),
-    Prometheus => Row::read_by_path("monitoring.coreos.com", "v1", "prometheuses", Paths::NONE)
-        .read_as(Purpose::Collect)
-        .also_called(&["prom"]),
-    PrometheusAgent => Row::read_by_path("monitoring.coreos.com", "v1alpha1", "prometheusagents", Paths::NONE)
-        .read_as(Purpose::Collect)
+    PodMonitor => Row::new("monitoring.coreos.com", "v1", "podmonitors", Role::Selecting)
+        .with_selectors(&[ON_POD_ENDPOINTS])
+        .defined_by_a_crd()
+        .also_called(&["pmon"]),
+    ServiceMonitor => Row::new("monitoring.coreos.com", "v1", "servicemonitors", Role::Selecting)
+        .with_selectors(&[ON_SERVICE_ENDPOINTS])
+        .defined_by_a_crd()
+        .also_called(&["smon"]),
+    VMPodScrape => Row::custom("operator.victoriametrics.com", "v1beta1", "vmpodscrapes", &[
+        ON_POD_ENDPOINTS.defaulting_to_everything(),
+    ])
+    .reviewed(),
+    VMServiceScrape => Row::custom("operator.victoriametrics.com", "v1beta1", "vmservicescrapes", &[
+        ON_SERVICE_ENDPOINTS.defaulting_to_everything(),
+    ])
+    .reviewed(),
+    PodMonitoring => Row::custom("monitoring.googleapis.com", "v1", "podmonitorings", &[
+        SelectorAt::new("spec.selector", Effect::Scraping),
+    ])
+    .reviewed(),
+    Prometheus => Row::custom("monitoring.coreos.com", "v1", "prometheuses", OF_PROMETHEUS).also_called(&["prom"]),
+    PrometheusAgent => Row::custom("monitoring.coreos.com", "v1alpha1", "prometheusagents", OF_PROMETHEUS)
         .also_called(&["promagent"]),
-    HorizontalPodAutoscaler => Row::read_by_path("autoscaling", "v2", "horizontalpodautoscalers", Paths {
-        reference: Some("spec.scaleTargetRef"),
-        replicas: Some("spec.minReplicas"),
-        ..Paths::NONE
-    })
-    .reviewed_as(Purpose::Scale)
-    .part_of_kubernetes()
-    .also_called(&["hpa"]),
-    ScaledObject => Row::read_by_path("keda.sh", "v1alpha1", "scaledobjects", Paths {
-        reference: Some("spec.scaleTargetRef"),
-        replicas: Some("spec.minReplicaCount"),
-        ..Paths::NONE
-    })
-    .reviewed_as(Purpose::Scale)
-    .also_called(&["so"]),
-    VerticalPodAutoscaler => Row::read_by_path("autoscaling.k8s.io", "v1", "verticalpodautoscalers", Paths {
-        reference: Some("spec.targetRef"),
-        ..Paths::NONE
-    })
-    .reviewed_as(Purpose::Scale)
+    HorizontalPodAutoscaler => Row::custom("autoscaling", "v2", "horizontalpodautoscalers", OF_AN_AUTOSCALER)
+        .part_of_kubernetes()
+        .reviewed()
+        .also_called(&["hpa"]),
+    ScaledObject => Row::custom("keda.sh", "v1alpha1", "scaledobjects", OF_AN_AUTOSCALER)
+        .reviewed()
+        .also_called(&["so"]),
+    VerticalPodAutoscaler => Row::custom("autoscaling.k8s.io", "v1", "verticalpodautoscalers", &[
+        SelectorAt::new("spec.targetRef", Effect::Autoscaling),
+    ])
+    .reviewed()
     .also_called(&["vpa"]),
-    CiliumNetworkPolicy => Row::read_by_path("cilium.io", "v2", "ciliumnetworkpolicies", Paths {
-        selector: Some("spec.endpointSelector"),
-        ..Paths::NONE
-    })
-    .reviewed_as(Purpose::Policy)
-    .also_called(&["cnp", "ciliumnp"]),
-    AuthorizationPolicy => Row::read_by_path("security.istio.io", "v1", "authorizationpolicies", SELECTOR_ALONE)
-        .reviewed_as(Purpose::Policy)
+    CiliumNetworkPolicy => Row::custom("cilium.io", "v2", "ciliumnetworkpolicies", OF_CILIUM)
+        .reviewed()
+        .also_called(&["cnp", "ciliumnp"]),
+    AuthorizationPolicy => Row::custom("security.istio.io", "v1", "authorizationpolicies", OF_ISTIO)
+        .reviewed()
         .also_called(&["ap"]),
-    PeerAuthentication => Row::read_by_path("security.istio.io", "v1", "peerauthentications", SELECTOR_ALONE)
-        .reviewed_as(Purpose::Policy)
+    PeerAuthentication => Row::custom("security.istio.io", "v1", "peerauthentications", OF_ISTIO)
+        .reviewed()
         .also_called(&["pa"]),
-    RequestAuthentication => Row::read_by_path("security.istio.io", "v1", "requestauthentications", SELECTOR_ALONE)
-        .reviewed_as(Purpose::Policy)
+    RequestAuthentication => Row::custom("security.istio.io", "v1", "requestauthentications", OF_ISTIO)
+        .reviewed()
         .also_called(&["ra"]),
+    CiliumClusterwideNetworkPolicy => Row::custom("cilium.io", "v2", "ciliumclusterwidenetworkpolicies", OF_CILIUM)
+        .cluster_scoped()
+        .for_commands_only()
+        .also_called(&["ccnp"]),
+    Sidecar => Row::custom("networking.istio.io", "v1", "sidecars", &[
+        SelectorAt::new("spec.workloadSelector.labels", Effect::Policy)
+            .written_as(Syntax::Labels)
+            .defaulting_to_everything(),
+    ])
+    .for_commands_only(),
 }

@@ -1,24 +1,12 @@
 //! The rows that come from `kinds` in the configuration.
-//!
-//! A process has one configuration at a time, and so one table. A row stays allocated once it has been in force, since
-//! the index may still hold objects of its kind.
 
-use std::sync::{Arc, LazyLock};
-
-use arc_swap::{ArcSwap, Guard};
-use parking_lot::RwLock;
 use serde::Deserialize;
 
-use super::{Kind, Paths, built_in, row::Row};
+use super::{Effect, Entry, Kind, Kinds, Paths, SelectorAt, Syntax, row::Row};
 use crate::labels::syntax;
 
 /// Each costs a watch.
 const MOST_ROWS: usize = 64;
-/// How many different rows one process takes, over all its reloads.
-const MOST_ROWS_EVER: usize = 4096;
-
-static EVER: RwLock<Vec<(ConfiguredKind, &'static Row)>> = RwLock::new(Vec::new());
-static IN_FORCE: LazyLock<ArcSwap<Vec<Kind>>> = LazyLock::new(ArcSwap::default);
 
 /// One entry of `kinds`, whose fields have been checked against each other.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
@@ -51,6 +39,8 @@ impl TryFrom<Fields> for ConfiguredKind {
     fn try_from(row: Fields) -> Result<Self, String> {
         let is_a_word =
             |text: &str| !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
+        let is_a_step =
+            |step: &str| is_a_word(step.strip_suffix("[]").filter(|_| row.selects.is_some()).unwrap_or(step));
         let is_judged_already = |kind: Kind| kind.is(&row.group, &row.kind) && !kind.is_read_by_path();
         let fault = if !row.group.contains('.') || !syntax::is_subdomain(&row.group) {
             "`group` must be a custom resource's, such as example.com"
@@ -64,7 +54,7 @@ impl TryFrom<Fields> for ConfiguredKind {
             "give either `template` for a workload, or `selects: pods`"
         } else if row.selects.is_some() && row.selector.is_none() {
             "`selects` needs a `selector`"
-        } else if !row.template.iter().chain(&row.selector).flat_map(|path| path.split('.')).all(is_a_word) {
+        } else if !row.template.iter().chain(&row.selector).flat_map(|path| path.split('.')).all(is_a_step) {
             "a path is field names with dots between them, such as spec.template"
         } else {
             return Ok(Self(row));
@@ -74,45 +64,35 @@ impl TryFrom<Fields> for ConfiguredKind {
 }
 
 impl ConfiguredKind {
-    /// What is wrong with these rows together, if anything is.
-    pub fn fault_among(rows: &[Self]) -> Option<String> {
+    /// The table with these rows, or what is wrong with them together.
+    pub fn table(rows: &[Self]) -> Result<Kinds, String> {
         if rows.len() > MOST_ROWS {
-            return Some(format!("there may be {MOST_ROWS} rows at most"));
+            return Err(format!("there may be {MOST_ROWS} rows at most"));
         }
         let is_the_same = |Self(one): &Self, Self(other): &Self| {
             one.group == other.group && (one.kind.eq_ignore_ascii_case(&other.kind) || one.resource == other.resource)
         };
-        let Self(repeated) = rows.iter().find(|row| rows.iter().filter(|other| is_the_same(row, other)).count() > 1)?;
-        Some(format!("{}.{} has two rows", repeated.kind, repeated.group))
+        match rows.iter().find(|row| rows.iter().filter(|other| is_the_same(row, other)).count() > 1) {
+            Some(Self(repeated)) => Err(format!("{}.{} has two rows", repeated.kind, repeated.group)),
+            None => Ok(Kinds { configured: rows.iter().map(|row| Kind(Entry::Configured(row.leak()))).collect() }),
+        }
     }
 
+    /// A row is never freed, so that a [`Kind`] can be copied freely. Each reload of the file costs about 400 bytes a row.
     fn leak(&self) -> &'static Row {
         let Fields { group, kind, resource, template, selector, .. } = self.0.clone();
-        let templates = Vec::from_iter(template.map(|path| &*path.leak())).leak();
-        let paths = Paths { templates, selector: selector.map(|path| &*path.leak()), ..Paths::NONE };
-        Box::leak(Box::new(Row::read_by_path(group.leak(), "v1", resource.leak(), paths).named(kind.leak())))
+        let (group, resource, selector) = (group.leak(), resource.leak(), selector.map(|path| &*path.leak()));
+        let row = match template {
+            Some(template) => {
+                let templates = vec![&*template.leak()].leak();
+                Row::read_by_path(group, "v1", resource, Paths { templates, selector, ..Paths::NONE })
+            }
+            None => {
+                let at =
+                    |path| SelectorAt::new(path, Effect::Policy).written_as(Syntax::Either).defaulting_to_everything();
+                Row::custom(group, "v1", resource, Vec::from_iter(selector.map(at)).leak())
+            }
+        };
+        Box::leak(Box::new(row.named(kind.leak())))
     }
-}
-
-/// Makes these the configured rows. One that was in force before is the same [`Kind`] again.
-pub fn put_in_force(rows: &[ConfiguredKind]) -> anyhow::Result<()> {
-    let (mut ever, mut kinds) = (EVER.write(), Vec::new());
-    for row in rows {
-        let position = ever.iter().position(|(earlier, _)| earlier == row).unwrap_or(ever.len());
-        if position == ever.len() {
-            anyhow::ensure!(position < MOST_ROWS_EVER, "`kinds` has changed too often; restart Ringfence");
-            ever.push((row.clone(), row.leak()));
-        }
-        kinds.push(Kind((built_in::ROWS.len() + position) as u16));
-    }
-    IN_FORCE.store(Arc::new(kinds));
-    Ok(())
-}
-
-pub(super) fn in_force() -> Guard<Arc<Vec<Kind>>> {
-    IN_FORCE.load()
-}
-
-pub(super) fn row(kind: Kind) -> &'static Row {
-    EVER.read()[kind.number() - built_in::ROWS.len()].1
 }

@@ -1,4 +1,4 @@
-//! The table of the kinds that Ringfence reads: the [`built_in`] rows, and then the [`configured`] ones.
+//! The kinds that Ringfence reads. Each is one row of a [`Kinds`] table: a [`built_in`] row or a [`configured`] one.
 //!
 //! The rest of the code asks a kind for its [`Role`], and names a kind only for what is peculiar to it. The watches,
 //! the index, the commands and the test of the chart's rights and rules all follow this table.
@@ -6,55 +6,42 @@
 mod built_in;
 mod configured;
 mod row;
+mod selectors;
+mod table;
 
 use std::fmt;
 
 use self::row::{Row, Runs};
 pub use self::{
-    configured::{ConfiguredKind, put_in_force},
-    row::{Paths, Purpose, Role, TemplatesAt},
+    configured::ConfiguredKind,
+    row::{Paths, Role, TemplatesAt},
+    selectors::{Effect, NamespacesAt, SelectorAt, Syntax},
+    table::Kinds,
 };
 
-/// A kind of Kubernetes object that Ringfence reads. Kinds sort in the order of the table.
+/// A kind of Kubernetes object that Ringfence reads. Built-in kinds sort first, in the order of their table.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Kind(u16);
+pub struct Kind(Entry);
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+enum Entry {
+    BuiltIn(u8),
+    Configured(&'static Row),
+}
 
 impl Kind {
-    /// Every kind that is in the table now. A configured row takes the place of a built-in one for its kind.
-    pub fn all() -> impl Iterator<Item = Self> + Clone {
-        let configured = configured::in_force();
-        let is_replaced = |kind: &Self| configured.iter().any(|other| other.is(kind.group(), kind.name()));
-        Vec::from_iter(Self::built_in().filter(|kind| !is_replaced(kind)).chain(configured.iter().copied())).into_iter()
+    pub fn built_in() -> impl Iterator<Item = Self> + Clone {
+        (0..built_in::ROWS.len() as u8).map(|position| Self(Entry::BuiltIn(position)))
     }
 
-    /// The kind with this group and name. Some operators spell a kind in lower case in their owner references.
-    pub fn find(group: &str, name: &str) -> Option<Self> {
-        let is_it = |kind: &Self| kind.is(group, name);
-        let configured = group.contains('.').then(configured::in_force);
-        configured.and_then(|kinds| kinds.iter().copied().find(is_it)).or_else(|| Self::built_in().find(is_it))
+    /// The built-in kind with this group and name. [`Kinds::find`] knows the configured kinds too.
+    pub fn find_built_in(group: &str, name: &str) -> Option<Self> {
+        Self::built_in().find(|kind| kind.is(group, name))
     }
 
-    fn built_in() -> impl Iterator<Item = Self> {
-        (0..built_in::ROWS.len() as u16).map(Self)
-    }
-
-    /// The name comes first, since its length alone rules out most rows.
+    /// Some operators spell a kind in lower case in their owner references.
     fn is(self, group: &str, name: &str) -> bool {
         self.name().eq_ignore_ascii_case(name) && self.group() == group
-    }
-
-    /// The kind that a word such as `pdb`, `Service` or `podmonitors.monitoring.coreos.com` means to kubectl.
-    pub fn from_word(word: &str) -> Option<Self> {
-        let word = word.to_ascii_lowercase();
-        let (name, group) = word.split_once('.').map_or((&*word, None), |(name, group)| (name, Some(group)));
-        Self::all().filter(|kind| group.is_none_or(|group| group == kind.group())).find(|kind| {
-            kind.name().eq_ignore_ascii_case(name) || kind.resource() == name || kind.row().short_names.contains(&name)
-        })
-    }
-
-    /// Its place among all the kinds that this process has known.
-    pub fn number(self) -> usize {
-        self.0.into()
     }
 
     pub fn name(self) -> &'static str {
@@ -63,7 +50,7 @@ impl Kind {
 
     /// Its name, and its group too if an earlier kind has that name.
     pub fn unique_name(self) -> String {
-        let is_taken = Self::all().any(|other| other < self && other.name() == self.name());
+        let is_taken = Self::built_in().any(|other| other < self && other.name() == self.name());
         if is_taken { format!("{}.{}", self.name(), self.group()) } else { self.name().into() }
     }
 
@@ -113,7 +100,7 @@ impl Kind {
 
     /// Whether its row is from the configuration, so that nothing is known of its schema.
     pub fn is_configured(self) -> bool {
-        self.number() >= built_in::ROWS.len()
+        matches!(self.0, Entry::Configured(_))
     }
 
     /// Whether Ringfence labels its templates. A ReplicaSet's must stay equal to its Deployment's.
@@ -125,40 +112,44 @@ impl Kind {
         self == Self::Deployment || (self.is_workload() && self.is_only_read())
     }
 
-    /// Where its objects have the selector that they are judged by, or that picks a workload's own pods.
-    pub fn selector_path(self) -> Option<&'static str> {
-        match (self.paths(), self.purpose()) {
-            (Some(paths), _) => paths.selector,
-            (None, Some(Purpose::Policy)) => Some("spec.podSelector"),
-            (None, _) => Some("spec.selector"),
-        }
+    pub fn is_namespaced(self) -> bool {
+        self.row().is_namespaced
     }
 
-    /// Where its objects say what they are for: in a selector, or in an autoscaler's reference.
-    pub fn aim_path(self) -> Option<&'static str> {
-        if self.purpose() == Some(Purpose::Scale) { self.paths()?.reference } else { self.selector_path() }
+    pub fn selectors(self) -> &'static [SelectorAt] {
+        self.row().selectors
+    }
+
+    /// The path of its main selector, or of the selector of a workload's own pods.
+    pub fn selector_path(self) -> Option<&'static str> {
+        match self.selectors().first() {
+            Some(first) => (!first.is_in_a_list()).then_some(first.path),
+            None => self.paths().map_or(Some("spec.selector"), |paths| paths.selector),
+        }
     }
 
     /// Where a monitor lists the ports that it scrapes.
-    pub fn endpoints_path(self) -> Option<&'static str> {
-        let has_a_long_name = self.purpose() == Some(Purpose::ScrapePods) && self != Self::PodMonitoring;
-        self.purpose()?.is_scraping().then_some(if has_a_long_name {
-            "spec.podMetricsEndpoints"
-        } else {
-            "spec.endpoints"
-        })
+    pub fn endpoints_path(self) -> &'static str {
+        if matches!(self, Self::PodMonitor | Self::VMPodScrape) { "spec.podMetricsEndpoints" } else { "spec.endpoints" }
     }
 
     pub fn is_selecting(self) -> bool {
-        self.purpose().is_some()
+        self.role() == Role::Selecting
     }
 
-    /// What its selector is for, if it is a kind that selects.
-    pub fn purpose(self) -> Option<Purpose> {
-        match self.role() {
-            Role::Selecting(purpose) => Some(purpose),
-            Role::Namespace | Role::Pod | Role::Workload { .. } => None,
-        }
+    /// The effect of its main selector.
+    pub fn effect(self) -> Option<Effect> {
+        self.selectors().first().map(|main| main.effect)
+    }
+
+    /// Whether its objects may select something outside their own namespace.
+    pub fn looks_into_other_namespaces(self) -> bool {
+        matches!(self.effect(), Some(Effect::Policy | Effect::Scraping | Effect::Prometheus))
+    }
+
+    /// Whether a selector of this kind's labels matches the objects of the other. Workloads have pod templates.
+    pub fn includes(self, other: Self) -> bool {
+        self == other || (self == Self::Pod && other.is_workload())
     }
 
     pub fn is_workload(self) -> bool {
@@ -179,13 +170,16 @@ impl Kind {
     }
 
     fn row(self) -> &'static Row {
-        built_in::ROWS.get(self.number()).unwrap_or_else(|| configured::row(self))
+        match self.0 {
+            Entry::BuiltIn(position) => &built_in::ROWS[usize::from(position)],
+            Entry::Configured(row) => row,
+        }
     }
 
     fn runs(self) -> Option<Runs> {
         match self.role() {
             Role::Workload { runs, .. } => Some(runs),
-            Role::Namespace | Role::Pod | Role::Selecting(_) => None,
+            Role::Namespace | Role::Pod | Role::Selecting => None,
         }
     }
 }

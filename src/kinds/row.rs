@@ -1,9 +1,9 @@
 //! What one row of the table says about a kind.
 
-use super::Kind;
+use super::SelectorAt;
 
 /// All that Ringfence knows about a kind.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Row {
     pub name: &'static str,
     pub group: &'static str,
@@ -12,7 +12,12 @@ pub struct Row {
     pub resource: &'static str,
     pub short_names: &'static [&'static str],
     pub role: Role,
+    /// The first is the main one, unless it is in a list. A workload's own selector is not among them.
+    pub selectors: &'static [SelectorAt],
     pub has_plain_selector: bool,
+    pub is_namespaced: bool,
+    /// The server watches it, and so needs the right to. Otherwise only the commands read it.
+    pub is_watched: bool,
     pub is_custom: bool,
     /// It gets no patch, and costs no call.
     pub is_only_read: bool,
@@ -21,25 +26,26 @@ pub struct Row {
 }
 
 /// Where the objects of a kind keep what rules read. Each path has dots between its field names.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Paths {
     /// The pod templates. Any but the first may be missing.
     pub templates: &'static [&'static str],
+    /// The selector of a workload's own pods.
     pub selector: Option<&'static str>,
     /// Maps of labels, each of which some pods of the first template get besides.
     pub further_labels: &'static [&'static str],
     /// The keys and values that the kind's controller gives every pod.
     pub added_labels: &'static [(&'static str, &'static str)],
-    /// The `apiVersion`, `kind` and `name` of the workload that it scales, copies, or takes its template from.
+    /// The `apiVersion`, `kind` and `name` of the workload that it copies or takes its template from.
     pub reference: Option<&'static str>,
     /// The names of the Services whose selectors its controller keeps to its own pods.
     pub services: &'static [&'static str],
-    /// How many pods it wants, or for an autoscaler how many at least.
+    /// How many pods it wants.
     pub replicas: Option<&'static str>,
 }
 
 /// What the objects of a kind are to Ringfence.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Role {
     /// It holds settings for the objects in it.
     Namespace,
@@ -48,41 +54,11 @@ pub enum Role {
     /// It makes pods from templates, which can be selected before there is any pod.
     Workload { runs: Runs, templates: TemplatesAt },
     /// It points at other objects with a selector, and that selector is judged.
-    Selecting(Purpose),
-}
-
-/// What a selector is for. That decides which checks judge it, and what else is read from its object.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Purpose {
-    /// `spec.selector` picks the pods that get traffic.
-    Traffic,
-    /// `spec.selector` picks the pods whose evictions are limited.
-    Budget,
-    /// The selector picks the pods whose connections are limited. A configured kind's selector is judged so too.
-    Policy,
-    /// `spec.selector` picks the pods to scrape, in the namespaces of `spec.namespaceSelector`.
-    ScrapePods,
-    /// The same, but it picks Services by their own labels.
-    ScrapeServices,
-    /// It names a workload, and goes by that workload's selector.
-    Scale,
-    /// It is a Prometheus, which picks monitors by their own labels.
-    Collect,
-}
-
-impl Purpose {
-    /// Whether objects of this kind are what it selects, or make that.
-    pub fn selects(self, kind: Kind) -> bool {
-        if self == Self::ScrapeServices { kind == Kind::Service } else { kind == Kind::Pod || kind.is_workload() }
-    }
-
-    pub fn is_scraping(self) -> bool {
-        matches!(self, Self::ScrapePods | Self::ScrapeServices)
-    }
+    Selecting,
 }
 
 /// What sort of pods a workload runs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Runs {
     /// Pods that serve until they are stopped.
     Servers,
@@ -93,7 +69,7 @@ pub enum Runs {
 }
 
 /// Where a workload keeps its pod templates.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum TemplatesAt {
     /// `spec.template`
     Spec,
@@ -128,35 +104,52 @@ impl Row {
             resource,
             short_names: &[],
             role,
+            selectors: &[],
             has_plain_selector: false,
+            is_namespaced: true,
+            is_watched: true,
             is_custom: false,
             is_only_read: false,
             paths: None,
         }
     }
 
-    /// It is a workload, unless it has a selector and nothing else.
+    /// A custom kind of workload.
     pub const fn read_by_path(
         group: &'static str,
         version: &'static str,
         resource: &'static str,
         paths: Paths,
     ) -> Self {
-        let role = if paths.templates.is_empty() && paths.reference.is_none() {
-            Role::Selecting(Purpose::Policy)
-        } else {
-            Role::Workload { runs: Runs::Servers, templates: TemplatesAt::Paths }
-        };
+        let role = Role::Workload { runs: Runs::Servers, templates: TemplatesAt::Paths };
         Self { paths: Some(paths), is_only_read: true, ..Self::new(group, version, resource, role).defined_by_a_crd() }
     }
 
-    /// For a kind that is read by path, selects, and whose writes the webhook judges.
-    pub(super) const fn reviewed_as(self, purpose: Purpose) -> Self {
-        Self { role: Role::Selecting(purpose), is_only_read: false, ..self }
+    /// A custom kind that has selectors.
+    pub const fn custom(
+        group: &'static str,
+        version: &'static str,
+        resource: &'static str,
+        selectors: &'static [SelectorAt],
+    ) -> Self {
+        Self::read_by_path(group, version, resource, Paths::NONE).with_selectors(selectors)
     }
 
-    pub(super) const fn read_as(self, purpose: Purpose) -> Self {
-        Self { role: Role::Selecting(purpose), ..self }
+    pub(super) const fn with_selectors(self, selectors: &'static [SelectorAt]) -> Self {
+        Self { role: Role::Selecting, selectors, ..self }
+    }
+
+    /// The webhook is called for its writes.
+    pub(super) const fn reviewed(self) -> Self {
+        Self { is_only_read: false, ..self }
+    }
+
+    pub(super) const fn for_commands_only(self) -> Self {
+        Self { is_watched: false, ..self }
+    }
+
+    pub(super) const fn cluster_scoped(self) -> Self {
+        Self { is_namespaced: false, ..self }
     }
 
     pub(super) const fn part_of_kubernetes(self) -> Self {

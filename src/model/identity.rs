@@ -7,7 +7,7 @@ use compact_str::CompactString;
 use super::owner_label::OwnerLabel;
 use crate::{
     decode::{Object, OwnerReference},
-    kinds::{self, Kind},
+    kinds::{self, Kind, Kinds},
     labels::syntax,
     text::yaml_scalar,
 };
@@ -57,15 +57,20 @@ impl<Text: AsRef<str>> ObjectId<Text> {
         self.has_kind(other.group.as_ref(), other.kind.as_ref())
     }
 
-    /// Its kind, if that is in Ringfence's table.
-    pub fn known_kind(&self) -> Option<Kind> {
-        Kind::find(self.group.as_ref(), self.kind.as_ref())
+    /// Its kind, if that is in this table.
+    pub fn kind_in(&self, kinds: &Kinds) -> Option<Kind> {
+        kinds.find(self.group.as_ref(), self.kind.as_ref())
+    }
+
+    /// Its kind, if that is built in.
+    pub fn built_in_kind(&self) -> Option<Kind> {
+        Kind::find_built_in(self.group.as_ref(), self.kind.as_ref())
     }
 
     /// The same, unless the kind is read by path. As the owner of a Service or a pod, such a kind is an operator like any
     /// other.
     pub fn reviewed_kind(&self) -> Option<Kind> {
-        self.known_kind().filter(|kind| !kind.is_read_by_path())
+        self.built_in_kind().filter(|kind| !kind.is_read_by_path())
     }
 
     /// Whether a CustomResourceDefinition defines its kind. Their groups must have a dot.

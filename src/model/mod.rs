@@ -8,7 +8,9 @@ mod foreign;
 mod identity;
 mod ignore;
 mod involved;
+mod manifest;
 mod namespace;
+mod origin;
 pub mod owner_label;
 mod ownership;
 mod pod;
@@ -23,12 +25,14 @@ pub use self::{
     identity::{ObjectId, Reference},
     ignore::Ignore,
     involved::Involved,
+    manifest::{Excerpt, Manifest, Pair},
     namespace::{Mode, NamespaceSettings},
+    origin::{Origin, Releases, Via, Way},
     ownership::Ownership,
     pod::{PodGroup, PodShape},
     pod_list::Pod,
     release::{Installer, Release, without_version},
     selectable::Selectable,
-    selecting::{Details, Selecting, ServiceDetails},
+    selecting::Selecting,
     workload::{Template, Workload},
 };

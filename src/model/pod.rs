@@ -46,7 +46,7 @@ impl PodGroup {
 
     /// A group of this one finished pod, if it is a Job's. Only those do harm: they keep a budget from being counted.
     pub fn reduce_finished(object: &Object<'_>) -> Option<Self> {
-        let is_a_jobs = ObjectId::owner_of(object).is_some_and(|owner| owner.known_kind() == Some(Kind::Job));
+        let is_a_jobs = ObjectId::owner_of(object).is_some_and(|owner| owner.built_in_kind() == Some(Kind::Job));
         (is_a_jobs && !object.is_terminating()).then(|| Self::of_one(object, &[]))
     }
 

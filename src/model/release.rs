@@ -4,7 +4,7 @@ use compact_str::{CompactString, format_compact};
 
 use crate::{
     decode::{Map, Object},
-    kinds::{Kind, Purpose},
+    kinds::{Effect, Kind},
     labels::placeholders,
 };
 
@@ -51,7 +51,7 @@ impl Release {
     /// The object's Helm release. Failing that, and if it has no owner reference, the application that tracks it.
     pub fn of(kind: Kind, object: &Object<'_>) -> Option<Self> {
         // On a monitor, `release` usually names the Prometheus that is to pick it up.
-        let is_a_monitor = kind.purpose().is_some_and(Purpose::is_scraping);
+        let is_a_monitor = kind.effect() == Some(Effect::Scraping);
         let is_its_own = |name: &&str| {
             let selects_by_it = object.selector().is_some_and(|it| it.labels.iter().any(|(_, value)| value == *name));
             object.display_name().contains(name) || selects_by_it

@@ -1,9 +1,9 @@
 //! Live pods, pod templates and Services, as the one thing that a selector can match.
 
-use super::{ObjectId, Ownership, PodGroup, Selecting, ServiceDetails, Template, Workload, owner_label};
+use super::{ObjectId, Ownership, PodGroup, Selecting, Template, Workload, owner_label};
 use crate::{
-    decode::Timestamp,
-    kinds::Kind,
+    decode::{ServiceFields, Timestamp},
+    kinds::{Kind, Kinds},
     labels::{LabelSet, Miss, Selector, ordinals::Wanted},
 };
 
@@ -15,7 +15,7 @@ pub enum Selectable<'a> {
     /// The pods that a workload will make from one of its templates.
     Template(&'a Workload, &'a Template),
     /// A Service, which only a ServiceMonitor selects.
-    Service(&'a Selecting, &'a ServiceDetails),
+    Service(&'a Selecting, &'a ServiceFields),
 }
 
 impl<'a> Selectable<'a> {
@@ -131,9 +131,9 @@ impl<'a> Selectable<'a> {
     }
 
     /// The kind of workload that makes these pods, if Ringfence knows it.
-    pub fn maker(self) -> Option<Kind> {
+    pub fn maker(self, kinds: &Kinds) -> Option<Kind> {
         match self {
-            Self::Pods(group) => group.shape.ownership.owner()?.known_kind().filter(|kind| kind.is_workload()),
+            Self::Pods(group) => group.shape.ownership.owner()?.kind_in(kinds).filter(|kind| kind.is_workload()),
             Self::Template(workload, _) => Some(workload.kind),
             Self::Service(..) => None,
         }

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     decode::{Edit, Object, Placement, PlacementTerm, PodTemplateRef, Port, Timestamp},
-    kinds::{self, Kind},
+    kinds::{self, Kind, Kinds},
     labels::{LabelSet, Selector, keys, ordinals},
 };
 
@@ -85,15 +85,14 @@ impl Workload {
         self.services.iter().flat_map(|names| names.iter()).map(CompactString::as_str)
     }
 
-    /// Whether any rule could find fault with the workload itself. With most, none could.
-    pub fn has_something_to_judge(&self) -> bool {
-        let has_a_version = self.selector.labels.iter().any(|(key, _)| keys::is_version(key));
-        self.ignore.is_some()
-            || self.is_kept_in_vain
-            || self.templates.iter().any(|it| !it.foreign_terms.is_empty())
-            || (has_a_version && !self.kind.is_replicator())
-            || !self.claim_versions.is_empty()
-            || self.template_that_it_misses().is_some()
+    /// Forgets what a ReplicaSet has in common with its parent, which is judged in its place.
+    pub fn follow_its_parent(&mut self, kinds: &Kinds) {
+        let parent = self.ownership.owner().filter(|_| self.kind.is_replicator()).and_then(|it| it.kind_in(kinds));
+        if parent.is_some_and(Kind::may_make_replica_sets) {
+            (self.selector, self.templates, self.unpropagated) = Default::default();
+            // Its number changes at each step of a rollout.
+            (self.replicas, self.has_default_replicas) = (None, false);
+        }
     }
 
     /// Its template, if its own selector does not match that. No API server takes such a workload.
@@ -110,10 +109,7 @@ impl Workload {
         }
         let templates = PodTemplateRef::all(kind, object);
         let ownership = Ownership::of(object, PodTemplateRef::first_labels(kind, object));
-        let follows_parent = kind.is_replicator()
-            && ownership.owner().and_then(ObjectId::known_kind).is_some_and(Kind::may_make_replica_sets);
-        let idle =
-            scaled_away || follows_parent || object.is_terminating() || (kind.is_batch() && object.is_finished_job());
+        let idle = scaled_away || object.is_terminating() || (kind.is_batch() && object.is_finished_job());
         // No API server takes this. In a file, it is a patch for a workload that is defined elsewhere.
         let is_a_fragment = kind.is_long_running()
             && kind.selector_path().is_some()
@@ -126,8 +122,7 @@ impl Workload {
             .filter(|(key, value)| templates.iter().any(|template| template.labels().get(key) != Some(value)));
         let by_path = object.spec.as_ref().and_then(|spec| spec.by_path.as_deref());
         let added = controller_labels::of_each(kind, object, templates);
-        // A ReplicaSet's number changes at each step of a rollout, and only its parent's is ever read.
-        let replicas = object.spec.as_ref().and_then(|spec| spec.replicas).filter(|_| !follows_parent);
+        let replicas = object.spec.as_ref().and_then(|spec| spec.replicas);
         Some(Self {
             replicas: replicas.map(|replicas| count(Some(replicas), 0)),
             has_default_replicas: replicas == Some(1) && object.was_applied_without_replicas(),
@@ -135,12 +130,7 @@ impl Workload {
             name: object.name().into(),
             ownership,
             unpropagated: unpropagated.collect(),
-            // A ReplicaSet is known by its parent's selector.
-            selector: if follows_parent {
-                Selector::default()
-            } else {
-                object.selector().map_or_else(Selector::missing, |it| it.reduce())
-            },
+            selector: object.selector().map_or_else(Selector::missing, |it| it.reduce()),
             claim_versions: object.claim_versions(),
             inject: object.annotations().flag(keys::INJECT),
             ignore: Ignore::of(object),

@@ -6,11 +6,12 @@
 //! ```
 //!
 //! An entry has no line number and no message, so it outlives edits to both. A finding has one entry for each thing
-//! that it involves, so a new rival is a new entry.
+//! that it involves, so a new rival is a new entry. Where another field of the object has the same entry, the second
+//! ends in `~2`, and so on. The fields' paths would not do, since a new item in a list changes those after it.
 
 use std::{
     borrow::Cow,
-    collections::BTreeSet,
+    collections::{BTreeMap, BTreeSet},
     fmt,
     path::{Path, PathBuf},
 };
@@ -20,6 +21,7 @@ use serde::Serialize;
 
 use super::{Report, ReportedFinding};
 use crate::{
+    decode::FieldPath,
     files::{Manifests, Reason, Repository, STANDARD_INPUT},
     model::{Installer, Involved},
     rules::checks::not_judged,
@@ -83,8 +85,7 @@ pub enum Invalid {
 
 impl Baseline {
     pub fn of(report: &Report, repository: &Repository) -> Self {
-        let faults = report.findings.iter().filter(|reported| is_a_fault(reported));
-        Self(faults.flat_map(|reported| entries(reported, repository)).collect())
+        Self(entries_of_each(report, repository).into_iter().flatten().collect())
     }
 
     pub fn decode(bytes: &[u8]) -> Result<Self, Invalid> {
@@ -113,7 +114,8 @@ impl Baseline {
 
     /// Takes the accepted findings out of a report.
     pub fn apply(&self, report: &mut Report, scope: &Scope, repository: &Repository) {
-        let current = Self::of(report, repository).0;
+        let of_each = entries_of_each(report, repository);
+        let current = BTreeSet::from_iter(of_each.iter().flatten().cloned());
         let mut unused = Vec::from_iter(self.0.difference(&current).filter(|entry| scope.has(entry)));
 
         // An object that has moved to another file takes its entry along.
@@ -125,8 +127,8 @@ impl Baseline {
             }
         }
         let before = report.findings.len();
-        let is_new = |reported: &ReportedFinding| entries(reported, repository).iter().any(|entry| new.contains(entry));
-        report.findings.retain(|reported| !is_a_fault(reported) || is_new(reported));
+        let mut are_new = of_each.iter().map(|entries| entries.is_empty() || entries.iter().any(|it| new.contains(it)));
+        report.findings.retain(|_| are_new.next() == Some(true));
         // What could not be read may still have its findings.
         let stale =
             if report.problems.is_empty() { unused.iter().map(ToString::to_string).collect() } else { Vec::new() };
@@ -180,9 +182,22 @@ impl Effect {
     }
 }
 
-/// A baseline that accepted `not-judged` would pass every later run that judges nothing.
-fn is_a_fault(reported: &ReportedFinding) -> bool {
-    reported.finding.rule != &not_judged::CHECK.rule
+/// The entries of each finding, in order. `not-judged` has none, or it would pass every later run that judges nothing.
+fn entries_of_each(report: &Report, repository: &Repository) -> Vec<Vec<Entry>> {
+    let mut paths = BTreeMap::<(usize, Entry), Vec<&FieldPath>>::new();
+    let mut all = Vec::new();
+    for reported in &report.findings {
+        let is_a_fault = reported.finding.rule != &not_judged::CHECK.rule;
+        let mut entries = if is_a_fault { entries(reported, repository) } else { Vec::new() };
+        for entry in &mut entries {
+            let paths = paths.entry((reported.set, entry.clone())).or_default();
+            let earlier = paths.iter().take_while(|path| ***path != reported.finding.path).count();
+            paths.extend((earlier == paths.len()).then_some(&reported.finding.path));
+            entry.fault.involved.extend((earlier > 0).then(|| format!("~{}", earlier + 1)));
+        }
+        all.push(entries);
+    }
+    all
 }
 
 fn entries(reported: &ReportedFinding, repository: &Repository) -> Vec<Entry> {

@@ -7,10 +7,10 @@ use serde::Serialize;
 use crate::{
     config::Config,
     engine::{self, Outcome},
-    files::{Manifest, Origin, Releases, Unjudged, Via, Way},
-    model::ObjectId,
+    files::{self, Unjudged},
+    model::{Manifest, ObjectId, Origin, Releases, Via, Way},
     rules::{
-        Action, Field, Finding,
+        Action, Finding,
         checks::{
             self,
             not_judged::{self, Occasion},
@@ -92,10 +92,7 @@ impl ReportedFinding {
     pub fn all_in(manifest: &Manifest, outcome: &Outcome) -> Vec<Self> {
         let mut all = Self::all(&manifest.namespace, outcome);
         for reported in &mut all {
-            let excerpt = match &reported.finding.field {
-                Field::Selector(path) => manifest.selectors.iter().find(|excerpt| *excerpt.field == **path),
-                Field::PodTemplate | Field::Metadata => None,
-            };
+            let excerpt = manifest.selectors.iter().find(|excerpt| excerpt.field == reported.finding.path);
             reported.file = Some(manifest.file.clone());
             reported.line = Some(excerpt.map_or(manifest.line, |excerpt| excerpt.line));
             reported.excerpt = excerpt.and_then(|excerpt| excerpt.text.clone());
@@ -141,13 +138,17 @@ impl ReportedFinding {
 
     /// To take away or change a label that a kustomization sets would do nothing.
     fn drop_advice_against(&mut self, key: &str, value: &str) {
-        let mentions = [format!("`{key}`"), format!("`{key}: "), format!("{{{key}={value}"), format!(",{key}={value}")];
-        let is_undone = |advice: &String| mentions.iter().any(|it| advice.contains(it));
-        if !self.finding.ways_out().any(|way| is_undone(&way)) {
+        let is_undone = |step: &Step| {
+            let is_changed = step.change.removed().contains(&key) || step.change.set().contains_key(key);
+            is_changed && files::gets_kustomize_labels(step.kind, &step.field)
+        };
+        let ways = self.finding.advice.len();
+        self.finding.advice.retain(|way| way.changes_labels.iter().all(|other| other != key));
+        if self.finding.fix.take_if(|fix| fix.steps.iter().any(is_undone)).is_none()
+            && self.finding.advice.len() == ways
+        {
             return;
         }
-        self.finding.fix.take_if(|fix| is_undone(&fix.sentence(self.finding.subject.borrowed())));
-        self.finding.advice.retain(|advice| !is_undone(advice));
         self.notes.push(format!("A kustomization sets {key}={value}, so that label can be changed only there."));
         self.fix.clone_from(&self.finding.fix);
         self.message = self.finding.message();
@@ -155,12 +156,12 @@ impl ReportedFinding {
 
     /// The releases are made up, so advice must not depend on their names.
     fn address_to_a_chart(&mut self, Releases { first, second, is_the_only_one }: Releases) {
-        self.finding.advice.retain(|advice| second.is_none_or(|second| !advice.contains(second)));
+        self.finding.advice.retain(|way| second.is_none() || way.release.as_deref() != second);
         let changes_the_second = |step: &Step| second.is_some_and(|second| step.name.contains(second));
         self.finding.fix.take_if(|fix| fix.steps.iter().any(changes_the_second));
         if let Some(first) = first {
             for advice in &mut self.finding.advice {
-                *advice = sentence::for_any_release(advice, first);
+                advice.text = sentence::for_any_release(&advice.text, first);
             }
             self.finding.fix.iter_mut().for_each(|fix| fix.for_any_release(first));
         }
@@ -202,6 +203,13 @@ impl ReportedFinding {
     /// The order of findings in a report.
     pub(super) fn order(&self) -> impl Ord {
         let Finding { subject, rule, .. } = &self.finding;
-        (self.file.as_deref(), self.line, &self.namespace, subject.known_kind(), &self.name, rule.position())
+        (
+            self.file.as_deref(),
+            self.line,
+            &self.namespace,
+            (subject.built_in_kind().is_none(), subject.built_in_kind()),
+            &self.name,
+            rule.position(),
+        )
     }
 }

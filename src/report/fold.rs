@@ -43,7 +43,7 @@ fn fold_repeats(faults: Vec<Folded<'_>>) -> Vec<Folded<'_>> {
     let (mut kept, mut by_line) = (Vec::<Folded<'_>>::new(), BTreeMap::new());
     for fault in faults {
         let main = fault.main;
-        let line = (&main.file, main.line, &main.kind, main.finding.rule.name, main.action);
+        let line = (&main.file, main.line, &main.kind, main.finding.rule.name, &main.finding.path, main.action);
         let position = if main.is_from_a_template { *by_line.entry(line).or_insert(kept.len()) } else { kept.len() };
         match kept.get_mut(position) {
             Some(first) => first.repeats.push(main),
@@ -68,6 +68,7 @@ fn is_one_fault(earlier: &ReportedFinding, later: &ReportedFinding) -> bool {
     };
     // Objects with only a `generateName` can share a name, but not a line.
     (&earlier.file, earlier.line) == (&later.file, later.line)
+        && (one.rule != other.rule || one.path == other.path)
         && (has_the_same_fix || is_about_part_of(one, other) || is_about_part_of(other, one))
 }
 

@@ -6,10 +6,11 @@ use serde::Serialize;
 
 use super::{Report, ReportedFinding};
 use crate::{
+    decode::FieldPath,
     engine::{Outcome, Outcomes},
-    files::{Manifest, Manifests, Origin, Sources},
+    files::{Manifests, Sources},
     kinds::Role,
-    model::{Involved, ObjectId},
+    model::{Involved, Manifest, ObjectId, Origin},
     text::{counted, listing},
 };
 
@@ -32,9 +33,9 @@ pub struct Gathering<'a> {
     /// The positions at which plain files define each object.
     definitions: HashMap<(&'a str, &'a ObjectId), Vec<usize>>,
     findings: Vec<ReportedFinding>,
-    /// Each finding's file, line, namespace and message. An object that alternatives have in common is judged with
+    /// Each finding's file, line, namespace, path and message. An object that alternatives have in common is judged with
     /// each.
-    reported: HashSet<(&'a str, usize, &'a str, String)>,
+    reported: HashSet<(&'a str, usize, &'a str, FieldPath, String)>,
     counted: HashSet<usize>,
     coverage: Coverage,
 }
@@ -71,8 +72,13 @@ impl<'a> Gathering<'a> {
                         reported.notes.push(format!("That is the {id} of {}:{}.", other.file, other.line));
                     }
                 }
-                if self.reported.insert((&manifest.file, manifest.line, &manifest.namespace, reported.message.clone()))
-                {
+                if self.reported.insert((
+                    &manifest.file,
+                    manifest.line,
+                    &manifest.namespace,
+                    reported.finding.path.clone(),
+                    reported.message.clone(),
+                )) {
                     reported.set = number;
                     self.findings.push(reported);
                 }
@@ -99,11 +105,9 @@ impl Coverage {
     fn count(&mut self, manifest: &Manifest, outcome: &Outcome) {
         let tally = match manifest.kind.map(|kind| kind.role()) {
             None | Some(Role::Namespace) => return,
-            Some(Role::Pod | Role::Workload { .. } | Role::Selecting(_)) if outcome.unjudged.is_some() => {
-                &mut self.exempt
-            }
+            Some(Role::Pod | Role::Workload { .. } | Role::Selecting) if outcome.unjudged.is_some() => &mut self.exempt,
             Some(Role::Pod | Role::Workload { .. }) => &mut self.workloads,
-            Some(Role::Selecting(_)) => &mut self.selectors,
+            Some(Role::Selecting) => &mut self.selectors,
         };
         if manifest.origin != Origin::SecondRelease {
             *tally += 1;

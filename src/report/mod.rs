@@ -19,6 +19,15 @@ use std::collections::{BTreeMap, HashSet};
 use serde::{Serialize, Serializer};
 
 use self::{baseline::Effect, manifests::Coverage};
+use crate::{
+    config::Config,
+    files::{Manifests, NotJudged, Skipped, Unjudged},
+    index::Problem,
+    model::Origin,
+    rules::checks::not_judged::Occasion,
+    text::{counted, harmless_json},
+};
+
 pub use self::{
     change::{ChangeReport, Compared, Places},
     explanation::{
@@ -27,13 +36,6 @@ pub use self::{
     finding::ReportedFinding,
     manifests::Gathering,
     status::{Installed, Overview},
-};
-use crate::{
-    config::Config,
-    files::{Manifests, NotJudged, Origin, Skipped, Unjudged},
-    index::Problem,
-    rules::checks::not_judged::Occasion,
-    text::{counted, harmless_json},
 };
 
 /// The forms that a report can take.

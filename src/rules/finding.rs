@@ -1,9 +1,10 @@
 //! What a rule found, as data. Whether it is denied or warned about is not part of it.
 
-use std::borrow::Cow;
+use compact_str::CompactString;
 
 use super::{Rule, fix::Fix};
 use crate::{
+    decode::FieldPath,
     model::{Involved, ObjectId},
     text,
 };
@@ -17,8 +18,10 @@ pub struct Finding {
     pub rule: &'static Rule,
     /// The object at fault.
     pub subject: ObjectId,
-    /// The part of the subject that is at fault.
-    pub field: Field,
+    /// The field that is at fault. In a file, the finding points at its line.
+    pub path: FieldPath,
+    /// The selector that was judged, if it is not the subject's main one: its position in `others`.
+    pub other_selector: Option<usize>,
     /// What else has a part in it, such as the rivals that a Service reaches or a second budget. Sorted.
     pub involved: Vec<Involved>,
     /// How many more are involved than that list has room for.
@@ -32,16 +35,23 @@ pub struct Finding {
     /// The steps that mend it, if some are known to be safe.
     pub fix: Option<Fix>,
     /// The other ways out, a sentence each, the best first.
-    pub advice: Vec<String>,
+    pub advice: Vec<WayOut>,
 }
 
-/// A part of an object. In a file, a finding points at its line.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Field {
-    /// One of its selectors, or a field that goes with one, by its path, such as `spec.selector`.
-    Selector(Cow<'static, str>),
-    PodTemplate,
-    Metadata,
+/// A sentence on another way to end a finding. It is not tried, so it must be safe to follow in any case.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct WayOut {
+    pub text: String,
+    /// The keys of the pod labels that it asks its reader to change.
+    pub changes_labels: Vec<CompactString>,
+    /// The other release that it is about.
+    pub release: Option<CompactString>,
+}
+
+impl<T: Into<String>> From<T> for WayOut {
+    fn from(text: T) -> Self {
+        Self { text: text.into(), ..Self::default() }
+    }
 }
 
 /// Objects of which at least one must still be as the index has it.
@@ -50,12 +60,13 @@ pub struct Witnesses(pub Vec<ObjectId>);
 
 impl Finding {
     /// A finding that involves nothing else, and has yet to be put into words.
-    pub fn new(rule: &'static Rule, subject: ObjectId<&str>, field: Field) -> Self {
+    pub fn new(rule: &'static Rule, subject: ObjectId<&str>, path: FieldPath) -> Self {
         let subject = subject.into_owned();
         Self {
             rule,
             subject,
-            field,
+            path,
+            other_selector: None,
             involved: Vec::new(),
             more_involved: 0,
             witnesses: Vec::new(),
@@ -99,6 +110,7 @@ impl Finding {
             })
         };
         self.rule == earlier.rule
+            && self.path.is_like(&earlier.path)
             && (self.subject == earlier.subject
                 || (!self.involved.is_empty() && is_renamed(&earlier.subject, &self.subject)))
             && self.involved.len() <= earlier.involved.len()
@@ -116,14 +128,17 @@ impl Finding {
         Self { summary: summary(&text::listing_and_more(&self.involved, self.more_involved)), ..self }
     }
 
-    pub fn advising(mut self, advice: impl IntoIterator<Item = impl Into<String>>) -> Self {
+    pub fn advising(mut self, advice: impl IntoIterator<Item = impl Into<WayOut>>) -> Self {
         self.advice.extend(advice.into_iter().map(Into::into));
         self
     }
 
     /// The fix in words, and then the other ways out.
     pub fn ways_out(&self) -> impl Iterator<Item = String> {
-        self.fix.iter().map(|fix| fix.sentence(self.subject.borrowed())).chain(self.advice.iter().cloned())
+        self.fix
+            .iter()
+            .map(|fix| fix.sentence(self.subject.borrowed()))
+            .chain(self.advice.iter().map(|way| way.text.clone()))
     }
 
     /// The summary and every way out.

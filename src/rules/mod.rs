@@ -13,7 +13,7 @@ mod wording;
 mod write;
 
 pub use self::{
-    finding::{Field, Finding, Witnesses, only_new},
+    finding::{Finding, WayOut, Witnesses, only_new},
     rule::{Action, Levels, Rule},
     write::Write,
 };

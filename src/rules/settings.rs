@@ -2,9 +2,10 @@
 //!
 //! Reads: `ringfence/ignore`, and a Namespace's `ringfence/mode` and `ringfence/jobset-ttl`.
 
-use super::{Field, Finding, Levels, Rule};
+use super::{Finding, Levels, Rule};
 use crate::{
     config::Ttl,
+    decode::FieldPath,
     kinds::Kind,
     labels::keys,
     model::{Ignore, NamespaceSettings, ObjectId},
@@ -59,5 +60,5 @@ pub fn judge_namespace(name: &str, settings: &NamespaceSettings) -> Vec<Finding>
 }
 
 fn finding(subject: ObjectId<&str>, summary: String) -> Finding {
-    Finding::new(&RULE, subject, Field::Metadata).saying(|_| summary)
+    Finding::new(&RULE, subject, FieldPath::METADATA).saying(|_| summary)
 }

@@ -1,10 +1,11 @@
 //! The words for what a selection has found, from which rules build their findings.
 
-use std::{borrow::Cow, fmt};
+use std::fmt;
 
-use super::{Field, Finding, Rule, Witnesses};
+use super::{Finding, Rule, Witnesses};
 use crate::{
-    kinds::Purpose,
+    decode::FieldPath,
+    kinds::Kind,
     model::Selecting,
     selection::{Audience, Exemption, Gap, Selected, Selection, SelectorOwner, Tie},
     text,
@@ -16,13 +17,13 @@ const SELECTOR_SHOWN: usize = 200;
 impl<'a> Selection<'a> {
     /// Begins a finding on the subject's selector.
     pub fn finding(&self, rule: &'static Rule, witnesses: Vec<Witnesses>) -> Finding {
-        let path = self.subject.kind.aim_path().unwrap_or_default();
-        Finding { witnesses, ..Finding::new(rule, self.subject.id(), Field::Selector(path.into())) }
+        Finding { witnesses, ..self.finding_at(rule, self.field.path.clone()) }
     }
 
-    /// Begins a finding that needs no witness, on another of its fields.
-    pub fn finding_at(&self, rule: &'static Rule, path: impl Into<Cow<'static, str>>) -> Finding {
-        Finding::new(rule, self.subject.id(), Field::Selector(path.into()))
+    /// Begins a finding that needs no witness, on a field that goes with the selector.
+    pub fn finding_at(&self, rule: &'static Rule, path: impl Into<FieldPath>) -> Finding {
+        let other_selector = self.subject.others.element_offset(self.field);
+        Finding { other_selector, ..Finding::new(rule, self.subject.id(), path.into()) }
     }
 
     /// The first few objects behind these matches, in the subject's namespace.
@@ -46,7 +47,7 @@ impl<'a> Selection<'a> {
 
     /// What the subject selects, in the singular.
     pub fn noun(&self) -> &'static str {
-        if self.subject.purpose() == Purpose::ScrapeServices { "Service" } else { "pod" }
+        if self.field.selects == Kind::Service { "Service" } else { "pod" }
     }
 
     /// Whether whoever reads the finding may be told what this match is.

@@ -7,13 +7,18 @@ impl<'a> Selection<'a> {
     /// The same selector before the change, with nothing looked up yet. `None` if it is new, or nothing changes.
     pub fn before(&self) -> Option<Self> {
         let context = self.context.before_the_change()?;
-        Some(Self::unexamined(context.view.selecting(self.subject.kind, &self.subject.name)?, context))
+        let main = Self::unexamined(context.view.selecting(self.subject.kind, &self.subject.name)?, context);
+        if self.is_main() {
+            return Some(main);
+        }
+        // Its position in a list says nothing about which it was.
+        main.subject.others.iter().find(|old| old.is_like(self.field)).map(|old| main.of_field(old))
     }
 
     /// What it matched before the change, or was waiting to, other than a rival's pods.
     pub fn earlier_matches(&self) -> Vec<Selected<'a>> {
         let Some(before) = self.before() else { return Vec::new() };
-        let written = Some(before.written_terms(None)).filter(|terms| !terms.has_no_terms());
+        let written = Some(before.written_terms()).filter(|terms| !terms.has_no_terms());
         let mut matches = Vec::from_iter(before.selected_by(written.as_ref().unwrap_or(before.selector)));
         matches.retain(|had| had.relation.rival().is_none());
         matches.sort_by_key(Selected::order);

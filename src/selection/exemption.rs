@@ -3,8 +3,8 @@
 use super::Context;
 use crate::{
     config::SelectorPolicy,
-    decode::Policy,
-    kinds::{Kind, Purpose},
+    decode::{Form, SelectorField},
+    kinds::{Effect, Kind},
     model::{ObjectId, Selecting},
 };
 
@@ -27,15 +27,12 @@ pub enum Exemption {
 
 impl Exemption {
     pub fn of(subject: &Selecting, context: Context<'_>) -> Option<Self> {
-        let has_no_rules = |policy: &Policy| policy.peers.is_empty() && policy.ports.is_empty();
-        let purpose = subject.purpose();
-        if (purpose == Purpose::Traffic && subject.selector.is_missing()) || purpose == Purpose::Collect {
+        let SelectorField { effect, selector, form, .. } = &subject.main;
+        let has_no_rules = *effect == Effect::Policy && subject.others.is_empty() && subject.open_ports().is_empty();
+        if (selector.is_missing() && (has_no_rules || *effect == Effect::Traffic)) || *effect == Effect::Prometheus {
             Some(Self::NoSelector)
-        } else if subject.as_policy().is_some_and(has_no_rules)
-            && subject.selector.has_no_terms()
-            && !subject.has_lost_its_terms
-        {
-            Some(if subject.selector.is_missing() { Self::NoSelector } else { Self::WholeNamespace })
+        } else if has_no_rules && selector.has_no_terms() && *form != Form::Dropped {
+            Some(Self::WholeNamespace)
         } else if let Some(original) = original_of(subject, context) {
             Some(Self::Derived(original))
         } else if let Some(reason) = &subject.shared {
@@ -55,7 +52,7 @@ impl Exemption {
 /// KEDA makes a HorizontalPodAutoscaler for each ScaledObject, and VictoriaMetrics converts each of Prometheus' monitors.
 pub fn original_of(subject: &Selecting, context: Context<'_>) -> Option<ObjectId> {
     let converted_from =
-        |kind| context.view.selecting(kind, &subject.name).filter(|it| it.selector == subject.selector);
+        |kind| context.view.selecting(kind, &subject.name).filter(|it| it.main.selector == subject.main.selector);
     let original = match subject.kind {
         Kind::VMServiceScrape => converted_from(Kind::ServiceMonitor),
         Kind::VMPodScrape => converted_from(Kind::PodMonitor),

@@ -7,7 +7,6 @@ mod gap;
 mod namesake;
 mod owner;
 mod owner_chain;
-mod peers;
 mod picture;
 mod ports;
 mod run_time;
@@ -19,13 +18,13 @@ pub mod tie;
 mod timing;
 pub mod words;
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, ptr};
 
 use self::owner_chain::OwnerChain;
 use crate::{
     config::SelectorPolicy,
-    decode::Namespaces,
-    kinds::Purpose,
+    decode::{Namespaces, SelectorField},
+    kinds::{Effect, Kind},
     labels::{LabelSet, Selector},
     model::{Selectable, Selecting},
 };
@@ -37,18 +36,20 @@ pub use self::{
     owner::SelectorOwner,
     picture::{Picture, Reached},
     ports::Endpoint,
-    scope::Place,
+    scope::{Certainty, Place},
     scraping::{Interest, Taker},
     selected::{Relation, Selected},
     shared::{SAMPLE, SharedMatch},
     tie::Tie,
 };
 
-/// An object that selects, with its owner and all that it matches.
+/// One selector of an object, with the object's owner and all that the selector matches.
 pub struct Selection<'a> {
     /// The object whose selector this is.
     pub subject: &'a Selecting,
-    /// The subject's selector, or for an autoscaler its target's.
+    /// Which of the subject's selectors it is.
+    pub field: &'a SelectorField,
+    /// That field's selector, or for an autoscaler its target's.
     pub selector: &'a Selector,
     pub owner: SelectorOwner<'a>,
     /// The owner and its own owners, whose other pods are no strays.
@@ -75,8 +76,48 @@ impl<'a> Selection<'a> {
     pub fn for_judging(subject: &'a Selecting, context: Context<'a>) -> Result<Self, Exemption> {
         match Exemption::of(subject, context) {
             Some(exemption) => Err(exemption),
-            None if needs_every_match(subject) => Ok(Self::within_limits(subject, context)),
-            None => Ok(Self { is_partial: false, has_more_own: false, ..Self::examine(subject, context, 1) }),
+            None => Ok(Self::unexamined(subject, context).examined_for_judging()),
+        }
+    }
+
+    /// Another of the subject's selectors, with nothing looked up yet.
+    pub fn of_field(&self, field: &'a SelectorField) -> Self {
+        let Self { subject, policy, context, .. } = *self;
+        Self {
+            subject,
+            field,
+            selector: if ptr::eq(field, &subject.main) { context.view.selector_of(subject) } else { &field.selector },
+            owner: self.owner.clone(),
+            owner_chain: self.owner_chain.clone(),
+            policy,
+            tie: None,
+            selected: Vec::new(),
+            left_out: BTreeMap::new(),
+            shared: None,
+            is_partial: false,
+            has_more_own: false,
+            context,
+        }
+    }
+
+    /// Each of the subject's selectors but the main one, with nothing looked up yet.
+    pub fn others(&self) -> impl Iterator<Item = Self> {
+        self.subject.others.iter().map(|field| self.of_field(field))
+    }
+
+    pub fn is_main(&self) -> bool {
+        ptr::eq(self.field, &self.subject.main)
+    }
+
+    /// Looks up as many matches as the checks for its effect need.
+    pub fn examined_for_judging(self) -> Self {
+        if self.field.effect.is_on_peers() {
+            Self { selected: self.selected_by(self.selector).take(1).collect(), ..self }
+        } else if self.has_every_match() {
+            let limit = self.context.limits.matches;
+            self.examine(limit)
+        } else {
+            Self { is_partial: false, has_more_own: false, ..self.examine(1) }
         }
     }
 
@@ -100,12 +141,12 @@ impl<'a> Selection<'a> {
 
     /// As much of what an object selects as the context's limits allow, whether it is exempt or not.
     pub fn within_limits(subject: &'a Selecting, context: Context<'a>) -> Self {
-        Self::examine(subject, context, context.limits.matches)
+        Self::unexamined(subject, context).examine(context.limits.matches)
     }
 
     /// All that an object selects, however much that is, and whether it is exempt or not.
     pub fn whole(subject: &'a Selecting, context: Context<'a>) -> Self {
-        Self::examine(subject, context, usize::MAX)
+        Self::unexamined(subject, context).examine(usize::MAX)
     }
 
     /// The object and its owner, before anything that it selects has been looked up.
@@ -116,6 +157,7 @@ impl<'a> Selection<'a> {
         let tie = owner.name().and_then(|name| Tie::find(subject, &owner, name, &owner_chain, context));
         Self {
             subject,
+            field: &subject.main,
             selector: context.view.selector_of(subject),
             owner,
             owner_chain,
@@ -130,36 +172,36 @@ impl<'a> Selection<'a> {
         }
     }
 
-    fn examine(subject: &'a Selecting, context: Context<'a>, limit: usize) -> Self {
-        let mut selection = Self::unexamined(subject, context);
+    fn examine(mut self, limit: usize) -> Self {
+        let Self { subject, field, context, .. } = self;
         // The owner's pods are counted apart, so that any number of them can't hide a rival's.
         let (mut own, mut others) = (0, 0);
         let rollout = tie::rollout_of(subject, context);
-        for (place, selectable) in scope::matches(subject, selection.selector, context) {
-            if selection.has_more_own && selection.owner.plainly_owns(selectable) {
+        for (place, selectable) in scope::matches(field, self.selector, context) {
+            if self.has_more_own && self.owner.plainly_owns(selectable) {
                 continue;
             }
-            let selected = selection.relate_in(place, selectable, selection.selector);
+            let selected = self.relate_in(place, selectable, self.selector);
             if rollout.is_some_and(|rollout| !selected.is_made_for(rollout)) {
                 continue;
             }
             if selected.relation == Relation::Own {
                 own += 1;
-                selection.has_more_own = own > limit;
-                if selection.has_more_own {
+                self.has_more_own = own > limit;
+                if self.has_more_own {
                     continue;
                 }
             } else {
                 others += 1;
-                selection.is_partial = others > limit;
-                if selection.is_partial {
+                self.is_partial = others > limit;
+                if self.is_partial {
                     break;
                 }
             }
-            selection.selected.push(selected);
+            self.selected.push(selected);
         }
-        selection.selected.sort_by_key(Selected::order);
-        selection.tied_by_its_pods()
+        self.selected.sort_by_key(Selected::order);
+        self.tied_by_its_pods()
     }
 
     /// The owner's pods may show that it goes by another name, which the selector has.
@@ -195,19 +237,19 @@ impl<'a> Selection<'a> {
 
     /// What another selector would match, if the subject had it.
     pub fn selected_by<'s>(&'s self, selector: &'s Selector) -> impl Iterator<Item = Selected<'a>> + 's {
-        let matches = scope::matches(self.subject, selector, self.context).take(self.context.limits.matches);
+        let matches = scope::matches(self.field, selector, self.context).take(self.context.limits.matches);
         matches.map(|(place, selectable)| self.relate_in(place, selectable, selector))
     }
 
     /// Whether `selected` has more than a sample, as far as the limits allow.
     pub fn has_every_match(&self) -> bool {
-        needs_every_match(self.subject)
+        needs_every_match(self.subject, self.field)
     }
 
     /// The owner's pods and templates, selected or not. A release's can't be looked up, so it has none.
     pub fn owners_pods(&self) -> Vec<Selected<'a>> {
         let SelectorOwner::Object(_, label) = &self.owner else { return Vec::new() };
-        if self.subject.purpose() == Purpose::ScrapeServices {
+        if self.field.selects == Kind::Service {
             return Vec::new();
         }
         let due = self.context.view.selectables_with(&LabelSet::from_iter([(&*label.key, &*label.value)]));
@@ -233,12 +275,10 @@ impl<'a> Selection<'a> {
 }
 
 /// Some selectors may match as much as they like, so one match is all that their checks need to see.
-fn needs_every_match(subject: &Selecting) -> bool {
-    match subject.purpose() {
-        Purpose::Traffic | Purpose::Budget | Purpose::Scale => true,
-        Purpose::Policy | Purpose::Collect => false,
-        Purpose::ScrapePods | Purpose::ScrapeServices => {
-            *subject.namespaces() != Namespaces::All || SelectorOwner::of(subject).name().is_some()
-        }
+fn needs_every_match(subject: &Selecting, field: &SelectorField) -> bool {
+    match field.effect {
+        Effect::Traffic | Effect::Budget | Effect::Autoscaling => true,
+        Effect::Scraping => field.namespaces != Namespaces::All || SelectorOwner::of(subject).name().is_some(),
+        _ => false,
     }
 }

@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use super::{Place, Relation, Selected, Selection, SelectorOwner, scope};
+use super::{Certainty, Place, Relation, Selected, Selection, SelectorOwner};
 use crate::{
-    index::View,
-    kinds::{Kind, Purpose},
+    index::{Sought, View},
+    kinds::Kind,
     labels::{Miss, Selector},
     model::{Selectable, Selecting},
 };
@@ -53,7 +53,7 @@ fn names(subject: &Selecting) -> Vec<String> {
     let stems = std::iter::successors(Some(subject.name.as_str()), |name| {
         ENDINGS.iter().find_map(|ending| name.strip_suffix(ending))
     });
-    let own_endings: &[&str] = if subject.purpose() == Purpose::ScrapeServices {
+    let own_endings: &[&str] = if subject.main.selects == Kind::Service {
         &["", "-metrics", "-service", "-svc"]
     } else {
         &["", "-deployment"]
@@ -65,11 +65,11 @@ fn names(subject: &Selecting) -> Vec<String> {
 }
 
 /// The templates of the workloads of this name, or the Service of this name.
-fn named<'a>(view: View<'a>, purpose: Purpose, name: &str) -> Vec<Selectable<'a>> {
-    if purpose == Purpose::ScrapeServices {
+fn named<'a>(view: View<'a>, selects: Kind, name: &str) -> Vec<Selectable<'a>> {
+    if selects == Kind::Service {
         return Vec::from_iter(view.selecting(Kind::Service, name).and_then(Selectable::service));
     }
-    let workloads = Kind::all().filter(|kind| kind.is_workload()).filter_map(|kind| view.workload(kind, name));
+    let workloads = view.workloads_named(name);
     // The labels of such a Rollout's pods are in no one template, so nothing can be said to miss them.
     if view.workload(Kind::Rollout, name).is_some_and(|it| it.templates.is_empty() && it.has_further_labels) {
         return Vec::new();
@@ -81,18 +81,19 @@ fn named<'a>(view: View<'a>, purpose: Purpose, name: &str) -> Vec<Selectable<'a>
 impl<'a> Selection<'a> {
     /// What the subject is named after, the closest name first. Another owner's object shares a name only by chance.
     pub fn namesakes(&self) -> Vec<Selected<'a>> {
-        let mut places: Vec<_> = scope::places(self.subject, self.context).collect();
+        let names = names(self.subject);
+        let mut places = Vec::from_iter(self.places(Sought::Names(&names), Certainty::Perhaps));
         // A policy for a whole mesh shares its name with some tenant's workload only by chance.
         places.retain(|place| place.elsewhere.is_none() || self.subject.as_monitor().is_some());
         if places.iter().all(|place| place.elsewhere.is_some()) {
             places.push(Place::own(self.context));
         }
         let mut namesakes = Vec::new();
-        for name in names(self.subject) {
+        for name in names {
             for place in &places {
-                let found = named(place.view, self.subject.purpose(), &name);
+                let found = named(place.view, self.field.selects, &name);
                 namesakes.extend(
-                    found.into_iter().map(|selectable| self.relate_in(*place, selectable, &self.subject.selector)),
+                    found.into_iter().map(|selectable| self.relate_in(*place, selectable, &self.subject.main.selector)),
                 );
             }
         }
@@ -102,9 +103,8 @@ impl<'a> Selection<'a> {
 
     /// What is named as one of the selector's values is, in the subject's own namespace.
     pub fn named_by_a_value(&self) -> Vec<Selected<'a>> {
-        let values = self.subject.selector.labels.values();
-        let mut named =
-            self.relate_all(values.flat_map(|value| named(self.context.view, self.subject.purpose(), value)));
+        let values = self.subject.main.selector.labels.values();
+        let mut named = self.relate_all(values.flat_map(|value| named(self.context.view, self.field.selects, value)));
         named.retain(|selected| self.may_be_for(selected));
         named
     }
@@ -163,9 +163,8 @@ impl<'a> Selection<'a> {
 
     /// Gives a function that finds the match that an object is named after, for looking up several objects.
     pub fn namesake_finder<'s>(&'s self) -> impl Fn(&Selecting) -> Option<&'s Selected<'a>> {
-        let named = self.selected.iter().rev().map(|selected| (selected.source(), selected));
-        let known = named.filter(|(source, _)| source.known_kind().is_some());
-        let by_name = BTreeMap::from_iter(known.map(|(source, it)| (source.name, it)));
+        let known = self.selected.iter().rev().filter(|it| it.source().kind_in(it.kinds).is_some());
+        let by_name = BTreeMap::from_iter(known.map(|it| (it.source().name, it)));
         move |object| names(object).iter().find_map(|name| by_name.get(name.as_str()).copied())
     }
 
@@ -179,6 +178,6 @@ impl Selected<'_> {
     /// Whether the workload or the Service behind it has this name. The name of a pod's custom owner does not count.
     pub fn is_called(&self, name: &str) -> bool {
         let source = self.source();
-        source.name == name && source.known_kind().is_some()
+        source.name == name && source.kind_in(self.kinds).is_some()
     }
 }

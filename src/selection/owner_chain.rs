@@ -56,14 +56,14 @@ impl<'a> OwnerChain<'a> {
     fn follow(mut self, mut next: usize, view: View<'a>) -> Self {
         while let Some(owner) = self.owners.get(next) {
             next += 1;
-            let Some(kind) = owner.known_kind().filter(|kind| !kind.is_selecting()) else {
+            let Some(kind) = owner.kind_in(view.kinds()).filter(|kind| !kind.is_selecting()) else {
                 view.ownership_of_foreign(*owner).into_iter().for_each(|ownership| self.extend(ownership));
                 continue;
             };
             let ownership = match kind.role() {
                 Role::Pod => view.pod(owner.name).map(|group| &group.shape.ownership),
                 Role::Workload { .. } => view.workload(kind, owner.name).map(|workload| &workload.ownership),
-                Role::Namespace | Role::Selecting(_) => continue,
+                Role::Namespace | Role::Selecting => continue,
             };
             match ownership {
                 Some(ownership) => self.extend(ownership),

@@ -73,7 +73,7 @@ impl<'a> Selection<'a> {
         group.is_a_crowd()
             && group.shape.ports.is_none()
             && self.template_ports(selected).is_none()
-            && group.selected_by(&self.subject.selector).nth(1).is_some()
+            && group.selected_by(&self.subject.main.selector).nth(1).is_some()
     }
 
     /// The lists of ports that are known for a match: its own, and for live pods their template's.
@@ -96,8 +96,7 @@ impl<'a> Selection<'a> {
     /// The ports of the nearest template above live pods. A Deployment's ReplicaSet has none of its own in the index.
     fn template_ports(&self, selected: &Selected<'a>) -> Option<&'a [Port]> {
         let Selectable::Pods(_) = selected.selectable else { return None };
-        let makers =
-            selected.chain.owners.iter().map_while(|owner| self.context.view.workload(owner.known_kind()?, owner.name));
+        let makers = selected.chain.owners.iter().map_while(|owner| self.context.view.workload_by_id(*owner));
         makers.flat_map(|workload| &workload.templates).next()?.ports.as_deref()
     }
 }
@@ -106,6 +105,6 @@ impl<'a> Selected<'a> {
     /// What its ports are told under. An operator's pods share an owner but not their ports, so each group stands
     /// alone.
     pub fn endpoint_id(&self) -> ObjectId<&'a str> {
-        if self.selectable.maker().is_some() { self.source() } else { self.id() }
+        if self.maker().is_some() { self.source() } else { self.id() }
     }
 }

@@ -2,24 +2,23 @@
 
 use super::{Selected, Selection};
 use crate::{
-    decode::Peer,
     labels::{Requirement, Selector, keys},
     model::Selectable,
 };
 
 impl<'a> Selection<'a> {
-    /// The subject's selector or this peer's, less its terms on labels that pods get as they run.
-    pub fn written_terms(&self, peer: Option<&Peer>) -> Selector {
-        let selector = peer.map_or(&self.subject.selector, |peer| &peer.pods);
+    /// The selector, less its terms on labels that pods get as they run.
+    pub fn written_terms(&self) -> Selector {
+        let selector = &self.field.selector;
         let plain = selector.only_keys(|key| !keys::is_set_at_run_time(key));
         let doubtful = Vec::from_iter(selector.terms().filter(|term| !plain.uses(&term.key)));
         if doubtful.is_empty() {
             return plain;
         }
-        let meant = match peer {
-            None if plain.has_no_terms() => self.namesakes(),
-            Some(_) if plain.has_no_terms() => Vec::new(),
-            _ => self.matches_of(&plain, peer),
+        let meant = match plain.has_no_terms() {
+            true if self.is_main() => self.namesakes(),
+            true => Vec::new(),
+            false => self.selected_by(&plain).collect(),
         };
         let templates = Vec::from_iter(meant.iter().filter(|it| is_written(it) && it.is_a_server()));
         let is_in_each_template = |term: &Requirement| {
@@ -31,18 +30,10 @@ impl<'a> Selection<'a> {
                 return false;
             };
             let with_it = selector.only_keys(|key| plain.uses(key) || key == term.key);
-            before.matches_of(&with_it, peer).iter().any(is_written)
+            before.selected_by(&with_it).any(|it| is_written(&it))
         };
         let written = Vec::from_iter(doubtful.iter().filter(|it| is_in_each_template(it) || was_met_by_a_template(it)));
         selector.only_keys(|key| plain.uses(key) || written.iter().any(|term| term.key == key))
-    }
-
-    /// What a selector matches where the subject looks, or where this peer does.
-    pub fn matches_of(&self, selector: &Selector, peer: Option<&Peer>) -> Vec<Selected<'a>> {
-        match peer {
-            Some(peer) => self.selected_among(peer, selector).collect(),
-            None => self.selected_by(selector).collect(),
-        }
     }
 }
 

@@ -2,13 +2,15 @@
 
 use std::collections::BTreeSet;
 
+use compact_str::CompactString;
+
 use super::{Context, Selected, Selection};
 use crate::{
-    decode::Namespaces,
-    index::{Found, View},
-    kinds::{Kind, Purpose},
+    decode::{Namespaces, SelectorField},
+    index::{Found, Sought, View},
+    kinds::Kind,
     labels::{LabelSet, Selector, keys, placeholders},
-    model::{Selectable, Selecting},
+    model::Selectable,
 };
 
 /// One namespace, as seen from a selector.
@@ -24,10 +26,15 @@ impl<'a> Place<'a> {
         Self { elsewhere: None, view: context.view }
     }
 
-    /// The selector's own namespace, and then all the others.
-    pub fn all(context: Context<'a>) -> impl Iterator<Item = Self> {
-        let others = std::iter::once_with(move || context.view.other_namespaces()).flatten();
-        std::iter::once(Self::own(context)).chain(others.map(|view| Self { elsewhere: Some(view.name), view }))
+    /// The selector's own namespace, and then the others that may have what is sought.
+    pub fn all(sought: Sought<'_>, context: Context<'a>) -> Found<'a, Self> {
+        Self::own_and(context.view.other_namespaces(sought, &LabelSet::default(), true), context)
+    }
+
+    pub fn own_and(others: impl Iterator<Item = View<'a>> + 'a, context: Context<'a>) -> Found<'a, Self> {
+        // A cluster-scoped object has no namespace of its own.
+        let own = (!context.namespace.is_empty()).then(|| Self::own(context));
+        Box::new(own.into_iter().chain(others.map(|view| Self { elsewhere: Some(view.name), view })))
     }
 
     /// `None` if it has no objects.
@@ -59,75 +66,113 @@ impl<'a> Place<'a> {
         (!has_the_name || by_name == *selector).then_some(has_the_name)
     }
 
-    pub fn is_looked_at_by(self, subject: &Selecting, context: Context<'_>) -> bool {
-        // Manifests that name no namespace may well be applied in one of those that the monitor names.
-        let is_assumed = self.elsewhere.is_none() && self.view.is_assumed();
-        is_assumed || subject.namespaces().has(self.elsewhere.unwrap_or(context.namespace), context.namespace)
+    /// Whether a selector looks in this namespace. `None` if that turns on labels that are not in view.
+    pub fn is_looked_at_by(self, field: &SelectorField, context: Context<'a>) -> Option<bool> {
+        match &field.namespaces {
+            Namespaces::Own => Some(self.elsewhere.is_none()),
+            // Manifests that name no namespace may well be applied in one of those that a monitor names.
+            Namespaces::Named(_) if self.elsewhere.is_none() && self.view.is_assumed() => Some(true),
+            Namespaces::Named(names) => Some(names.iter().any(|name| name == self.name(context))),
+            Namespaces::Matching(namespaces) => self.is_matched_by(&namespaces.selector, context),
+            Namespaces::All => Some(true),
+        }
     }
 }
 
-/// The namespaces that an object looks in.
-pub fn places<'a>(subject: &'a Selecting, context: Context<'a>) -> Found<'a, Place<'a>> {
-    if stays_at_home(subject, context) {
-        Box::new(std::iter::once(Place::own(context)))
-    } else if let Namespaces::Named(names) = subject.namespaces() {
-        let others = BTreeSet::from_iter(names.iter().filter(|name| *name != context.namespace));
-        let own = Some(Place::own(context)).filter(|own| own.is_looked_at_by(subject, context));
-        Box::new(own.into_iter().chain(others.into_iter().filter_map(move |name| Place::named(name, context))))
-    } else {
-        Box::new(Place::all(context).filter(move |place| place.is_looked_at_by(subject, context)))
-    }
+/// Whether a namespace counts if its labels are not in view.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Certainty {
+    Surely,
+    Perhaps,
 }
 
-/// What a selector would match for this object, and where.
+/// The namespaces that a selector looks in, and that may have what is sought.
+pub fn places<'a>(
+    field: &'a SelectorField,
+    sought: Sought<'_>,
+    certainty: Certainty,
+    context: Context<'a>,
+) -> Found<'a, Place<'a>> {
+    let named = |names: BTreeSet<&'a str>| {
+        Place::own_and(names.into_iter().filter_map(move |name| context.view.other_namespace(name)), context)
+    };
+    let candidates = match &field.namespaces {
+        Namespaces::Own => return Box::new(std::iter::once(Place::own(context))),
+        Namespaces::Named(names) => named(names.iter().map(CompactString::as_str).collect()),
+        Namespaces::Matching(namespaces) => match namespaces.selector.get(keys::NAMESPACE_NAME) {
+            Some(name) => named([name].into()),
+            None if placeholders::are_in(&namespaces.selector) => Place::all(sought, context),
+            None => {
+                let labels = &namespaces.selector.labels;
+                Place::own_and(context.view.other_namespaces(sought, labels, certainty == Certainty::Perhaps), context)
+            }
+        },
+        Namespaces::All => Place::all(sought, context),
+    };
+    Box::new(candidates.filter(move |it| it.is_looked_at_by(field, context).unwrap_or(certainty == Certainty::Perhaps)))
+}
+
+/// What a selector would match in the place of this field's, and where.
 pub fn matches<'a, 's>(
-    subject: &'a Selecting,
+    field: &'a SelectorField,
     selector: &'s Selector,
     context: Context<'a>,
 ) -> impl Iterator<Item = (Place<'a>, Selectable<'a>)> + use<'a, 's> {
-    places(subject, context)
-        .flat_map(move |place| place.view.selected_for(subject.purpose(), selector).map(move |found| (place, found)))
+    places(field, Sought::Labels(field.selects, &selector.labels), Certainty::Perhaps, context)
+        .flat_map(move |place| place.view.selected_for(field.selects, selector).map(move |found| (place, found)))
 }
 
-pub fn stays_at_home(subject: &Selecting, context: Context<'_>) -> bool {
-    match subject.namespaces() {
+pub fn stays_at_home(field: &SelectorField, context: Context<'_>) -> bool {
+    match &field.namespaces {
         Namespaces::Own => true,
         Namespaces::Named(names) => names.iter().all(|name| name == context.namespace),
-        Namespaces::All => false,
+        Namespaces::Matching(_) | Namespaces::All => false,
     }
 }
 
 impl<'a> Selection<'a> {
-    /// Whether all that the selector could match is in view, so that no match means none.
-    pub fn sees_all(&self) -> bool {
-        let view = self.context.view;
-        let Self { subject, context, .. } = *self;
-        let (kind, is_known) = if subject.purpose() == Purpose::ScrapeServices {
-            (Kind::Service, view.is_known(Kind::Service))
-        } else {
-            (Kind::Pod, view.knows_all_pods())
-        };
-        is_known
-            && (stays_at_home(subject, context) || view.is_known_everywhere(kind))
-            && !places(subject, context).any(|place| place.view.may_hide_a_match(subject.purpose(), self.selector))
+    /// The namespaces that it looks in, and that may have what is sought.
+    pub fn places(&self, sought: Sought<'_>, certainty: Certainty) -> Found<'a, Place<'a>> {
+        places(self.field, sought, certainty, self.context)
     }
 
-    /// What the selector matches in the namespaces that the subject does not look in.
+    /// The pods and templates that a selector matches in one namespace.
+    pub fn selected_in<'s>(
+        &'s self,
+        place: Place<'a>,
+        selector: &'s Selector,
+    ) -> impl Iterator<Item = Selected<'a>> + 's {
+        let matches = place.view.selected_by(selector).take(self.context.limits.matches);
+        matches.map(move |selectable| self.relate_in(place, selectable, selector))
+    }
+
+    /// Whether all that the selector could match is in view, so that no match means none.
+    pub fn sees_all(&self) -> bool {
+        let (field, context, view) = (self.field, self.context, self.context.view);
+        let mut places = self.places(Sought::Placeholders, Certainty::Perhaps);
+        (if field.selects == Kind::Pod { view.knows_all_pods() } else { view.is_known(field.selects) })
+            && (stays_at_home(field, context) || view.is_known_everywhere(field.selects))
+            && (field.namespace_selector().is_none() || view.is_known_everywhere(Kind::Namespace))
+            && !places.any(|place| place.view.may_hide_a_match(field.selects, self.selector))
+    }
+
+    /// What the selector matches in the namespaces that it does not look in.
     pub fn matches_out_of_sight(&self) -> impl Iterator<Item = Selected<'a>> {
-        let Self { subject, context, .. } = *self;
+        let Self { subject, field, selector, context, .. } = *self;
         // Where a namespace is only assumed or yet to be filled in, so is the mistake.
-        let is_out_of_sight = move |place: &Place<'_>| {
-            !place.is_looked_at_by(subject, context)
+        let is_out_of_sight = move |place: &Place<'a>| {
+            place.is_looked_at_by(field, context) == Some(false)
                 && !place.view.is_assumed()
                 && !context.view.is_assumed()
-                && !placeholders::is_in(place.elsewhere.unwrap_or(context.namespace))
+                && !placeholders::is_in(place.name(context))
                 && !placeholders::is_in(context.namespace)
                 // A copy of the whole application, with a monitor of its own, is not what this one was meant for.
                 && (place.elsewhere.is_none() || place.view.selecting(subject.kind, &subject.name).is_none())
         };
-        Place::all(context).filter(is_out_of_sight).flat_map(move |place| {
-            let found = place.view.selected_for(subject.purpose(), &subject.selector).take(context.limits.matches);
-            found.map(move |selectable| self.relate_in(place, selectable, &subject.selector))
+        let places = Place::all(Sought::Labels(field.selects, &selector.labels), context);
+        places.filter(is_out_of_sight).flat_map(move |place| {
+            let found = place.view.selected_for(field.selects, selector).take(context.limits.matches);
+            found.map(move |selectable| self.relate_in(place, selectable, selector))
         })
     }
 }

@@ -1,13 +1,14 @@
 //! Both ends of a monitor: the Prometheuses that take it up, and the pods behind what it selects.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, collections::BTreeSet};
 
-use super::{Place, Selected, Selection};
+use super::{Certainty, Place, Selected, Selection, scope};
 use crate::{
-    decode::Port,
+    decode::{Namespaces, Port, SelectorField},
+    index::{Found, Sought, View},
     kinds::Kind,
-    labels::{LabelSet, Miss, placeholders},
-    model::{Details, Foreign, Selectable, Selecting},
+    labels::{LabelSet, Miss, Selector, placeholders},
+    model::{Foreign, Selectable, Selecting},
 };
 
 /// The labels by which the pods of other scrapers are known on a cluster, where their own kinds are not read.
@@ -35,71 +36,89 @@ pub enum Interest {
     LooksElsewhere,
 }
 
-impl Selecting {
-    /// What this Prometheus, whose namespace is `home`, makes of a monitor. `None` if it takes no monitors at all.
-    fn interest_in(&self, home: &str, monitor: &Selection<'_>) -> Option<Interest> {
-        let Details::Prometheus(prometheus) = &self.details else { return None };
-        let (context, labels) = (monitor.context, &monitor.subject.as_monitor()?.labels);
-        let Some(choice) = prometheus.choice_of(monitor.subject.kind) else {
-            return prometheus.takes_monitors().then_some(Interest::LooksElsewhere);
+impl<'a> Selection<'a> {
+    /// Every Prometheus that selects any monitors, with the monitor's own namespace first.
+    pub fn prometheuses(&self) -> impl Iterator<Item = Taker<'a>> {
+        self.prometheuses_in(Place::own_and(self.context.view.others_with_a_prometheus(), self.context))
+    }
+
+    /// Those that select this monitor, or may.
+    pub fn prometheuses_that_select_it(&self) -> impl Iterator<Item = Taker<'a>> {
+        let (context, view) = (self.context, self.context.view);
+        let is_vague = view.is_assumed() || placeholders::is_in(context.namespace);
+        let places = match self.subject.own_labels().filter(|it| !is_vague && !placeholders::are_among(it)) {
+            Some(labels) => {
+                let of_namespace = view.namespace_labels().filter(|it| !placeholders::are_among(it));
+                Place::all(Sought::PrometheusFor(labels, of_namespace), context)
+            }
+            None => Place::own_and(view.others_with_a_prometheus(), context),
         };
-        let is_vague = |name: &str| {
-            placeholders::is_in(name) || Place::named(name, context).is_some_and(|it| it.view.is_assumed())
+        self.prometheuses_in(places).filter(|it| matches!(it.interest, Interest::Takes))
+    }
+
+    fn prometheuses_in(&self, places: Found<'a, Place<'a>>) -> impl Iterator<Item = Taker<'a>> {
+        let is_read_by_one = matches!(self.subject.kind, Kind::ServiceMonitor | Kind::PodMonitor);
+        places.take_while(move |_| is_read_by_one).flat_map(move |home| {
+            let mut all = Vec::from_iter(home.view.prometheuses());
+            all.sort_by_key(|prometheus| prometheus.id());
+            all.into_iter().filter_map(move |prometheus| {
+                let interest = self.interest_of(prometheus, home)?;
+                Some(Taker { namespace: home.name(self.context), prometheus, interest })
+            })
+        })
+    }
+
+    /// `None` if it selects no monitors at all, and so is configured in some other way.
+    fn interest_of(&self, prometheus: &Selecting, home: Place<'a>) -> Option<Interest> {
+        let (context, labels) = (self.context, self.subject.own_labels()?);
+        let mut written = prometheus.selectors().filter(|field| !field.selector.is_missing()).peekable();
+        written.peek()?;
+        let Some(field) = written.find(|field| field.selects == self.subject.kind) else {
+            return Some(Interest::LooksElsewhere);
         };
-        let may_look_here = match &choice.namespaces {
-            Some(namespaces) => Place::own(context).is_matched_by(namespaces, context) != Some(false),
-            None => home == context.namespace || is_vague(home) || is_vague(context.namespace),
+        let is_vague = |place: Place<'a>| place.view.is_assumed() || placeholders::is_in(place.name(context));
+        let may_look_here = match field.namespace_selector() {
+            Some(namespaces) => Place::own(context).is_matched_by(&namespaces.selector, context) != Some(false),
+            None => home.elsewhere.is_none() || is_vague(home) || is_vague(Place::own(context)),
         };
         Some(if !may_look_here {
             Interest::LooksElsewhere
-        } else if placeholders::are_in(&choice.selector) || placeholders::may_match(&choice.selector, labels) {
+        } else if placeholders::are_in(&field.selector) || placeholders::may_match(&field.selector, labels) {
             Interest::Takes
         } else {
-            Interest::Misses(choice.selector.misses(labels))
+            Interest::Misses(field.selector.misses(labels))
         })
     }
-}
 
-impl<'a> Selection<'a> {
-    /// Every Prometheus that takes monitors, in order. There are none for a kind of monitor that no Prometheus reads.
-    pub fn takers(&self) -> Vec<Taker<'a>> {
-        if !matches!(self.subject.kind, Kind::ServiceMonitor | Kind::PodMonitor) {
-            return Vec::new();
-        }
-        let mut takers = Vec::from_iter(self.context.view.prometheuses().filter_map(|(namespace, prometheus)| {
-            Some(Taker { namespace, prometheus, interest: prometheus.interest_in(namespace, self)? })
-        }));
-        takers.sort_by_key(|taker| (taker.namespace, taker.prometheus.id()));
-        takers
-    }
-
-    /// Whether a Prometheus takes monitors in more than one namespace already, as a platform's does.
-    pub fn serves_several_namespaces(&self, taker: &Taker<'_>) -> bool {
-        let Details::Prometheus(prometheus) = &taker.prometheus.details else { return false };
-        let takes_one_in = |place: &Place<'_>| {
-            place.view.monitors().any(|monitor| {
-                let Some((choice, monitor)) = prometheus.choice_of(monitor.kind).zip(monitor.as_monitor()) else {
-                    return false;
-                };
-                let looks_there = match &choice.namespaces {
-                    Some(namespaces) => place.is_matched_by(namespaces, self.context) == Some(true),
-                    None => place.name(self.context) == taker.namespace,
-                };
-                looks_there && choice.selector.select(&monitor.labels).is_some()
-            })
-        };
-        Place::all(self.context).filter(takes_one_in).nth(1).is_some()
+    /// Whether a Prometheus selects monitors in more than one namespace already, as a platform's does.
+    pub fn serves_several_namespaces(&self, taker: &Taker<'a>) -> bool {
+        let mut seen = BTreeSet::new();
+        taker.prometheus.selectors().filter(|field| !field.selector.is_missing()).any(|field| {
+            let SelectorField { selector, selects, .. } = field;
+            let has_one = |view: View<'_>| {
+                let mut monitors = view.objects_with(*selects, &selector.labels).filter_map(Selecting::own_labels);
+                monitors.any(|labels| selector.select(labels).is_some())
+            };
+            let places = match field.namespaces {
+                Namespaces::Own => Box::new(Place::named(taker.namespace, self.context).into_iter()),
+                _ => scope::places(field, Sought::Labels(*selects, &selector.labels), Certainty::Surely, self.context),
+            };
+            seen.extend(places.filter(|place| has_one(place.view)).take(2).map(|place| place.elsewhere));
+            seen.len() > 1
+        })
     }
 
     /// Whether something other than a Prometheus may act on this monitor.
     pub fn has_another_scraper(&self) -> bool {
-        let (view, name) = (self.context.view, &self.subject.name);
-        let signs = OTHER_SCRAPERS_PODS.map(|label| LabelSet::from_iter([label]).into());
-        [Kind::VMServiceScrape, Kind::VMPodScrape].iter().any(|kind| view.selecting(*kind, name).is_some())
-            || Place::all(self.context).any(|place| {
-                place.view.foreign().any(|it| Foreign::is_a_scraper(&it.id))
-                    || signs.iter().any(|sign| place.view.selected_by(sign).next().is_some())
-            })
+        let (context, name) = (self.context, &self.subject.name);
+        let runs_somewhere = |label| {
+            let selector = Selector::from(LabelSet::from_iter([label]));
+            let mut places = Place::all(Sought::Labels(Kind::Pod, &selector.labels), context);
+            places.any(|place| place.view.selected_by(&selector).next().is_some())
+        };
+        [Kind::VMServiceScrape, Kind::VMPodScrape].iter().any(|kind| context.view.selecting(*kind, name).is_some())
+            || Place::all(Sought::Scraper, context).any(|it| it.view.foreign().any(|it| Foreign::is_a_scraper(&it.id)))
+            || OTHER_SCRAPERS_PODS.into_iter().any(runs_somewhere)
     }
 
     /// What a monitor selects, and whether that is all of it. A review looks at only a few of a whole cluster's.
@@ -117,7 +136,8 @@ impl<'a> Selection<'a> {
     pub fn pods_behind(&self, target: &Selected<'a>) -> Vec<Selected<'a>> {
         let Selectable::Service(service, _) = target.selectable else { return vec![target.clone()] };
         let place = Place::named(target.elsewhere.unwrap_or(self.context.namespace), self.context);
-        let mut pods = Vec::from_iter(place.into_iter().flat_map(|place| self.selected_in(place, &service.selector)));
+        let mut pods =
+            Vec::from_iter(place.into_iter().flat_map(|place| self.selected_in(place, &service.main.selector)));
         pods.sort_by_key(Selected::order);
         pods
     }

@@ -2,7 +2,7 @@
 
 use super::{OwnerChain, Place, Selection, SelectorOwner, words};
 use crate::{
-    kinds::Kind,
+    kinds::{Kind, Kinds},
     labels::{Miss, Selector},
     model::{Involved, ObjectId, Pod, Release, Selectable, Workload, owner_label::OwnerLabel},
 };
@@ -17,6 +17,7 @@ pub struct Selected<'a> {
     pub relation: Relation<'a>,
     /// Its namespace, if that is not the selector's own.
     pub elsewhere: Option<&'a str>,
+    pub(super) kinds: &'a Kinds,
 }
 
 /// Whose some pods are, as seen from a selector's owner.
@@ -82,7 +83,7 @@ impl<'a> Selected<'a> {
         }
         // A Canary's pods are known by the Deployment that it has made.
         let is_a_maker = |kind: Kind| kind.is_workload() && kind != Kind::Canary;
-        let workloads = self.chain.owners.iter().take_while(|owner| owner.known_kind().is_some_and(is_a_maker));
+        let workloads = self.chain.owners.iter().take_while(|owner| owner.kind_in(self.kinds).is_some_and(is_a_maker));
         workloads.last().or(self.chain.owners.first()).copied().unwrap_or_else(|| self.id())
     }
 
@@ -97,6 +98,11 @@ impl<'a> Selected<'a> {
         self.chain.has(rollout.id()) || self.chain.is_broken || borrowed.is_some_and(|it| self.chain.has(it.borrowed()))
     }
 
+    /// The kind of workload that makes these pods, if Ringfence knows it.
+    pub fn maker(&self) -> Option<Kind> {
+        self.selectable.maker(self.kinds)
+    }
+
     pub fn is_live(&self) -> bool {
         matches!(self.selectable, Selectable::Pods(_))
     }
@@ -105,7 +111,7 @@ impl<'a> Selected<'a> {
     pub fn is_a_server(&self) -> bool {
         match self.selectable {
             Selectable::Pods(group) if group.shape.is_test => false,
-            selectable => !selectable.maker().is_some_and(Kind::is_batch),
+            _ => !self.maker().is_some_and(Kind::is_batch),
         }
     }
 }
@@ -141,6 +147,7 @@ impl<'a> Selection<'a> {
             relation: relation.unwrap_or_else(|| self.relation_of_others(&chain)),
             chain,
             elsewhere: place.elsewhere,
+            kinds: place.view.kinds(),
         }
     }
 

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use super::{Context, OwnerChain, Selected, Selection, SelectorOwner, needs_every_match, scope};
 use crate::{
     decode::Port,
-    kinds::{Kind, Purpose},
+    kinds::{Effect, Kind},
     model::{Release, Selectable, Selecting},
 };
 
@@ -44,7 +44,7 @@ struct Instances<'a> {
     sorts: Vec<Vec<&'a str>>,
 }
 
-/// All that the checks read of a rival's match, but for its name.
+/// What a match is, but for its name. It has the ports only if a check declares that it reads them.
 #[derive(PartialEq, Eq, Hash)]
 struct Likeness<'a> {
     maker: Option<Kind>,
@@ -55,10 +55,10 @@ struct Likeness<'a> {
 
 impl<'a> SharedMatch<'a> {
     /// `None` if it would save nothing. The subjects must have one kind and one selector.
-    pub fn of(subjects: &[&'a Selecting], context: Context<'a>) -> Option<Self> {
+    pub fn of(subjects: &[&'a Selecting], reads_ports: bool, context: Context<'a>) -> Option<Self> {
         let first = subjects.first().filter(|_| subjects.len() >= FEWEST_SUBJECTS)?;
-        let matches = || context.view.selected_for(first.purpose(), &first.selector);
-        if !needs_every_match(first) || matches().take(FEWEST_MATCHES).count() < FEWEST_MATCHES {
+        let matches = || context.view.selected_for(first.main.selects, &first.main.selector);
+        if !needs_every_match(first, &first.main) || matches().take(FEWEST_MATCHES).count() < FEWEST_MATCHES {
             return None;
         }
         let (matches, mut others) = (Vec::from_iter(matches()), Vec::new());
@@ -71,17 +71,18 @@ impl<'a> SharedMatch<'a> {
                 None => others.push(selectable),
             }
         }
-        products.values_mut().for_each(Instances::sort_by_likeness);
+        products.values_mut().for_each(|it| it.sort_by_likeness(|target| Likeness::of(target, reads_ports, context)));
 
         let labels =
-            Vec::from_iter(matches.iter().flat_map(|it| it.labels_of_any()).chain(first.selector.labels.iter()));
+            Vec::from_iter(matches.iter().flat_map(|it| it.labels_of_any()).chain(first.main.selector.labels.iter()));
         let mut nearby =
             Vec::from_iter(context.view.selecting_within(&labels).filter(|other| other.kind == first.kind));
         nearby.sort_by_key(|other| &other.name);
-        let twins = nearby.iter().copied().filter(|other| other.selector == first.selector).collect();
-        let overlaps =
-            |other: &Selecting| matches.iter().any(|it| it.is_selected_by_both(&first.selector, &other.selector));
-        nearby.retain(|other| first.purpose() == Purpose::Budget && !other.has_placeholders() && overlaps(other));
+        let twins = nearby.iter().copied().filter(|other| other.main.selector == first.main.selector).collect();
+        let overlaps = |other: &Selecting| {
+            matches.iter().any(|it| it.is_selected_by_both(&first.main.selector, &other.main.selector))
+        };
+        nearby.retain(|other| first.main.effect == Effect::Budget && !other.has_placeholders() && overlaps(other));
         Some(Self { others, products, twins, budgets: nearby })
     }
 
@@ -119,11 +120,11 @@ impl<'a> SharedMatch<'a> {
 }
 
 impl<'a> Instances<'a> {
-    fn sort_by_likeness(&mut self) {
+    fn sort_by_likeness(&mut self, likeness: impl Fn(Selectable<'a>) -> Likeness<'a>) {
         let mut positions = HashMap::new();
         for (name, (matches, position)) in &mut self.by_name {
             let next = positions.len();
-            *position = *positions.entry(Vec::from_iter(matches.iter().copied().map(Likeness::of))).or_insert(next);
+            *position = *positions.entry(Vec::from_iter(matches.iter().copied().map(&likeness))).or_insert(next);
             self.sorts.resize_with(positions.len(), Vec::new);
             self.sorts[*position].push(name);
         }
@@ -141,13 +142,13 @@ impl<'a> Instances<'a> {
 }
 
 impl<'a> Likeness<'a> {
-    fn of(selectable: Selectable<'a>) -> Self {
+    fn of(selectable: Selectable<'a>, reads_ports: bool, context: Context<'_>) -> Self {
         let (is_live, is_test, ports) = match selectable {
             Selectable::Pods(group) => (true, group.shape.is_test, group.shape.ports.as_deref()),
             Selectable::Template(_, template) => (false, false, template.ports.as_deref()),
             Selectable::Service(..) => (false, false, None),
         };
-        Self { maker: selectable.maker(), is_live, is_test, ports }
+        Self { maker: selectable.maker(context.view.kinds()), is_live, is_test, ports: ports.filter(|_| reads_ports) }
     }
 }
 
@@ -170,7 +171,7 @@ fn plain_instance<'a>(selectable: Selectable<'a>, chain: &OwnerChain<'a>) -> Opt
 fn product_and_names<'a>(selection: &Selection<'a>) -> Option<(Product<'a>, Vec<&'a str>)> {
     let OwnerChain { owners, release, is_broken } = &selection.owner_chain;
     match selection.owner {
-        _ if !scope::stays_at_home(selection.subject, selection.context) => None,
+        _ if !scope::stays_at_home(selection.field, selection.context) => None,
         SelectorOwner::Object(owner, _)
             if owner.is_custom() && owners.len() == 1 && release.is_none() && !is_broken =>
         {
@@ -210,8 +211,9 @@ impl<'a> Selection<'a> {
             return shared.twins.iter().copied().take(SAMPLE).collect();
         }
         let Self { subject, context, .. } = self;
-        let candidates = context.view.selecting_within(&Vec::from_iter(subject.selector.labels.iter()));
-        let twins = candidates.filter(|other| other.kind == subject.kind && other.selector == subject.selector);
+        let candidates = context.view.selecting_within(&Vec::from_iter(subject.main.selector.labels.iter()));
+        let twins =
+            candidates.filter(|other| other.kind == subject.kind && other.main.selector == subject.main.selector);
         twins.take(context.limits.selectors).collect()
     }
 }

@@ -44,7 +44,7 @@ impl Tie {
         owner_chain: &OwnerChain<'_>,
         context: Context<'_>,
     ) -> Option<Self> {
-        let selector = &subject.selector.labels;
+        let selector = &subject.main.selector.labels;
         if rollout_of(subject, context).is_some() {
             return Some(Self::RolloutHash);
         }
@@ -112,14 +112,14 @@ pub fn owning_workload(subject: &Selecting) -> Option<(Kind, &str)> {
 fn by_workload(subject: &Selecting, context: Context<'_>) -> Option<Tie> {
     let (kind, name) = owning_workload(subject)?;
     let Some(workload) = context.view.workload(kind, name) else { return Some(Tie::Unknown) };
-    (!workload.selector.has_no_terms() && subject.selector.is_within(&workload.selector))
+    (!workload.selector.has_no_terms() && subject.main.selector.is_within(&workload.selector))
         .then_some(Tie::WorkloadSelector)
 }
 
 /// A key's prefix counts only if it is no product's domain: `mysql.example.com/role` names no MySQL called `mysql`.
 fn has_name_in_key(subject: &Selecting, owner: &str) -> bool {
     let group = subject.owner_id().map_or("", |owner| &owner.group);
-    let mut keys = subject.selector.labels.iter().map(|(key, _)| key).filter(|key| !owner_label::is_key(key));
+    let mut keys = subject.main.selector.labels.iter().map(|(key, _)| key).filter(|key| !owner_label::is_key(key));
     keys.any(|key| {
         let (prefix, name) = key.split_once('/').unwrap_or(("", key));
         let is_domain = prefix.ends_with("kubernetes.io") || prefix.ends_with("k8s.io") || words::holds(group, owner);
@@ -139,5 +139,5 @@ pub fn is_named_after(name: &str, owner: &str) -> bool {
 
 fn has_fixed_name(subject: &Selecting, owner: &str) -> bool {
     !words::holds_all(&subject.name, owner)
-        && subject.selector.labels.values().any(|value| words::holds_or_pluralises(&subject.name, value))
+        && subject.main.selector.labels.values().any(|value| words::holds_or_pluralises(&subject.name, value))
 }

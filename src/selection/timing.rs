@@ -69,7 +69,7 @@ fn likeness<'a>(selected: &Selected<'a>) -> Option<(&'a str, &'a str, &'a Select
     let release: &Release = selected.chain.release.filter(|it| it.is_helms() && !it.is_named_by_a_label())?;
     let (selector, is_headless) = match selected.selectable {
         Selectable::Template(workload, _) if workload.kind.is_long_running() => (&workload.selector, false),
-        Selectable::Service(service, details) => (&service.selector, details.is_headless),
+        Selectable::Service(service, details) => (&service.main.selector, details.is_headless),
         Selectable::Template(..) | Selectable::Pods(_) => return None,
     };
     Some((&release.name, selected.id().kind, selector, is_headless))

@@ -24,7 +24,7 @@ pub fn follow(
         // A file that has lost its contents by accident would switch the mode to `enforce`.
         ensure!(!config.is_blank, "the file is empty; write {{}} to ask for the defaults");
         config.own_namespace.clone_from(&own_namespace);
-        slot.store(Arc::new(config.put_in_force()?));
+        slot.store(Arc::new(config));
         Ok(())
     };
     match path {

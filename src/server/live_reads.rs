@@ -6,7 +6,7 @@ use tokio::time::{Instant, timeout_at};
 use crate::{
     cluster::{ClusterCache, Live, Read},
     index::{Index, Reduced, View},
-    kinds::Kind,
+    kinds::{Kind, Kinds},
     model::{NamespaceSettings, ObjectId},
     rules::edits::Question,
 };
@@ -59,8 +59,8 @@ pub async fn settings_by(deadline: Instant, read: impl Future<Output = Read>) ->
 pub struct WitnessReads(Vec<(ObjectId, Read)>);
 
 impl WitnessReads {
-    pub async fn fetch(live: &Live, namespace: &str, witnesses: Vec<ObjectId>) -> Self {
-        let known = witnesses.into_iter().filter_map(|id| Some((id.known_kind()?, id)));
+    pub async fn fetch(live: &Live, kinds: &Kinds, namespace: &str, witnesses: Vec<ObjectId>) -> Self {
+        let known = witnesses.into_iter().filter_map(|id| Some((id.kind_in(kinds)?, id)));
         let read = |(kind, id): (Kind, ObjectId)| {
             Box::pin(async move {
                 let read = live.read(kind, namespace, &id.name).await;

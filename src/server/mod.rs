@@ -89,9 +89,11 @@ async fn serve(options: &Options, dropped_log_lines: ErrorCounter) -> anyhow::Re
 
     let threads = Threads::default();
     let reviewer = Reviewer {
-        config,
+        config: config.clone(),
         cache: match cluster.clone() {
-            Some(cluster) => ClusterCache::start(cluster, &threads, metrics.clone())?,
+            Some(cluster) => {
+                ClusterCache::start(cluster, move || config.load().kinds.clone(), &threads, metrics.clone())?
+            }
             None => ClusterCache::detached(metrics.clone()),
         },
         live: client.clone().map(|client| Live::new(client, metrics.clone())),

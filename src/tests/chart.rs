@@ -6,7 +6,7 @@ use ringfence_test_support::{
 };
 
 use super::*;
-use crate::kinds::Role;
+use crate::kinds::{Kinds, Role};
 
 fn only(kind: &str) -> Value {
     shipped().into_iter().find(|object| object["kind"] == kind).unwrap()
@@ -21,7 +21,7 @@ fn covers(rule: &Value, kind: Kind, list: &str, item: &str) -> bool {
 #[test]
 fn the_role_can_read_every_kind_in_the_table() {
     let role = only("ClusterRole");
-    for kind in Kind::all() {
+    for kind in Kinds::default().watched() {
         for verb in ["get", "list", "watch"] {
             let is_granted = role["rules"].as_array().unwrap().iter().any(|rule| covers(rule, kind, "verbs", verb));
             assert!(is_granted, "manifests/chart/templates/rbac.yaml must grant {verb} on {}", kind.resource());
@@ -31,9 +31,9 @@ fn the_role_can_read_every_kind_in_the_table() {
 
 #[test]
 fn the_webhook_is_called_for_every_kind_that_it_judges_or_labels() {
-    for kind in Kind::all().filter(|kind| !kind.is_only_read()) {
+    for kind in Kinds::default().watched().filter(|kind| !kind.is_only_read()) {
         let registration = match kind.role() {
-            Role::Selecting(_) => only("ValidatingWebhookConfiguration"),
+            Role::Selecting => only("ValidatingWebhookConfiguration"),
             Role::Workload { .. } if !kind.is_replicator() => only("MutatingWebhookConfiguration"),
             Role::Namespace | Role::Pod | Role::Workload { .. } => continue,
         };
@@ -49,7 +49,9 @@ fn the_webhook_is_called_for_every_kind_that_it_judges_or_labels() {
 #[test]
 fn the_audit_policy_records_every_kind_that_is_judged() {
     let policy = documents(&std::fs::read_to_string(project_file("manifests/audit-policy.yaml")).unwrap()).remove(0);
-    for kind in Kind::all().filter(|kind| kind.is_labelled() || (kind.is_selecting() && !kind.is_only_read())) {
+    for kind in
+        Kinds::default().watched().filter(|kind| kind.is_labelled() || (kind.is_selecting() && !kind.is_only_read()))
+    {
         let mut groups =
             policy["rules"].as_array().unwrap().iter().filter_map(|rule| rule["resources"].as_array()).flatten();
         let is_listed = |it: &Value| {

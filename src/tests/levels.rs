@@ -7,12 +7,12 @@ use crate::{
     config::SelectorPolicy,
     engine::levels::{Circumstances, Leniency, Verdict, verdict},
     model::{Mode, ObjectId},
-    rules::{Field, Finding, Rule},
+    rules::{Finding, Rule},
 };
 
 fn finding(rule: &str) -> Finding {
     let rule = Rule::all().find(|it| it.name == rule).unwrap();
-    Finding::new(rule, ObjectId::of(Kind::Service, "web"), Field::Selector("spec.selector".into()))
+    Finding::new(rule, ObjectId::of(Kind::Service, "web"), "spec.selector".into())
 }
 
 #[test]
@@ -44,10 +44,7 @@ fn a_finding_names_its_subject_its_rivals_and_the_objects_that_prove_it() {
 
     let [(_, outcome)] = &scanned[..] else { panic!("{scanned:?}") };
     let finding = &outcome.denial().unwrap().finding;
-    assert_eq!(
-        (finding.subject.to_string(), finding.field.clone()),
-        ("Service/front".into(), Field::Selector("spec.selector".into()))
-    );
+    assert_eq!((finding.subject.to_string(), finding.path.clone()), ("Service/front".into(), "spec.selector".into()));
     assert_eq!(Vec::from_iter(finding.involved.iter().map(ToString::to_string)), ["Cache/beta"]);
     assert_eq!(outcome.witnesses(), [ObjectId::of(Kind::StatefulSet, "beta").into_owned()]);
 }

@@ -13,11 +13,13 @@ mod crosses_owners;
 mod crosses_workloads;
 mod crowds;
 mod drops_running_pods;
+mod every_kind;
 mod exceptions;
 mod job_pods;
 mod job_set_labels;
 mod label_not_on_pods;
 mod levels;
+mod many_namespaces;
 mod misses_own_pods;
 mod modes;
 mod monitors;
@@ -57,7 +59,7 @@ use crate::{
     decode::Object,
     engine::{self, Judged, Phase},
     index::{Index, Reduced},
-    kinds::Kind,
+    kinds::{Kind, Kinds},
     model::NamespaceSettings,
     rules::Rule,
     selection::{Audience, Context, Limits, Moment, Nearby, PodPorts},
@@ -83,8 +85,8 @@ impl World {
     fn new(config: &str) -> Self {
         let config = Config::decode(Path::new("test.yaml"), config.as_bytes(), Rule::accepts).unwrap();
         Self {
+            index: Index::new(&config.kinds),
             config,
-            index: Index::default(),
             settings: Some(NamespaceSettings::default()),
             pod_ports: PodPorts::new(),
         }
@@ -104,9 +106,9 @@ impl World {
 
     /// Returns whether that changed what a rule reads.
     fn store(&mut self, value: &Value) -> bool {
-        let (kind, json) = (kind_of(value), value.to_string());
+        let (kind, json) = (kind_in(&self.config.kinds, value), value.to_string());
         let object = Object::decode(kind, &json).unwrap();
-        let namespace = if object.namespace().is_empty() { "demo" } else { object.namespace() };
+        let namespace = if object.namespace().is_empty() && kind.is_namespaced() { "demo" } else { object.namespace() };
         self.index.put(kind, namespace, object.name(), Reduced::new(kind, &object, &[]))
     }
 
@@ -241,8 +243,12 @@ fn faults(objects: impl IntoIterator<Item = Value>) -> Vec<String> {
 const NO_FAULTS: [&str; 0] = [];
 
 fn kind_of(object: &Value) -> Kind {
+    kind_in(&Kinds::default(), object)
+}
+
+fn kind_in(kinds: &Kinds, object: &Value) -> Kind {
     let (group, _) = crate::kinds::split_api_version(object["apiVersion"].as_str().unwrap());
-    Kind::find(group, object["kind"].as_str().unwrap()).unwrap()
+    kinds.find(group, object["kind"].as_str().unwrap()).unwrap()
 }
 
 fn review(object: &Value, old: Option<&Value>) -> Value {

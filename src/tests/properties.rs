@@ -261,9 +261,9 @@ fn the_index_answers_as_a_plain_scan_does_after_any_order_of_events() {
         let (view, labels) = (world.index.view("demo"), LabelSet::from_iter(pairs(&query)));
         let selector = Selector::from(labels.clone());
         let selected = view.selected_by(&selector).flat_map(|pods| pods.objects(&selector));
-        let services = view.selecting_within(&pairs(&query)).filter(|it| it.selector.select(&labels).is_some());
+        let services = view.selecting_within(&pairs(&query)).filter(|it| it.main.selector.select(&labels).is_some());
         let found = selected.chain(services.map(Selecting::id));
-        let mut found = Vec::from_iter(found.map(|id| (id.known_kind().unwrap(), id.name)));
+        let mut found = Vec::from_iter(found.map(|id| (id.built_in_kind().unwrap(), id.name)));
         found.sort();
         assert_eq!(found, Vec::from_iter(scanned.map(|((kind, name), _)| (*kind, name.as_str()))));
         let live =
@@ -279,7 +279,15 @@ fn a_selector_that_requires_no_label_is_found_for_every_pod_until_it_is_removed(
     let exists: Requirement = serde_json::from_value(json!({"key": "role", "operator": "Exists"})).unwrap();
     for selector in [Selector::default(), Selector::new(LabelSet::default(), &[exists])] {
         let mut index = Index::default();
-        index.put(Kind::Service, "demo", "any", Some(Reduced::Selecting(Selecting { selector, ..service.clone() })));
+        index.put(
+            Kind::Service,
+            "demo",
+            "any",
+            Some(Reduced::Selecting(Selecting {
+                main: crate::decode::SelectorField { selector, ..service.main.clone() },
+                ..service.clone()
+            })),
+        );
         assert_eq!(index.view("demo").selecting_within(&[("role", "primary")]).count(), 1);
         index.put(Kind::Service, "demo", "any", Some(Reduced::Selecting(service.clone())));
         assert_eq!(index.view("demo").selecting_within(&[("role", "primary")]).count(), 0);

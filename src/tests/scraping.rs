@@ -15,7 +15,7 @@ fn front(name: &str) -> Value {
 }
 
 fn scraping(kind: Kind, endpoints: Value) -> Value {
-    let path = format!("/{}", kind.endpoints_path().unwrap().replace('.', "/"));
+    let path = format!("/{}", kind.endpoints_path().replace('.', "/"));
     object(kind, "shop", json!({"selector": {"matchLabels": app()}})).with(&path, endpoints)
 }
 

@@ -40,7 +40,12 @@ fn assert_is_as_expected(case: &Path) {
         let holds = match key {
             "run" => continue,
             "exit" => value.split('|').any(|code| code.parse().ok() == output.code),
-            "finding" => count(value, &run("json").json()) > 0,
+            "finding" => {
+                match value.rsplit_once(' ').and_then(|(rest, last)| Some((rest, last.parse::<usize>().ok()?))) {
+                    Some((pattern, exactly)) => count(pattern, &run("json").json()) == exactly,
+                    None => count(value, &run("json").json()) > 0,
+                }
+            }
             "no-finding" => count(value, &run("json").json()) == 0,
             "says" => Regex::new(value).unwrap().is_match(&text),
             "never-says" => !Regex::new(value).unwrap().is_match(&text),
@@ -50,9 +55,18 @@ fn assert_is_as_expected(case: &Path) {
     }
 }
 
-#[test]
-fn no_case_gets_a_false_all_clear_a_wrong_finding_or_harmful_advice() {
-    let cases = Vec::from_iter(fs::read_dir(project_file("tests/data/folders/trust")).unwrap());
+fn assert_all_are_as_expected(folder: &str) {
+    let cases = Vec::from_iter(fs::read_dir(project_file(folder)).unwrap());
     assert!(!cases.is_empty());
     cases.into_iter().for_each(|case| assert_is_as_expected(&case.unwrap().path()));
+}
+
+#[test]
+fn no_case_gets_a_false_all_clear_a_wrong_finding_or_harmful_advice() {
+    assert_all_are_as_expected("tests/data/folders/trust");
+}
+
+#[test]
+fn one_fault_hides_no_other() {
+    assert_all_are_as_expected("tests/data/folders/model");
 }

@@ -35,7 +35,7 @@ fn a_page_of_large_objects_is_listed_in_smaller_ones() {
 }
 
 #[test]
-fn a_review_that_outgrows_its_work_budget_is_made_again_in_full() {
+fn a_rival_behind_hundreds_of_the_owners_pods_is_found() {
     let mut fence = Fence::off(cluster_for_bulk(), "rationed");
     let own =
         (0..300).map(|number| pod(&format!("p{number:03}"), json!({"app": "alpha", format!("id-{number}"): "x"})));

@@ -1,12 +1,14 @@
 //! Sees to it that a selector which a change leaves with nothing has a finding, or a reason for having none.
 
-use super::{Change, Effect, Fate, Shift, reach::End};
+use super::{Change, Fate, Shift, reach::End};
 use crate::{
-    decode::Peer,
     engine::{Engine, Outcome, modes},
+    index::Sought,
+    kinds::{Effect, Kind},
+    labels::LabelSet,
     model::{Involved, Mode, Selectable},
-    rules::{Field, Finding, Rule, checks},
-    selection::{Context, Exemption, Selected, Selection},
+    rules::{Finding, Rule, checks},
+    selection::{Certainty, Context, Exemption, Selected, Selection},
 };
 
 /// Why a selector that is left with nothing has no finding.
@@ -29,7 +31,7 @@ pub enum Excuse {
 
 impl Shift {
     pub(super) fn leaves_nothing(&self) -> bool {
-        self.fate == Fate::Kept && self.totals[0].0 > 0 && self.totals[2].0 == 0
+        self.fate == Fate::Kept && self.totals[0].selected > 0 && self.totals[2].selected == 0
     }
 }
 
@@ -40,7 +42,7 @@ impl Change<'_> {
             return None;
         }
         Engine::new(self.config, &self.after).changed_from(&self.before).with_context(&shift.namespace, |context| {
-            let subject = context.view.selecting(shift.subject.known_kind()?, &shift.subject.name)?;
+            let subject = context.view.selecting_by_id(shift.subject.borrowed())?;
             if context.mode() == Mode::Off && !modes::is_judged_all_the_same(subject, context) {
                 return Some(Excuse::NamespaceIsNotCovered);
             }
@@ -73,76 +75,64 @@ impl Change<'_> {
 }
 
 fn explains(finding: &Finding, effect: Effect) -> bool {
-    let kind = finding.subject.known_kind();
-    let is_on_its_own_selector =
-        matches!(&finding.field, Field::Selector(path) if Some(&**path) == kind.and_then(|it| it.aim_path()));
+    let explains_no_match = checks::explains_an_empty_selector(finding.rule);
     match effect {
         Effect::Prometheus => checks::explains_a_match_in_vain(finding.rule),
-        Effect::Traffic => {
-            checks::explains_an_empty_selector(finding.rule) || checks::explains_a_match_in_vain(finding.rule)
-        }
-        // One of a Cilium policy's `specs` is a peer that has the effect of its own selector.
-        Effect::Budget | Effect::Policy | Effect::Scraping | Effect::Autoscaling => {
-            checks::explains_an_empty_selector(finding.rule)
-        }
-        Effect::IngressPeers | Effect::EgressPeers | Effect::DeniedIngressPeers | Effect::DeniedEgressPeers => {
-            checks::explains_an_empty_selector(finding.rule) && !is_on_its_own_selector
-        }
+        Effect::Traffic => explains_no_match || checks::explains_a_match_in_vain(finding.rule),
+        _ => explains_no_match && (finding.other_selector.is_some() || !effect.is_on_peers()),
     }
 }
 
 /// For a selector in which no check finds a fault. Unless something speaks for it, the loss itself is one.
 fn fault_or_excuse(shift: &Shift, selection: &Selection<'_>) -> Result<Finding, Excuse> {
     if shift.effect == Effect::Prometheus {
-        return Err(if selection.takers().is_empty() { Excuse::NoPrometheus } else { Excuse::MayMatchUnseen });
+        return Err(if selection.prometheuses().next().is_none() {
+            Excuse::NoPrometheus
+        } else {
+            Excuse::MayMatchUnseen
+        });
     }
     let mut had = shift.moved.iter().filter(|(_, [before, ..])| before.is_some()).filter_map(|(end, _)| match end {
         End::One(had) => Some(had),
         End::Everyone => None,
     });
-    let peers =
-        Vec::from_iter(selection.peers().iter().filter(|it| Effect::of_peers(it.rule.direction) == shift.effect));
-    let is_about_peers = shift.effect != Effect::of(selection.subject.purpose());
-    if had.clone().next().is_none() || (is_about_peers && peers.is_empty()) {
-        return Err(Excuse::RulesRewritten);
+    let fields = selection.subject.selectors().filter(|field| field.effect == shift.effect);
+    let mut selectors = Vec::from_iter(fields.map(|field| selection.of_field(field)));
+    // An object whose selectors are all in lists has no main one to blame.
+    if selectors.len() > 1 {
+        selectors.retain(|it| !it.selector.is_missing());
     }
+    let first = selectors.first().filter(|_| had.clone().next().is_some()).ok_or(Excuse::RulesRewritten)?;
     let server = had.find(|it| !is_a_job(it)).ok_or(Excuse::OnlyJobsWereSelected)?;
-    let selectors = if is_about_peers { peers.into_iter().map(Some).collect() } else { vec![None] };
-    let excuses = Vec::from_iter(selectors.iter().map(|peer| excuse_of(selection, *peer)));
-    match excuses.into_iter().flatten().next() {
-        Some(excuse) => Err(excuse),
-        None => Ok(checks::last_match_lost(selection, selectors[0], server.clone())),
-    }
+    selectors.iter().find_map(excuse_of).map_or_else(|| Ok(checks::last_match_lost(first, server.clone())), Err)
 }
 
 fn is_a_job(involved: &Involved) -> bool {
     match involved {
-        Involved::Object(id) => id.known_kind().is_some_and(|kind| kind.is_batch()),
+        Involved::Object(id) => id.built_in_kind().is_some_and(|kind| kind.is_batch()),
         Involved::Elsewhere(_, involved) => is_a_job(involved),
         Involved::Release(..) => false,
     }
 }
 
-/// What speaks for the subject's own selector, or for this peer's.
-fn excuse_of(selection: &Selection<'_>, peer: Option<&Peer>) -> Option<Excuse> {
-    let selector = peer.map_or(selection.selector, |peer| &peer.pods);
-    let matches = selection.matches_of(selector, peer);
+/// What speaks for a selector.
+fn excuse_of(selection: &Selection<'_>) -> Option<Excuse> {
+    let matches = Vec::from_iter(selection.selected_by(selection.selector));
     let is_idle =
         |it: &Selected<'_>| matches!(it.selectable, Selectable::Template(workload, _) if workload.replicas == Some(0));
-    let written = selection.written_terms(peer);
-    let sees_all = match peer {
-        // A peer that was pointed at a namespace which no file has may well have its pods there.
-        Some(peer) => {
-            let mut places = selection.places_of(peer).peekable();
-            places.peek().is_some() && places.all(|(_, is_sure)| is_sure) && selection.sees_all_for(peer)
-        }
-        None => selection.sees_all(),
+    let written = selection.written_terms();
+    // A peer that was pointed at a namespace which no file has may well have its pods there.
+    let sees_its_namespaces = selection.field.namespace_selector().is_none() || {
+        let anything = LabelSet::default();
+        let mut places = selection.places(Sought::Labels(Kind::Pod, &anything), Certainty::Perhaps).peekable();
+        places.peek().is_some() && places.all(|it| it.is_looked_at_by(selection.field, selection.context).is_some())
     };
+    let sees_all = sees_its_namespaces && selection.sees_all();
     if matches.iter().any(is_idle) {
         Some(Excuse::ScaledToZero)
     } else if !sees_all {
         Some(Excuse::MayMatchUnseen)
-    } else if matches.is_empty() && !written.has_no_terms() && !selection.matches_of(&written, peer).is_empty() {
+    } else if matches.is_empty() && !written.has_no_terms() && selection.selected_by(&written).next().is_some() {
         Some(Excuse::WaitsForALabel)
     } else {
         None

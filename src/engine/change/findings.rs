@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::{Change, Effect, Fate, Shift, Unmatched};
+use super::{Change, Fate, Shift, Unmatched};
 use crate::{
     engine::{Engine, Judged, Outcome, modes, selecting},
     index::Index,
-    kinds::Kind,
+    kinds::{Effect, Kind},
     model::ObjectId,
     rules::{self, edits::Mutation},
     selection::Context,
@@ -73,8 +73,14 @@ impl Change<'_> {
         }
         for (subject, was) in &mut before {
             let now = after.get(subject).map_or(&[][..], |now| &now.findings);
-            let stands = |was: &Judged, now: &Judged| was.finding.rule == now.finding.rule;
-            was.findings = rules::only_new(std::mem::take(&mut was.findings), now, stands);
+            let stands = |was: &Judged, now: &Judged| {
+                was.finding.rule == now.finding.rule && was.finding.path.is_like(&now.finding.path)
+            };
+            // Of two faulty peers, the one that is left must account for itself and not for the other.
+            let is_the_same = |was: &Judged, now: &Judged| now.finding.repeats(&was.finding);
+            let altered = rules::only_new(now.to_vec(), &was.findings, |now, was| is_the_same(was, now));
+            let unmatched = rules::only_new(std::mem::take(&mut was.findings), now, is_the_same);
+            was.findings = rules::only_new(unmatched, &altered, stands);
         }
         (new, before)
     }
@@ -83,7 +89,7 @@ impl Change<'_> {
     fn only_new(&self, findings: Vec<Judged>, subject: &ObjectId, before: &BySubject, namespace: &str) -> Vec<Judged> {
         let is_in = |index: &Index, id: &ObjectId| {
             let view = index.view(namespace);
-            id.known_kind()
+            id.kind_in(&index.kinds)
                 .is_none_or(|kind| view.workload(kind, &id.name).is_some() || view.selecting(kind, &id.name).is_some())
         };
         let is_renamed = |old: &ObjectId, new: &ObjectId| {

@@ -16,17 +16,16 @@ use super::{Engine, Judged, Outcome, create_all, manifests::Creation, workload, 
 use crate::{
     config::Config,
     decode::Object,
-    files::{Manifest, Origin, Pair},
     index::{Index, Reduced},
-    model::{Involved, ObjectId, Reference, Workload},
+    model::{Involved, Manifest, ObjectId, Origin, Pair, Reference, Workload},
     rules::{Write, checks, only_new},
 };
 
 pub use self::{
     emptied::Excuse,
     findings::Findings,
-    reach::{Effect, Share},
-    shifts::{Fate, Shift},
+    reach::{End, Share},
+    shifts::{Fate, Shift, Total},
     unmatched::Unmatched,
     update::StoredJson,
 };
@@ -66,7 +65,7 @@ pub fn judge_pair(config: &Config, pair: &Pair<'_>) -> serde_json::Result<(Vec<S
 /// Nothing shows which faults of the objects that have no old side are old, so each counts.
 fn findings_as_in_a_check(config: &Config, pair: &Pair<'_>) -> serde_json::Result<Vec<(Box<str>, Outcome)>> {
     let mended = HashSet::<_>::from_iter(pair.without_an_old_side.iter().map(|it| (&*it.namespace, &it.id)));
-    let outcomes = pair.new.iter().zip(create_all(config, &mut Index::default(), &pair.new)?);
+    let outcomes = pair.new.iter().zip(create_all(config, &mut Index::new(&config.kinds), &pair.new)?);
     let all = outcomes.map(|(Manifest { namespace, id, .. }, mut outcome)| {
         let involves_one = |judged: &Judged| {
             let mut involved = judged.finding.involved.iter();
@@ -201,7 +200,7 @@ impl<'a> Change<'a> {
 }
 
 fn created(config: &Config, manifests: &[&Manifest]) -> serde_json::Result<Index> {
-    let mut index = Index::default();
+    let mut index = Index::new(&config.kinds);
     Creation::new(config, &mut index, manifests).store_edited(&Vec::from_iter(0..manifests.len()))?;
     Ok(index)
 }

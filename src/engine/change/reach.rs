@@ -5,55 +5,14 @@ use std::{
     hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
 };
 
-use serde::Serialize;
-
 use crate::{
-    decode::Direction,
-    kinds::{Kind, Purpose},
+    decode::SelectorField,
+    index::Found,
+    kinds::{Effect, Kind},
     labels::Selector,
     model::{Involved, Selectable, Template, Workload},
-    selection::{Interest, Place, Selected, Selection},
+    selection::{Place, Selected, Selection},
 };
-
-/// What a selector gives to what it selects.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Effect {
-    Traffic,
-    Budget,
-    Policy,
-    IngressPeers,
-    EgressPeers,
-    DeniedIngressPeers,
-    DeniedEgressPeers,
-    Scraping,
-    /// The other way round: it is the Prometheuses that take the monitor up.
-    Prometheus,
-    Autoscaling,
-}
-
-impl Effect {
-    /// That of an object's own selector.
-    pub(super) fn of(purpose: Purpose) -> Self {
-        match purpose {
-            Purpose::Traffic => Self::Traffic,
-            Purpose::Budget => Self::Budget,
-            Purpose::Policy => Self::Policy,
-            Purpose::ScrapePods | Purpose::ScrapeServices | Purpose::Collect => Self::Scraping,
-            Purpose::Scale => Self::Autoscaling,
-        }
-    }
-
-    pub(super) fn of_peers(direction: Direction) -> Self {
-        match direction {
-            Direction::Ingress => Self::IngressPeers,
-            Direction::Egress => Self::EgressPeers,
-            Direction::IngressDeny => Self::DeniedIngressPeers,
-            Direction::EgressDeny => Self::DeniedEgressPeers,
-            Direction::EndpointSelector => Self::Policy,
-        }
-    }
-}
 
 /// How much of one workload is selected.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -81,40 +40,48 @@ pub type Reach = BTreeMap<Effect, BTreeMap<End, Share>>;
 /// Whether the pod of this namespace and name is Ready.
 pub type IsReady<'a> = &'a (dyn Fn(&str, &str) -> bool + Sync);
 
-pub fn of(selection: &Selection<'_>, is_ready: IsReady<'_>) -> Reach {
-    let own = Effect::of(selection.subject.purpose());
-    let mut reach = Reach::new();
-    let mut add = |effect, selected: &Selected<'_>, selector: &Selector| {
-        if let Some(share) = share(selection, selected, selector, is_ready) {
-            reach.entry(effect).or_default().entry(End::One(selected.involved())).or_default().add(share);
-        }
-    };
-    for selected in selection.selected.iter().filter(|it| selection.sends_clients_to(it)) {
-        add(own, selected, selection.selector);
-    }
-    let mut seen = HashSet::new();
-    for peer in selection.peers() {
-        let effect = Effect::of_peers(peer.rule.direction);
-        let places = selection.places_of(peer).filter(|(_, is_sure)| *is_sure);
-        for selected in places.flat_map(|(place, _)| selection.selected_in(place, &peer.pods)) {
-            if seen.insert((effect as u8, selected.elsewhere, selected.id(), selected.selectable.template_position())) {
-                add(effect, &selected, &peer.pods);
+/// What some selectors of an object reach in the namespaces that `places` gives for each.
+pub fn of<'a>(
+    main: &Selection<'a>,
+    fields: impl Iterator<Item = &'a SelectorField>,
+    places: impl Fn(&Selection<'a>) -> Found<'a, Place<'a>>,
+    is_ready: IsReady<'_>,
+) -> Reach {
+    let (mut reach, mut seen) = (Reach::new(), HashSet::new());
+    for field in fields.filter(|field| field.effect != Effect::Prometheus) {
+        let selection = main.of_field(field);
+        let matches = if field.effect == Effect::Traffic {
+            Selection::whole(main.subject, main.context).selected
+        } else {
+            let in_one = |place: Place<'a>| {
+                let found = place.view.selected_for(field.selects, selection.selector);
+                Vec::from_iter(found.map(|target| selection.relate_in(place, target, selection.selector)))
+            };
+            places(&selection).flat_map(in_one).collect()
+        };
+        for selected in matches.iter().filter(|it| selection.sends_clients_to(it)) {
+            if seen.insert((field.effect, selected.elsewhere, selected.id(), selected.selectable.template_position()))
+                && let Some(share) = share(&selection, selected, selection.selector, is_ready)
+            {
+                reach.entry(field.effect).or_default().entry(End::One(selected.involved())).or_default().add(share);
             }
         }
     }
-    for taker in selection.takers().into_iter().filter(|it| matches!(it.interest, Interest::Takes)) {
-        let elsewhere = Some(taker.namespace).filter(|it| *it != selection.context.namespace);
-        reach
-            .entry(Effect::Prometheus)
-            .or_default()
-            .insert(End::One(Involved::from(taker.prometheus.id()).within(elsewhere)), Share::default());
+    reach.values_mut().for_each(|shares| shares.retain(|_, share| share.pods != 0 || share.wanted != Some(0)));
+    reach
+}
+
+/// Adds the ends that no selector of the object gives: a monitor's Prometheuses, and everyone for an open policy.
+pub fn add_other_ends(main: &Selection<'_>, reach: &mut Reach) {
+    for taker in main.prometheuses_that_select_it() {
+        let elsewhere = Some(taker.namespace).filter(|it| *it != main.context.namespace);
+        let prometheus = End::One(Involved::from(taker.prometheus.id()).within(elsewhere));
+        reach.entry(Effect::Prometheus).or_default().insert(prometheus, Share::default());
     }
-    let is_open = selection.subject.as_policy().map_or([false; 2], |policy| policy.is_open);
+    let is_open = main.subject.as_network_policy().map_or([false; 2], |rules| rules.is_open);
     for (effect, _) in [Effect::IngressPeers, Effect::EgressPeers].into_iter().zip(is_open).filter(|(_, it)| *it) {
         reach.entry(effect).or_default().insert(End::Everyone, Share::default());
     }
-    reach.values_mut().for_each(|shares| shares.retain(|_, share| share.pods != 0 || share.wanted != Some(0)));
-    reach
 }
 
 /// `None` if the match stands for no pod that runs.

@@ -18,14 +18,16 @@ impl Change<'_> {
         }
         for (namespace, mut gone) in by_namespace {
             self.namespaces.insert(namespace.into());
-            if gone.iter().any(|id| id.known_kind() == Some(Kind::Namespace)) {
+            if gone.iter().any(|id| id.built_in_kind() == Some(Kind::Namespace)) {
                 self.written.forget_namespace(namespace);
                 continue;
             }
             let mut next = Vec::from_iter(gone.iter().cloned());
             while !next.is_empty() {
                 for id in &next {
-                    id.known_kind().into_iter().for_each(|kind| _ = self.written.put(kind, namespace, &id.name, None));
+                    id.kind_in(&self.config.kinds)
+                        .into_iter()
+                        .for_each(|kind| _ = self.written.put(kind, namespace, &id.name, None));
                 }
                 gone.extend(next);
                 next = orphans(&self.written, namespace, &gone);

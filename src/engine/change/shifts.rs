@@ -1,21 +1,27 @@
 //! Which workloads each selector gains and loses.
 
-use std::collections::BTreeSet;
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::Arc,
+};
 
+use compact_str::CompactString;
+use parking_lot::Mutex;
 use rayon::prelude::*;
 use serde::Serialize;
 
 use super::{
     Change, Excuse,
-    reach::{self, Effect, End, IsReady, Reach, Share},
+    reach::{self, End, IsReady, Reach, Share},
 };
 use crate::{
+    decode::{Namespaces, SelectorField},
     engine::Engine,
-    index::{Index, View},
-    kinds::Kind,
-    labels::LabelSet,
+    index::{Found, Index, Sought, View},
+    kinds::{Effect, Kind},
+    labels::{LabelSet, Selector},
     model::{Involved, ObjectId, Selectable, Selecting, Workload},
-    selection::Selection,
+    selection::{Certainty, Place, Selection},
 };
 
 /// What a change does to one effect of one object.
@@ -27,10 +33,32 @@ pub struct Shift {
     pub effect: Effect,
     /// Each workload that it gains or loses, with its share before, just after the writes, and after the rollouts.
     pub moved: Vec<(End, [Option<Share>; 3])>,
-    /// At those moments: how many workloads it has in all, and how many Ready pods if that is known.
-    pub totals: [(usize, Option<usize>); 3],
+    /// All that it reaches at those moments.
+    pub totals: [Total; 3],
     /// If it is left with nothing and has no finding for that: the reason.
     pub excuse: Option<Excuse>,
+}
+
+/// How many workloads are selected, and how many Ready pods if that is known. JSON has these names.
+#[derive(Clone, Copy, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Total {
+    pub selected: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ready_pods: Option<usize>,
+}
+
+impl Total {
+    pub const NONE: Self = Self { selected: 0, ready_pods: Some(0) };
+
+    pub fn of(share: Share) -> Self {
+        Self { selected: 1, ready_pods: share.ready_pods }
+    }
+
+    pub(super) fn plus(self, other: Self) -> Self {
+        let ready_pods = self.ready_pods.zip(other.ready_pods).map(|(one, other)| one + other);
+        Self { selected: self.selected + other.selected, ready_pods }
+    }
 }
 
 /// What becomes of the object that selects.
@@ -49,9 +77,20 @@ impl Change<'_> {
         let subjects = Vec::from_iter(
             namespaces.iter().flat_map(|name| self.touched_in(name).into_iter().map(move |it| (name, it))),
         );
+        let has_another_prometheus = |namespace: &str| {
+            let [before, after] =
+                [&self.before, &self.after].map(|it| Vec::from_iter(it.view(namespace).prometheuses()));
+            before != after
+        };
+        let tracing = Tracing {
+            change: self,
+            is_ready,
+            changes_a_prometheus: self.namespaces.iter().any(|it| has_another_prometheus(it)),
+            untouched: Mutex::default(),
+        };
         subjects
             .into_par_iter()
-            .flat_map_iter(|(namespace, (kind, name))| self.shifts_of(namespace, kind, name, is_ready))
+            .flat_map_iter(|(namespace, (kind, name))| tracing.shifts_of(namespace, kind, name))
             .collect()
     }
 
@@ -73,50 +112,6 @@ impl Change<'_> {
         touched
     }
 
-    fn shifts_of(&self, namespace: &str, kind: Kind, name: &str, is_ready: IsReady<'_>) -> Vec<Shift> {
-        let reach_in = |index: &Index| {
-            Engine::new(self.config, index).with_context(namespace, |context| {
-                Some(reach::of(&Selection::whole(context.view.selecting(kind, name)?, context), is_ready))
-            })
-        };
-        let reaches = [&self.before, &self.written, &self.after].map(reach_in);
-        let fate = match &reaches {
-            [None, ..] => Fate::Added,
-            [.., None] => Fate::Removed,
-            _ => Fate::Kept,
-        };
-        let reaches = reaches.map(Option::unwrap_or_default);
-        let effects = BTreeSet::from_iter(reaches.iter().flat_map(Reach::keys));
-        let shifts = effects.into_iter().filter_map(|effect| {
-            let targets =
-                BTreeSet::from_iter(reaches.iter().filter_map(|reach| reach.get(effect)).flat_map(|it| it.keys()));
-            let shares = |target: &End| {
-                self.settle(namespace, target, reaches.each_ref().map(|reach| reach.get(effect)?.get(target).copied()))
-            };
-            // Without a policy all is open too, so one that comes or goes changes nothing about that.
-            let targets = targets.into_iter().filter(|target| fate == Fate::Kept || **target != End::Everyone);
-            let all = Vec::from_iter(targets.map(|target| (target, shares(target))));
-            let moved = Vec::from_iter(
-                all.iter().filter(|(_, shares)| has_moved(shares)).map(|(target, shares)| ((*target).clone(), *shares)),
-            );
-            let totals = [0, 1, 2].map(|moment| {
-                let shares = || all.iter().filter_map(|(_, shares)| shares[moment]);
-                (shares().count(), shares().map(|share| share.ready_pods).sum())
-            });
-            let subject = ObjectId::of(kind, name).into_owned();
-            (!moved.is_empty()).then(|| Shift {
-                namespace: namespace.into(),
-                subject,
-                fate,
-                effect: *effect,
-                moved,
-                totals,
-                excuse: None,
-            })
-        });
-        shifts.collect()
-    }
-
     /// Accounts for the pods that a template stands for: they are not there just after the write, and are in the end.
     fn settle(
         &self,
@@ -130,7 +125,9 @@ impl Change<'_> {
             _ => (namespace, target),
         };
         let Involved::Object(id) = id else { return [before, written, after] };
-        let Some(kind) = id.known_kind().filter(|kind| kind.is_workload()) else { return [before, written, after] };
+        let Some(kind) = id.kind_in(&self.config.kinds).filter(|kind| kind.is_workload()) else {
+            return [before, written, after];
+        };
         let (old, new) = (self.before.view(home), self.after.view(home));
         let (old, new) = (old.workload(kind, &id.name), new.workload(kind, &id.name));
         let starts = kind.is_long_running() && old.is_none_or(|old| old.replicas == Some(0));
@@ -143,6 +140,146 @@ impl Change<'_> {
         let counted =
             |share: Option<Share>| share.map(|share| Share { ready_pods: share.ready_pods.or(Some(0)), ..share });
         [counted(before), counted(written), after]
+    }
+}
+
+/// Up to this many changed namespaces, it is quicker to try each than to ask which a selector looks in.
+const FEW_NAMESPACES: usize = 16;
+
+/// Works out the shifts of one change.
+///
+/// A policy in every namespace may admit pods from every namespace. So an object outside the changed namespaces is
+/// traced only into those, and what it reaches in the others is counted once for all objects with such selectors.
+struct Tracing<'a> {
+    change: &'a Change<'a>,
+    is_ready: IsReady<'a>,
+    changes_a_prometheus: bool,
+    untouched: Mutex<HashMap<SelectorsKey<'a>, Arc<Untouched>>>,
+}
+
+/// Some selectors that have one effect, each with what it selects, its Namespaces' selector or their names.
+type SelectorsKey<'a> = Vec<(Kind, &'a Selector, Option<&'a Selector>, &'a [CompactString])>;
+
+/// What some selectors reach in the namespaces that the change leaves alone.
+#[derive(Default)]
+struct Untouched {
+    by_namespace: HashMap<Box<str>, Total>,
+    /// How many workloads and Ready pods that is in all, and in how many namespaces the latter is unknown.
+    sums: [usize; 3],
+}
+
+impl<'a> Tracing<'a> {
+    fn shifts_of(&self, namespace: &str, kind: Kind, name: &str) -> Vec<Shift> {
+        let Change { before, written, after, namespaces, .. } = self.change;
+        let bystander = after.view(namespace).selecting(kind, name).filter(|_| !namespaces.contains(namespace));
+        let reach_in = |index: &Index| {
+            Engine::new(self.change.config, index).with_context(namespace, |context| {
+                let main = Selection::unexamined(context.view.selecting(kind, name)?, context);
+                let mut reach = reach::of(
+                    &main,
+                    main.subject.selectors(),
+                    |it| self.places(it, bystander.is_some()),
+                    self.is_ready,
+                );
+                if bystander.is_none() || self.changes_a_prometheus {
+                    reach::add_other_ends(&main, &mut reach);
+                }
+                Some(reach)
+            })
+        };
+        let reaches = [before, written, after].map(reach_in);
+        let fate = match &reaches {
+            [None, ..] => Fate::Added,
+            [.., None] => Fate::Removed,
+            _ => Fate::Kept,
+        };
+        let reaches = reaches.map(Option::unwrap_or_default);
+        let effects = BTreeSet::from_iter(reaches.iter().flat_map(Reach::keys));
+        let shifts = effects.into_iter().filter_map(|effect| {
+            let targets =
+                BTreeSet::from_iter(reaches.iter().filter_map(|reach| reach.get(effect)).flat_map(|it| it.keys()));
+            let shares = |target: &End| {
+                self.change.settle(
+                    namespace,
+                    target,
+                    reaches.each_ref().map(|reach| reach.get(effect)?.get(target).copied()),
+                )
+            };
+            // Without a policy all is open too, so one that comes or goes changes nothing about that.
+            let targets = targets.into_iter().filter(|target| fate == Fate::Kept || **target != End::Everyone);
+            let all = Vec::from_iter(targets.map(|target| (target, shares(target))));
+            let moved = Vec::from_iter(
+                all.iter().filter(|(_, shares)| has_moved(shares)).map(|(target, shares)| ((*target).clone(), *shares)),
+            );
+            if moved.is_empty() {
+                return None;
+            }
+            let rest = bystander.map_or(Total::NONE, |subject| self.untouched_total(namespace, subject, *effect));
+            let totals = [0, 1, 2].map(|moment| {
+                all.iter().filter_map(|(_, shares)| shares[moment]).map(Total::of).fold(rest, Total::plus)
+            });
+            let subject = ObjectId::of(kind, name).into_owned();
+            Some(Shift { namespace: namespace.into(), subject, fate, effect: *effect, moved, totals, excuse: None })
+        });
+        shifts.collect()
+    }
+
+    /// The namespaces that a selector looks in. For a bystander, those are only its own and the changed ones.
+    fn places<'s>(&self, selection: &Selection<'s>, is_a_bystander: bool) -> Found<'s, Place<'s>> {
+        let (field, context, changed) = (selection.field, selection.context, &self.change.namespaces);
+        let all = || selection.places(Sought::Labels(field.selects, &selection.selector.labels), Certainty::Surely);
+        let near = if !is_a_bystander {
+            return all();
+        } else if changed.len() > FEW_NAMESPACES {
+            Vec::from_iter(all().filter(|place| place.elsewhere.is_none_or(|name| changed.contains(name))))
+        } else {
+            let near = changed.iter().filter_map(|name| Place::named(name, context)).chain([Place::own(context)]);
+            near.filter(|place| place.is_looked_at_by(field, context) == Some(true)).collect()
+        };
+        Box::new(near.into_iter())
+    }
+
+    /// What a bystander's selectors with one effect reach outside its own namespace and the changed ones.
+    fn untouched_total(&self, namespace: &str, subject: &'a Selecting, effect: Effect) -> Total {
+        let fields = subject.selectors().filter(|it| it.effect == effect && it.namespaces != Namespaces::Own);
+        let fields = Vec::from_iter(fields);
+        let key = fields.iter().map(|field| {
+            let names = if let Namespaces::Named(names) = &field.namespaces { &names[..] } else { &[] };
+            (field.selects, &field.selector, field.namespace_selector().map(|it| &it.selector), names)
+        });
+        let untouched = self
+            .untouched
+            .lock()
+            .entry(key.collect())
+            .or_insert_with(|| self.count_untouched(namespace, subject, &fields).into())
+            .clone();
+        let [workloads, ready, unknown] = untouched.sums;
+        let own = untouched.by_namespace.get(namespace).copied().unwrap_or(Total::NONE);
+        let is_known = unknown == usize::from(own.ready_pods.is_none());
+        Total { selected: workloads - own.selected, ready_pods: is_known.then(|| ready - own.ready_pods.unwrap_or(0)) }
+    }
+
+    fn count_untouched(&self, namespace: &str, subject: &Selecting, fields: &[&SelectorField]) -> Untouched {
+        let reach = Engine::new(self.change.config, &self.change.after).with_context(namespace, |context| {
+            let main = Selection::unexamined(subject, context);
+            reach::of(&main, fields.iter().copied(), |it| self.places(it, false), self.is_ready)
+        });
+        let mut untouched = Untouched::default();
+        for (end, share) in reach.into_values().flatten() {
+            let home = if let End::One(Involved::Elsewhere(home, _)) = &end { home } else { namespace };
+            if let ([.., Some(share)], false) =
+                (self.change.settle(namespace, &end, [Some(share); 3]), self.change.namespaces.contains(home))
+            {
+                let total = untouched.by_namespace.entry(home.into()).or_insert(Total::NONE);
+                *total = total.plus(Total::of(share));
+            }
+        }
+        for Total { selected, ready_pods } in untouched.by_namespace.values() {
+            let [workloads, ready, unknown] = untouched.sums;
+            untouched.sums =
+                [workloads + selected, ready + ready_pods.unwrap_or(0), unknown + usize::from(ready_pods.is_none())];
+        }
+        untouched
     }
 }
 

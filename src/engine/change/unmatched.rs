@@ -2,8 +2,10 @@
 
 use super::Change;
 use crate::{
+    decode::SelectorField,
     engine::Engine,
     index::Index,
+    kinds::{Effect, Kind},
     model::{ObjectId, Selecting},
     selection::Selection,
 };
@@ -24,7 +26,7 @@ impl Change<'_> {
                 let (view, other_view) = (index.view(namespace), other.view(namespace));
                 for object in view.all_selecting() {
                     let twin = other_view.selecting(object.kind, &object.name);
-                    let has_another_selector = twin.is_none_or(|twin| twin.selector != object.selector);
+                    let has_another_selector = twin.is_none_or(|twin| twin.main.selector != object.main.selector);
                     let is_unmatched = has_another_selector && self.matches_nothing(index, namespace, object);
                     if is_unmatched || self.has_a_new_peer_with_no_match(index, namespace, object, twin) {
                         let is_edited =
@@ -39,7 +41,8 @@ impl Change<'_> {
 
     fn matches_nothing(&self, index: &Index, namespace: &str, object: &Selecting) -> bool {
         let engine = Engine::new(self.config, index);
-        !object.selector.is_missing()
+        !object.main.selector.is_missing()
+            && object.main.effect != Effect::Prometheus
             && engine.with_context(namespace, |it| Selection::whole(object, it).selected.is_empty())
     }
 
@@ -50,11 +53,11 @@ impl Change<'_> {
         object: &Selecting,
         twin: Option<&Selecting>,
     ) -> bool {
-        let others = twin.and_then(Selecting::as_policy).map_or(&[][..], |policy| &policy.peers);
+        let is_old = |field: &SelectorField| twin.is_some_and(|twin| twin.others.iter().any(|old| old.is_like(field)));
         Engine::new(self.config, index).with_context(namespace, |context| {
-            let selection = Selection::unexamined(object, context);
-            let mut new = selection.peers().iter().filter(|peer| !others.contains(peer));
-            new.any(|peer| selection.selected_among(peer, &peer.pods).next().is_none())
+            let main = Selection::unexamined(object, context);
+            let mut new = main.others().filter(|it| it.field.selects == Kind::Pod && !is_old(it.field));
+            new.any(|it| it.selected_by(it.selector).next().is_none())
         })
     }
 }

@@ -6,12 +6,11 @@ use serde_json::Value;
 
 use super::Change;
 use crate::{
-    decode::{Object, last_applied},
+    decode::{self, Object, last_applied},
     engine::{Engine, write},
-    files::{self, Manifest},
     index::Reduced,
     kinds::Kind,
-    model::ObjectId,
+    model::{Manifest, ObjectId},
     rules::Write,
 };
 
@@ -68,7 +67,7 @@ impl Change<'_> {
 }
 
 fn merged(kind: Kind, written: &str, stored: &str, old: &Object<'_>) -> serde_json::Result<String> {
-    let (mut new, stored) = (files::to_value(written)?, files::to_value(stored)?);
+    let (mut new, stored) = (decode::to_value(written)?, decode::to_value(stored)?);
     let mut kept = Vec::from(KEPT.map(String::from));
     if kind == Kind::Service {
         kept.extend(

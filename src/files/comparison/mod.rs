@@ -12,11 +12,14 @@ use std::{
 };
 
 use super::{
-    Manifest, Manifests, NotJudged, Origin, Reason, STANDARD_INPUT, Unjudged, paths,
+    Manifests, NotJudged, Reason, STANDARD_INPUT, Unjudged, paths,
     reading::{Attempt, RenderId},
     revision::Gap,
 };
-use crate::{index::Problem, model::ObjectId};
+use crate::{
+    index::Problem,
+    model::{Manifest, Pair},
+};
 
 /// One side of a change.
 pub struct Side<'a> {
@@ -25,23 +28,6 @@ pub struct Side<'a> {
     pub place_of: &'a dyn Fn(&str) -> String,
     /// Writes each path in a text as people know it, and not as it is in a temporary copy.
     pub shown: &'a dyn Fn(&str) -> String,
-}
-
-/// The objects of one cluster, before and after.
-pub struct Pair<'a> {
-    pub old: Vec<&'a Manifest>,
-    pub new: Vec<&'a Manifest>,
-    /// The new objects whose old side can't be read. They stand in for it in `old`, and all their faults count.
-    pub without_an_old_side: Vec<&'a Manifest>,
-}
-
-impl<'a> Pair<'a> {
-    pub fn new_object(&self, namespace: &str, id: &ObjectId) -> Option<&'a Manifest> {
-        self.new
-            .iter()
-            .copied()
-            .find(|it| it.namespace == namespace && it.id == *id && it.origin != Origin::SecondRelease)
-    }
 }
 
 /// What there is to judge about a change, and what there is to own up to.

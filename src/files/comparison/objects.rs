@@ -6,13 +6,11 @@ use serde_json::Value;
 
 use super::Side;
 use crate::{
-    files::{
-        Manifest, Origin, Unjudged,
-        reading::{foreign, json},
-        rendering::gitops,
-    },
+    decode,
+    files::{Unjudged, reading::foreign, rendering::gitops},
     kinds::Kind,
     labels::placeholders,
+    model::{Manifest, Origin},
 };
 
 /// An object before and after. It is missing on one side at most.
@@ -110,7 +108,7 @@ pub fn with_another_revision(old: &Side<'_>, new: &Side<'_>) -> Vec<Unjudged> {
 
 /// The object, less what a chart may make up anew each time that it is rendered: passwords and certificates.
 fn content(object: &Manifest) -> Value {
-    let mut value = json::to_value(&object.json).unwrap_or_default();
+    let mut value = decode::to_value(&object.json).unwrap_or_default();
     if matches!(object.origin, Origin::Chart(_)) {
         if let Some(fields) = value.as_object_mut().filter(|_| object.id.kind == "Secret") {
             fields.retain(|key, _| key != "data" && key != "stringData");
@@ -124,7 +122,7 @@ fn content(object: &Manifest) -> Value {
 
 /// Whatever looks like a selector, and the labels and ports of whatever looks like a pod template, by their paths.
 fn selection_fields(object: &Manifest) -> BTreeMap<String, Value> {
-    let (value, mut found) = (json::to_value(&object.json).unwrap_or_default(), BTreeMap::new());
+    let (value, mut found) = (decode::to_value(&object.json).unwrap_or_default(), BTreeMap::new());
     let is_read = |key: &str| !["metadata", "status", "data", "stringData"].contains(&key);
     if !foreign::makes_no_pods(&object.id.kind) {
         for (key, value) in value.as_object().into_iter().flatten().filter(|(key, _)| is_read(key)) {

@@ -106,7 +106,7 @@ pub fn kinds_in(text: &str) -> impl Iterator<Item = &str> {
 
 /// A kind that a template has yet to choose may be any.
 pub fn is_judged(kind: &str) -> bool {
-    kind.starts_with(['{', '$']) || Kind::all().any(|known| known.name() == kind && known != Kind::Namespace)
+    kind.starts_with(['{', '$']) || Kind::built_in().any(|known| known.name() == kind && known != Kind::Namespace)
 }
 
 /// Paths as a helmfile or a deployer writes them, in which a template or a variable may stand for anything.

@@ -6,7 +6,7 @@ use std::{
 };
 
 use super::Side;
-use crate::files::{Manifest, Via, Way};
+use crate::model::{Manifest, Via, Way};
 
 /// An object that is in more sets than this is common to them, and does not tell them apart.
 const MOST_SETS: usize = 8;

@@ -13,11 +13,9 @@ use std::{
 };
 
 use crate::{
-    files::{
-        paths::{self, folder_of},
-        reading::Manifest,
-    },
+    files::paths::{self, folder_of},
     kinds::Kind,
+    model::Manifest,
     text,
 };
 
@@ -162,7 +160,7 @@ impl<'a> Branch<'a> {
         let Objects { manifests, identities } = objects;
         let matters = |position: &usize| manifests[*position].kind.is_some() || manifests[*position].foreign.is_some();
         let positions = Vec::from_iter(file.positions.iter().copied().filter(matters));
-        let is_namespaced = |object: &&Manifest| object.kind.is_some_and(|kind| kind != Kind::Namespace);
+        let is_namespaced = |object: &&Manifest| object.kind.is_some_and(|kind| kind.is_namespaced());
         let namespaced = || positions.iter().map(|position| &manifests[*position]).filter(is_namespaced);
         let known = positions.iter().filter(|position| manifests[**position].kind.is_some());
         let selects = |object: &Manifest| object.kind.is_some_and(Kind::is_selecting);

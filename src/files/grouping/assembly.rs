@@ -10,21 +10,18 @@ use rayon::prelude::*;
 use serde_json::Map;
 
 use super::{alternatives, walk::Tree};
-use crate::{
-    files::{
-        Manifests,
-        paths::{self, real},
-        reading::{Attempt, Contents, NotJudged, Reason, contents},
-        rendering::{
-            Renderer,
-            chart::{self, Renders},
-            gitops::{self, Deployed, Group, NOT_RENDERED},
-            helm_source,
-            kustomization::{self, Kustomizations},
-            kustomize_labels,
-        },
+use crate::files::{
+    Manifests,
+    paths::{self, real},
+    reading::{Attempt, Contents, NotJudged, Reason, contents},
+    rendering::{
+        Renderer,
+        chart::{self, Renders},
+        gitops::{self, Deployed, Group, NOT_RENDERED},
+        helm_source,
+        kustomization::{self, Kustomizations},
+        kustomize_labels,
     },
-    kinds::Kind,
 };
 
 /// The group of all the files that are read as they are.
@@ -42,8 +39,9 @@ struct Assembly<'a> {
 
 pub fn assemble(tree: Tree, renderer: &Renderer<'_>) -> Manifests {
     let (Tree { files, charts, kustomizations, problems, skipped }, options) = (tree, renderer.options);
-    let mut read =
-        Vec::from_iter(files.iter().map(|(path, found)| contents::from_file(path, *found, options.namespace)));
+    let mut read = Vec::from_iter(
+        files.iter().map(|(path, found)| contents::from_file(path, *found, options.namespace, options.kinds)),
+    );
     kustomization::skip_unlisted_patches(&mut read);
     let renders: Vec<_> = charts.par_iter().map(|it| chart::render(it, renderer)).collect();
     let roots = if options.render { kustomizations.roots() } else { Vec::new() };
@@ -162,10 +160,8 @@ impl Assembly<'_> {
         }
         let Manifests { objects, sets, .. } = &mut self.manifests;
         let identities = |positions: &[usize]| {
-            let judged = positions
-                .iter()
-                .map(|it| &objects[*it])
-                .filter(|it| it.kind.is_some_and(|kind| kind != Kind::Namespace));
+            let judged =
+                positions.iter().map(|it| &objects[*it]).filter(|it| it.kind.is_some_and(|kind| kind.is_namespaced()));
             HashSet::<_>::from_iter(judged.filter_map(|it| it.identity()))
         };
         let open = group.as_ref().and_then(|group| self.open_sets.get(group));

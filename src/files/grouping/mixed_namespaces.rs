@@ -7,9 +7,7 @@ use std::{
 
 use crate::{
     decode::Object,
-    files::reading::{Manifest, Origin},
-    kinds::Kind,
-    model::{Involved, Release},
+    model::{Involved, Manifest, Origin, Release},
     text,
 };
 
@@ -19,7 +17,7 @@ pub fn notes(objects: &[Manifest], sets: &[Vec<usize>], assumed: &str) -> BTreeS
     let known_releases = vec![OnceCell::new(); objects.len()];
     for set in sets {
         let members = set.iter().map(|position| (*position, &objects[*position]));
-        let members = members.filter(|(_, it)| it.kind.is_some_and(|kind| kind != Kind::Namespace));
+        let members = members.filter(|(_, it)| it.kind.is_some_and(|kind| kind.is_namespaced()));
         if members.clone().all(|(_, it)| it.names_its_namespace)
             || members.clone().all(|(_, it)| it.namespace == assumed)
         {

@@ -9,12 +9,18 @@ use std::{
 };
 
 use super::{
-    Contents, Manifest, Mistake, Reason, Skipped, Via, documents, glance,
+    Contents, Mistake, Reason, Skipped, documents, glance,
     node::Node,
     objects::{self, Source},
     template,
 };
-use crate::{files::paths::name, index::Problem, text};
+use crate::{
+    files::paths::name,
+    index::Problem,
+    kinds::Kinds,
+    model::{Manifest, Via},
+    text,
+};
 
 /// What standard input is called, in place of a file's name.
 pub const STANDARD_INPUT: &str = "<stdin>";
@@ -29,11 +35,11 @@ pub enum Parsed {
     InFolder,
 }
 
-pub fn from_file(path: &Path, found: Parsed, namespace: &str) -> Contents {
+pub fn from_file(path: &Path, found: Parsed, namespace: &str, kinds: &Kinds) -> Contents {
     let is_input = path == "-";
     let file = if is_input { STANDARD_INPUT.into() } else { name(path) };
     let contents = match if is_input { bounded(io::stdin().lock()) } else { File::open(path).and_then(bounded) } {
-        Ok(bytes) => from_bytes(&file, &bytes, found, namespace),
+        Ok(bytes) => from_bytes(&file, &bytes, found, namespace, kinds),
         Err(error) => Contents::failed(file.clone(), error.to_string()),
     };
     // A shell hides the failure of the command before a pipe.
@@ -43,7 +49,7 @@ pub fn from_file(path: &Path, found: Parsed, namespace: &str) -> Contents {
     contents
 }
 
-pub fn from_bytes(file: &Arc<str>, bytes: &[u8], found: Parsed, namespace: &str) -> Contents {
+pub fn from_bytes(file: &Arc<str>, bytes: &[u8], found: Parsed, namespace: &str, kinds: &Kinds) -> Contents {
     let problem = |Mistake(line, cause)| Problem { source: file.clone(), line: Some(line), cause };
     let text = match text::decode(bytes) {
         Ok(text) => text,
@@ -70,7 +76,7 @@ pub fn from_bytes(file: &Arc<str>, bytes: &[u8], found: Parsed, namespace: &str)
         return Contents::skipped(file.clone(), Reason::NoObject);
     }
 
-    let source = Source { file: file.clone(), lines: text.lines().collect(), namespace };
+    let source = Source { file: file.clone(), lines: text.lines().collect(), namespace, kinds };
     let explained = |Mistake(line, cause)| Mistake(line, cause + &text::invisible_cause(&text, line));
     let mut faults: Vec<_> = faults.into_iter().map(explained).collect();
     let (mut objects, is_well_formed) = (Vec::new(), faults.is_empty());

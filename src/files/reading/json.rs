@@ -3,7 +3,7 @@
 use std::{cell::Cell, fmt, io};
 
 use serde::{
-    Deserialize, Deserializer,
+    Deserializer,
     de::{DeserializeSeed, Error, MapAccess, SeqAccess, Visitor},
 };
 use serde_json::Value;
@@ -29,13 +29,6 @@ pub fn parse(text: &str, first_line: usize, documents: &mut Vec<Node>) -> Result
         documents.push(node);
     }
     Ok(())
-}
-
-/// Decodes the JSON of an object that was read already, and so is of bounded depth.
-pub fn to_value(json: &str) -> serde_json::Result<Value> {
-    let mut json = serde_json::Deserializer::from_str(json);
-    json.disable_recursion_limit();
-    Value::deserialize(&mut json)
 }
 
 /// Hands over one byte at a time, and keeps the number of its line.

@@ -8,7 +8,6 @@ pub mod json;
 pub mod node;
 mod not_judged;
 pub mod objects;
-mod origin;
 mod scalar;
 mod skipped;
 mod template;
@@ -16,13 +15,12 @@ mod yaml;
 
 use std::path::PathBuf;
 
+use crate::{index::Problem, model::Manifest};
+
 pub use self::{
     not_judged::{Attempt, Declaration, NotJudged, RenderId},
-    objects::Manifest,
-    origin::{Origin, Releases, Via, Way},
     skipped::{Reason, Skipped},
 };
-use crate::index::Problem;
 
 /// What came of reading one file, or of rendering one chart or kustomization.
 #[derive(Debug, Default)]

@@ -62,12 +62,25 @@ impl Node {
         self.entries().iter().find(|entry| &*entry.key == key)
     }
 
-    /// The line and the value at a path, which has dots between its keys and positions.
+    /// The line and the value at a path such as `spec.ingress[0].from`.
     pub fn at(&self, path: &str) -> Option<(usize, &Node)> {
-        path.split('.').try_fold((self.line, self), |(_, node), step| match node.entry(step) {
+        let mut steps = path.split(['.', '[', ']']).filter(|step| !step.is_empty());
+        steps.try_fold((self.line, self), |(_, node), step| match node.entry(step) {
             Some(entry) => Some((entry.line, &entry.value)),
             None => node.items().get(step.parse::<usize>().ok()?).map(|item| (item.line, item)),
         })
+    }
+
+    /// The paths that it has for a pattern in which `[]` stands for each item of a list.
+    pub fn paths_like(&self, pattern: &str) -> Vec<String> {
+        let Some((list, rest)) = pattern.split_once("[]") else {
+            return Vec::from_iter(self.at(pattern).map(|_| pattern.into()));
+        };
+        let items = self.at(list).into_iter().flat_map(|(_, list)| list.items().iter().enumerate());
+        let below = |(position, item): (usize, &Node)| {
+            item.paths_like(rest).into_iter().map(move |path| format!("{list}[{position}]{path}"))
+        };
+        items.flat_map(below).collect()
     }
 
     pub fn get(&self, key: &str) -> Option<&Node> {

@@ -1,18 +1,19 @@
 //! Finds the objects in a document, and refuses those that kubectl would refuse.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use serde_path_to_error::Segment;
 
 use super::{
-    Mistake, Origin, Via, foreign, json,
+    Mistake, foreign,
     node::{Content, MapEntry, Node},
 };
 use crate::{
-    decode::{Object, OpenPort, Particulars, PodTemplateRef},
-    kinds::{self, Kind, Purpose},
-    labels::{keys, syntax},
-    model::{Foreign, Ignore, ObjectId, Release},
+    decode::{FieldPath, Object, PodTemplateRef, SelectorSpec},
+    kinds::{self, Effect, Kind, Kinds},
+    labels::syntax,
+    model::{Excerpt, Manifest, ObjectId, Origin, Release},
+    rules::checks,
     text,
 };
 
@@ -23,62 +24,12 @@ pub const EXCERPT_WIDTH: usize = 200;
 /// A document that was meant as an object has at least two of these keys.
 pub const MARKS: [&str; 3] = ["apiVersion", "kind", "metadata"];
 
-/// One object from a file.
-#[derive(Clone, Debug)]
-pub struct Manifest {
-    pub file: Arc<str>,
-    /// The line on which the object begins.
-    pub line: usize,
-    pub origin: Origin,
-    /// What rendered it, if anything did.
-    pub via: Option<Arc<Via>>,
-    /// The template that Helm's `# Source:` comment names, unless `file` already is that template.
-    pub template: Option<Arc<str>>,
-    /// Where the selectors are that a finding can be about.
-    pub selectors: Vec<Excerpt>,
-    /// It has no selector or target, although its kind must have one.
-    pub is_incomplete: bool,
-    /// `None` if Ringfence does not know it.
-    pub kind: Option<Kind>,
-    /// For an unknown kind, and for a Prometheus, which has pods: what it tells about the other objects, if anything.
-    pub foreign: Option<Box<Foreign>>,
-    pub namespace: String,
-    /// Whether the namespace is written in it, and not assumed.
-    pub names_its_namespace: bool,
-    /// Its name is empty if the API server is to generate it.
-    pub id: ObjectId,
-    /// The chart or the custom kind that it belongs to an instance of.
-    pub(in crate::files) product: Option<String>,
-    /// For a known kind, this decodes as an [`Object`].
-    pub json: String,
-}
-
-/// A part of a file that a finding can point at.
-#[derive(Clone, Debug)]
-pub struct Excerpt {
-    /// The path of the field.
-    pub field: Box<str>,
-    pub line: usize,
-    /// The file's text from that line on, if it is worth showing.
-    pub text: Option<String>,
-}
-
-impl Manifest {
-    /// Its annotation `ringfence/ignore`, whatever its kind.
-    pub(in crate::files) fn ignore(&self) -> Option<Box<Ignore>> {
-        json::to_value(&self.json).ok()?["metadata"]["annotations"][keys::IGNORE].as_str().map(Ignore::parse)
-    }
-
-    pub(in crate::files) fn identity(&self) -> Option<(&str, &ObjectId)> {
-        (!self.id.name.is_empty()).then_some((&self.namespace, &self.id))
-    }
-}
-
 /// The file that documents come from.
 pub struct Source<'a> {
     pub file: Arc<str>,
     pub lines: Vec<&'a str>,
     pub namespace: &'a str,
+    pub kinds: &'a Kinds,
 }
 
 /// Whether its author meant it as a Kubernetes object. A chart's values or a site's index can have a `kind` too.
@@ -89,7 +40,7 @@ pub fn looks_like_one(document: &Node) -> bool {
     };
     let (api_version, kind) = (document.text("apiVersion"), document.text("kind"));
     let has = |key| document.get(key).is_some_and(|value| !value.entries().is_empty());
-    let is_known = |name: &str| Kind::all().any(|known| known.name() == name.trim());
+    let is_known = |name: &str| Kind::built_in().any(|known| known.name() == name.trim());
     let is_one = match (api_version, kind) {
         (Some(version), Some(kind)) => is_a_version(version) || is_known(kind) || (has("metadata") && has("spec")),
         (Some(version), None) => is_a_version(version) && has("metadata"),
@@ -122,26 +73,26 @@ impl Source<'_> {
         };
         let (kind_name, api_version) = (required("kind")?, required("apiVersion")?);
         let (group, _) = kinds::split_api_version(api_version);
-        let kind = Kind::find(group, kind_name);
+        let kind = self.kinds.find(group, kind_name);
         check_type(api_version, group, kind_name).map_err(|cause| Mistake(node.line, cause))?;
         let json = serde_json::to_string(node).map_err(|error| Mistake(node.line, error.to_string()))?;
         let metadata = |key| node.get("metadata").and_then(|metadata| metadata.text(key));
-        let selector = kind.and_then(Kind::aim_path).and_then(|path| node.at(path)).map(|(line, _)| line);
-        let (mut product, mut fields) = (None, Vec::new());
+        let selector = kind.and_then(Kind::selector_path).and_then(|path| node.at(path)).map(|(line, _)| line);
+        let (mut product, mut fields) = (None, BTreeSet::new());
         if let Some(kind) = kind {
             let title = format!("{kind} {:?}", metadata("name").or(metadata("generateName")).unwrap_or(""));
             let object = check(kind, node, &json, selector)
                 .map_err(|Mistake(line, cause)| Mistake(line, format!("{title}: {cause}")))?;
             product = product_of(kind, &object);
-            fields = fields_of(kind, &object);
+            fields = fields_of(kind, &object, node);
         }
         let needs_selector = kind.is_some_and(|kind| {
-            let has_one = match kind.purpose() {
+            let has_one = match kind.effect() {
                 None => kind.is_long_running() && !kind.has_plain_selector(),
-                Some(Purpose::Policy) => kind.is_configured(),
-                Some(purpose) => purpose.is_scraping() || purpose == Purpose::Scale,
+                Some(Effect::Policy) => kind.is_configured(),
+                Some(effect) => matches!(effect, Effect::Scraping | Effect::Autoscaling),
             };
-            has_one && kind.aim_path().is_some()
+            has_one && kind.selector_path().is_some()
         });
         let is_incomplete = needs_selector && selector.is_none();
         let name = metadata("name").unwrap_or("");
@@ -155,14 +106,14 @@ impl Source<'_> {
             selectors: fields.into_iter().filter_map(|field| self.excerpt(node, field)).collect(),
             is_incomplete,
             kind,
-            namespace: if kind == Some(Kind::Namespace) {
-                name
-            } else {
-                metadata("namespace").unwrap_or(self.namespace)
+            namespace: match kind {
+                Some(Kind::Namespace) => name,
+                Some(kind) if !kind.is_namespaced() => "",
+                _ => metadata("namespace").unwrap_or(self.namespace),
             }
             .into(),
             names_its_namespace: metadata("namespace").is_some(),
-            foreign: if kind.is_none_or(|kind| kind.purpose() == Some(Purpose::Collect)) {
+            foreign: if kind.is_none_or(|kind| kind.effect() == Some(Effect::Prometheus)) {
                 foreign::read(&id, node).map(Box::new)
             } else {
                 None
@@ -173,8 +124,8 @@ impl Source<'_> {
         })
     }
 
-    fn excerpt(&self, object: &Node, field: Box<str>) -> Option<Excerpt> {
-        let (line, value) = object.at(&field)?;
+    fn excerpt(&self, object: &Node, field: FieldPath) -> Option<Excerpt> {
+        let (line, value) = object.at(&field.to_string())?;
         let lines = self.lines.get(line.checked_sub(1)?..last_line(value).clamp(line, line + EXCERPT_LINES - 1));
         let lines = lines.filter(|lines| lines.iter().all(|line| line.len() <= EXCERPT_WIDTH));
         Some(Excerpt { field, line, text: lines.map(|lines| lines.join("\n")) })
@@ -182,25 +133,16 @@ impl Source<'_> {
 }
 
 /// The paths of the fields that a finding on this object can be about.
-fn fields_of(kind: Kind, object: &Object<'_>) -> Vec<Box<str>> {
-    let mut fields = Vec::from_iter(kind.aim_path().map(String::from));
-    match (object.particulars.as_deref(), kind.purpose()) {
-        (Some(Particulars::Policy(policy)), _) => {
-            fields.extend(policy.peers.iter().flat_map(|peer| [peer.field(), peer.namespaces_field()]));
-            fields.extend(policy.ports.iter().map(OpenPort::field));
-        }
-        (Some(Particulars::Monitor(_)), _) => {
-            fields.extend(kind.endpoints_path().into_iter().chain(["metadata.labels"]).map(String::from))
-        }
-        (_, Some(Purpose::Budget)) => fields.extend(["spec.minAvailable", "spec.maxUnavailable"].map(String::from)),
-        (_, Some(_)) => {}
-        (_, None) => {
-            fields.push("spec.volumeClaimTemplates".into());
-            let terms = PodTemplateRef::all(kind, object).into_iter().flat_map(|it| it.placement_terms());
-            fields.extend(terms.map(|term| term.field.into()));
-        }
+fn fields_of(kind: Kind, object: &Object<'_>, node: &Node) -> BTreeSet<FieldPath> {
+    let mut paths = BTreeSet::from_iter(checks::fields().flat_map(|it| node.paths_like(it)).map(FieldPath::from));
+    paths.extend(kind.selector_path().map(FieldPath::from));
+    if kind.is_selecting() {
+        let others = SelectorSpec::of(kind, object, &[]).others;
+        let with_namespaces = others.iter().flat_map(|field| [field].into_iter().chain(field.namespace_selector()));
+        paths.extend(with_namespaces.map(|field| field.path.clone()));
     }
-    fields.into_iter().map(Box::from).collect()
+    paths.extend(PodTemplateRef::all(kind, object).iter().flat_map(|it| it.placement_terms()).map(|term| term.path));
+    paths
 }
 
 fn last_line(node: &Node) -> usize {
@@ -232,7 +174,7 @@ fn check_type(api_version: &str, group: &str, kind: &str) -> Result<(), String> 
     if !api_version.split('/').all(syntax::is_subdomain) {
         return Err(format!("{api_version:?} is not a valid apiVersion"));
     }
-    match Kind::all().find(|known| known.name() == kind && !known.is_only_read()) {
+    match Kind::built_in().find(|known| known.name() == kind && !known.is_only_read()) {
         // The group of a custom resource has a dot.
         Some(known) if known.group() != group && !group.contains('.') => {
             Err(format!("a {kind}'s apiVersion is {}, not {api_version}", known.api_version()))
@@ -274,9 +216,17 @@ fn check<'a>(kind: Kind, node: &Node, json: &'a str, selector_line: Option<usize
 
 /// The error for a kind that is read by path begins with that path. Its end may be a label's key, which has dots too.
 fn locate_by_its_words(root: &Node, message: &str) -> Mistake {
-    let path = message.split(": ").next().unwrap_or_default().replace('[', ".").replace(']', "");
-    let mut beginnings = std::iter::successors(Some(path.as_str()), |path| Some(path.rsplit_once('.')?.0));
-    Mistake(beginnings.find_map(|path| root.at(path)).map_or(root.line, |(line, _)| line), message.into())
+    let path = message.split(": ").next().unwrap_or_default();
+    let mut beginnings = std::iter::successors(Some(path), |path| Some(path.rsplit_once('.')?.0));
+    let found = beginnings.find_map(|path| root.at(path));
+    let advice = if found.is_some_and(|(_, node)| needs_quotes(node, message)) { QUOTE_IT } else { "" };
+    Mistake(found.map_or(root.line, |(line, _)| line), format!("{message}{advice}"))
+}
+
+const QUOTE_IT: &str = "; put the value in quotes";
+
+fn needs_quotes(node: &Node, cause: &str) -> bool {
+    matches!(node.content, Content::Scalar(_)) && cause.ends_with("expected a string")
 }
 
 /// Follows the path of a decoding error to its line.
@@ -293,6 +243,5 @@ fn locate(root: &Node, error: &serde_path_to_error::Error<serde_json::Error>) ->
     }
     let message = error.inner().to_string();
     let cause = text::without_position(&message);
-    let needs_quotes = matches!(node.content, Content::Scalar(_)) && cause.ends_with("expected a string");
-    Mistake(line, format!("{}: {cause}{}", error.path(), if needs_quotes { "; put the value in quotes" } else { "" }))
+    Mistake(line, format!("{}: {cause}{}", error.path(), if needs_quotes(node, cause) { QUOTE_IT } else { "" }))
 }

@@ -14,17 +14,16 @@ use super::{
     helm_source, program,
 };
 use crate::{
-    decode::Object,
+    decode::{self, Object},
     files::{
         paths::{self, folder_of},
         reading::{
-            Contents, Manifest, Origin, Reason, Releases, Via, Way,
+            Contents, Reason,
             contents::{self, Parsed},
-            json,
         },
     },
     kinds::Kind,
-    model::Workload,
+    model::{Manifest, Origin, Releases, Via, Way, Workload},
 };
 
 /// The first two that have nothing in common with the chart's name are used, since charts shorten their objects' names
@@ -166,7 +165,7 @@ fn steady_random_names(objects: &mut [Manifest], twins: &mut [Manifest], [first,
 }
 
 fn rename(object: &mut Manifest, name: &str) {
-    if let Ok(mut value) = json::to_value(&object.json)
+    if let Ok(mut value) = decode::to_value(&object.json)
         && let Some(written) = value.pointer_mut("/metadata/name")
     {
         *written = name.into();

@@ -6,15 +6,16 @@ use serde_json::{Map, Value};
 
 use super::{Renderer, dependencies::Prepared, helm_source, program, secrets};
 use crate::{
+    decode,
     files::{
         paths::real,
         reading::{
-            Contents, Manifest,
+            Contents,
             contents::{self, Parsed},
-            json,
         },
     },
-    kinds::Kind,
+    kinds::{Kind, Kinds},
+    model::Manifest,
 };
 
 /// One release of a chart.
@@ -35,7 +36,9 @@ pub fn template(
 ) -> Contents {
     renderer.show_progress(shown);
     let mut helm = Command::new("helm");
-    helm.arg("template").arg(format!("--namespace={namespace}")).arg(format!("--api-versions={}", api_versions()));
+    helm.arg("template")
+        .arg(format!("--namespace={namespace}"))
+        .arg(format!("--api-versions={}", api_versions(renderer.options.kinds)));
     if chart.skips_its_schema {
         helm.arg("--skip-schema-validation");
         renderer
@@ -45,7 +48,7 @@ pub fn template(
     helm.args(["--", release]).arg(program::as_argument(&chart.path));
     let secrets = secrets::in_arguments(&renderer.options.helm_arguments);
     let mut contents = match program::output_of(&mut helm, renderer.options.render_timeout) {
-        Ok(output) => contents::from_bytes(shown, &output, Parsed::ByName, namespace),
+        Ok(output) => contents::from_bytes(shown, &output, Parsed::ByName, namespace, renderer.options.kinds),
         Err(failure) => return failure.without(&secrets).of(shown.clone(), "cannot render it"),
     };
     contents.skipped = None;
@@ -65,9 +68,9 @@ pub fn template(
 }
 
 /// Charts leave out a budget or a monitor unless the cluster is said to have its API, in one of these two spellings.
-fn api_versions() -> String {
+fn api_versions(kinds: &Kinds) -> String {
     let both = |kind: Kind| format!("{0},{0}/{1}", kind.api_version(), kind.name());
-    Vec::from_iter(Kind::all().map(both)).join(",")
+    Vec::from_iter(kinds.all().map(both)).join(",")
 }
 
 /// A hook belongs to no release, and nor do the files under `crds/`. So two releases may both have them.
@@ -76,13 +79,13 @@ pub fn may_repeat(object: &Manifest) -> bool {
         && !object.file.contains("templates/")
         && object.template.is_none();
     is_from_crds
-        || json::to_value(&object.json).is_ok_and(|it| it.pointer("/metadata/annotations/helm.sh~1hook").is_some())
+        || decode::to_value(&object.json).is_ok_and(|it| it.pointer("/metadata/annotations/helm.sh~1hook").is_some())
 }
 
 /// The object with the annotations that Helm adds on an install, and with a chart label if it has none. Without those,
 /// the two releases of a chart that labels nothing would not be known as rivals.
 fn marked_as_part_of(release: &str, namespace: &str, object: &Manifest) -> Option<String> {
-    let mut value = json::to_value(&object.json).ok()?;
+    let mut value = decode::to_value(&object.json).ok()?;
     let metadata = value.get_mut("metadata")?.as_object_mut()?;
     let annotations = map_at(metadata, "annotations")?;
     annotations.insert("meta.helm.sh/release-name".into(), release.into());

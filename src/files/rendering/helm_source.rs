@@ -3,12 +3,16 @@
 use std::{collections::BTreeMap, path::Path};
 
 use super::{checkout, dependencies::Layout};
-use crate::files::{
-    paths,
-    reading::{
-        Manifest, contents,
-        objects::{EXCERPT_LINES, EXCERPT_WIDTH, Excerpt},
+use crate::{
+    decode::FieldPath,
+    files::{
+        paths,
+        reading::{
+            contents,
+            objects::{EXCERPT_LINES, EXCERPT_WIDTH},
+        },
     },
+    model::{Excerpt, Manifest},
 };
 
 /// The name of the chart or subchart that a template is in.
@@ -62,7 +66,7 @@ pub fn point_at_templates<'a>(objects: impl Iterator<Item = &'a mut Manifest>, c
             };
             object.file = file.clone();
             object.line = start.map_or(1, |start| start + 1);
-            let name = |it: &Excerpt| it.field.rsplit('.').next().map(String::from);
+            let name = |it: &Excerpt| it.field.steps().last().map(String::from);
             let is_told_apart =
                 |it: &&Excerpt| object.selectors.iter().filter(|other| name(other) == name(it)).count() == 1;
             let found = object
@@ -76,13 +80,13 @@ pub fn point_at_templates<'a>(objects: impl Iterator<Item = &'a mut Manifest>, c
 }
 
 /// The next selector in the same document, with the lines that are indented under it.
-fn selector_after(lines: &[&str], start: usize, path: &str) -> Option<Excerpt> {
-    let field = path.rsplit('.').next()?;
+fn selector_after(lines: &[&str], start: usize, path: &FieldPath) -> Option<Excerpt> {
+    let field = path.steps().last()?;
     let indent = |line: &str| line.len() - line.trim_start().len();
     let is_the_field = |line: &&str| line.trim_start().strip_prefix(field).is_some_and(|rest| rest.starts_with(':'));
     let first = start + lines[start..].iter().take_while(|line| !line.starts_with("---")).position(is_the_field)?;
     let under = lines[first + 1..].iter().take_while(|line| indent(line) > indent(lines[first])).count();
     let shown = &lines[first..=first + under.min(EXCERPT_LINES - 1)];
     let text = shown.iter().all(|line| line.len() <= EXCERPT_WIDTH).then(|| shown.join("\n"));
-    Some(Excerpt { field: path.into(), line: first + 1, text })
+    Some(Excerpt { field: path.clone(), line: first + 1, text })
 }

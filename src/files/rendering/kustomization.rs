@@ -9,9 +9,12 @@ use super::{
     Renderer, kustomize,
     kustomize_labels::{self, AddedLabel},
 };
-use crate::files::{
-    paths::{self, folder_of, real},
-    reading::{Contents, Manifest, Reason, Via, Way, contents, node::Node},
+use crate::{
+    files::{
+        paths::{self, folder_of, real},
+        reading::{Contents, Reason, contents, node::Node},
+    },
+    model::{Manifest, Via, Way},
 };
 
 const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
@@ -104,7 +107,7 @@ impl Kustomization {
         if built.objects.iter().any(|object| object.kind.is_some()) {
             self.gather(&mut files, &mut forced_labels, &mut HashSet::new());
         }
-        kustomize::point_at_sources(&mut built.objects, &files);
+        kustomize::point_at_sources(&mut built.objects, &files, renderer.options.kinds);
         self.gather_inputs(&mut built.inputs, &mut HashSet::new());
         built.made_by(Via { file, way: Way::Kustomization { forced_labels } })
     }

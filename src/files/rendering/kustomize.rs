@@ -20,11 +20,13 @@ use crate::{
     files::{
         paths::real,
         reading::{
-            Contents, Manifest, Origin,
+            Contents,
             contents::{self, Parsed},
         },
         scratch::Scratch,
     },
+    kinds::Kinds,
+    model::{Manifest, Origin},
 };
 
 /// What is built.
@@ -47,7 +49,7 @@ pub fn build(
         input => run_with_more(input, more, renderer),
     };
     let mut built = match output {
-        Ok(output) => contents::from_bytes(shown, &output, Parsed::ByName, namespace),
+        Ok(output) => contents::from_bytes(shown, &output, Parsed::ByName, namespace, renderer.options.kinds),
         Err(Failure::Missing(_)) => {
             let cause = "cannot build it: neither `kustomize` nor `kubectl` is on the PATH".into();
             return Contents { lacks_a_program: true, ..Contents::failed(shown.clone(), cause) };
@@ -99,8 +101,9 @@ fn run_with_more(input: Input<'_>, mut more: Map<String, Value>, renderer: &Rend
 }
 
 /// Moves each object to the one definition among these files that has its kind and its name, less any prefix and suffix.
-pub fn point_at_sources(objects: &mut [Manifest], files: &[PathBuf]) {
-    let written = files.iter().flat_map(|file| contents::from_file(&from_here(file), Parsed::InFolder, "").objects);
+pub fn point_at_sources(objects: &mut [Manifest], files: &[PathBuf], kinds: &Kinds) {
+    let written =
+        files.iter().flat_map(|file| contents::from_file(&from_here(file), Parsed::InFolder, "", kinds).objects);
     let mut by_kind = HashMap::<_, Vec<Manifest>>::new();
     for object in written.filter(|it| !it.id.name.is_empty()) {
         by_kind.entry(object.kind).or_default().push(object);

@@ -5,8 +5,10 @@
 use serde_json::{Map, Value};
 
 use crate::{
-    files::reading::{Manifest, json, node::Node},
+    decode::{self, FieldPath},
+    files::reading::node::Node,
     kinds::Kind,
+    model::Manifest,
 };
 
 /// One label, and where it goes besides an object's own labels.
@@ -29,7 +31,7 @@ const PLACEMENT: [&str; 5] = [
 
 pub fn add(labels: &[AddedLabel], object: &mut Manifest) {
     if let Some(kind) = object.kind.filter(|_| !labels.is_empty())
-        && let Ok(mut value) = json::to_value(&object.json)
+        && let Ok(mut value) = decode::to_value(&object.json)
     {
         labels.iter().for_each(|label| label.add_to(kind, &mut value));
         object.json = value.to_string();
@@ -120,4 +122,9 @@ impl AddedLabel {
             _ => {}
         }
     }
+}
+
+/// Whether kustomize writes its labels into this map. It knows the selectors and templates of Kubernetes' own kinds only.
+pub fn gets_kustomize_labels(kind: Kind, map: &FieldPath) -> bool {
+    *map == "metadata.labels".into() || (!kind.is_custom() && map.steps().all(|step| step != "namespaceSelector"))
 }

@@ -23,6 +23,7 @@ use std::{
 
 use parking_lot::Mutex;
 
+pub use self::kustomize_labels::gets_kustomize_labels;
 use self::{checkout::Checkouts, pull::Puller};
 use super::options::Options;
 

@@ -1,6 +1,7 @@
 //! What `diff` says about a change: what each selector gains and loses, and which findings come and go.
 
 mod compared;
+mod files;
 mod markdown;
 mod shift;
 
@@ -8,7 +9,6 @@ use std::collections::{HashMap, HashSet};
 
 use serde::Serialize;
 
-pub use self::compared::Compared;
 use self::shift::ReportedShift;
 use super::{
     Appendix, Report, ReportedFinding,
@@ -17,9 +17,10 @@ use super::{
 };
 use crate::{
     engine::{Findings, Outcome, Shift},
-    files::Manifest,
-    model::ObjectId,
+    model::{Manifest, ObjectId},
 };
+
+pub use self::compared::Compared;
 
 /// People merge on this, so it is said only when everything that has changed was judged.
 const ALL_CLEAR: &str = "This change alters nothing that any selector reaches.";

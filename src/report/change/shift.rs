@@ -5,8 +5,10 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use crate::{
-    engine::{Effect, Excuse, Fate, Share, Shift},
-    files::{Manifest, STANDARD_INPUT},
+    engine::{End, Excuse, Fate, Share, Shift, Total},
+    files::STANDARD_INPUT,
+    kinds::Effect,
+    model::{Involved, Manifest},
     report::mermaid::{Graph, Stroke},
     text::counted,
 };
@@ -45,17 +47,11 @@ struct Moments<T> {
 #[derive(Serialize)]
 struct Moved {
     workload: String,
+    /// Its name in a picture.
+    #[serde(skip)]
+    node: String,
     #[serde(flatten)]
     shares: Moments<Total>,
-}
-
-/// How many workloads are selected, which for one of them is 0 or 1.
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct Total {
-    selected: usize,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    ready_pods: Option<usize>,
 }
 
 impl<T> From<[T; 3]> for Moments<T> {
@@ -74,17 +70,16 @@ impl ReportedShift {
     pub fn new(shift: &Shift, manifest: Option<&Manifest>, is_live: bool) -> Self {
         let has_pods = is_live
             && shift.moved.iter().flat_map(|(_, shares)| shares.iter().flatten()).any(|it| it.ready_pods.is_some());
-        let total = |(selected, ready_pods): (usize, Option<usize>)| Total {
-            selected,
-            ready_pods: ready_pods.filter(|_| has_pods),
+        let total = |it: Total| Total { ready_pods: it.ready_pods.filter(|_| has_pods), ..it };
+        let moved = |(end, shares): &(End, [Option<Share>; 3])| Moved {
+            workload: end.to_string(),
+            node: match end {
+                End::One(Involved::Object(id)) => format!("{} {}/{}", id.kind, shift.namespace, id.name),
+                End::One(_) | End::Everyone => end.to_string(),
+            },
+            shares: shares.map(|share| total(share.map_or(Total::NONE, Total::of))).into(),
         };
-        let of_one = |share: Option<Share>| total(share.map_or((0, Some(0)), |share| (1, share.ready_pods)));
-        let workloads = Vec::from_iter(
-            shift
-                .moved
-                .iter()
-                .map(|(it, shares)| Moved { workload: it.to_string(), shares: shares.map(of_one).into() }),
-        );
+        let workloads = Vec::from_iter(shift.moved.iter().map(moved));
         let named = |ends: [bool; 2]| {
             let those = workloads
                 .iter()
@@ -174,13 +169,7 @@ impl ReportedShift {
     pub fn draw(&self, graph: &mut Graph) {
         for moved in &self.workloads {
             let (verb, when, stroke) = moved.movement();
-            let is_elsewhere = moved.workload.contains(" in namespace ");
-            let target = if is_elsewhere {
-                moved.workload.clone()
-            } else {
-                moved.workload.replacen('/', &format!(" {}/", self.namespace), 1)
-            };
-            graph.edge(&self.title(), &target, &format!("{}: {verb}{when}", self.what()), stroke);
+            graph.edge(&self.title(), &moved.node, &format!("{}: {verb}{when}", self.what()), stroke);
         }
     }
 }

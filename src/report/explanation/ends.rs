@@ -8,12 +8,13 @@ use termtree::Tree;
 use super::Facts;
 use crate::{
     decode::{Scaling, ScrapedPort},
-    engine::Engine,
-    kinds::Purpose,
-    model::{Involved, Selectable},
+    index::Sought,
+    kinds::{Effect, Kind},
+    labels::{LabelSet, placeholders},
+    model::{Involved, Selectable, Selecting},
     report::human::safe,
-    selection::{Interest, Selected, Selection},
-    text::{self, bracketed, counted},
+    selection::{Certainty, Interest, Selected, Selection},
+    text::{self, counted},
 };
 
 /// The fields that only some kinds have.
@@ -35,7 +36,7 @@ pub(super) struct Ends {
 }
 
 impl Ends {
-    pub fn of(engine: Engine<'_>, selection: &Selection<'_>, facts: &Facts) -> Self {
+    pub fn of(selection: &Selection<'_>, facts: &Facts) -> Self {
         let mut ends =
             Self { prometheuses: prometheuses(selection), scaling: scaling(selection, facts), ..Self::default() };
         for target in selection.selected.iter().filter(|_| selection.subject.as_monitor().is_some()) {
@@ -44,12 +45,12 @@ impl Ends {
                 *lines = scrapes(selection, target, facts);
             }
         }
-        for peer in selection.peers() {
-            let matches = selection.selected_among(peer, &peer.pods).map(|it| it.involved().to_string());
-            ends.also_selects.insert(format!("{} {{{}}}", bracketed(&peer.field()), peer.pods), matches.collect());
+        for other in selection.others().filter(|it| it.field.selects == Kind::Pod) {
+            let matches = other.selected_by(other.selector).map(|it| it.involved().to_string());
+            ends.also_selects.insert(format!("{} {{{}}}", other.field.path, other.selector), matches.collect());
         }
-        if selection.subject.purpose() == Purpose::Collect {
-            ends.also_selects.insert("monitors".into(), monitors_of(engine, selection));
+        if selection.field.effect == Effect::Prometheus {
+            ends.also_selects.insert("monitors".into(), monitors_of(selection));
         }
         ends
     }
@@ -63,7 +64,7 @@ impl Ends {
 }
 
 fn prometheuses(selection: &Selection<'_>) -> Vec<String> {
-    let lines = selection.takers().into_iter().map(|taker| {
+    let lines = selection.prometheuses().map(|taker| {
         let verdict = match taker.interest {
             Interest::Takes => "selects it".into(),
             Interest::Misses(misses) => format!("does not select it, since it has {}", text::listing(misses)),
@@ -74,25 +75,19 @@ fn prometheuses(selection: &Selection<'_>) -> Vec<String> {
     lines.collect()
 }
 
-fn monitors_of(engine: Engine<'_>, prometheus: &Selection<'_>) -> BTreeSet<String> {
-    let (home, mut taken) = (prometheus.context.namespace, BTreeSet::new());
-    for namespace in engine.index.namespaces() {
-        engine.with_context(&namespace, |context| {
-            for monitor in engine.index.view(&namespace).all_selecting().filter(|it| it.as_monitor().is_some()) {
-                let mut takers = Selection::unexamined(monitor, context).takers().into_iter();
-                if takers.any(|it| {
-                    it.namespace == home
-                        && it.prometheus.id() == prometheus.subject.id()
-                        && matches!(it.interest, Interest::Takes)
-                }) {
-                    taken.insert(
-                        Involved::from(monitor.id()).within(Some(&*namespace).filter(|it| *it != home)).to_string(),
-                    );
-                }
-            }
-        });
+fn monitors_of(prometheus: &Selection<'_>) -> BTreeSet<String> {
+    let mut selected = BTreeSet::new();
+    for field in prometheus.subject.selectors() {
+        let (kind, selector) = (field.selects, &field.selector);
+        for place in prometheus.of_field(field).places(Sought::Labels(kind, &selector.labels), Certainty::Perhaps) {
+            let is_selected = |it: &&Selecting| it.own_labels().is_some_and(|it| placeholders::may_match(selector, it));
+            let monitors = place.view.objects_with(kind, &LabelSet::default()).filter(|_| !selector.is_missing());
+            selected.extend(
+                monitors.filter(is_selected).map(|it| Involved::from(it.id()).within(place.elsewhere).to_string()),
+            );
+        }
     }
-    taken
+    selected
 }
 
 /// A line for each of the monitor's ports, and for a Service one for each workload behind it.
@@ -118,7 +113,7 @@ fn scrapes<'a>(selection: &Selection<'a>, target: &Selected<'a>, facts: &Facts) 
             (target.elsewhere.unwrap_or(selection.context.namespace), BTreeMap::<_, [usize; 2]>::new());
         for behind in &pods {
             let [all, ready] = counts.entry(behind.source()).or_default();
-            for pod in behind.selectable.objects(&service.selector).filter(|_| behind.is_live()) {
+            for pod in behind.selectable.objects(&service.main.selector).filter(|_| behind.is_live()) {
                 (*all, *ready) = (*all + 1, *ready + usize::from(!facts.is_unready(namespace, pod.name)));
             }
         }
@@ -134,7 +129,7 @@ fn scaling(selection: &Selection<'_>, facts: &Facts) -> Vec<String> {
     let (subject, view) = (selection.subject, selection.context.view);
     let (Some(autoscaler), Some(target)) = (subject.as_autoscaler(), subject.target()) else { return Vec::new() };
     let mut lines = vec![match (view.scaled_by(subject), autoscaler.scaling) {
-        (None, _) if target.known_kind().is_none() => {
+        (None, _) if target.kind_in(view.kinds()).is_none() => {
             format!("Its target, {target}, is of a kind that Ringfence does not read.")
         }
         (None, _) => format!("Its target, {target}, is not there."),

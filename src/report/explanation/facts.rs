@@ -6,7 +6,7 @@ use super::Target;
 use crate::{
     decode::{BudgetStatus, Object, PlacementTerm, PodTemplateRef, text_at},
     index::Reduced,
-    kinds::{Kind, Purpose},
+    kinds::{Effect, Kind, Kinds},
     model::{ObjectId, PodGroup, Selecting},
     text::counted,
 };
@@ -15,6 +15,7 @@ use crate::{
 #[derive(Default)]
 pub struct Facts {
     target: Option<Target>,
+    kinds: Kinds,
     /// Each object of the target's kind and name, with its namespace.
     pub found: Vec<(String, Reduced)>,
     /// The workloads in the files whose update the API server will refuse, each with its namespace.
@@ -33,8 +34,8 @@ pub struct Facts {
 }
 
 impl Facts {
-    pub fn about(target: Option<Target>) -> Self {
-        Self { target, ..Self::default() }
+    pub fn about(target: Option<Target>, kinds: &Kinds) -> Self {
+        Self { target, kinds: kinds.clone(), ..Self::default() }
     }
 
     pub fn note(&mut self, kind: Kind, namespace: &str, object: &Object<'_>, json: &str) {
@@ -58,14 +59,14 @@ impl Facts {
         if kind == Kind::Pod && object.is_pending_pod() {
             self.pending_pods.insert(key());
         }
-        if kind.purpose() == Some(Purpose::Budget) {
+        if kind.effect() == Some(Effect::Budget) {
             self.budgets.extend(object.budget_status().map(|status| (key(), status)));
             let is_lenient = text_at(json, "spec.unhealthyPodEvictionPolicy").is_some_and(|it| it == "AlwaysAllow");
             self.lenient_budgets.extend(is_lenient.then(key));
         }
         // A workload that another one makes has the same terms as its parent.
         let has_a_parent =
-            ObjectId::owner_of(object).and_then(|owner| owner.known_kind()).is_some_and(Kind::is_workload);
+            ObjectId::owner_of(object).and_then(|owner| owner.kind_in(&self.kinds)).is_some_and(Kind::is_workload);
         if kind.is_workload() && !has_a_parent {
             let id = ObjectId::of(kind, object.name()).into_owned();
             for term in PodTemplateRef::all(kind, object).iter().flat_map(PodTemplateRef::placement_terms) {

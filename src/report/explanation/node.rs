@@ -8,7 +8,7 @@ use termtree::Tree;
 use super::Facts;
 use crate::{
     engine::Engine,
-    kinds::{Kind, Purpose},
+    kinds::{Effect, Kind},
     model::{Selectable, Selecting},
     report::human::safe,
     text::{self, counted},
@@ -39,7 +39,7 @@ impl NodeExplanation {
     /// Also returns the budgets that block, each with its namespace.
     pub fn new<'a>(engine: Engine<'a>, name: &str, facts: &Facts) -> (Self, Vec<(Box<str>, &'a Selecting)>) {
         let is_evicted = |pod: Selectable<'_>| {
-            pod.maker() != Some(Kind::DaemonSet)
+            pod.maker(&engine.index.kinds) != Some(Kind::DaemonSet)
                 && !pod.ownership().owner().is_some_and(|owner| owner.has_kind("", "Node"))
         };
         let pods = Vec::from_iter(
@@ -53,7 +53,8 @@ impl NodeExplanation {
         for (namespace, pod) in pods.iter().filter(|(namespace, pod)| !facts.is_pending(namespace, pod.id().name)) {
             let view = engine.index.view(namespace);
             let mut budgets = Vec::from_iter(
-                view.all_selecting().filter(|it| it.purpose() == Purpose::Budget && pod.is_selected_by(&it.selector)),
+                view.all_selecting()
+                    .filter(|it| it.main.effect == Effect::Budget && pod.is_selected_by(&it.main.selector)),
             );
             budgets.sort_by_key(|budget| &budget.name);
             let is_blocked = match budgets[..] {

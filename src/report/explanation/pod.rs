@@ -6,7 +6,7 @@ use termtree::Tree;
 use super::{Facts, selected_by::SelectedBy};
 use crate::{
     engine::Dependent,
-    kinds::Purpose,
+    kinds::Effect,
     model::{PodGroup, Selectable},
     text,
 };
@@ -27,7 +27,7 @@ impl PodExplanation {
     pub fn new(namespace: &str, pod: &PodGroup, dependents: &[Dependent<'_>], facts: &Facts) -> Self {
         let name = Selectable::Pods(pod).id().name;
         let budgets =
-            dependents.iter().filter(|it| it.object.purpose() == Purpose::Budget).map(|it| it.object.name.as_str());
+            dependents.iter().filter(|it| it.object.main.effect == Effect::Budget).map(|it| it.object.name.as_str());
         Self {
             namespace: namespace.into(),
             name: name.into(),

@@ -6,7 +6,7 @@ use serde::Serialize;
 use termtree::Tree;
 
 use super::Facts;
-use crate::{engine::Dependent, labels::Selector, model::Selectable, report::human::safe, text::bracketed};
+use crate::{engine::Dependent, labels::Selector, model::Selectable, report::human::safe};
 
 /// One selector that matches.
 #[derive(Serialize, PartialEq, Eq, PartialOrd, Ord)]
@@ -31,7 +31,7 @@ impl SelectedBy {
         facts: &Facts,
     ) -> Vec<Self> {
         let objects = dependents.iter().map(|it| {
-            let through = it.peer.map(|peer| bracketed(&peer.field()));
+            let through = (*it.field != it.object.main).then(|| it.field.path.to_string());
             Self::new(it.object.kind.name(), &it.namespace, &it.object.name, through, &it.selector)
         });
         let terms = facts.terms.iter().filter(|(home, _, term)| {

@@ -8,7 +8,7 @@ use termtree::Tree;
 use super::{Facts, ends::Ends};
 use crate::{
     engine::Engine,
-    kinds::Purpose,
+    kinds::{Effect, Kind},
     model::{Involved, Mode, Selecting},
     report::human::{marked, safe},
     selection::{Exemption, Picture, Reached, Relation, Selection},
@@ -46,7 +46,7 @@ pub struct SelectorExplanation {
     #[serde(skip)]
     selector_text: String,
     #[serde(skip)]
-    selects_services: bool,
+    selects: Kind,
 }
 
 /// The selected pods of one workload, or one selected Service.
@@ -87,7 +87,7 @@ impl SelectorExplanation {
             let selection = Selection::whole(subject, context);
             let (picture, basis) = (selection.picture(), basis(&selection, engine.mode(namespace)));
             let evictions =
-                if subject.purpose() == Purpose::Budget { facts.evictions(namespace, &subject.name) } else { None };
+                if subject.main.effect == Effect::Budget { facts.evictions(namespace, &subject.name) } else { None };
             Self {
                 kind: subject.kind.name(),
                 namespace: namespace.into(),
@@ -101,8 +101,8 @@ impl SelectorExplanation {
                 evictions: evictions.map(|evictions| format!("It {evictions}.")),
                 basis,
                 selector_text: selection.selector.to_string(),
-                ends: Ends::of(engine, &selection, facts),
-                selects_services: subject.purpose() == Purpose::ScrapeServices,
+                ends: Ends::of(&selection, facts),
+                selects: subject.main.selects,
             }
         })
     }
@@ -202,8 +202,8 @@ impl SelectorExplanation {
             }
             tree.push(owner);
         }
-        if self.selected.is_empty() && !self.ends.also_selects.contains_key("monitors") {
-            tree.push(if self.selects_services { "no Service" } else { "no pod or template" }.to_owned());
+        if self.selected.is_empty() && matches!(self.selects, Kind::Pod | Kind::Service) {
+            tree.push(if self.selects == Kind::Service { "no Service" } else { "no pod or template" }.to_owned());
         }
         tree.extend(self.ends.branches());
         tree

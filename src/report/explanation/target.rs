@@ -1,12 +1,10 @@
 //! What `explain` is asked about.
 
-use std::str::FromStr;
-
 use anyhow::bail;
 
 use crate::{
-    files::Manifest,
-    kinds::{Kind, Purpose},
+    kinds::{Effect, Kind, Kinds},
+    model::Manifest,
 };
 
 /// A kind and a name.
@@ -16,14 +14,12 @@ pub enum Target {
     Node(String),
 }
 
-/// A name alone means a Service. The configuration must be in force, since it may add kinds.
-impl FromStr for Target {
-    type Err = anyhow::Error;
-
-    fn from_str(text: &str) -> anyhow::Result<Self> {
+impl Target {
+    /// A name alone means a Service.
+    pub fn parse(text: &str, kinds: &Kinds) -> anyhow::Result<Self> {
         let (word, name) = text.split_once('/').unwrap_or(("service", text));
         let is_a_node = ["node", "nodes", "no"].iter().any(|it| word.eq_ignore_ascii_case(it));
-        match Kind::from_word(word) {
+        match kinds.find_by_word(word) {
             _ if name.is_empty() => bail!("write a name after the slash"),
             _ if is_a_node => Ok(Self::Node(name.into())),
             Some(kind) if kind != Kind::Namespace => Ok(Self::Object(kind, name.into())),
@@ -34,24 +30,23 @@ impl FromStr for Target {
             }
         }
     }
-}
 
-impl Target {
     pub fn is(&self, manifest: &Manifest) -> bool {
         matches!(self, Self::Object(kind, name) if manifest.kind == Some(*kind) && manifest.id.name == *name)
     }
 
     /// The kinds that are listed in every namespace, since monitors and peers look beyond their own.
-    pub fn needs_everywhere(&self) -> Vec<Kind> {
+    pub fn needs_everywhere(&self, kinds: &Kinds) -> Vec<Kind> {
         let Self::Object(target, _) = self else { return Vec::new() };
-        let is_needed = |kind: &Kind| match target.purpose() {
-            None => *kind == Kind::Namespace || matches!(kind.purpose(), Some(Purpose::ScrapePods | Purpose::Policy)),
-            Some(Purpose::Collect) => *kind == Kind::Namespace || kind.purpose().is_some_and(Purpose::is_scraping),
-            Some(purpose) if purpose.is_scraping() => {
-                kind == target || purpose.selects(*kind) || kind.purpose() == Some(Purpose::Collect)
+        let selects = |kind: Kind, other: Kind| kind.selectors().iter().any(|at| at.selects.includes(other));
+        let is_needed = |kind: &Kind| match target.effect() {
+            None => *kind == Kind::Namespace || (kind.looks_into_other_namespaces() && selects(*kind, *target)),
+            Some(Effect::Prometheus) => *kind == Kind::Namespace || selects(*target, *kind),
+            Some(Effect::Scraping) => {
+                kind == target || selects(*target, *kind) || kind.effect() == Some(Effect::Prometheus)
             }
-            Some(_) => false,
+            Some(_) => kind == target && !kind.is_namespaced(),
         };
-        Kind::all().filter(is_needed).collect()
+        kinds.all().filter(is_needed).collect()
     }
 }

@@ -5,7 +5,7 @@
 use super::{Check, Needs, OnSelectors};
 use crate::{
     decode::Scaling,
-    kinds::{Kind, Purpose},
+    kinds::{Effect, Kind},
     model::{Selectable, Selecting, Workload},
     rules::{Finding, Levels, Rule, fix::Advice},
     selection::{Selected, Selection, original_of},
@@ -19,8 +19,9 @@ pub static CHECK: Check = Check {
         levels: Levels::WarnOnly,
         page: include_str!("autoscaler_conflict.md"),
     },
-    on_selectors: Some(OnSelectors { purposes: &[Purpose::Scale], judge, advise }),
+    on_selectors: Some(OnSelectors { effects: &[Effect::Autoscaling], judge: |it| Vec::from_iter(judge(it)), advise }),
     on_workloads: None,
+    reads: &[],
     needs: Needs::Kinds(&[]),
     supersedes: &[],
 };
@@ -53,7 +54,7 @@ fn judge(selection: &Selection<'_>) -> Option<Finding> {
 }
 
 /// A workload's selector can't be changed, so there is no fix to try.
-fn advise<'a>(selection: &Selection<'a>) -> Advice<'a> {
+fn advise<'a>(selection: &Selection<'a>, _: &Finding) -> Advice<'a> {
     let Some(target) = selection.context.view.scaled_by(selection.subject) else { return Advice::default() };
     let has_the_same_target = |other: &&Selecting| other.target() == selection.subject.target();
     let advice = if other_autoscalers(selection, target).iter().any(has_the_same_target) {
@@ -70,7 +71,7 @@ fn strangers<'s, 'a>(selection: &'s Selection<'a>, target: &'a Workload) -> Vec<
     let borrowed = selection.context.view.target_of(target).map(Workload::id);
     let is_a_stranger = |it: &&Selected<'_>| {
         let makes_none = matches!(it.selectable, Selectable::Template(workload, _) if workload.replicas == Some(0) || workload.is_a_delete_hook);
-        it.selectable.maker().is_some_and(|maker| maker != Kind::Canary)
+        it.maker().is_some_and(|maker| maker != Kind::Canary)
             && !it.chain.has(target.id())
             && !it.chain.is_broken
             && Some(it.source()) != borrowed

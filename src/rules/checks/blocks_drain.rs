@@ -4,14 +4,14 @@
 
 use std::collections::BTreeSet;
 
-use super::{Check, Needs, OnSelectors};
+use super::{Check, Needs, OnSelectors, Reads};
 use crate::{
-    decode::{Allowance, Scaling},
-    kinds::{Kind, Purpose},
+    decode::{Allowance, KindFields, Scaling},
+    kinds::{Effect, Kind},
     labels::keys,
-    model::{Details, ObjectId, Selectable, Selecting, Workload},
+    model::{ObjectId, Selectable, Selecting, Workload},
     rules::{
-        Field, Finding, Levels, Rule, Witnesses,
+        Finding, Levels, Rule, Witnesses,
         fix::{Advice, Apart, Change, Step, narrowing},
     },
     selection::{Selected, Selection},
@@ -25,8 +25,9 @@ pub static CHECK: Check = Check {
         levels: Levels::WarnByDefault,
         page: include_str!("blocks_drain.md"),
     },
-    on_selectors: Some(OnSelectors { purposes: &[Purpose::Budget], judge, advise }),
+    on_selectors: Some(OnSelectors { effects: &[Effect::Budget], judge: |it| Vec::from_iter(judge(it)), advise }),
     on_workloads: None,
+    reads: &[Reads::Field("spec.minAvailable"), Reads::Field("spec.maxUnavailable")],
     needs: Needs::Kinds(&[]),
     supersedes: &[],
 };
@@ -54,7 +55,7 @@ fn judge(selection: &Selection<'_>) -> Option<Finding> {
     let (title, servers) = (selection.title(), servers(selection));
     let begin = |witnesses| selection.finding(&CHECK.rule, witnesses);
     let at_its_field = |finding: Finding| match allowance.field() {
-        Some(field) => Finding { field: Field::Selector(format!("spec.{field}").into()), ..finding },
+        Some(field) => Finding { path: format!("spec.{field}").into(), ..finding },
         None => finding,
     };
     Some(match block {
@@ -96,9 +97,9 @@ fn judge(selection: &Selection<'_>) -> Option<Finding> {
     })
 }
 
-fn advise<'a>(selection: &Selection<'a>) -> Advice<'a> {
+fn advise<'a>(selection: &Selection<'a>, _: &Finding) -> Advice<'a> {
     let Some((allowance, block)) = block(selection) else { return Advice::default() };
-    let allow_one = vec![Step::on(selection.subject, Change::AllowOne(allowance)).into()];
+    let allow_one = vec![Step::on(selection.subject, "spec", Change::AllowOne(allowance)).into()];
     match block {
         Block::Uncountable(_) => Advice {
             without_a_fix: Some("Use a whole number in minAvailable, which needs no count.".into()),
@@ -132,11 +133,11 @@ fn servers<'s, 'a>(selection: &'s Selection<'a>) -> Vec<&'s Selected<'a>> {
 }
 
 fn is_a_daemon(selected: &Selected<'_>) -> bool {
-    matches!(selected.selectable.maker(), Some(Kind::DaemonSet | Kind::KruiseDaemonSet))
+    matches!(selected.maker(), Some(Kind::DaemonSet | Kind::KruiseDaemonSet))
 }
 
 fn block<'s, 'a>(selection: &'s Selection<'a>) -> Option<(Allowance, Block<'s, 'a>)> {
-    let Details::Budget(allowance) = selection.subject.details else { return None };
+    let KindFields::Budget(allowance) = selection.subject.fields else { return None };
     let servers = servers(selection);
     if servers.is_empty() {
         return None;
@@ -165,8 +166,9 @@ fn block<'s, 'a>(selection: &'s Selection<'a>) -> Option<(Allowance, Block<'s, '
 
 /// An operator may pin a pod until it has handed over, and then lifts its budget itself. Not all mark it as theirs.
 fn is_an_operators(selection: &Selection<'_>, servers: &[&Selected<'_>]) -> bool {
-    let is_an_operator =
-        |owner: &ObjectId<&str>| owner.is_custom() && !owner.known_kind().is_some_and(Kind::is_workload);
+    let is_an_operator = |owner: &ObjectId<&str>| {
+        owner.is_custom() && !owner.kind_in(selection.context.view.kinds()).is_some_and(Kind::is_workload)
+    };
     selection.subject.owner.is_some()
         || selection
             .selector

@@ -5,14 +5,14 @@
 //!
 //! Reads: the selector, a StatefulSet's claim templates, and the names of the workloads that are selected.
 
-use super::{Check, Needs, OnSelectors};
+use super::{Check, Needs, OnSelectors, OnWorkloads, Reads};
 use crate::{
-    kinds::Purpose,
+    kinds::Effect,
     labels::{LabelSet, Selector, keys},
     model::{Ownership, Release, Selectable, Workload, without_version},
     rules::{
-        Field, Finding, Levels, Rule,
-        fix::{Advice, Change, SelectorChange, Step, recreating},
+        Finding, Levels, Rule,
+        fix::{Advice, SelectorChange, Step, recreating},
     },
     selection::{Context, Selection, words},
     text,
@@ -25,8 +25,16 @@ pub static CHECK: Check = Check {
         levels: Levels::WarnOnly,
         page: include_str!("changes_on_upgrade.md"),
     },
-    on_selectors: Some(OnSelectors { purposes: &[Purpose::Traffic, Purpose::Budget, Purpose::Policy], judge, advise }),
-    on_workloads: Some(judge_workload),
+    on_selectors: Some(OnSelectors {
+        effects: &[Effect::Traffic, Effect::Budget, Effect::Policy],
+        judge: |it| Vec::from_iter(judge(it)),
+        advise,
+    }),
+    on_workloads: Some(OnWorkloads {
+        applies_to: has_a_version,
+        judge: |it, context| Vec::from_iter(judge_workload(it, context)),
+    }),
+    reads: &[Reads::Field("spec.volumeClaimTemplates")],
     needs: Needs::Kinds(&[]),
     supersedes: &[],
 };
@@ -77,48 +85,51 @@ fn shown(versions: &[(&str, &str)]) -> String {
 /// An operator writes its objects anew when it upgrades, and a Job's pods don't outlive an upgrade.
 fn selected_versions<'a>(selection: &Selection<'a>) -> Vec<(&'a str, &'a str)> {
     let subject = selection.subject;
-    if !subject.selector.labels.iter().any(|(key, _)| keys::is_version(key)) {
+    if !selection.selector.labels.iter().any(|(key, _)| keys::is_version(key)) {
         return Vec::new();
     }
-    let server = selection.selected.iter().find(|it| it.is_a_server() && it.selectable.maker().is_some());
+    let server = selection.selected.iter().find(|it| it.is_a_server() && it.maker().is_some());
     match server.filter(|_| subject.owner.is_none()) {
-        Some(server) => versions(&subject.selector.labels, server.source().name, subject.release.as_deref()),
+        Some(server) => versions(&selection.selector.labels, server.source().name, subject.release.as_deref()),
         None => Vec::new(),
     }
 }
 
 fn judge(selection: &Selection<'_>) -> Option<Finding> {
     let versions = Some(selected_versions(selection)).filter(|versions| !versions.is_empty())?;
-    if tell_workloads_apart(&versions, &selection.subject.selector, selection.context) {
+    if tell_workloads_apart(&versions, selection.selector, selection.context) {
         return None;
     }
-    let harm = match selection.subject.purpose() {
-        Purpose::Traffic => "the Service has no endpoints until a new pod is Ready",
-        Purpose::Budget => "the old pods have no budget",
+    let harm = match selection.field.effect {
+        Effect::Traffic => "the Service has no endpoints until a new pod is Ready",
+        Effect::Budget => "the old pods have no budget",
         _ => "the old pods lose this policy",
     };
     let summary = format!("{} selects on {}, so with each upgrade {harm}.", selection.title(), shown(&versions));
     Some(selection.finding(&CHECK.rule, Vec::new()).saying(|_| summary))
 }
 
-fn advise<'a>(selection: &Selection<'a>) -> Advice<'a> {
+fn advise<'a>(selection: &Selection<'a>, _: &Finding) -> Advice<'a> {
     let remove = selected_versions(selection).into_iter().map(|(key, _)| key.into()).collect();
     let change = SelectorChange { remove, ..SelectorChange::default() };
-    let has_terms_left = !change.applied_to(&selection.subject.selector).has_no_terms();
+    let has_terms_left = !change.applied_to(selection.selector).has_no_terms();
     Advice {
-        candidates: Vec::from_iter(
-            has_terms_left.then(|| Step::on(selection.subject, Change::Selector(change)).into()),
-        ),
+        candidates: Vec::from_iter(has_terms_left.then(|| Step::on_selector(selection, change).into())),
         without_a_fix: Some("Select on labels that its pods have already, and that keep their values.".into()),
         ..Advice::default()
     }
 }
 
+/// Whether a custom kind's selector may change is up to its controller.
+fn has_a_version(workload: &Workload) -> bool {
+    let in_its_selector = workload.selector.labels.iter().any(|(key, _)| keys::is_version(key));
+    (in_its_selector || !workload.claim_versions.is_empty())
+        && workload.kind.is_labelled()
+        && workload.kind.is_long_running()
+        && workload.ownership.references().is_empty()
+}
+
 fn judge_workload(workload: &Workload, context: Context<'_>) -> Option<Finding> {
-    // Whether a custom kind's selector may change is up to its controller.
-    if !workload.kind.is_labelled() || !workload.kind.is_long_running() || !workload.ownership.references().is_empty() {
-        return None;
-    }
     let release = if let Ownership::Release(release) = &workload.ownership { Some(&**release) } else { None };
     let places =
         [("spec.selector", &workload.selector.labels), ("spec.volumeClaimTemplates", &workload.claim_versions)];
@@ -146,5 +157,5 @@ fn judge_workload(workload: &Workload, context: Context<'_>) -> Option<Finding> 
         recreating::orphaning_command(workload.kind, id.name, context),
         recreating::what_it_keeps(workload.kind)
     );
-    Some(Finding::new(&CHECK.rule, id, Field::Selector((*first_field).into())).saying(|_| summary).advising([advice]))
+    Some(Finding::new(&CHECK.rule, id, (*first_field).into()).saying(|_| summary).advising([advice]))
 }

@@ -6,10 +6,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Check, Needs, OnSelectors, crosses_workloads};
 use crate::{
-    kinds::{Kind, Purpose},
+    kinds::{Effect, Kind, Kinds},
     model::{Involved, ObjectId, Release, Selecting, Workload, owner_label},
     rules::{
-        Finding, Levels, Rule, Witnesses,
+        Finding, Levels, Rule, WayOut, Witnesses,
         fix::{Advice, choice, scoping},
     },
     selection::{Moment, Relation, Selected, Selection, SelectorOwner, Tie, words},
@@ -24,17 +24,18 @@ pub static CHECK: Check = Check {
         page: include_str!("crosses_owners.md"),
     },
     on_selectors: Some(OnSelectors {
-        purposes: &[Purpose::Traffic, Purpose::Budget, Purpose::ScrapePods, Purpose::ScrapeServices],
-        judge,
+        effects: &[Effect::Traffic, Effect::Budget, Effect::Scraping],
+        judge: |it| Vec::from_iter(judge(it)),
         advise,
     }),
     on_workloads: None,
+    reads: &[],
     needs: Needs::Kinds(&[]),
     supersedes: &[&crosses_workloads::CHECK],
 };
 
 fn judge(selection: &Selection<'_>) -> Option<Finding> {
-    let is_a_service = selection.subject.purpose() == Purpose::Traffic;
+    let is_a_service = selection.field.effect == Effect::Traffic;
     if selection.owner.name().is_none() {
         // Someone who writes one budget or monitor by hand for several instances means to.
         return if is_a_service { spans_instances(selection) } else { None };
@@ -84,13 +85,16 @@ fn judge(selection: &Selection<'_>) -> Option<Finding> {
     Some(finding)
 }
 
-fn advise<'a>(selection: &Selection<'a>) -> Advice<'a> {
+fn advise<'a>(selection: &Selection<'a>, _: &Finding) -> Advice<'a> {
     let mut advice = scoping::advise(selection);
-    let twin = counterpart(selection).filter(|(_, other)| other.selector == selection.subject.selector);
+    let twin = counterpart(selection).filter(|(_, other)| other.main.selector == selection.subject.main.selector);
     let Some((release, twin)) = twin else { return advice };
     let other = format!("Service \"{}\" of Helm release {release} has the same selector", twin.name);
+    let about_it = |text: String| WayOut { release: Some(release.into()), ..text.into() };
     if selection.with_relation(Relation::Own).next().is_some() {
-        advice.other_ways.insert(0, format!("{other}, and reaches the pods of {}: mend it too.", selection.owner));
+        advice
+            .other_ways
+            .insert(0, about_it(format!("{other}, and reaches the pods of {}: mend it too.", selection.owner)));
     } else if selection.context.moment != Moment::Settled
         && let Some(key) = key_that_names(selection, release)
         && let Some(name) = selection.instance_name()
@@ -98,7 +102,7 @@ fn advise<'a>(selection: &Selection<'a>) -> Advice<'a> {
         // Helm creates a release's Services before its workloads, and goes on to create those after a denial.
         let label = choice::label(selection, key, name);
         advice.without_a_fix = Some(format!("If this release brings pods of its own, add {label} to spec.selector."));
-        advice.other_ways.insert(0, format!("{other}, and will reach such pods: mend it too."));
+        advice.other_ways.insert(0, about_it(format!("{other}, and will reach such pods: mend it too.")));
     }
     advice
 }
@@ -108,7 +112,7 @@ fn advise<'a>(selection: &Selection<'a>) -> Advice<'a> {
 fn may_be_ahead_of_its_rollout(selection: &Selection<'_>) -> bool {
     let (SelectorOwner::Release(own), view) = (&selection.owner, selection.context.view) else { return false };
     let names_its_copy = |rival: &Selected<'_>| {
-        let workload = rival.source().known_kind().and_then(|kind| view.workload(kind, rival.source().name));
+        let workload = view.workload_by_id(rival.source());
         let rollout = workload.map(|workload| view.borrower_of(workload).unwrap_or(workload));
         let mut services = rollout.into_iter().flat_map(Workload::services);
         services.any(|name| {
@@ -132,7 +136,7 @@ fn key_that_names<'a>(selection: &Selection<'a>, release: &'a str) -> Option<&'a
             && is_its_name(value)
             && its_pods.iter().all(|pods| pods.selectable.labels().get(key) == Some(value))
     });
-    labels.next().map(|(key, _)| key).filter(|key| !selection.subject.selector.uses(key))
+    labels.next().map(|(key, _)| key).filter(|key| !selection.subject.main.selector.uses(key))
 }
 
 /// Whether the selector has its owner's very name, and each rival's name begins with that. An operator may make an
@@ -142,27 +146,25 @@ fn may_reach_only_children(selection: &Selection<'_>) -> bool {
         return false;
     };
     let may_be_a_child = |name: &str| name.strip_prefix(owner.name.as_str()).is_some_and(|rest| rest.starts_with('-'));
-    selection.subject.selector.labels.values().any(|value| value == owner.name)
+    selection.subject.main.selector.labels.values().any(|value| value == owner.name)
         && selection.rivals().all(|(name, _)| may_be_a_child(name))
 }
 
 fn summary(selection: &Selection<'_>, instances: &str) -> String {
     let (title, selector) = (selection.title(), selection.selector_text());
-    match selection.subject.purpose() {
-        Purpose::Traffic | Purpose::Policy | Purpose::Scale | Purpose::Collect => {
-            format!("{title} reaches the pods of {instances} with the selector {selector}.")
-        }
-        Purpose::Budget => {
+    match selection.field.effect {
+        Effect::Budget => {
             format!(
                 "{title} counts the pods of {instances} with the selector {selector}, so it allows or blocks \
                  the wrong evictions."
             )
         }
-        Purpose::ScrapePods | Purpose::ScrapeServices => format!(
+        Effect::Scraping => format!(
             "{title} also scrapes the {}s of {instances} with the selector {selector}, so their series are \
              doubled or mixed up.",
             selection.noun()
         ),
+        _ => format!("{title} reaches the pods of {instances} with the selector {selector}."),
     }
 }
 
@@ -176,10 +178,10 @@ fn counterpart<'a>(selection: &Selection<'a>) -> Option<(&'a str, &'a Selecting)
     subject.as_service()?;
     let has_own_pods = selection.with_relation(Relation::Own).next().is_some();
     let is_the_same = |other: &Selecting, release: &Release, rival: &Selected<'_>| {
-        other.selector == subject.selector
+        other.main.selector == subject.main.selector
             || (has_own_pods
-                && other.selector.is_within(&subject.selector)
-                && rival.selectable.is_selected_by(&other.selector)
+                && other.main.selector.is_within(&subject.main.selector)
+                && rival.selectable.is_selected_by(&other.main.selector)
                 && name_in_chart(other, release) == name_in_chart(subject, own))
     };
     let mut rivals: BTreeMap<&str, Vec<&Selected<'a>>> = BTreeMap::new();
@@ -195,7 +197,9 @@ fn counterpart<'a>(selection: &Selection<'a>) -> Option<(&'a str, &'a Selecting)
         let labels =
             BTreeSet::from_iter(selection.rivals().flat_map(|(_, selected)| selected.selectable.labels().iter()));
         let services = selection.context.view.selecting_within(&Vec::from_iter(labels));
-        services.filter_map(as_counterpart).min_by_key(|(_, other)| (other.selector != subject.selector, &other.name))
+        services
+            .filter_map(as_counterpart)
+            .min_by_key(|(_, other)| (other.main.selector != subject.main.selector, &other.name))
     })
 }
 
@@ -210,7 +214,9 @@ fn name_in_chart<'s>(service: &'s Selecting, release: &Release) -> Vec<&'s str> 
 /// A Service with no owner has no rivals, but two instances behind it are worth a look.
 fn spans_instances(selection: &Selection<'_>) -> Option<Finding> {
     let mut products: BTreeMap<String, BTreeMap<String, Involved>> = BTreeMap::new();
-    for Instance { product, name, involved } in selection.selected.iter().filter_map(instance) {
+    for Instance { product, name, involved } in
+        selection.selected.iter().filter_map(|it| instance(it, selection.context.view.kinds()))
+    {
         products.entry(product).or_default().entry(name).or_insert(involved);
     }
     let spanned = products.into_values().find(|instances| instances.len() > 1)?;
@@ -232,14 +238,14 @@ struct Instance {
 }
 
 /// What stands at the top of a chain.
-fn instance(selected: &Selected<'_>) -> Option<Instance> {
+fn instance(selected: &Selected<'_>, kinds: &Kinds) -> Option<Instance> {
     if let Some(release) = selected.chain.release.filter(|release| release.is_helms()) {
         let (product, name) = (release.chart.as_ref()?.to_string(), release.name.to_string());
         return Some(Instance { product, name, involved: release.into() });
     }
     // Two Rollouts are no more two instances of one product than two Deployments are.
     let is_an_instance = |it: &ObjectId<&str>| {
-        it.is_custom() && !it.known_kind().is_some_and(|kind| kind.is_workload() && kind.is_only_read())
+        it.is_custom() && !it.kind_in(kinds).is_some_and(|kind| kind.is_workload() && kind.is_only_read())
     };
     if let Some(top) = selected.chain.owners.last().filter(|top| is_an_instance(top)) {
         let label = top.label();

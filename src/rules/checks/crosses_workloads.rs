@@ -6,9 +6,9 @@
 
 use std::collections::HashSet;
 
-use super::{Check, Needs, OnSelectors};
+use super::{Check, Needs, OnSelectors, Reads};
 use crate::{
-    kinds::Purpose,
+    kinds::Effect,
     model::Selecting,
     rules::{
         Finding, Levels, Rule, Witnesses,
@@ -24,8 +24,9 @@ pub static CHECK: Check = Check {
         levels: Levels::WarnByDefault,
         page: include_str!("crosses_workloads.md"),
     },
-    on_selectors: Some(OnSelectors { purposes: &[Purpose::Traffic], judge, advise }),
+    on_selectors: Some(OnSelectors { effects: &[Effect::Traffic], judge: |it| Vec::from_iter(judge(it)), advise }),
     on_workloads: None,
+    reads: &[Reads::PortsOfMatches],
     needs: Needs::Kinds(&[]),
     supersedes: &[],
 };
@@ -65,7 +66,7 @@ fn judge(selection: &Selection<'_>) -> Option<Finding> {
     Some(finding)
 }
 
-fn advise<'a>(selection: &Selection<'a>) -> Advice<'a> {
+fn advise<'a>(selection: &Selection<'a>, _: &Finding) -> Advice<'a> {
     let crossings = crossings(selection).map(|(_, crossings)| crossings).unwrap_or_default();
     let others: HashSet<_> = crossings.iter().map(|(_, theirs)| theirs.source()).collect();
     let advice = narrowing::keeping(selection, Apart::Application, |selected| !others.contains(&selected.source()));

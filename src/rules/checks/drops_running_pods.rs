@@ -8,12 +8,12 @@ use std::collections::BTreeSet;
 
 use super::{Check, Needs, OnSelectors, label_not_on_pods, selects_nothing};
 use crate::{
-    kinds::{Kind, Purpose},
+    kinds::{Effect, Kind},
     labels::{Miss, Selector, keys, placeholders},
     model::Selectable,
     rules::{
         Finding, Levels, Rule, Witnesses,
-        fix::{Advice, Change, Fix, SelectorChange, Step, choice},
+        fix::{Advice, Fix, SelectorChange, Step, choice},
     },
     selection::{Relation, Selected, Selection},
     text,
@@ -26,8 +26,9 @@ pub static CHECK: Check = Check {
         levels: Levels::WarnByDefault,
         page: include_str!("drops_running_pods.md"),
     },
-    on_selectors: Some(OnSelectors { purposes: &[Purpose::Traffic], judge, advise }),
+    on_selectors: Some(OnSelectors { effects: &[Effect::Traffic], judge: |it| Vec::from_iter(judge(it)), advise }),
     on_workloads: None,
+    reads: &[],
     needs: Needs::Kinds(&[Kind::Pod]),
     supersedes: &[&selects_nothing::CHECK, &label_not_on_pods::CHECK],
 };
@@ -37,7 +38,7 @@ fn judge(selection: &Selection<'_>) -> Option<Finding> {
     let taken = taken_too_soon(selection);
     if let Some(first) = taken.first() {
         // After an UPDATE of the workload, it is the template that the selector misses.
-        let misses = Some(first.misses(&selection.subject.selector)).filter(|misses| !misses.is_empty());
+        let misses = Some(first.misses(&selection.subject.main.selector)).filter(|misses| !misses.is_empty());
         let workload = selection.context.view.workload_by_id(first.source());
         let templates = workload.into_iter().flat_map(|it| &it.templates);
         let in_the_template = templates.map(|it| selection.selector.misses(&it.labels)).min_by_key(Vec::len);
@@ -84,7 +85,7 @@ fn taken_too_soon<'a>(selection: &Selection<'a>) -> Vec<Selected<'a>> {
     let templates = selection.selected.iter().filter(|selected| !selected.is_live());
     let to_be_replaced = BTreeSet::from_iter(templates.map(Selected::source));
     let is_too_soon = |pods: &Selected<'_>| {
-        let misses = pods.misses(&selection.subject.selector);
+        let misses = pods.misses(&selection.subject.main.selector);
         let template = selection.selected.iter().find(|it| !it.is_live() && it.source() == pods.source());
         matches!(pods.relation, Relation::Own | Relation::Undecided)
             && pods.is_a_server()
@@ -102,7 +103,7 @@ struct LeftOut<'s, 'a> {
 }
 
 fn left_out<'s, 'a>(selection: &'s Selection<'a>) -> Vec<LeftOut<'s, 'a>> {
-    let selector = &selection.subject.selector;
+    let selector = &selection.subject.main.selector;
     if selection.is_partial || selection.has_more_own {
         return Vec::new();
     }
@@ -130,7 +131,7 @@ fn may_change_as_it_runs(miss: &Miss, template: Option<&Selected<'_>>) -> bool {
         || miss.found.as_deref().is_some_and(placeholders::is_in)
 }
 
-fn advise<'a>(selection: &Selection<'a>) -> Advice<'a> {
+fn advise<'a>(selection: &Selection<'a>, _: &Finding) -> Advice<'a> {
     if !taken_too_soon(selection).is_empty() {
         let is_scaled_away =
             |it: &&Selected<'_>| matches!(it.selectable, Selectable::Template(it, _) if it.replicas == Some(0));
@@ -145,15 +146,15 @@ fn advise<'a>(selection: &Selection<'a>) -> Advice<'a> {
     let left_out = left_out(selection);
     let keys = BTreeSet::from_iter(left_out.iter().flat_map(|it| &it.misses).map(|miss| miss.term.key.clone()));
     let wider = SelectorChange { remove: keys.iter().cloned().collect(), ..SelectorChange::default() };
-    let required = selection.subject.selector.labels.iter().filter(|(key, _)| keys.contains(*key));
+    let required = selection.subject.main.selector.labels.iter().filter(|(key, _)| keys.contains(*key));
     let labels = Vec::from_iter(required.map(|(key, value)| choice::label(selection, key, value)));
     let rollouts = left_out.iter().filter_map(|it| match it.template.selectable {
         Selectable::Template(workload, _) => Some(Step::on_template(workload, 0, labels.clone(), true)),
         Selectable::Pods(_) | Selectable::Service(..) => None,
     });
-    let is_a_state = |key: &str| selection.subject.selector.get(key).is_some_and(keys::is_a_state);
+    let is_a_state = |key: &str| selection.subject.main.selector.get(key).is_some_and(keys::is_a_state);
     let may_widen = !keys.iter().any(|key| is_a_state(key)) && choice::stays_particular(selection, &wider);
-    let by_the_selector = may_widen.then(|| Step::on(selection.subject, Change::Selector(wider)).into());
+    let by_the_selector = may_widen.then(|| Step::on_selector(selection, wider).into());
     Advice {
         candidates: by_the_selector.into_iter().chain([Fix::from_iter(rollouts)]).collect(),
         to_reach: left_out.iter().map(|it| it.pods.clone()).collect(),

@@ -4,12 +4,12 @@
 //!
 //! Reads: `spec.selector` and `spec.volumeClaimTemplates`, before and after.
 
-use super::{Check, Needs};
+use super::{Check, Needs, Reads};
 use crate::{
     decode::PodTemplateRef,
     kinds::Kind,
     labels::{Selector, keys, placeholders},
-    rules::{Field, Finding, Levels, Rule, Write, fix::recreating},
+    rules::{Finding, Levels, Rule, Write, fix::recreating},
     selection::Context,
     text,
 };
@@ -23,6 +23,7 @@ pub static CHECK: Check = Check {
     },
     on_selectors: None,
     on_workloads: None,
+    reads: &[Reads::Field("spec.volumeClaimTemplates")],
     needs: Needs::Kinds(&[]),
     supersedes: &[],
 };
@@ -46,7 +47,7 @@ pub fn judge(write: Write<'_>, context: Context<'_>) -> Option<Finding> {
     };
     let summary = format!("{id} changes {field}{change}. That is immutable, so the API server will refuse the update.");
     let advice = [Some(keep.into()), way_to_change_it(write, &before, &after, context), about_its_claims(write)];
-    let finding = Finding::new(&CHECK.rule, id, Field::Selector(field.into()));
+    let finding = Finding::new(&CHECK.rule, id, field.into());
     Some(finding.saying(|_| summary).advising(advice.into_iter().flatten()))
 }
 

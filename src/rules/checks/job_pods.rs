@@ -5,12 +5,13 @@
 
 use std::collections::BTreeSet;
 
-use super::{Check, Needs, OnSelectors, blocks_drain};
+use super::{Check, Needs, OnSelectors, Reads, blocks_drain};
 use crate::{
-    kinds::{Kind, Purpose},
-    model::{Details, Selectable},
+    decode::KindFields,
+    kinds::{Effect, Kind},
+    model::Selectable,
     rules::{
-        Finding, Levels, Rule, Witnesses,
+        Finding, Levels, Rule, WayOut, Witnesses,
         fix::{Advice, Apart, narrowing, sentence},
     },
     selection::{Selected, Selection},
@@ -24,31 +25,34 @@ pub static CHECK: Check = Check {
         levels: Levels::WarnByDefault,
         page: include_str!("job_pods.md"),
     },
-    on_selectors: Some(OnSelectors { purposes: &[Purpose::Traffic, Purpose::Budget], judge, advise }),
+    on_selectors: Some(OnSelectors {
+        effects: &[Effect::Traffic, Effect::Budget],
+        judge: |it| Vec::from_iter(judge(it)),
+        advise,
+    }),
     on_workloads: None,
+    reads: &[Reads::PortsOfMatches],
     needs: Needs::Kinds(&[]),
     supersedes: &[&blocks_drain::CHECK],
 };
 
 /// The matches that are Jobs' and do harm, and those that are not Jobs'.
 fn jobs_and_others<'a>(selection: &Selection<'a>) -> (Vec<Selected<'a>>, Vec<Selected<'a>>) {
-    let is_batch = |selected: &Selected<'_>| selected.selectable.maker().is_some_and(Kind::is_batch);
+    let is_batch = |selected: &Selected<'_>| selected.maker().is_some_and(Kind::is_batch);
     let (mut jobs, others): (Vec<_>, Vec<_>) = selection.selected.iter().cloned().partition(is_batch);
     jobs.retain(|job| selection.sends_clients_to(job) && !runs_only_after_deletion(selection, job));
     // The disruption controller does not look at a pod's phase.
-    if selection.subject.purpose() == Purpose::Budget && !others.is_empty() {
+    if selection.field.effect == Effect::Budget && !others.is_empty() {
         let Selection { subject, context, .. } = selection;
-        let finished = context.view.finished_pods_with(&subject.selector.labels).map(Selectable::Pods);
-        let finished = finished.filter(|pods| pods.is_selected_by(&subject.selector)).take(context.limits.matches);
+        let finished = context.view.finished_pods_with(&subject.main.selector.labels).map(Selectable::Pods);
+        let finished = finished.filter(|pods| pods.is_selected_by(&subject.main.selector)).take(context.limits.matches);
         jobs.extend(selection.relate_all(finished));
     }
     (jobs, others)
 }
 
 fn runs_only_after_deletion(selection: &Selection<'_>, job: &Selected<'_>) -> bool {
-    let source = job.source();
-    let workload = source.known_kind().and_then(|kind| selection.context.view.workload(kind, source.name));
-    workload.is_some_and(|workload| workload.is_a_delete_hook)
+    selection.context.view.workload_by_id(job.source()).is_some_and(|workload| workload.is_a_delete_hook)
 }
 
 fn judge(selection: &Selection<'_>) -> Option<Finding> {
@@ -56,17 +60,17 @@ fn judge(selection: &Selection<'_>) -> Option<Finding> {
     if jobs.is_empty() {
         return None;
     }
-    match selection.subject.details {
-        Details::Service(_) => behind_a_service(selection, &jobs, &others),
+    match selection.subject.fields {
+        KindFields::Service(_) => behind_a_service(selection, &jobs, &others),
         // A budget that is there to keep a Job's pods from being evicted does that, if by way of an error.
-        Details::Budget(allowance) if allowance.forbids_evictions() && others.is_empty() => None,
-        Details::Budget(allowance) if allowance.needs_scale() => Some(under_a_budget(selection, &jobs)),
+        KindFields::Budget(allowance) if allowance.forbids_evictions() && others.is_empty() => None,
+        KindFields::Budget(allowance) if allowance.needs_scale() => Some(under_a_budget(selection, &jobs)),
         _ => None,
     }
 }
 
 fn behind_a_service<'a>(selection: &Selection<'a>, jobs: &[Selected<'a>], others: &[Selected<'a>]) -> Option<Finding> {
-    let is_a_server = |selected: &&Selected<'_>| selected.selectable.maker().is_some_and(Kind::is_long_running);
+    let is_a_server = |selected: &&Selected<'_>| selected.maker().is_some_and(Kind::is_long_running);
     let servers: Vec<_> = others.iter().filter(is_a_server).collect();
     if servers.is_empty() {
         return None;
@@ -96,7 +100,7 @@ fn involving<'a>(selection: &Selection<'a>, witnesses: Vec<Witnesses>, jobs: &[S
     finding.and_more(selection.more_like(jobs, Selected::source))
 }
 
-fn advise<'a>(selection: &Selection<'a>) -> Advice<'a> {
+fn advise<'a>(selection: &Selection<'a>, _: &Finding) -> Advice<'a> {
     let (jobs, others) = jobs_and_others(selection);
     let is_anothers = |selected: &Selected<'_>| selected.relation.rival().is_some();
     let wanted = Vec::from_iter(others.iter().filter(|selected| selected.is_a_server() && !is_anothers(selected)));
@@ -104,12 +108,14 @@ fn advise<'a>(selection: &Selection<'a>) -> Advice<'a> {
     advice.to_drop = selection.selected.iter().filter(|it| !it.is_a_server() || is_anothers(it)).cloned().collect();
     if !others.is_empty() {
         let selector = selection.selector_text();
-        advice.other_ways.push(format!(
-            "The Job's next run can instead get pod labels that don't match {selector}. Keep those that its policies select."
-        ));
+        advice.other_ways.push(WayOut {
+            text: format!("The Job's next run can instead get pod labels that don't match {selector}. Keep those that its policies select."),
+            changes_labels: selection.selector.terms().map(|term| term.key).collect(),
+            release: None,
+        });
     }
-    advice.other_ways.push(match selection.subject.purpose() {
-        Purpose::Budget => "A budget that is meant to cover a Job needs a whole number in minAvailable.".into(),
+    advice.other_ways.push(match selection.field.effect {
+        Effect::Budget => "A budget that is meant to cover a Job needs a whole number in minAvailable.".into(),
         _ => sentence::share(selection.subject.kind),
     });
     advice

@@ -5,7 +5,7 @@
 
 use super::{Check, Needs, OnSelectors, selects_nothing};
 use crate::{
-    kinds::Purpose,
+    kinds::Effect,
     labels::LabelSet,
     model::{ObjectId, Selectable, Selecting, owner_label},
     rules::{
@@ -22,8 +22,9 @@ pub static CHECK: Check = Check {
         levels: Levels::WarnOnly,
         page: include_str!("label_not_on_pods.md"),
     },
-    on_selectors: Some(OnSelectors { purposes: &[Purpose::Traffic], judge, advise }),
+    on_selectors: Some(OnSelectors { effects: &[Effect::Traffic], judge: |it| Vec::from_iter(judge(it)), advise }),
     on_workloads: None,
+    reads: &[],
     needs: Needs::AllThatItCouldMatch,
     supersedes: &[&selects_nothing::CHECK],
 };
@@ -41,7 +42,7 @@ fn judge(selection: &Selection<'_>) -> Option<Finding> {
     Some(finding)
 }
 
-fn advise<'a>(selection: &Selection<'a>) -> Advice<'a> {
+fn advise<'a>(selection: &Selection<'a>, _: &Finding) -> Advice<'a> {
     let Some(near) = near_miss(selection) else { return Advice::default() };
     let lacking = lacking(selection.subject, near.selectable).unwrap_or_default();
     let why = if lacking.iter().all(|(key, _)| owner_label::is_key(key)) {
@@ -49,12 +50,12 @@ fn advise<'a>(selection: &Selection<'a>) -> Advice<'a> {
     } else {
         "Kubernetes does not copy a workload's own labels to its pods."
     };
-    Advice { other_ways: vec![why.into()], ..reaching::advise(selection, &selection.subject.selector, &near) }
+    Advice { other_ways: vec![why.into()], ..reaching::advise(selection, &selection.subject.main.selector, &near) }
 }
 
 /// The first pods, other than a rival's, that only lack labels which someone had reason to expect.
 fn near_miss<'a>(selection: &Selection<'a>) -> Option<Selected<'a>> {
-    let mut labels = selection.subject.selector.labels.clone();
+    let mut labels = selection.subject.main.selector.labels.clone();
     // The owner may be further up than the pods' direct owner, and then the index has not filed them under its label.
     if let SelectorOwner::Object(_, label) = &selection.owner
         && labels.iter().any(|(key, _)| key != label.key)
@@ -68,7 +69,7 @@ fn near_miss<'a>(selection: &Selection<'a>) -> Option<Selected<'a>> {
 
 /// The labels that keep the selector from matching, if someone had reason to expect each of them.
 pub fn lacking(subject: &Selecting, selectable: Selectable<'_>) -> Option<LabelSet> {
-    let required = &subject.selector.labels;
+    let required = &subject.main.selector.labels;
     let mut expected = selectable.absent_labels();
     if let Some(label) = subject.owner_id().map(ObjectId::label)
         && selectable.labels().get(&label.key).is_none()
@@ -78,5 +79,5 @@ pub fn lacking(subject: &Selecting, selectable: Selectable<'_>) -> Option<LabelS
     }
     let lacking: LabelSet = required.iter().filter(|(key, value)| expected.get(key) == Some(value)).collect();
     let completed = selectable.labels().iter().chain(lacking.iter()).collect();
-    (!lacking.is_empty() && selectable.would_be_selected_by(&subject.selector, &completed)).then_some(lacking)
+    (!lacking.is_empty() && selectable.would_be_selected_by(&subject.main.selector, &completed)).then_some(lacking)
 }

@@ -4,13 +4,13 @@
 //!
 //! Reads: each template's labels, spread constraints and anti-affinity terms, and the other templates and pods.
 
-use super::{Check, Needs};
+use super::{Check, Needs, OnWorkloads};
 use crate::{
     decode::{Placement, PlacementTerm},
-    kinds::{Kind, Purpose},
+    kinds::Kind,
     labels::{Miss, placeholders},
     model::{ObjectId, Selectable, Template, Workload},
-    rules::{Field, Finding, Levels, Rule},
+    rules::{Finding, Levels, Rule},
     selection::{Context, Moment, words},
     text,
 };
@@ -23,26 +23,34 @@ pub static CHECK: Check = Check {
         page: include_str!("misses_own_pods.md"),
     },
     on_selectors: None,
-    on_workloads: Some(judge),
+    on_workloads: Some(OnWorkloads { applies_to, judge }),
+    reads: &[],
     needs: Needs::Kinds(&[]),
     supersedes: &[],
 };
 
-fn judge(workload: &Workload, context: Context<'_>) -> Option<Finding> {
+fn applies_to(workload: &Workload) -> bool {
     // The Job of a CronJob or a JobSet repeats its parent's template, and the parent is the one to mend.
-    if workload.ownership.owner().and_then(ObjectId::known_kind).is_some_and(|kind| kind.is_batch()) {
-        return None;
-    }
+    let has_a_batch_parent =
+        || workload.ownership.owner().and_then(ObjectId::built_in_kind).is_some_and(Kind::is_batch);
+    (workload.templates.iter().any(|it| !it.foreign_terms.is_empty()) || workload.template_that_it_misses().is_some())
+        && !has_a_batch_parent()
+}
+
+fn judge(workload: &Workload, context: Context<'_>) -> Vec<Finding> {
     // At admission, the API server is about to say the same.
     if context.moment == Moment::Settled
         && let Some(finding) = judge_own_selector(workload)
     {
-        return Some(finding);
+        return vec![finding];
     }
     let terms =
         workload.templates.iter().flat_map(|template| template.foreign_terms.iter().map(move |term| (template, term)));
     // Each term may cost a search of the namespace.
-    terms.take(context.limits.selectors).find_map(|(template, term)| judge_term(workload, template, term, context))
+    terms
+        .take(context.limits.selectors)
+        .filter_map(|(template, term)| judge_term(workload, template, term, context))
+        .collect()
 }
 
 fn judge_own_selector(workload: &Workload) -> Option<Finding> {
@@ -53,7 +61,7 @@ fn judge_own_selector(workload: &Workload) -> Option<Finding> {
     if misses.is_empty() || is_a_patch || placeholders::are_in(selector) || placeholders::may_match(selector, labels) {
         return None;
     }
-    let (id, field) = (workload.id(), Field::Selector(workload.kind.selector_path()?.into()));
+    let (id, field) = (workload.id(), workload.kind.selector_path()?.into());
     let summary = format!(
         "The selector of {id} misses its template, so the API server will refuse it: its pods have {}.",
         text::listing(&misses)
@@ -87,7 +95,7 @@ fn judge_term(workload: &Workload, template: &Template, term: &PlacementTerm, co
         let may_yet_match =
             is_aimed_elsewhere || !context.moment.has_settled(workload.created_at) || !context.view.knows_all_pods();
         if may_yet_match
-            || context.view.may_hide_a_match(Purpose::Traffic, &lasting)
+            || context.view.may_hide_a_match(Kind::Pod, &lasting)
             || context.view.selected_by(&lasting).next().is_some()
         {
             return None;
@@ -107,11 +115,7 @@ fn judge_term(workload: &Workload, template: &Template, term: &PlacementTerm, co
     };
     // Whether the nodes have room can't be tried on the model, so this is no fix.
     let room = "Pods for which a required term then leaves no node stay Pending.";
-    Some(
-        Finding::new(&CHECK.rule, id, Field::Selector(term.field.to_string().into()))
-            .saying(|_| summary)
-            .advising([fix, room]),
-    )
+    Some(Finding::new(&CHECK.rule, id, term.path.clone()).saying(|_| summary).advising([fix, room]))
 }
 
 /// Whether a term is about another release, which may be installed later. A name made from its own is a slip instead.

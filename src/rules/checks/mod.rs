@@ -34,7 +34,7 @@ use super::{
     fix::{Advice, trial::Trial},
 };
 use crate::{
-    kinds::{Kind, Purpose},
+    kinds::{Effect, Kind},
     model::{Pod, Workload},
     selection::{Context, Selection},
 };
@@ -66,19 +66,35 @@ pub static ALL: &[&Check] = &[
 pub struct Check {
     pub rule: Rule,
     pub on_selectors: Option<OnSelectors>,
-    /// Judges a workload's own selector, and those within its pod templates.
-    pub on_workloads: Option<fn(&Workload, Context<'_>) -> Option<Finding>>,
+    pub on_workloads: Option<OnWorkloads>,
+    pub reads: &'static [Reads],
     pub needs: Needs,
     /// The checks whose findings on the same subject say nothing more, unless their level is higher.
     pub supersedes: &'static [&'static Check],
 }
 
-/// How a check judges each object that selects for one of these purposes.
+/// How a check judges each selector that has one of these effects.
 pub struct OnSelectors {
-    pub purposes: &'static [Purpose],
-    pub judge: fn(&Selection<'_>) -> Option<Finding>,
-    /// It is called only where `judge` has found something.
-    pub advise: for<'a> fn(&Selection<'a>) -> Advice<'a>,
+    pub effects: &'static [Effect],
+    pub judge: fn(&Selection<'_>) -> Vec<Finding>,
+    /// It is given one of the findings of `judge`.
+    pub advise: for<'a> fn(&Selection<'a>, &Finding) -> Advice<'a>,
+}
+
+/// How a check judges a workload's own selector, and those within its pod templates.
+pub struct OnWorkloads {
+    /// A quick test that most workloads fail. `judge` gets only those that pass.
+    pub applies_to: fn(&Workload) -> bool,
+    pub judge: fn(&Workload, Context<'_>) -> Vec<Finding>,
+}
+
+/// What a check reads besides selectors, labels and owners.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reads {
+    /// A field that its findings may point at. `[]` stands for each item of a list.
+    Field(&'static str),
+    /// The ports of what the selector matches.
+    PortsOfMatches,
 }
 
 /// What must be up to date for a check's finding on a selector to hold. Until it is, the check finds nothing.
@@ -90,16 +106,34 @@ pub enum Needs {
 }
 
 impl Check {
-    fn judging(&self, purpose: Purpose) -> Option<&OnSelectors> {
-        self.on_selectors.as_ref().filter(|it| it.purposes.contains(&purpose))
+    fn judging(&self, effect: Effect) -> Option<&OnSelectors> {
+        self.on_selectors.as_ref().filter(|it| it.effects.contains(&effect))
     }
 
-    pub fn run(&self, selection: &Selection<'_>) -> Option<Finding> {
-        (self.judging(selection.subject.purpose())?.judge)(selection).filter(|_| match self.needs {
+    pub fn run(&self, selection: &Selection<'_>) -> Vec<Finding> {
+        let findings = self.judging(selection.field.effect).map(|it| (it.judge)(selection)).unwrap_or_default();
+        let is_sure = || match self.needs {
             Needs::Kinds(kinds) => kinds.iter().all(|kind| selection.context.view.is_known(*kind)),
             Needs::AllThatItCouldMatch => selection.sees_all(),
-        })
+        };
+        if findings.is_empty() || is_sure() { findings } else { Vec::new() }
     }
+}
+
+/// The fields besides selectors that some check's findings may point at.
+pub fn fields() -> impl Iterator<Item = &'static str> {
+    let reads = ALL.iter().flat_map(|check| check.reads);
+    reads.filter_map(|reads| if let Reads::Field(path) = reads { Some(*path) } else { None })
+}
+
+/// Whether some check of a selector with this effect reads the ports of its matches.
+pub fn read_ports(effect: Effect) -> bool {
+    ALL.iter().any(|check| check.judging(effect).is_some() && check.reads.contains(&Reads::PortsOfMatches))
+}
+
+/// Whether some check applies to a workload.
+pub fn apply_to(workload: &Workload) -> bool {
+    ALL.iter().filter_map(|check| check.on_workloads.as_ref()).any(|check| (check.applies_to)(workload))
 }
 
 /// The pods whose own ports could make or undo a finding, and are unknown. The server's index has only their metadata.
@@ -107,9 +141,15 @@ pub fn pods_to_read<'a>(selection: &Selection<'a>) -> Vec<Pod<&'a str>> {
     [port_not_served::pods_to_read(selection), not_scraped::pods_to_read(selection)].concat()
 }
 
-/// What every check finds in a selection.
-pub fn run_all(selection: &Selection<'_>) -> Vec<Finding> {
-    ALL.iter().filter_map(|check| check.run(selection)).collect()
+/// What every check finds in one selector.
+pub fn run_on_selector(selection: &Selection<'_>) -> Vec<Finding> {
+    ALL.iter().flat_map(|check| check.run(selection)).collect()
+}
+
+/// What every check finds in an object's main selector, and in each of its others.
+pub fn run_all(main: &Selection<'_>) -> Vec<Finding> {
+    let others = main.others().take(main.context.limits.selectors).map(Selection::examined_for_judging);
+    run_on_selector(main).into_iter().chain(others.flat_map(|other| run_on_selector(&other))).collect()
 }
 
 /// The checks that supersede this rule.
@@ -121,15 +161,16 @@ pub fn superseding(rule: &Rule) -> impl Iterator<Item = &'static Check> {
 pub fn advise(selection: &Selection<'_>, finding: &mut Finding) {
     let check = ALL.iter().find(|check| check.rule == *finding.rule);
     let Some(OnSelectors { advise, .. }) = check.and_then(|check| check.on_selectors.as_ref()) else { return };
-    let advice = advise(selection);
-    finding.fix = Trial { selection, rule: finding.rule, advice: &advice, checks: run_all }.first_that_holds();
+    let advice = advise(selection, finding);
+    finding.fix = Trial { selection, finding, advice: &advice, checks: run_on_selector }.first_that_holds();
     let instead = if finding.fix.is_none() { advice.without_a_fix } else { None };
-    finding.advice = instead.into_iter().chain(advice.other_ways).collect();
+    finding.advice = instead.into_iter().map(Into::into).chain(advice.other_ways).collect();
 }
 
 /// What every check finds in a workload's templates.
 pub fn run_all_on_workload(workload: &Workload, context: Context<'_>) -> Vec<Finding> {
-    ALL.iter().filter_map(|check| check.on_workloads?(workload, context)).collect()
+    let checks = ALL.iter().filter_map(|check| check.on_workloads.as_ref());
+    checks.filter(|it| (it.applies_to)(workload)).flat_map(|it| (it.judge)(workload, context)).collect()
 }
 
 /// Whether a finding of this rule says why a selector reaches nothing.

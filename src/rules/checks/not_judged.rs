@@ -4,8 +4,9 @@
 
 use super::{Check, Needs};
 use crate::{
+    decode::FieldPath,
     model::ObjectId,
-    rules::{Field, Finding, Levels, Rule},
+    rules::{Finding, Levels, Rule},
 };
 
 pub static CHECK: Check = Check {
@@ -17,6 +18,7 @@ pub static CHECK: Check = Check {
     },
     on_selectors: None,
     on_workloads: None,
+    reads: &[],
     needs: Needs::Kinds(&[]),
     supersedes: &[],
 };
@@ -40,5 +42,5 @@ pub fn finding(subject: ObjectId<&str>, title: &str, occasion: Occasion, reason:
         Occasion::Written => format!("{title} was not compared with the cluster: {reason}."),
         Occasion::NothingElse => format!("Nothing was judged. {title} may deploy something, but {reason}."),
     };
-    Finding::new(&CHECK.rule, subject, Field::Metadata).saying(|_| summary).advising([advice])
+    Finding::new(&CHECK.rule, subject, FieldPath::METADATA).saying(|_| summary).advising([advice])
 }

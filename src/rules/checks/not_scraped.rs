@@ -6,10 +6,10 @@ use std::collections::BTreeSet;
 
 use compact_str::CompactString;
 
-use super::{Check, Needs, OnSelectors};
+use super::{Check, Needs, OnSelectors, Reads};
 use crate::{
     decode::{ScrapedPort, Target},
-    kinds::{Kind, Purpose},
+    kinds::{Effect, Kind},
     labels::{Miss, placeholders},
     model::{Involved, Pod, Selectable},
     rules::{
@@ -27,8 +27,14 @@ pub static CHECK: Check = Check {
         levels: Levels::WarnOnly,
         page: include_str!("not_scraped.md"),
     },
-    on_selectors: Some(OnSelectors { purposes: &[Purpose::ScrapePods, Purpose::ScrapeServices], judge, advise }),
+    on_selectors: Some(OnSelectors { effects: &[Effect::Scraping], judge, advise }),
     on_workloads: None,
+    reads: &[
+        Reads::Field(OWN_LABELS),
+        Reads::Field("spec.endpoints"),
+        Reads::Field("spec.podMetricsEndpoints"),
+        Reads::PortsOfMatches,
+    ],
     needs: Needs::Kinds(&[]),
     supersedes: &[],
 };
@@ -37,24 +43,32 @@ pub static CHECK: Check = Check {
 const SIDECAR_NAMES: [&str; 2] = ["http-envoy-prom", "linkerd-admin"];
 const SIDECAR_NUMBERS: [u16; 3] = [15020, 15090, 4191];
 
-fn judge(selection: &Selection<'_>) -> Option<Finding> {
-    let title = selection.title();
-    if let Some(lacking) = Lacking::find(selection).filter(|lacking| lacking.unread.is_empty()) {
-        let ports = &selection.subject.as_monitor()?.ports;
-        let wanted = text::listing(BTreeSet::from_iter(ports.iter().filter_map(shown)));
-        let is_behind =
-            selection.noun() == "Service" && ports.iter().all(|port| matches!(port, ScrapedPort::Declared(_)));
-        let named = lacking.targets.iter().filter(|it| selection.may_name(it));
-        let finding = selection
-            .finding_at(&CHECK.rule, selection.subject.kind.endpoints_path()?)
-            .involving(named.map(Selected::involved));
-        return Some(finding.saying(|names| {
-            let place = if is_behind { "the containers behind " } else { "" };
-            format!("{title} scrapes nothing: there is no port {wanted} on {place}{names}.")
-        }));
-    }
-    let takers = takers_that_leave_it_out(selection)?;
-    let finding = selection.finding_at(&CHECK.rule, "metadata.labels");
+const OWN_LABELS: &str = "metadata.labels";
+/// How many Prometheuses are compared to find the one that a monitor comes closest to.
+const MOST_COMPARED: usize = 20;
+
+fn judge(selection: &Selection<'_>) -> Vec<Finding> {
+    judge_its_ports(selection).into_iter().chain(judge_its_labels(selection)).collect()
+}
+
+fn judge_its_ports(selection: &Selection<'_>) -> Option<Finding> {
+    let lacking = Lacking::find(selection).filter(|lacking| lacking.unread.is_empty())?;
+    let ports = &selection.subject.as_monitor()?.ports;
+    let wanted = text::listing(BTreeSet::from_iter(ports.iter().filter_map(shown)));
+    let is_behind =
+        selection.field.selects == Kind::Service && ports.iter().all(|port| matches!(port, ScrapedPort::Declared(_)));
+    let place = if is_behind { "the containers behind " } else { "" };
+    let named = lacking.targets.iter().filter(|it| selection.may_name(it));
+    let finding = selection
+        .finding_at(&CHECK.rule, selection.subject.kind.endpoints_path())
+        .involving(named.map(Selected::involved))
+        .saying(|names| format!("{} scrapes nothing: there is no port {wanted} on {place}{names}.", selection.title()));
+    Some(finding)
+}
+
+fn judge_its_labels(selection: &Selection<'_>) -> Option<Finding> {
+    let (takers, title) = (takers_that_leave_it_out(selection)?, selection.title());
+    let finding = selection.finding_at(&CHECK.rule, OWN_LABELS);
     let opening = format!("{title} is selected by no Prometheus, so nothing is scraped");
     let Some(Taker { namespace, prometheus, interest }) = takers.first() else {
         return Some(finding.saying(|_| format!("{opening}.")));
@@ -74,9 +88,9 @@ fn judge(selection: &Selection<'_>) -> Option<Finding> {
     }))
 }
 
-fn advise<'a>(selection: &Selection<'a>) -> Advice<'a> {
-    if let Some(lacking) = Lacking::find(selection).filter(|lacking| lacking.unread.is_empty()) {
-        return lacking.advice(selection);
+fn advise<'a>(selection: &Selection<'a>, finding: &Finding) -> Advice<'a> {
+    if finding.path != OWN_LABELS.into() {
+        return Lacking::find(selection).map(|lacking| lacking.advice(selection)).unwrap_or_default();
     }
     let asking = |advice: &str| Advice { without_a_fix: Some(advice.into()), ..Advice::default() };
     let takers = takers_that_leave_it_out(selection).unwrap_or_default();
@@ -96,7 +110,7 @@ fn advise<'a>(selection: &Selection<'a>) -> Advice<'a> {
         .iter()
         .map(label)
         .collect::<Option<_>>()
-        .map(|labels| Step::on(selection.subject, Change::OwnLabels(labels)));
+        .map(|labels| Step::on(selection.subject, OWN_LABELS, Change::OwnLabels(labels)));
     Advice { candidates: Vec::from_iter(step.map(Into::into)), ..Advice::default() }
 }
 
@@ -120,16 +134,19 @@ fn takers_that_leave_it_out<'a>(selection: &Selection<'a>) -> Option<Vec<Taker<'
         Interest::Misses(misses) => misses.len(),
         Interest::LooksElsewhere => usize::MAX,
     };
-    let mut takers = selection.takers();
-    takers.sort_by_key(distance);
     let sees_them_all =
         [Kind::Prometheus, Kind::PrometheusAgent].iter().all(|kind| selection.context.view.is_known_everywhere(*kind));
-    if distance(takers.first()?) == 0 || !sees_them_all || selection.has_another_scraper() {
+    if !sees_them_all || selection.prometheuses().next().is_none() {
         return None;
     }
+    if selection.prometheuses_that_select_it().next().is_some() || selection.has_another_scraper() {
+        return None;
+    }
+    let mut takers = Vec::from_iter(selection.prometheuses().take(MOST_COMPARED));
+    takers.sort_by_key(|taker| (distance(taker), taker.namespace));
     // With the labels of another tenant's own Prometheus, a tenant could have it scrape whatever they like.
     let is_shared =
-        |taker: &Taker<'_>| matches!(taker.interest, Interest::Misses(_)) && selection.serves_several_namespaces(taker);
+        |taker: &Taker<'a>| matches!(taker.interest, Interest::Misses(_)) && selection.serves_several_namespaces(taker);
     takers.retain(|taker| selection.may_tell_of(taker.namespace) || is_shared(taker));
     Some(takers)
 }
@@ -175,7 +192,10 @@ impl<'a> Lacking<'a> {
             _ => Vec::new(),
         };
         let candidates = match meant[..] {
-            [name] => vec![Step::on(selection.subject, Change::ScrapedPort((*name).clone())).into()],
+            [name] => {
+                let path = format!("{}[0]", selection.subject.kind.endpoints_path());
+                vec![Step::on(selection.subject, path, Change::ScrapedPort((*name).clone())).into()]
+            }
             _ => Vec::new(),
         };
         let they_have = if names.is_empty() { String::new() } else { format!("; there is {}", text::listing(&names)) };
@@ -195,7 +215,7 @@ fn may_have_one<'a>(
     ports.iter().any(|port| match (port, target.selectable) {
         // Whoever writes the endpoints of a Service that has no selector may name their ports otherwise.
         (ScrapedPort::OfService(name), Selectable::Service(service, details)) => {
-            service.selector.is_missing()
+            service.main.selector.is_missing()
                 || details.ports.is_empty()
                 || details.ports.iter().any(|port| port.name == name || placeholders::is_in(&port.name))
         }

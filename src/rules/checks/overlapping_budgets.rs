@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 
 use super::{CROSSES_OWNERS, Check, Needs, OnSelectors};
 use crate::{
-    kinds::Purpose,
+    kinds::Effect,
     model::Selecting,
     rules::{
         Finding, Levels, Rule, Witnesses,
@@ -23,8 +23,9 @@ pub static CHECK: Check = Check {
         levels: Levels::WarnByDefault,
         page: include_str!("overlapping_budgets.md"),
     },
-    on_selectors: Some(OnSelectors { purposes: &[Purpose::Budget], judge, advise }),
+    on_selectors: Some(OnSelectors { effects: &[Effect::Budget], judge: |it| Vec::from_iter(judge(it)), advise }),
     on_workloads: None,
+    reads: &[],
     needs: Needs::Kinds(&[]),
     supersedes: &[],
 };
@@ -33,7 +34,7 @@ pub static CHECK: Check = Check {
 const MOST_CHANGED: usize = 4;
 
 fn is_under(selection: &Selection<'_>, selected: &Selected<'_>, other: &Selecting) -> bool {
-    selected.selectable.is_selected_by_both(&selection.subject.selector, &other.selector)
+    selected.selectable.is_selected_by_both(&selection.subject.main.selector, &other.main.selector)
 }
 
 /// The other budgets over one of its matches by name, and how many more there are.
@@ -84,7 +85,7 @@ fn judge(selection: &Selection<'_>) -> Option<Finding> {
         selection.title()
     );
     let under_both = others.iter().flat_map(|other| {
-        let both = subject.selector.and(&other.selector);
+        let both = subject.main.selector.and(&other.main.selector);
         let overlapped = shared.iter().filter(|selected| is_under(selection, selected, other));
         overlapped.flat_map(move |selected| selected.selectable.objects(&both))
     });
@@ -98,7 +99,7 @@ fn judge(selection: &Selection<'_>) -> Option<Finding> {
     Some(finding)
 }
 
-fn advise<'a>(selection: &Selection<'a>) -> Advice<'a> {
+fn advise<'a>(selection: &Selection<'a>, _: &Finding) -> Advice<'a> {
     let (others, _) = other_budgets(selection);
     let advice = match keeping_to_its_own(selection, &others) {
         Some(advice) if others.len() > MOST_CHANGED => advice,
@@ -116,7 +117,7 @@ fn advise<'a>(selection: &Selection<'a>) -> Advice<'a> {
 
 /// For a budget that reaches a rival's pods, or is named after a workload that none of the others is.
 fn keeping_to_its_own<'a>(selection: &Selection<'a>, others: &[&Selecting]) -> Option<Advice<'a>> {
-    if CROSSES_OWNERS.run(selection).is_some() {
+    if !CROSSES_OWNERS.run(selection).is_empty() {
         return Some(scoping::advise(selection));
     }
     let find_namesake = selection.namesake_finder();
@@ -146,5 +147,5 @@ fn with_the_others_mended<'a>(
 }
 
 fn is_parted(selected: &Selected<'_>, budgets: &[&Selecting]) -> bool {
-    budgets.iter().any(|budget| selected.selectable.may_be_parted_by(&budget.selector))
+    budgets.iter().any(|budget| selected.selectable.may_be_parted_by(&budget.main.selector))
 }

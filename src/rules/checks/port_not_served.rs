@@ -10,14 +10,14 @@ mod policy;
 
 use std::collections::BTreeSet;
 
-use super::{Check, Needs, OnSelectors};
+use super::{Check, Needs, OnSelectors, Reads};
 use crate::{
-    decode::{Port, Target, TargetPort},
-    kinds::Purpose,
-    model::{Pod, ServiceDetails},
+    decode::{Port, ServiceFields, Target, TargetPort},
+    kinds::Effect,
+    model::Pod,
     rules::{
         Finding, Levels, Rule,
-        fix::{Advice, Apart, Change, Fix, Step, narrowing, sentence},
+        fix::{Advice, Apart, Fix, Step, narrowing, sentence},
     },
     selection::{Endpoint, Moment, Relation, Selected, Selection},
     text,
@@ -30,8 +30,9 @@ pub static CHECK: Check = Check {
         levels: Levels::WarnOnly,
         page: include_str!("port_not_served.md"),
     },
-    on_selectors: Some(OnSelectors { purposes: &[Purpose::Traffic, Purpose::Policy], judge, advise }),
+    on_selectors: Some(OnSelectors { effects: &[Effect::Traffic, Effect::Policy], judge, advise }),
     on_workloads: None,
+    reads: &[Reads::Field("spec.ingress[].ports[]"), Reads::Field("spec.egress[].ports[]"), Reads::PortsOfMatches],
     needs: Needs::Kinds(&[]),
     supersedes: &[],
 };
@@ -59,10 +60,15 @@ enum Unread {
     AreLikeTheirTemplate,
 }
 
-fn judge(selection: &Selection<'_>) -> Option<Finding> {
-    if selection.subject.as_policy().is_some() {
-        return policy::judge(selection);
+fn judge(selection: &Selection<'_>) -> Vec<Finding> {
+    if selection.field.effect == Effect::Policy {
+        policy::judge(selection)
+    } else {
+        Vec::from_iter(judge_service(selection))
     }
+}
+
+fn judge_service(selection: &Selection<'_>) -> Option<Finding> {
     let endpoints = selection.endpoints();
     let LackingPort { harm, serving, lacking } = fault(selection, &endpoints, Unread::AreUnknown)?;
     let sides = [&serving, &lacking].into_iter().filter(|side| !side.is_empty());
@@ -82,7 +88,7 @@ fn judge(selection: &Selection<'_>) -> Option<Finding> {
 }
 
 /// A headless Service still lists its pods, so a client that knows the number can connect.
-fn no_port_at_all(title: &str, service: &ServiceDetails, lacking: &[&Endpoint<'_, '_>], names: &str) -> String {
+fn no_port_at_all(title: &str, service: &ServiceFields, lacking: &[&Endpoint<'_, '_>], names: &str) -> String {
     let harm = if service.is_headless {
         "lists its pods with no port, so SRV look-ups and scrapers find none"
     } else {
@@ -109,8 +115,7 @@ pub(super) fn pods_to_read<'a>(selection: &Selection<'a>) -> Vec<Pod<&'a str>> {
     // A template tells its pods' ports well enough until there is a finding, which an injected sidecar could undo.
     let endpoints = selection.endpoints();
     let suspects = fault(selection, &endpoints, Unread::AreLikeTheirTemplate).map(|fault| matches_of(&fault.lacking));
-    let with_no_template =
-        selection.selected.iter().filter(|it| it.selectable.maker().is_none() && it.relation.rival().is_none());
+    let with_no_template = selection.selected.iter().filter(|it| it.maker().is_none() && it.relation.rival().is_none());
     suspects.into_iter().flatten().chain(with_no_template).filter(is_unread).filter_map(|it| it.first_pod).collect()
 }
 
@@ -152,7 +157,7 @@ fn fault<'e, 's, 'a>(
 }
 
 /// One spare port does no harm, but with no port at all the Service is dead.
-fn has_no_port_at_all(selection: &Selection<'_>, service: &ServiceDetails, endpoints: &[Endpoint<'_, '_>]) -> bool {
+fn has_no_port_at_all(selection: &Selection<'_>, service: &ServiceFields, endpoints: &[Endpoint<'_, '_>]) -> bool {
     let is_missing = |target: &TargetPort| target.is_named() && !endpoints.iter().any(|it| it.declares(target));
     !service.ports.is_empty()
         && service.ports.iter().all(is_missing)
@@ -172,9 +177,9 @@ fn declared_by<'a>(endpoints: &[&Endpoint<'_, 'a>]) -> impl Iterator<Item = &'a 
     endpoints.iter().flat_map(|endpoint| endpoint.ports.iter().flatten().copied())
 }
 
-fn advise<'a>(selection: &Selection<'a>) -> Advice<'a> {
-    if selection.subject.as_policy().is_some() {
-        return policy::advise(selection);
+fn advise<'a>(selection: &Selection<'a>, finding: &Finding) -> Advice<'a> {
+    if selection.field.effect == Effect::Policy {
+        return policy::advise(selection, finding);
     }
     let endpoints = selection.endpoints();
     let (Some(fault), Some(service)) =
@@ -197,9 +202,11 @@ fn advise<'a>(selection: &Selection<'a>) -> Advice<'a> {
                 // A port's name tells the parts of one application apart. The next unrelated one may well have it too.
                 let before_a_rollout = advice.candidates.iter().take_while(|fix| fix.steps.len() == 1).count();
                 let rank = if are_siblings(&fault) { before_a_rollout } else { advice.candidates.len() };
-                advice.candidates.insert(rank, Step::on(selection.subject, Change::TargetPort(position, name)).into());
+                advice.candidates.insert(rank, Step::on_target_port(selection.subject, position, name).into());
             }
-            advice.other_ways.push(format!("If those pods do listen on {target}, declare it as a containerPort."));
+            advice
+                .other_ways
+                .push(format!("If those pods do listen on {target}, declare it as a containerPort.").into());
             advice
         }
     }
@@ -235,7 +242,7 @@ fn telling_name(selection: &Selection<'_>, target: &TargetPort, fault: &LackingP
 }
 
 /// Aims each port of the Service at the declared port that was plainly meant, if each has one.
-fn retargeting<'a>(selection: &Selection<'a>, service: &ServiceDetails, servers: &[&Endpoint<'_, 'a>]) -> Advice<'a> {
+fn retargeting<'a>(selection: &Selection<'a>, service: &ServiceFields, servers: &[&Endpoint<'_, 'a>]) -> Advice<'a> {
     let is_the_only = |port: &Port| service.ports.len() == 1 && declared_by(servers).all(|other| other == port);
     let meant = |target: &TargetPort| {
         let by_number = of_another_protocol(target, servers).map(|port| Target::Number(port.number));
@@ -246,7 +253,7 @@ fn retargeting<'a>(selection: &Selection<'a>, service: &ServiceDetails, servers:
         };
         by_number.or_else(|| fitting.find(is_meant).map(as_target))
     };
-    let step = |(position, target)| Some(Step::on(selection.subject, Change::TargetPort(position, meant(target)?)));
+    let step = |(position, target)| Some(Step::on_target_port(selection.subject, position, meant(target)?));
     let steps: Option<Fix> = service.ports.iter().enumerate().map(step).collect();
     let named = declared_by(servers).filter(|port| !port.name.is_empty());
     let named = BTreeSet::from_iter(named.map(|port| format!("{} ({})", port.name, port.number)));

@@ -4,12 +4,12 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use super::{Check, Needs, OnSelectors};
+use super::{Check, Needs, OnSelectors, Reads};
 use crate::{
-    decode::{ScrapedPort, Target},
-    kinds::Purpose,
+    decode::{ScrapedPort, ServiceFields, Target},
+    kinds::{Effect, Kind},
     labels::keys,
-    model::{Involved, Selectable, ServiceDetails},
+    model::{Involved, Selectable},
     rules::{
         Finding, Levels, Rule,
         fix::{Advice, Apart, narrowing},
@@ -25,8 +25,9 @@ pub static CHECK: Check = Check {
         levels: Levels::WarnOnly,
         page: include_str!("scraped_twice.md"),
     },
-    on_selectors: Some(OnSelectors { purposes: &[Purpose::ScrapeServices], judge, advise }),
+    on_selectors: Some(OnSelectors { effects: &[Effect::Scraping], judge: |it| Vec::from_iter(judge(it)), advise }),
     on_workloads: None,
+    reads: &[Reads::PortsOfMatches],
     needs: Needs::Kinds(&[]),
     supersedes: &[],
 };
@@ -35,7 +36,8 @@ pub static CHECK: Check = Check {
 type Aim = (usize, Target);
 
 fn judge(selection: &Selection<'_>) -> Option<Finding> {
-    let is_filtered = selection.subject.as_monitor()?.filters_its_targets;
+    let is_filtered =
+        selection.subject.as_monitor().filter(|_| selection.field.selects == Kind::Service)?.filters_its_targets;
     let (services, _) = selection.targets();
     if is_filtered || services.len() < 2 || selection.context.moment == Moment::Upgrade {
         return None;
@@ -65,7 +67,7 @@ fn finding(selection: &Selection<'_>, services: [&Selected<'_>; 2], pods: &Invol
 }
 
 /// Prefers a Service that is there for metrics, and then one that has a cluster IP. It drops each that adds nothing to those before it.
-fn advise<'a>(selection: &Selection<'a>) -> Advice<'a> {
+fn advise<'a>(selection: &Selection<'a>, _: &Finding) -> Advice<'a> {
     let without_a_fix = Some("Select one of those Services, by a label that only it has.".into());
     // During a rollout, Argo points each of a Rollout's Services at other pods, so none is spare.
     let is_a_rollouts = |service| selection.pods_behind(service).iter().any(|it| it.source().kind == "Rollout");
@@ -97,13 +99,13 @@ fn advise<'a>(selection: &Selection<'a>) -> Advice<'a> {
     Advice { without_a_fix, ..narrowing::keeping(selection, Apart::Part, |it| needed.contains(&it.involved())) }
 }
 
-fn details<'a>(selected: &Selected<'a>) -> Option<&'a ServiceDetails> {
+fn details<'a>(selected: &Selected<'a>) -> Option<&'a ServiceFields> {
     if let Selectable::Service(_, details) = selected.selectable { Some(details) } else { None }
 }
 
 /// Whether it takes only some of a workload's pods, such as its leader or its first.
 fn has_a_changing_selector(selected: &Selected<'_>) -> bool {
-    matches!(selected.selectable, Selectable::Service(service, _) if service.selector.labels.iter().any(|(key, _)| keys::is_set_at_run_time(key)))
+    matches!(selected.selectable, Selectable::Service(service, _) if service.main.selector.labels.iter().any(|(key, _)| keys::is_set_at_run_time(key)))
 }
 
 /// Two Services may take different pods of one workload, by their numbers or their roles.
@@ -111,8 +113,8 @@ fn have_a_pod_in_common(one: &Selected<'_>, other: &Selected<'_>) -> bool {
     let (Selectable::Service(one, _), Selectable::Service(other, _)) = (one.selectable, other.selectable) else {
         return false;
     };
-    let agrees = |(key, value): (&str, &str)| other.selector.get(key).is_none_or(|wanted| wanted == value);
-    one.name != other.name && one.selector.labels.iter().all(agrees)
+    let agrees = |(key, value): (&str, &str)| other.main.selector.get(key).is_none_or(|wanted| wanted == value);
+    one.name != other.name && one.main.selector.labels.iter().all(agrees)
 }
 
 /// The workloads that the monitor scrapes through one Service, and how.
@@ -123,7 +125,7 @@ fn scrapes<'a>(selection: &Selection<'a>, service: &Selected<'a>) -> Vec<(Involv
     let pods = selection
         .pods_behind(service)
         .into_iter()
-        .filter(|it| it.is_a_server() && (!it.is_live() || it.selectable.maker().is_none()));
+        .filter(|it| it.is_a_server() && (!it.is_live() || it.maker().is_none()));
     for pods in pods.filter(|it| it.relation.rival().is_none()) {
         let declared = if pods.is_live() { None } else { selection.own_ports(&pods) };
         let resolved = |target: &Target| match (declared.into_iter().flatten().find(|port| target.names(port)), target)

@@ -6,11 +6,10 @@
 
 use super::{Check, Needs, OnSelectors, blocks_drain, job_pods, not_scraped, overlapping_budgets, scraped_twice};
 use crate::{
-    decode::Peer,
-    kinds::Purpose,
+    decode::{Form, SelectorField},
+    kinds::Effect,
     rules::{Finding, Levels, Rule, fix::Advice},
     selection::Selection,
-    text,
 };
 
 pub static CHECK: Check = Check {
@@ -21,11 +20,20 @@ pub static CHECK: Check = Check {
         page: include_str!("selects_everything.md"),
     },
     on_selectors: Some(OnSelectors {
-        purposes: &[Purpose::Budget, Purpose::Policy, Purpose::ScrapePods, Purpose::ScrapeServices],
+        effects: &[
+            Effect::Budget,
+            Effect::Policy,
+            Effect::Scraping,
+            Effect::IngressPeers,
+            Effect::EgressPeers,
+            Effect::DeniedIngressPeers,
+            Effect::DeniedEgressPeers,
+        ],
         judge,
         advise,
     }),
     on_workloads: None,
+    reads: &[],
     needs: Needs::Kinds(&[]),
     supersedes: &[
         &job_pods::CHECK,
@@ -36,36 +44,26 @@ pub static CHECK: Check = Check {
     ],
 };
 
-fn judge(selection: &Selection<'_>) -> Option<Finding> {
-    let (title, noun) = (selection.title(), selection.noun());
-    let cause = "since the API server drops labels that are not under matchLabels";
-    if selection.subject.has_lost_its_terms {
-        return Some(
-            selection.finding(&CHECK.rule, Vec::new()).saying(|_| format!("{title} selects every {noun}, {cause}.")),
-        );
-    }
-    let field = field_without_terms(selection)?;
-    let summary = format!("{title} has a selector at {} that matches everything, {cause}.", text::bracketed(&field));
-    Some(selection.finding_at(&CHECK.rule, field).saying(|_| summary))
+fn judge(selection: &Selection<'_>) -> Vec<Finding> {
+    let finding = |field: &SelectorField| {
+        let (title, cause) = (selection.title(), "since the API server drops labels that are not under matchLabels");
+        let summary = if *field == selection.subject.main {
+            format!("{title} selects every {}, {cause}.", selection.noun())
+        } else {
+            format!("{title} has a selector at {} that matches everything, {cause}.", field.path)
+        };
+        selection.finding_at(&CHECK.rule, field.path.clone()).saying(|_| summary)
+    };
+    let written = [selection.field].into_iter().chain(selection.field.namespace_selector());
+    written.filter(|field| field.form == Form::Dropped).map(finding).collect()
 }
 
-/// The first such selector of a peer, unless the subject's own is one.
-fn field_without_terms(selection: &Selection<'_>) -> Option<String> {
-    let field = |peer: &Peer| {
-        peer.has_lost_its_terms.then(|| peer.field()).or(peer.has_lost_its_namespaces.then(|| peer.namespaces_field()))
+fn advise<'a>(selection: &Selection<'a>, finding: &Finding) -> Advice<'a> {
+    let caution = match selection.field.effect {
+        Effect::Scraping => "",
+        Effect::Policy | Effect::Budget => " If it is applied already, see first that no other pod relies on it.",
+        _ => " If it is applied already, first allow what else that rule lets through today, such as DNS.",
     };
-    selection.peers().iter().find_map(field).filter(|_| !selection.subject.has_lost_its_terms)
-}
-
-fn advise<'a>(selection: &Selection<'a>) -> Advice<'a> {
-    let of_a_peer = field_without_terms(selection).map(|field| text::bracketed(&field) + ".matchLabels");
-    let caution = match (&of_a_peer, selection.subject.purpose()) {
-        (Some(_), _) => " If it is applied already, first allow what else that rule lets through today, such as DNS.",
-        (None, Purpose::Policy | Purpose::Budget) => {
-            " If it is applied already, see first that no other pod relies on it."
-        }
-        (None, _) => "",
-    };
-    let advice = format!("Move them to {}.{caution}", of_a_peer.unwrap_or_else(|| selection.subject.labels_field()));
+    let advice = format!("Move them to {}.{caution}", finding.path.join("matchLabels"));
     Advice { without_a_fix: Some(advice), ..Advice::default() }
 }

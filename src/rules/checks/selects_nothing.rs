@@ -2,7 +2,7 @@
 //!
 //! Most selectors that match nothing are no fault: their pods come later, or get a label when they are elected. So this
 //! needs a sign of what was meant: a namesake, a match that an UPDATE loses, or a monitor's match in another namespace.
-//! A policy's [`peers`] and an autoscaler's [`target`] have signs of their own.
+//! A selector in a list, such as one of a policy's [`peers`], and an autoscaler's [`target`] have signs of their own.
 //!
 //! Reads: the object's name, and the labels and age of its namesake.
 
@@ -11,8 +11,8 @@ mod target;
 
 use super::{Check, Needs, OnSelectors};
 use crate::{
-    decode::{Namespaces, Peer, ScrapedPort},
-    kinds::{Kind, Purpose},
+    decode::{FieldPath, Namespaces, ScrapedPort},
+    kinds::{Effect, Kind},
     labels::Selector,
     model::{Involved, Selectable},
     rules::{
@@ -31,18 +31,22 @@ pub static CHECK: Check = Check {
         page: include_str!("selects_nothing.md"),
     },
     on_selectors: Some(OnSelectors {
-        purposes: &[
-            Purpose::Traffic,
-            Purpose::Budget,
-            Purpose::Policy,
-            Purpose::ScrapePods,
-            Purpose::ScrapeServices,
-            Purpose::Scale,
+        effects: &[
+            Effect::Traffic,
+            Effect::Budget,
+            Effect::Policy,
+            Effect::Scraping,
+            Effect::Autoscaling,
+            Effect::IngressPeers,
+            Effect::EgressPeers,
+            Effect::DeniedIngressPeers,
+            Effect::DeniedEgressPeers,
         ],
-        judge,
+        judge: |it| Vec::from_iter(judge(it)),
         advise,
     }),
     on_workloads: None,
+    reads: &[],
     needs: Needs::AllThatItCouldMatch,
     supersedes: &[],
 };
@@ -61,51 +65,58 @@ enum Meant<'a> {
 }
 
 fn judge(selection: &Selection<'_>) -> Option<Finding> {
-    let Some(meant) = meant(selection) else { return peers::judge(selection).or_else(|| target::judge(selection)) };
+    if !selection.is_main() {
+        return peers::judge(selection);
+    }
+    let Some(meant) = meant(selection) else { return target::judge(selection) };
     let found = match &meant {
         Meant::NearMiss(found) | Meant::OutOfSight(found) => found,
-        Meant::Lost(had) => return Some(last_match_lost(selection, None, had.clone())),
+        Meant::Lost(had) => return Some(last_match_lost(selection, had.clone())),
     };
     let witnesses = Witnesses(Vec::from_iter(found.elsewhere.is_none().then(|| found.selectable.id().into_owned())));
     let cause = if matches!(meant, Meant::OutOfSight(_)) {
         let namespace = found.elsewhere.unwrap_or(selection.context.namespace);
         format!("{} matches, but is in namespace {namespace}, where it does not look", found.source())
-    } else if selection.subject.selector.is_missing() {
+    } else if selection.subject.main.selector.is_missing() {
         "it has no selector".into()
     } else {
         near_miss(selection, found)
     };
     let finding = selection.finding(&CHECK.rule, vec![witnesses]).involving([found.involved()]);
-    Some(finding.saying(|_| format!("{}: {cause}.", opening(selection))))
+    Some(finding.saying(|_| format!("{}: {cause}.", opening(selection, &selection.field.path))))
 }
 
-/// The finding on the subject's own selector, or on one peer's, that a change leaves with nothing.
-pub fn last_match_lost(selection: &Selection<'_>, peer: Option<&Peer>, had: Involved) -> Finding {
-    if let Some(peer) = peer {
-        return peers::finding(selection, peer, &peers::Sign::Lost(had));
+/// The finding on a selector that a change leaves with nothing.
+pub fn last_match_lost(selection: &Selection<'_>, had: Involved) -> Finding {
+    if !selection.is_main() {
+        return peers::finding(selection, &peers::Sign::Lost(had));
     }
     let finding = selection.finding(&CHECK.rule, Vec::new()).involving([had]);
-    finding.saying(|had| format!("{}: it loses its last match, {had}.", opening(selection)))
+    finding.saying(|had| format!("{}: it loses its last match, {had}.", opening(selection, &selection.field.path)))
 }
 
-fn advise<'a>(selection: &Selection<'a>) -> Advice<'a> {
+fn advise<'a>(selection: &Selection<'a>, _: &Finding) -> Advice<'a> {
+    if !selection.is_main() {
+        return peers::advise(selection).unwrap_or_default();
+    }
     match meant(selection) {
         Some(Meant::NearMiss(near)) if can_be_scraped(selection, &near) => {
-            reaching::advise(selection, &selection.written_terms(None), &near)
+            reaching::advise(selection, &selection.written_terms(), &near)
         }
         // What only shares its name may be another tenant's, and is not to be scraped on Ringfence's word.
         Some(Meant::OutOfSight(found)) if found.elsewhere.is_none() || found.relation == Relation::Own => {
-            let mut names = match selection.subject.namespaces() {
+            let mut names = match &selection.field.namespaces {
                 Namespaces::Named(names) => names.to_vec(),
-                Namespaces::Own | Namespaces::All => Vec::new(),
+                Namespaces::Own | Namespaces::Matching(_) | Namespaces::All => Vec::new(),
             };
             names.push(found.elsewhere.unwrap_or(selection.context.namespace).into());
-            let candidates = vec![Step::on(selection.subject, Change::Namespaces(names)).into()];
+            let candidates =
+                vec![Step::on(selection.subject, "spec.namespaceSelector", Change::Namespaces(names)).into()];
             Advice { candidates, to_reach: vec![found], ..Advice::default() }
         }
         Some(Meant::NearMiss(_) | Meant::OutOfSight(_)) => Advice::default(),
         Some(Meant::Lost(_)) => {
-            let advice = if selection.subject.as_policy().is_some() {
+            let advice = if selection.field.effect == Effect::Policy {
                 "If other pods take that one's place, select those: under a default deny, this may be their only allow \
                  rule. Delete the policy only if none do."
             } else {
@@ -114,22 +125,22 @@ fn advise<'a>(selection: &Selection<'a>) -> Advice<'a> {
             };
             Advice { without_a_fix: Some(advice.into()), ..Advice::default() }
         }
-        None => peers::advise(selection).or_else(|| target::advise(selection)).unwrap_or_default(),
+        None => target::advise(selection).unwrap_or_default(),
     }
 }
 
 fn meant<'a>(selection: &Selection<'a>) -> Option<Meant<'a>> {
     // Such an object says what it is for in some other way than by its own selector.
-    let needs_none = matches!(selection.subject.purpose(), Purpose::Policy | Purpose::Scale)
-        && selection.subject.selector.is_missing();
+    let needs_none = matches!(selection.field.effect, Effect::Policy | Effect::Autoscaling)
+        && selection.subject.main.selector.is_missing();
     if !selection.selected.is_empty() || needs_none {
         return None;
     }
-    let (lasting, moment) = (selection.written_terms(None), selection.context.moment);
+    let (lasting, moment) = (selection.written_terms(), selection.context.moment);
     let only_waits = !lasting.is_missing()
         && (lasting.has_no_terms()
             || selection.selected_by(&lasting).any(|it| it.relation.rival().is_none())
-            || selection.context.view.may_hide_a_match(selection.subject.purpose(), &lasting));
+            || selection.context.view.may_hide_a_match(selection.field.selects, &lasting));
     if only_waits {
         return None;
     }
@@ -177,9 +188,8 @@ fn successors<'a>(had: &Selected<'_>, Place { view, .. }: Place<'a>) -> Vec<Sele
     match had.selectable {
         Selectable::Service(..) => Vec::from_iter(view.selecting(Kind::Service, name).and_then(Selectable::service)),
         Selectable::Pods(_) | Selectable::Template(..) => {
-            let may_succeed = |kind: &Kind| kind.is_long_running() || had.source().known_kind() == Some(*kind);
-            let named = Kind::all().filter(may_succeed).filter_map(|kind| view.workload(kind, name));
-            let workloads = named.filter(|_| had.selectable.maker().is_some());
+            let named = view.workloads_named(name).filter(|it| it.kind.is_long_running() || it.id().is(&had.source()));
+            let workloads = named.filter(|_| had.maker().is_some());
             let with_templates =
                 workloads.map(|it| view.target_of(it).filter(|_| it.templates.is_empty()).unwrap_or(it));
             let pods = view.pod(had.id().name).filter(|_| had.is_live()).map(Selectable::Pods);
@@ -195,7 +205,7 @@ fn is_an_unrelated_job(namesake: &Selected<'_>, lasting: &Selector) -> bool {
     let is_job_name = |value: &str| {
         value == namesake.source().name && lasting.labels.iter().all(|(key, _)| !key.ends_with("job-name"))
     };
-    namesake.selectable.maker().is_some_and(Kind::is_batch)
+    namesake.maker().is_some_and(Kind::is_batch)
         && !lasting.labels.values().any(|value| is_on_it(value) && !is_job_name(value))
 }
 
@@ -203,7 +213,7 @@ fn is_an_unrelated_job(namesake: &Selected<'_>, lasting: &Selector) -> bool {
 fn is_behind_its_gateway(selection: &Selection<'_>, namesake: &Selected<'_>) -> bool {
     let names_one = |(key, value): (&str, &str)| key == "istio" || words::names_a_gateway(value);
     let is_a_meshs = selection.subject.kind.group().ends_with("istio.io");
-    selection.subject.as_policy().is_some()
+    selection.field.effect == Effect::Policy
         && (selection.selector.uses("istio") || (is_a_meshs && selection.selector.labels.iter().any(names_one)))
         && !namesake.selectable.labels().iter().any(names_one)
 }
@@ -214,7 +224,7 @@ fn likelier_than<'a>(selection: &Selection<'a>, lasting: &Selector, namesake: &S
     if !can_be_scraped(selection, namesake) {
         let labels = Vec::from_iter(lasting.labels.iter());
         let for_those_pods =
-            selection.context.view.selecting_within(&labels).filter(|it| lasting.is_within(&it.selector));
+            selection.context.view.selecting_within(&labels).filter(|it| lasting.is_within(&it.main.selector));
         let mut services = selection.relate_all(for_those_pods.filter_map(Selectable::service)).into_iter();
         return services.find(|service| selection.may_be_for(service) && can_be_scraped(selection, service));
     }
@@ -249,7 +259,7 @@ fn can_be_scraped(selection: &Selection<'_>, candidate: &Selected<'_>) -> bool {
 fn is_for_another(selection: &Selection<'_>, namesake: &Selected<'_>) -> bool {
     let (subject, theirs) = (selection.subject, namesake.source().name);
     subject.name != theirs
-        && subject.selector.labels.values().any(|value| value == subject.name)
+        && subject.main.selector.labels.values().any(|value| value == subject.name)
         && selection.context.view.selecting(subject.kind, theirs).is_some()
 }
 
@@ -264,10 +274,10 @@ fn match_out_of_sight<'a>(selection: &Selection<'a>) -> Option<Selected<'a>> {
 
 /// How what was meant differs from the selector.
 fn near_miss(selection: &Selection<'_>, near: &Selected<'_>) -> String {
-    let lasting = selection.written_terms(None);
+    let lasting = selection.written_terms();
     let misses = text::listing(near.misses(&lasting));
     match near.selectable {
-        Selectable::Service(service, _) if lasting.is_within(&service.selector) => {
+        Selectable::Service(service, _) if lasting.is_within(&service.main.selector) => {
             format!("it goes by a Service's own labels and not its pods', and {} has {misses}", near.involved())
         }
         Selectable::Service(..) => format!("{} has {misses}", near.involved()),
@@ -275,13 +285,18 @@ fn near_miss(selection: &Selection<'_>, near: &Selected<'_>) -> String {
     }
 }
 
-fn opening(selection: &Selection<'_>) -> String {
-    let consequence = match selection.subject.purpose() {
-        Purpose::Traffic => "it has no endpoints",
-        Purpose::Budget => "it protects none",
-        Purpose::Policy => "its rules apply to none",
-        Purpose::ScrapePods | Purpose::ScrapeServices | Purpose::Collect => "nothing is scraped",
-        Purpose::Scale => "it scales nothing",
+fn opening(selection: &Selection<'_>, path: &FieldPath) -> String {
+    let consequence = match selection.field.effect {
+        Effect::Traffic => "it has no endpoints",
+        Effect::Budget => "it protects none",
+        Effect::Policy if selection.is_main() => "its rules apply to none",
+        Effect::Policy => "those rules apply to none",
+        Effect::IngressPeers => "it lets none in",
+        Effect::EgressPeers => "it lets nothing out to any",
+        Effect::DeniedIngressPeers | Effect::DeniedEgressPeers => "it blocks none",
+        Effect::Scraping | Effect::Prometheus => "nothing is scraped",
+        Effect::Autoscaling => "it scales nothing",
     };
-    format!("{} selects no {}, so {consequence}", selection.title(), selection.noun())
+    let place = if selection.is_main() { String::new() } else { format!(" at {path}") };
+    format!("{} selects no {}{place}, so {consequence}", selection.title(), selection.noun())
 }

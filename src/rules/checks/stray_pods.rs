@@ -4,7 +4,7 @@
 
 use super::{Check, Needs, OnSelectors};
 use crate::{
-    kinds::Purpose,
+    kinds::Effect,
     rules::{
         Finding, Levels, Rule,
         fix::{Advice, Apart, narrowing, sentence},
@@ -19,8 +19,9 @@ pub static CHECK: Check = Check {
         levels: Levels::WarnByDefault,
         page: include_str!("stray_pods.md"),
     },
-    on_selectors: Some(OnSelectors { purposes: &[Purpose::Traffic], judge, advise }),
+    on_selectors: Some(OnSelectors { effects: &[Effect::Traffic], judge: |it| Vec::from_iter(judge(it)), advise }),
     on_workloads: None,
+    reads: &[],
     needs: Needs::Kinds(&[]),
     supersedes: &[],
 };
@@ -42,7 +43,7 @@ fn judge(selection: &Selection<'_>) -> Option<Finding> {
     Some(finding)
 }
 
-fn advise<'a>(selection: &Selection<'a>) -> Advice<'a> {
+fn advise<'a>(selection: &Selection<'a>, _: &Finding) -> Advice<'a> {
     let is_wanted = |selected: &Selected<'_>| matches!(selected.relation, Relation::Own | Relation::Undecided);
     let advice = narrowing::keeping(selection, Apart::Application, is_wanted);
     Advice { other_ways: vec![sentence::share(selection.subject.kind)], ..advice }

@@ -6,7 +6,7 @@
 
 use super::{Check, Needs, OnSelectors};
 use crate::{
-    kinds::{Kind, Purpose},
+    kinds::{Effect, Kind},
     model::{ObjectId, Release},
     rules::{
         Finding, Levels, Rule, Witnesses,
@@ -22,8 +22,9 @@ pub static CHECK: Check = Check {
         levels: Levels::DenyByDefault,
         page: include_str!("unscoped_selector.md"),
     },
-    on_selectors: Some(OnSelectors { purposes: &[Purpose::Traffic], judge, advise }),
+    on_selectors: Some(OnSelectors { effects: &[Effect::Traffic], judge: |it| Vec::from_iter(judge(it)), advise }),
     on_workloads: None,
+    reads: &[],
     needs: Needs::Kinds(&[]),
     supersedes: &[],
 };
@@ -36,7 +37,7 @@ fn judge(selection: &Selection<'_>) -> Option<Finding> {
         SelectorOwner::Application(_) | SelectorOwner::Nobody => return None,
         SelectorOwner::Release(_) => ("would also match another release of the chart".into(), None),
         SelectorOwner::Object(owner, label) => {
-            let fault = match selection.subject.selector.get(&label.key) {
+            let fault = match selection.subject.main.selector.get(&label.key) {
                 Some(other) => format!("names {}/{other} instead", owner.kind),
                 None => format!("would also match the pods of any other {}", owner.kind),
             };
@@ -52,13 +53,13 @@ fn judge(selection: &Selection<'_>) -> Option<Finding> {
     Some(finding)
 }
 
-fn advise<'a>(selection: &Selection<'a>) -> Advice<'a> {
+fn advise<'a>(selection: &Selection<'a>, _: &Finding) -> Advice<'a> {
     let mut advice = scoping::advise(selection);
     match selection.owner {
         SelectorOwner::Object(owner, _) => {
-            advice
-                .other_ways
-                .extend(sign_in_namespace(selection, owner).map(|sign| format!("It is not denied, because {sign}.")));
+            advice.other_ways.extend(
+                sign_in_namespace(selection, owner).map(|sign| format!("It is not denied, because {sign}.").into()),
+            );
         }
         // Helm creates a release's Services before its workloads.
         SelectorOwner::Release(_) if selection.selected.is_empty() && selection.context.moment != Moment::Settled => {
@@ -89,7 +90,7 @@ fn sign_in_request(selection: &Selection<'_>) -> Option<&'static str> {
 
 /// A sign in the namespace that the selector may be right as it is.
 fn sign_in_namespace(selection: &Selection<'_>, owner: &ObjectId) -> Option<&'static str> {
-    if selection.context.config.selectors.strict || selection.subject.selector.get(&owner.label().key).is_some() {
+    if selection.context.config.selectors.strict || selection.subject.main.selector.get(&owner.label().key).is_some() {
         return None;
     }
     if selection.owner_chain.is_broken {

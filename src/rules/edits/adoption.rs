@@ -104,7 +104,7 @@ fn is_of_predecessor(write: Write<'_>, selectable: Selectable<'_>) -> bool {
     match (write.kind, group.shape.labels.get("pod-template-hash")) {
         // A ReplicaSet is named after its Deployment and its hash.
         (Kind::Deployment, Some(hash)) => owner.name == format!("{name}-{hash}"),
-        _ => owner.known_kind() == Some(write.kind) && owner.name == name,
+        _ => owner.built_in_kind() == Some(write.kind) && owner.name == name,
     }
 }
 
@@ -114,7 +114,7 @@ fn parent_of<'a>(write: Write<'a>) -> Option<(Kind, &'a str)> {
         return None;
     }
     let owner = write.object.owner()?;
-    let kind = ObjectId::from(owner).known_kind()?;
+    let kind = ObjectId::from(owner).built_in_kind()?;
     matches!(kind, Kind::JobSet | Kind::CronJob).then_some((kind, &owner.name))
 }
 

@@ -13,14 +13,14 @@ use super::{
 };
 use crate::{
     config::{Config, OwnerSettings, SelectorPolicy},
-    decode::{Map, Object, PodTemplateRef},
+    decode::{FieldPath, Map, Object, PodTemplateRef},
     kinds::Kind,
     labels::{LabelSet, keys, ordinals},
     model::{
         ObjectId,
         owner_label::{self, OwnerLabel},
     },
-    rules::{Field, Finding, Levels, Rule, Write},
+    rules::{Finding, Levels, Rule, Write},
     selection::Context,
 };
 
@@ -221,7 +221,7 @@ impl Labelling<'_> {
             let summary =
                 format!("The label {key}={value} belongs to another object, but stays because spec.selector uses it.");
             let advice = "Change or remove it in both the selector and the template.";
-            let finding = Finding::new(&RULE, self.write.id(), Field::PodTemplate);
+            let finding = Finding::new(&RULE, self.write.id(), FieldPath::METADATA);
             self.mutation.findings.push(finding.saying(|_| summary).advising([advice]));
         }
         pinned

@@ -6,7 +6,7 @@ use super::{InjectedList, Mutation};
 use crate::{
     config::SelectorPolicy,
     decode::{Object, PatchTarget},
-    kinds::Purpose,
+    kinds::Effect,
     labels::{keys, placeholders},
     model::{
         ObjectId, Selecting,
@@ -54,7 +54,7 @@ pub fn add(write: Write<'_>, context: Context<'_>, mutation: &mut Mutation) {
 
 /// Whether an UPDATE asks for the repair of a stored Service, by annotating it `ringfence/inject: "true"`.
 pub fn is_asked_for(write: Write<'_>, old: &Object<'_>) -> bool {
-    write.kind.purpose() == Some(Purpose::Traffic)
+    write.kind.effect() == Some(Effect::Traffic)
         && write.object.annotations().flag(keys::INJECT) == Some(true)
         && InjectedList::of([old]).is_empty()
         && !write.object.is_terminating()
@@ -70,7 +70,7 @@ pub fn way_out(service: &Selecting, finding: &Finding, context: Context<'_>) -> 
         Plan::Leave => None,
         Plan::Add(_) => Some(format!("To have Ringfence repair this Service now, annotate it {ask}.")),
         Plan::WaitFor(pods, _)
-            if pods.known_kind().is_some_and(|kind| kind.is_long_running() && kind.is_labelled()) =>
+            if pods.built_in_kind().is_some_and(|kind| kind.is_long_running() && kind.is_labelled()) =>
         {
             Some(format!(
                 "To have Ringfence repair it, annotate {pods} {ask}, which rolls its pods. When all have been replaced, annotate the Service likewise."
@@ -115,7 +115,7 @@ fn plan(service: &Selecting, context: Context<'_>) -> Plan {
 
 /// Neither a sign nor a level that softens a finding takes back the repair that the user asked for. An ignore does.
 fn is_cured_by_the_owner_label(selection: &Selection<'_>) -> bool {
-    let leak = checks::CROSSES_OWNERS.run(selection).filter(|finding| finding.doubt.is_none());
+    let leak = checks::CROSSES_OWNERS.run(selection).into_iter().find(|finding| finding.doubt.is_none());
     let mut findings = checks::UNSCOPED_SELECTOR.run(selection).into_iter().chain(leak);
     findings.any(|finding| !settings::silences(selection.subject.ignore.as_deref(), finding.rule))
 }
@@ -140,7 +140,7 @@ fn unlabelled(selection: &Selection<'_>, label: &OwnerLabel) -> Option<ObjectId>
 /// Keeps an UPDATE from dropping the label that a repair added.
 pub fn restore(write: Write<'_>, old: &Object<'_>, mutation: &mut Mutation) {
     let listed = InjectedList::of([old]);
-    if listed.is_empty() || write.kind.purpose() != Some(Purpose::Traffic) {
+    if listed.is_empty() || write.kind.effect() != Some(Effect::Traffic) {
         return;
     }
     let (sent, stored) = (Selecting::reduce(write.kind, write.object, &[]), Selecting::reduce(write.kind, old, &[]));
@@ -148,11 +148,12 @@ pub fn restore(write: Write<'_>, old: &Object<'_>, mutation: &mut Mutation) {
         return;
     }
     // A label would give a selector to a Service that is meant to have none.
-    if sent.selector.is_missing() || sent.shared.is_some() {
+    if sent.main.selector.is_missing() || sent.shared.is_some() {
         mutation.annotate(write.object, keys::INJECTED, None);
     } else {
-        let ours = stored.selector.labels.iter().filter(|(key, _)| listed.has("", key) && owner_label::is_key(key));
-        let dropped = ours.filter(|(key, value)| sent.selector.get(key) != Some(value));
+        let ours =
+            stored.main.selector.labels.iter().filter(|(key, _)| listed.has("", key) && owner_label::is_key(key));
+        let dropped = ours.filter(|(key, value)| sent.main.selector.get(key) != Some(value));
         mutation.edits.extend(dropped.map(|(key, value)| PatchTarget::selector().set(key, value)));
         mutation.annotate(write.object, keys::INJECTED, old.annotations().get(keys::INJECTED));
     }

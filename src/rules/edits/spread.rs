@@ -7,10 +7,10 @@ use serde_json::{Value, json, value::RawValue};
 use super::Mutation;
 use crate::{
     config::OwnerSettings,
-    decode::PodTemplateRef,
+    decode::{FieldPath, PodTemplateRef},
     labels::{keys, syntax},
-    model::{owner_label, owner_label::OwnerLabel},
-    rules::{Field, Finding, Levels, Rule, Write},
+    model::owner_label::{self, OwnerLabel},
+    rules::{Finding, Levels, Rule, Write},
 };
 
 pub static RULE: Rule = Rule {
@@ -28,7 +28,7 @@ pub fn topology<'a>(write: Write<'a>, settings: &OwnerSettings<'a>, mutation: &m
     let key = write.object.annotations().get(keys::SPREAD_BY).or(settings.spread_by)?;
     if !syntax::is_key(key) {
         let summary = format!("Its pods are not spread: {} must be a node label's key, not {key:?}.", keys::SPREAD_BY);
-        mutation.findings.push(Finding::new(&RULE, write.id(), Field::Metadata).saying(|_| summary));
+        mutation.findings.push(Finding::new(&RULE, write.id(), FieldPath::METADATA).saying(|_| summary));
         return None;
     }
     Some(key)

@@ -6,11 +6,11 @@
 use super::Mutation;
 use crate::{
     config::{Config, Ttl},
-    decode::{Object, PatchTarget},
+    decode::{FieldPath, Object, PatchTarget},
     kinds::Kind,
     labels::keys,
     model::{Mode, ObjectId, Workload},
-    rules::{Field, Finding, Levels, Rule, Write},
+    rules::{Finding, Levels, Rule, Write},
     selection::Context,
 };
 
@@ -110,7 +110,7 @@ pub fn judge_stored(workload: &Workload) -> Option<Finding> {
             keys::KEEP
         )
     };
-    let finding = || Finding::new(&RULE, id, Field::Metadata).saying(|_| summary());
+    let finding = || Finding::new(&RULE, id, FieldPath::METADATA).saying(|_| summary());
     workload
         .is_kept_in_vain
         .then(|| finding().advising(["Write to it, as by adding any annotation, and Ringfence removes the TTL."]))
@@ -153,7 +153,7 @@ fn mistake(object: &Object<'_>) -> Option<String> {
 }
 
 fn warn(write: Write<'_>, mistake: &str, mutation: &mut Mutation) {
-    let finding = Finding::new(&RULE, write.id(), Field::Metadata);
+    let finding = Finding::new(&RULE, write.id(), FieldPath::METADATA);
     mutation.findings.push(finding.saying(|_| format!("It gets no TTL, because {mistake}.")));
 }
 
@@ -214,7 +214,7 @@ fn hazard(kind: Kind, object: &Object<'_>) -> Option<String> {
     if is_kept(object) {
         Some(format!("it is annotated {}", keys::KEEP))
     } else if let Some(parent) =
-        owners.find(|it| kind == Kind::Job && matches!(it.known_kind(), Some(Kind::JobSet | Kind::CronJob)))
+        owners.find(|it| kind == Kind::Job && matches!(it.built_in_kind(), Some(Kind::JobSet | Kind::CronJob)))
     {
         Some(format!("{parent} looks after its Jobs"))
     } else if !OWN_CONTROLLERS.contains(&&*spec.managed_by) {

@@ -2,11 +2,11 @@
 
 use super::{Change, Label, Step};
 use crate::{
-    decode::{Allowance, Amount, Namespaces, ScrapedPort, Target},
+    decode::{Allowance, Amount, Form, KindFields, Namespaces, ScrapedPort, SelectorField, Target},
     index::{Overlay, Reduced, Rollout, View},
-    kinds::{Kind, Purpose},
+    kinds::Kind,
     labels::LabelSet,
-    model::{Details, Workload},
+    model::{Selecting, Workload},
 };
 
 impl Step {
@@ -25,19 +25,57 @@ impl Step {
                 group.shape.labels = with(&group.shape.labels, labels);
                 overlay.put(Reduced::Pod(group));
             }
-            Change::Selector(change) => {
+            _ => {
                 let mut object = view.selecting(self.kind, &self.name)?.clone();
-                object.selector = change.applied_to(&object.selector);
-                let is_written_so = object.as_policy().is_none_or(|it| it.translated.is_none());
-                (is_written_so && !object.selector.has_no_terms()).then(|| overlay.put(Reduced::Selecting(object)))?;
-            }
-            change => {
-                let mut object = view.selecting(self.kind, &self.name)?.clone();
-                change_details(&mut object.details, change, self.kind)?;
+                self.apply_to(&mut object)?;
                 overlay.put(Reduced::Selecting(object));
             }
         }
         Some(overlay)
+    }
+
+    fn apply_to(&self, object: &mut Selecting) -> Option<()> {
+        match (&mut object.fields, &self.change) {
+            (_, Change::Selector(change)) => {
+                let field = object.selectors_mut().find_map(|field| self.selector_in(field))?;
+                field.selector = change.applied_to(&field.selector);
+                return (field.form != Form::Translated && !field.selector.has_no_terms()).then_some(());
+            }
+            (KindFields::Service(service), Change::OwnLabels(labels)) => service.labels = with(&service.labels, labels),
+            (KindFields::Monitor(monitor), Change::OwnLabels(labels)) => monitor.labels = with(&monitor.labels, labels),
+            (KindFields::Service(service), Change::TargetPort(position, target)) => {
+                service.ports.get_mut(*position)?.target = target.clone();
+            }
+            (KindFields::Budget(allowance), Change::AllowOne(_)) => {
+                *allowance = Allowance::MaxUnavailable(Amount::Pods(1))
+            }
+            (KindFields::Monitor(_), Change::Namespaces(names)) if self.kind != Kind::PodMonitoring => {
+                object.main.namespaces = Namespaces::Named(names.to_vec().into());
+            }
+            (KindFields::Monitor(monitor), Change::ScrapedPort(name)) => {
+                *monitor.ports.first_mut()? = match object.main.selects {
+                    Kind::Service => ScrapedPort::OfService(name.clone()),
+                    _ => ScrapedPort::Declared(Target::Name(name.clone())),
+                };
+            }
+            (KindFields::NetworkPolicy(rules), Change::OpenPort(target)) => {
+                rules.ports.iter_mut().find(|open| open.path == self.field)?.port = Some(target.clone());
+            }
+            (KindFields::Autoscaler(autoscaler), Change::Target(kind, name)) => {
+                autoscaler.target = [kind.group().into(), kind.name().into(), name.clone()];
+            }
+            _ => return None,
+        }
+        Some(())
+    }
+
+    /// This selector or its selector of Namespaces, if the step's path leads to one of them.
+    fn selector_in<'f>(&self, field: &'f mut SelectorField) -> Option<&'f mut SelectorField> {
+        if field.labels_path() == self.field {
+            return Some(field);
+        }
+        let Namespaces::Matching(namespaces) = &mut field.namespaces else { return None };
+        self.selector_in(namespaces)
     }
 }
 
@@ -53,42 +91,6 @@ fn with_a_labelled_template(old: &Workload, position: usize, labels: &[Label], v
     let keeps_its_own_selector = old.selector.misses(&after).len() <= old.selector.misses(before).len();
     new.templates[position].labels = after;
     ((can_roll || changes_nothing) && keeps_its_own_selector && !old.name.is_empty()).then_some(new)
-}
-
-fn change_details(details: &mut Details, change: &Change, kind: Kind) -> Option<()> {
-    match (details, change) {
-        (Details::Service(service), Change::OwnLabels(labels)) => service.labels = with(&service.labels, labels),
-        (Details::Monitor(monitor), Change::OwnLabels(labels)) => monitor.labels = with(&monitor.labels, labels),
-        (Details::Service(service), Change::TargetPort(position, target)) => {
-            service.ports.get_mut(*position)?.target = target.clone();
-        }
-        (Details::Budget(allowance), Change::AllowOne(_)) => *allowance = Allowance::MaxUnavailable(Amount::Pods(1)),
-        (Details::Monitor(monitor), Change::Namespaces(names)) if kind != Kind::PodMonitoring => {
-            monitor.namespaces = Namespaces::Named(names.to_vec().into());
-        }
-        (Details::Monitor(monitor), Change::ScrapedPort(name)) => {
-            *monitor.ports.first_mut()? = match kind.purpose()? {
-                Purpose::ScrapeServices => ScrapedPort::OfService(name.clone()),
-                _ => ScrapedPort::Declared(Target::Name(name.clone())),
-            };
-        }
-        (Details::Policy(policy), Change::PeerPods(position, change)) => {
-            let peer = policy.peers.get_mut(*position).filter(|peer| !peer.is_translated)?;
-            peer.pods = change.applied_to(&peer.pods);
-        }
-        (Details::Policy(policy), Change::PeerNamespaces(position, change)) => {
-            let namespaces = policy.peers.get_mut(*position).filter(|peer| !peer.is_translated)?.namespaces.as_mut()?;
-            **namespaces = change.applied_to(namespaces);
-        }
-        (Details::Policy(policy), Change::OpenPort(position, target)) => {
-            policy.ports.get_mut(*position)?.port = Some(target.clone());
-        }
-        (Details::Autoscaler(autoscaler), Change::Target(kind, name)) => {
-            autoscaler.target = [kind.group().into(), kind.name().into(), name.clone()];
-        }
-        _ => return None,
-    }
-    Some(())
 }
 
 fn with(own: &LabelSet, labels: &[Label]) -> LabelSet {

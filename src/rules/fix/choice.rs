@@ -51,7 +51,7 @@ pub fn labelling_steps(matches: &[&Selected<'_>], labels: &[Label]) -> Option<Ve
             }
             Selectable::Service(service, _) => steps.push(on(service.kind, &service.name)),
             // These get the labels from their template. If that is not among the matches, the trial finds them lost.
-            Selectable::Pods(_) if selected.selectable.maker().is_some() => {}
+            Selectable::Pods(_) if selected.maker().is_some() => {}
             Selectable::Pods(group) => {
                 // An operator's next pod would lack a label that was added by hand, unless Ringfence adds it.
                 let due = owner_label::due(Kind::Pod, "", group.shape.ownership.owner());
@@ -74,7 +74,7 @@ pub fn stays_particular(selection: &Selection<'_>, change: &SelectorChange) -> b
     if dropped.is_empty() {
         return true;
     }
-    let left = change.applied_to(&selection.subject.selector);
+    let left = change.applied_to(&selection.subject.main.selector);
     let names_an_instance = |key: &str| is_about_instances(key) || owner_label::is_key(key);
     let has_an_instance = left.labels.iter().any(|(key, _)| names_an_instance(key));
     match selection.instance_name() {

@@ -10,7 +10,7 @@ use crate::{
 
 /// The terms in which the selector names another instance, as a copied manifest does, with their right values.
 pub fn misnamed_terms(selection: &Selection<'_>) -> Option<LabelSet> {
-    let (name, selector) = (selection.instance_name()?, &selection.subject.selector);
+    let (name, selector) = (selection.instance_name()?, &selection.subject.main.selector);
     let mut terms = LabelSet::default();
     if selection.with_relation(Relation::Own).next().is_none() {
         terms = renamed_rivals(selection, name)
@@ -33,7 +33,7 @@ fn renamed_rivals(selection: &Selection<'_>, name: &str) -> Option<LabelSet> {
     let [rival] = Vec::from_iter(rivals)[..] else { return None };
     let own_pods = selection.owners_pods();
     let is_constant = |key: &str, value: &str| own_pods.iter().any(|it| any_pod_has(it, (key, value)));
-    let renamed: Vec<_> = (selection.subject.selector.labels.iter())
+    let renamed: Vec<_> = (selection.subject.main.selector.labels.iter())
         .filter(|(key, value)| words::holds(value, rival) && !is_constant(key, value))
         .map(|(key, value)| (key, value.replacen(rival, name, 1)))
         .collect();
@@ -47,7 +47,7 @@ fn renamed_rivals(selection: &Selection<'_>, name: &str) -> Option<LabelSet> {
 
 /// The terms in which the owner's pods have its name and the selector has another in the same place.
 fn terms_that_own_pods_name_it_in(selection: &Selection<'_>, name: &str) -> Option<LabelSet> {
-    let selector = &selection.subject.selector;
+    let selector = &selection.subject.main.selector;
     let has_another_name = |own: &str, selected: &str| {
         own != selected
             && words::holds(own, name)
@@ -72,7 +72,7 @@ fn terms_that_own_pods_name_it_in(selection: &Selection<'_>, name: &str) -> Opti
 
 /// Whose pods the selector would match with these terms changed.
 fn relations_with<'a>(selection: &Selection<'a>, terms: &LabelSet) -> Vec<Relation<'a>> {
-    let selector = &selection.subject.selector;
+    let selector = &selection.subject.main.selector;
     let selector = selector.with_labels(selector.labels.iter().chain(terms.iter()).collect());
     selection.selected_by(&selector).map(|selected| selected.relation).collect()
 }
@@ -82,7 +82,7 @@ pub fn misses_the_owners_pods(selection: &Selection<'_>) -> bool {
     if selection.selected.is_empty() || selection.with_relation(Relation::Own).next().is_some() {
         return false;
     }
-    let selector = &selection.subject.selector;
+    let selector = &selection.subject.main.selector;
     let lasting =
         selector.with_labels(selector.labels.iter().filter(|(key, _)| !keys::is_set_at_run_time(key)).collect());
     let own_pods = selection.owners_pods();

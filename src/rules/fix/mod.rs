@@ -16,11 +16,13 @@ pub mod trial;
 
 use serde::Serialize;
 
+use super::WayOut;
+use crate::selection::Selected;
+
 pub use self::{
     narrowing::Apart,
     step::{Change, Label, SelectorChange, Step},
 };
-use crate::selection::Selected;
 
 /// Steps to take in order. In JSON it is the list of them.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -49,7 +51,7 @@ pub struct Advice<'a> {
     /// A sentence for when no candidate holds. It is not tried, so it must be safe to follow in any case.
     pub without_a_fix: Option<String>,
     /// Sentences on other ways out, such as an exception.
-    pub other_ways: Vec<String>,
+    pub other_ways: Vec<WayOut>,
 }
 
 impl Fix {

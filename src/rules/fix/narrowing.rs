@@ -57,7 +57,7 @@ pub fn by_a_label<'a>(selection: &Selection<'a>, wanted: &[&Selected<'a>], unwan
     });
     let rank = |key: &str| PART_KEYS.iter().position(|usual| key.ends_with(usual)).unwrap_or(PART_KEYS.len());
     let (key, value) = candidates.min_by_key(|(key, _)| (rank(key), key.len()))?;
-    Some(Step::adding_to_the_selector(selection.subject, choice::label(selection, key, value)))
+    Some(Step::adding_to_the_selector(selection, choice::label(selection, key, value)))
 }
 
 /// Labels the `wanted` matches with the name of the first, and then selects by that.
@@ -67,7 +67,7 @@ pub fn by_a_new_label(selection: &Selection<'_>, apart: Apart, wanted: &[&Select
         Apart::Application => ["app.kubernetes.io/instance", "app.kubernetes.io/name", "workload"],
     };
     let is_free = |key: &&str| {
-        !selection.subject.selector.uses(key) && wanted.iter().all(|it| it.selectable.labels().get(key).is_none())
+        !selection.subject.main.selector.uses(key) && wanted.iter().all(|it| it.selectable.labels().get(key).is_none())
     };
     let name = wanted.first()?.source().name;
     // The label must be the same for the next instance, or else be made from that one's name.
@@ -80,6 +80,6 @@ pub fn by_a_new_label(selection: &Selection<'_>, apart: Apart, wanted: &[&Select
     };
     let label = choice::label(selection, keys.into_iter().find(is_free)?, value);
     let mut steps = choice::labelling_steps(wanted, std::slice::from_ref(&label))?;
-    steps.push(Step::adding_to_the_selector(selection.subject, label));
+    steps.push(Step::adding_to_the_selector(selection, label));
     Some(Fix::from_iter(steps))
 }

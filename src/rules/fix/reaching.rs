@@ -1,11 +1,11 @@
 //! Candidates for a selector that misses what it was meant for.
 
 use super::{
-    Advice, Change, Fix, Label, SelectorChange, Step,
+    Advice, Fix, Label, SelectorChange, Step,
     choice::{self, is_about_instances, is_lasting},
 };
 use crate::{
-    kinds::Kind,
+    kinds::{Effect, Kind},
     labels::{Miss, Selector, keys, syntax},
     model::{Selectable, owner_label},
     selection::{Selected, Selection, words},
@@ -42,7 +42,7 @@ pub fn advise<'a>(selection: &Selection<'a>, selector: &Selector, meant: &Select
         add_the_workloads_own_terms(selection, meant, &mut by_the_selector);
     }
     if absent.is_empty() || choice::stays_particular(selection, &by_the_selector) {
-        advice.candidates.push(Step::on(selection.subject, Change::Selector(by_the_selector)).into());
+        advice.candidates.push(Step::on_selector(selection, by_the_selector).into());
     } else {
         let keys = text::listing(absent.iter().map(|label| format!("`{}`", label.key)));
         advice.without_a_fix = Some(format!(
@@ -55,7 +55,7 @@ pub fn advise<'a>(selection: &Selection<'a>, selector: &Selector, meant: &Select
     let are_meant = !absent.is_empty() && absent.iter().all(|label| is_no_slip(selection, meant, label));
     if are_meant && let Some(mut steps) = choice::labelling_steps(&[meant], &absent) {
         if change != SelectorChange::default() {
-            steps.push(Step::on(selection.subject, Change::Selector(change)));
+            steps.push(Step::on_selector(selection, change));
         }
         // A label on a Service restarts nothing, and a Service has no selector of its own to borrow terms from.
         let position = if matches!(meant.selectable, Selectable::Service(..)) { 0 } else { advice.candidates.len() };
@@ -66,7 +66,7 @@ pub fn advise<'a>(selection: &Selection<'a>, selector: &Selector, meant: &Select
 
 /// A policy that selects nothing blocks nothing, so to mend it may cut connections that work today.
 fn effect_of_a_policy(selection: &Selection<'_>) -> Option<&'static str> {
-    selection.subject.as_policy().map(|_| match selection.subject.kind {
+    (selection.field.effect == Effect::Policy).then_some(match selection.subject.kind {
         Kind::NetworkPolicy | Kind::CiliumNetworkPolicy | Kind::AuthorizationPolicy => {
             "Once it selects those pods they are isolated, so see first that policies allow all that they need."
         }
@@ -81,7 +81,7 @@ fn both_readings(
     meant: &Selected<'_>,
     may_come_later: &[Label],
 ) -> Option<String> {
-    let (name, field) = (meant.involved(), selection.subject.labels_field());
+    let (name, field) = (meant.involved(), selection.field.labels_path());
     if may_name_another_application(selection, selector, meant) {
         return Some(format!(
             "If it is for pods that are installed from elsewhere, such as a gateway's, leave it as it is. If it is for \
@@ -107,7 +107,7 @@ fn may_name_another_application(selection: &Selection<'_>, selector: &Selector, 
     let misses = meant.misses(selector);
     let names = misses.iter().filter(|miss| keys::APPLICATION.contains(&&*miss.term.key));
     let mut names = names.flat_map(|miss| miss.term.values());
-    let may_be_elsewhere = |name: &str| selection.subject.as_policy().is_some() || words::names_a_gateway(name);
+    let may_be_elsewhere = |name: &str| selection.field.effect == Effect::Policy || words::names_a_gateway(name);
     names.any(|name| may_be_elsewhere(name) && is_unrelated(name)) && selection.earlier_matches().is_empty()
 }
 
@@ -185,7 +185,7 @@ pub fn key_that_has<'a>(meant: &Selected<'a>, selector: &Selector, value: &str) 
 /// What is left of a selector may match the next workload too. A workload's own selector is made not to.
 fn add_the_workloads_own_terms(selection: &Selection<'_>, meant: &Selected<'_>, change: &mut SelectorChange) {
     let Selectable::Template(workload, _) = meant.selectable else { return };
-    let left = change.applied_to(&selection.subject.selector);
+    let left = change.applied_to(&selection.subject.main.selector);
     let missing = workload.selector.labels.iter().filter(|(key, _)| is_lasting(key) && !left.uses(key));
     change.add.extend(missing.map(|(key, value)| choice::label(selection, key, value)));
 }
@@ -194,7 +194,7 @@ fn add_the_workloads_own_terms(selection: &Selection<'_>, meant: &Selected<'_>, 
 fn is_no_slip(selection: &Selection<'_>, meant: &Selected<'_>, label: &Label) -> bool {
     let (key, value) = label.pair();
     let is_expected = match meant.selectable {
-        Selectable::Service(service, _) => service.selector.get(key) == Some(value),
+        Selectable::Service(service, _) => service.main.selector.get(key) == Some(value),
         Selectable::Pods(_) | Selectable::Template(..) => meant.selectable.absent_labels().get(key) == Some(value),
     };
     let is_owners = selection

@@ -1,7 +1,7 @@
 //! Candidates for a selector that is not particular to its owner.
 
 use super::{
-    Advice, Change, Fix, Label, SelectorChange, Step,
+    Advice, Fix, Label, SelectorChange, Step,
     choice::{self, any_pod_has, is_about_instances, is_lasting, is_product_name},
     misnaming,
     narrowing::{self, Apart},
@@ -35,7 +35,7 @@ pub fn advise<'a>(selection: &Selection<'a>) -> Advice<'a> {
     let is_anothers = |selected: &&Selected<'_>| matches!(selected.relation, Relation::Rival(_) | Relation::Stray);
     advice.to_drop.extend(selection.selected.iter().filter(is_anothers).cloned());
     advice.other_ways.push(sentence::share(selection.subject.kind));
-    advice.other_ways.extend(owners_entry(selection, lacks_only_a_label));
+    advice.other_ways.extend(owners_entry(selection, lacks_only_a_label).map(Into::into));
     advice
 }
 
@@ -43,24 +43,25 @@ pub fn advise<'a>(selection: &Selection<'a>) -> Advice<'a> {
 fn renaming<'a>(selection: &Selection<'a>, name: &str, terms: &LabelSet) -> Advice<'a> {
     let replace = Vec::from_iter(terms.iter().map(|(key, value)| choice::label(selection, key, value)));
     let change = SelectorChange { replace, ..SelectorChange::default() };
-    let mended = change.applied_to(&selection.subject.selector);
+    let mended = change.applied_to(&selection.subject.main.selector);
     let to_reach = Vec::from_iter(selection.selected_by(&mended).filter(|it| it.relation == Relation::Own));
     let is_exact = terms.iter().any(|(key, value)| value == name || owner_label::is_key(key));
     // An operator makes pods for each instance. A release may hold nothing but a Service for another's.
     let will_have_pods = matches!(selection.owner, SelectorOwner::Object(..)) && to_reach.is_empty();
     let without_a_fix = (will_have_pods && (is_exact || !selection.context.config.selectors.strict)).then(|| {
-        let (labels, field) = (text::listing(&change.replace), selection.subject.labels_field());
+        let (labels, field) = (text::listing(&change.replace), selection.field.labels_path());
         format!("If it is for its owner's pods, which are not there yet, write {labels} in {field}.")
     });
-    let candidates = vec![Step::on(selection.subject, Change::Selector(change)).into()];
+    let candidates = vec![Step::on_selector(selection, change).into()];
     Advice { candidates, to_reach, without_a_fix, ..Advice::default() }
 }
 
 /// For a Service that one pod of a StatefulSet owns. Its controller has given that pod a label with its name.
 fn by_the_pods_name<'a>(selection: &Selection<'a>) -> Option<Advice<'a>> {
-    let pod = selection.subject.owner_id().filter(|owner| owner.known_kind() == Some(Kind::Pod))?;
-    let stateful_set = selection.owner_chain.owners.get(1).filter(|it| it.known_kind() == Some(Kind::StatefulSet))?;
-    let step = Step::adding_to_the_selector(selection.subject, Label::fixed(ordinals::POD_NAME, &pod.name));
+    let pod = selection.subject.owner_id().filter(|owner| owner.built_in_kind() == Some(Kind::Pod))?;
+    let stateful_set =
+        selection.owner_chain.owners.get(1).filter(|it| it.built_in_kind() == Some(Kind::StatefulSet))?;
+    let step = Step::adding_to_the_selector(selection, Label::fixed(ordinals::POD_NAME, &pod.name));
     let siblings = selection.selected.iter().filter(|it| it.chain.owners.first() == Some(stateful_set));
     Some(Advice { candidates: vec![step.into()], to_drop: siblings.cloned().collect(), ..Advice::default() })
 }
@@ -73,17 +74,16 @@ fn adding_a_label<'a>(selection: &Selection<'a>, name: &str) -> Advice<'a> {
         std::mem::swap(&mut own, &mut one_off);
     }
     let new_label = new_label(selection, name, &own);
-    let in_one_step =
-        written_label(selection, name, &own).map(|it| Step::adding_to_the_selector(selection.subject, it).into());
+    let in_one_step = written_label(selection, name, &own).map(|it| Step::adding_to_the_selector(selection, it).into());
     let in_two_steps = new_label.as_ref().and_then(|label| {
         let mut steps = choice::labelling_steps(&own, std::slice::from_ref(label))?;
-        steps.push(Step::adding_to_the_selector(selection.subject, label.clone()));
+        steps.push(Step::adding_to_the_selector(selection, label.clone()));
         Some(Fix::from_iter(steps))
     });
     let by_its_workload = new_label.is_none().then(|| narrowing::by_a_new_label(selection, Apart::Application, &own));
     let is_out_of_view = own.is_empty() || selection.is_partial || selection.has_more_own;
     let without_a_fix = new_label.filter(|_| is_out_of_view && matches!(selection.owner, SelectorOwner::Object(..)));
-    let (noun, field) = (selection.noun(), selection.subject.labels_field());
+    let (noun, field) = (selection.noun(), selection.field.labels_path());
     Advice {
         candidates: in_one_step.into_iter().chain(in_two_steps).chain(by_its_workload.flatten()).collect(),
         to_drop: one_off.into_iter().cloned().collect(),
@@ -100,7 +100,7 @@ fn new_label(selection: &Selection<'_>, name: &str, own: &[&Selected<'_>]) -> Op
         return (!has_a_version(name)).then(|| choice::label(selection, &label.key, &label.value));
     }
     let is_free = |key: &&str| {
-        selection.subject.selector.get(key).is_none()
+        selection.subject.main.selector.get(key).is_none()
             && own.iter().all(|it| it.selectable.labels().get(key).is_none_or(|value| value == name))
     };
     RELEASE_KEYS.into_iter().find(is_free).map(|key| choice::label(selection, key, name))
@@ -116,7 +116,7 @@ fn written_label(selection: &Selection<'_>, name: &str, own: &[&Selected<'_>]) -
     let candidates = own.first()?.selectable.labels().iter().filter(|(key, value)| {
         is_lasting(key)
             && names_the_owner(selection, name, key, value)
-            && selection.subject.selector.get(key).is_none()
+            && selection.subject.main.selector.get(key).is_none()
             && own.iter().all(|it| it.selectable.labels().get(key) == Some(value))
             && !selection.rivals().any(|(_, rival)| any_pod_has(rival, (key, value)))
     });

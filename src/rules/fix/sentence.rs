@@ -7,6 +7,7 @@ use crate::{
     decode::Allowance,
     kinds::Kind,
     model::ObjectId,
+    rules::WayOut,
     text::{listing, yaml_scalar},
 };
 
@@ -89,17 +90,15 @@ fn labelling_clause(steps: &[&Step]) -> String {
 
 fn clause(step: &Step, subject: ObjectId<&str>) -> String {
     let id = ObjectId::of(step.kind, &step.name);
-    let field = if id == subject { step.field.clone() } else { format!("{} of {id}", step.field) };
+    let field = if id == subject { step.field.to_string() } else { format!("{} of {id}", step.field) };
     match &step.change {
-        Change::Selector(change) | Change::PeerPods(_, change) | Change::PeerNamespaces(_, change) => {
-            selector_clause(change, &field)
-        }
+        Change::Selector(change) => selector_clause(change, &field),
         Change::AllowOne(Allowance::MinAvailable(_)) => {
             format!("replace `minAvailable` by `maxUnavailable: 1` in {field}")
         }
         Change::AllowOne(_) => format!("write `maxUnavailable: 1` in {field}"),
         Change::ScrapedPort(name) => format!("write `port: {}` in {field}", yaml_scalar(name)),
-        Change::OpenPort(_, target) => format!("write `port: {target}` in {field}"),
+        Change::OpenPort(target) => format!("write `port: {target}` in {field}"),
         Change::Target(kind, name) => {
             format!(
                 "write `{{apiVersion: {}, kind: {kind}, name: {}}}` as {field}",
@@ -148,6 +147,6 @@ impl fmt::Display for Label {
 }
 
 /// The way out that every finding about a selector that matches too much has.
-pub fn share(kind: Kind) -> String {
-    format!("If it is shared on purpose, annotate the {kind} `ringfence/shared: \"<reason>\"`.")
+pub fn share(kind: Kind) -> WayOut {
+    format!("If it is shared on purpose, annotate the {kind} `ringfence/shared: \"<reason>\"`.").into()
 }

@@ -5,11 +5,11 @@ use serde::{Serialize, Serializer};
 use serde_json::{Map, Value, json};
 
 use crate::{
-    decode::{Allowance, OpenPort, Peer, Target},
+    decode::{Allowance, FieldPath, Target},
     kinds::{Kind, Role, TemplatesAt},
     labels::Selector,
     model::{Selecting, Workload},
-    text::bracketed,
+    selection::Selection,
 };
 
 pub(super) const OWN_LABELS: &str = "metadata.labels";
@@ -20,7 +20,7 @@ pub struct Step {
     pub kind: Kind,
     pub name: CompactString,
     /// The path of the map that it changes.
-    pub field: String,
+    pub field: FieldPath,
     pub change: Change,
 }
 
@@ -45,15 +45,12 @@ pub enum Change {
     TargetPort(usize, Target),
     /// Has a monitor look in these namespaces.
     Namespaces(Vec<CompactString>),
-    /// Changes the selector for pods of the policy's peer at this position.
-    PeerPods(usize, SelectorChange),
-    PeerNamespaces(usize, SelectorChange),
     /// Has a budget, which says this now, allow one eviction at a time.
     AllowOne(Allowance),
     /// Has the monitor's first endpoint scrape the port of this name.
     ScrapedPort(CompactString),
-    /// Gives the policy's port at this position another name or number.
-    OpenPort(usize, Target),
+    /// Gives a policy's port another name or number.
+    OpenPort(Target),
     /// Has an autoscaler scale this workload.
     Target(Kind, CompactString),
 }
@@ -77,26 +74,20 @@ pub struct Label {
 }
 
 impl Step {
-    pub fn on(object: &Selecting, change: Change) -> Self {
-        let field = match change {
-            Change::TargetPort(position, _) => format!("spec.ports[{position}]"),
-            Change::Namespaces(_) => "spec.namespaceSelector".into(),
-            Change::Selector(_) => object.labels_field(),
-            Change::PeerPods(position, _) => peer_field(object, position, Peer::field),
-            Change::PeerNamespaces(position, _) => peer_field(object, position, Peer::namespaces_field),
-            Change::OpenPort(position, _) => bracketed(
-                &object.as_policy().and_then(|it| it.ports.get(position)).map(OpenPort::field).unwrap_or_default(),
-            ),
-            Change::AllowOne(_) => "spec".into(),
-            Change::ScrapedPort(_) => format!("{}[0]", object.kind.endpoints_path().unwrap_or_default()),
-            Change::Target(..) => object.kind.aim_path().unwrap_or_default().into(),
-            Change::Template { .. } | Change::OwnLabels(_) => OWN_LABELS.into(),
-        };
-        Self { kind: object.kind, name: object.name.clone(), field, change }
+    pub fn on(object: &Selecting, field: impl Into<FieldPath>, change: Change) -> Self {
+        Self { kind: object.kind, name: object.name.clone(), field: field.into(), change }
     }
 
-    pub fn adding_to_the_selector(object: &Selecting, label: Label) -> Self {
-        Self::on(object, Change::Selector(SelectorChange { add: vec![label], ..SelectorChange::default() }))
+    pub fn on_selector(selection: &Selection<'_>, change: SelectorChange) -> Self {
+        Self::on(selection.subject, selection.field.labels_path(), Change::Selector(change))
+    }
+
+    pub fn adding_to_the_selector(selection: &Selection<'_>, label: Label) -> Self {
+        Self::on_selector(selection, SelectorChange { add: vec![label], ..SelectorChange::default() })
+    }
+
+    pub fn on_target_port(service: &Selecting, position: usize, target: Target) -> Self {
+        Self::on(service, format!("spec.ports[{position}]"), Change::TargetPort(position, target))
     }
 
     pub fn on_template(workload: &Workload, position: usize, labels: Vec<Label>, are_written: bool) -> Self {
@@ -109,28 +100,21 @@ impl Step {
             }
             _ => workload.kind.paths().and_then(|paths| paths.templates.get(position)).unwrap_or(&"spec.template"),
         };
-        Self { kind: workload.kind, name: workload.name.clone(), field: format!("{template}.{OWN_LABELS}"), change }
+        Self {
+            kind: workload.kind,
+            name: workload.name.clone(),
+            field: format!("{template}.{OWN_LABELS}").into(),
+            change,
+        }
     }
-}
-
-fn peer_field(object: &Selecting, position: usize, field: fn(&Peer) -> String) -> String {
-    let peer = object.as_policy().and_then(|policy| policy.peers.get(position));
-    bracketed(&peer.map(field).unwrap_or_default()) + ".matchLabels"
 }
 
 impl Change {
-    pub fn of_a_selector(&self) -> Option<&SelectorChange> {
-        match self {
-            Self::Selector(change) | Self::PeerPods(_, change) | Self::PeerNamespaces(_, change) => Some(change),
-            _ => None,
-        }
-    }
-
     /// The keys that it writes in the map at its step's field, with their values.
-    pub(super) fn set(&self) -> Map<String, Value> {
+    pub fn set(&self) -> Map<String, Value> {
         let entry = |label: &Label| (label.key.to_string(), Value::from(label.value.as_str()));
         let fields = match self {
-            Self::Selector(change) | Self::PeerPods(_, change) | Self::PeerNamespaces(_, change) => {
+            Self::Selector(change) => {
                 return change.add.iter().chain(&change.replace).map(entry).collect();
             }
             Self::Template { labels, .. } | Self::OwnLabels(labels) => return labels.iter().map(entry).collect(),
@@ -141,18 +125,17 @@ impl Change {
             Self::Target(kind, name) => {
                 vec![("apiVersion", json!(kind.api_version())), ("kind", json!(kind.name())), ("name", json!(name))]
             }
-            Self::OpenPort(_, target) => vec![("port", json!(target))],
+            Self::OpenPort(target) => vec![("port", json!(target))],
         };
         fields.into_iter().map(|(key, value)| (key.into(), value)).collect()
     }
 
     /// The keys that it takes out of that map.
-    pub(super) fn removed(&self) -> Vec<&str> {
+    pub fn removed(&self) -> Vec<&str> {
         match self {
             Self::AllowOne(Allowance::MinAvailable(_)) => vec!["minAvailable"],
-            _ => {
-                self.of_a_selector().into_iter().flat_map(|change| &change.remove).map(CompactString::as_str).collect()
-            }
+            Self::Selector(change) => change.remove.iter().map(CompactString::as_str).collect(),
+            _ => Vec::new(),
         }
     }
 }
@@ -182,7 +165,7 @@ impl Label {
 struct Written<'a> {
     kind: &'static str,
     name: &'a str,
-    field: &'a str,
+    field: &'a FieldPath,
     #[serde(skip_serializing_if = "Map::is_empty")]
     set: Map<String, Value>,
     #[serde(skip_serializing_if = "Vec::is_empty")]

@@ -5,13 +5,13 @@ use std::collections::{HashMap, HashSet};
 use super::{Advice, Change, Fix, Step};
 use crate::{
     index::{Reduced, View},
-    kinds::{Kind, Purpose},
+    kinds::Kind,
     model::{ObjectId, Selectable, Selecting},
-    rules::{Finding, Rule, only_new},
+    rules::{Finding, only_new},
     selection::{Context, Limits, Selected, Selection},
 };
 
-/// Runs every check. They are above this module, so the caller lends them.
+/// Runs every check on one selector. They are above this module, so the caller lends them.
 pub type Checks = fn(&Selection<'_>) -> Vec<Finding>;
 
 /// What stays the same about a match when its labels change: its namespace, its object, and which template it is.
@@ -20,7 +20,7 @@ type Identity<'a> = (Option<&'a str>, ObjectId<&'a str>, usize);
 /// A finding, and what its check advises.
 pub struct Trial<'t, 'a> {
     pub selection: &'t Selection<'a>,
-    pub rule: &'static Rule,
+    pub finding: &'t Finding,
     pub advice: &'t Advice<'a>,
     pub checks: Checks,
 }
@@ -33,7 +33,7 @@ impl Trial<'_, '_> {
         }
         let to_drop: HashSet<_> = self.advice.to_drop.iter().map(identity).collect();
         let mut to_keep = reached(self.selection);
-        to_keep.retain(|identity, _| !to_drop.contains(identity));
+        to_keep.retain(|identity, _| !to_drop.contains(identity) && !self.selection.field.effect.is_on_peers());
         let fix = self.advice.candidates.iter().find(|fix| self.holds(fix, &to_keep))?;
         Some(Fix { caution: self.advice.caution, ..fix.clone() })
     }
@@ -58,7 +58,10 @@ impl Trial<'_, '_> {
                 context.limits.selectors = Limits::REVIEW.selectors;
             }
             let Some(mended) = context.view.selecting(subject.kind, &subject.name) else { return false };
-            let after = Selection::within_limits(mended, context);
+            let after = match self.finding.other_selector.and_then(|position| mended.others.get(position)) {
+                Some(field) => Selection::unexamined(mended, context).of_field(field).examined_for_judging(),
+                None => Selection::within_limits(mended, context),
+            };
             let now = reached(&after);
             if !to_keep.iter().all(|(identity, count)| now.get(identity) >= Some(count)) {
                 return false;
@@ -75,11 +78,9 @@ impl Trial<'_, '_> {
     /// Some steps change only what the subject does with its matches, or who picks the subject up.
     fn changes_its_matches(&self, fix: &Fix) -> bool {
         !fix.steps.iter().all(|step| match step.change {
-            Change::PeerPods(..)
-            | Change::PeerNamespaces(..)
-            | Change::OpenPort(..)
-            | Change::AllowOne(_)
-            | Change::ScrapedPort(_) => true,
+            Change::OpenPort(_) | Change::AllowOne(_) | Change::ScrapedPort(_) => true,
+            // Only a few matches of a selector in a list are looked up, so its check has to see to those.
+            Change::Selector(_) => !self.selection.is_main(),
             Change::OwnLabels(_) => step.kind == self.selection.subject.kind && step.kind != Kind::Service,
             _ => false,
         })
@@ -105,7 +106,8 @@ impl Trial<'_, '_> {
 
     fn mends_it(&self, after: &Selection<'_>) -> bool {
         let left = (self.checks)(after);
-        left.iter().all(|finding| finding.rule != self.rule) && has_none_new(&left, || (self.checks)(self.selection))
+        left.iter().all(|it| it.rule != self.finding.rule || it.path != self.finding.path)
+            && has_none_new(&left, || (self.checks)(self.selection))
     }
 
     /// Whether each other selector that the steps bear on keeps its pods, and gets no new finding.
@@ -158,8 +160,8 @@ fn labelled_by<'a>(step: &Step, before: View<'a>, after: View<'a>) -> Vec<(Selec
 }
 
 fn matches(object: &Selecting, selectable: Selectable<'_>) -> bool {
-    matches!(selectable, Selectable::Service(..)) == (object.purpose() == Purpose::ScrapeServices)
-        && selectable.is_selected_by(&object.selector)
+    matches!(selectable, Selectable::Service(..)) == (object.main.selects == Kind::Service)
+        && selectable.is_selected_by(&object.main.selector)
 }
 
 fn identity<'a>(selected: &Selected<'a>) -> Identity<'a> {

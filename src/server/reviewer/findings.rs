@@ -61,7 +61,7 @@ impl Reviewer {
             live_reads::settings_by(deadline, live.read(Kind::Namespace, namespace, namespace)).await
         };
         let reads = join3(
-            WitnessReads::fetch(live, namespace, outcome.witnesses()),
+            WitnessReads::fetch(live, &request.config.kinds, namespace, outcome.witnesses()),
             settings,
             live.ports(namespace, &outcome.pods_to_read),
         );

@@ -30,6 +30,7 @@ pub struct Batch<'a> {
     pub index: &'a Index,
     pub namespace: &'a str,
     pub subjects: &'a [ObjectId],
+    /// The writer asks for this, for one object at a time.
     pub wants_advice: bool,
 }
 
@@ -70,6 +71,7 @@ impl Judge {
     /// If a rule panics, these objects have no findings, and the others are still judged.
     fn guarded(&self, batch: &Batch<'_>, subjects: &[ObjectId], pod_ports: &PodPorts) -> Vec<Outcome> {
         let engine = Engine::new(batch.config, batch.index).for_tenants(pod_ports).advising(batch.wants_advice);
+        let engine = engine.with_directory(!batch.wants_advice);
         catch_unwind(AssertUnwindSafe(|| engine.judge_stored(batch.namespace, subjects))).unwrap_or_else(|_| {
             self.metrics.count(Fault::Panic);
             subjects.iter().map(|_| Outcome::default()).collect()

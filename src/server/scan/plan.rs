@@ -178,7 +178,9 @@ impl Ledger {
     fn plan_events(&mut self, namespace: &str, objects: &[&Faulty], told_earlier: &HashSet<String>) -> VecDeque<Task> {
         let (mut before, mut tasks) = (std::mem::take(&mut self.told), VecDeque::new());
         for Faulty { subject, findings, .. } in objects.iter().filter(|faulty| !faulty.is_silent) {
-            for gist in findings {
+            // One Event tells of all the findings of one rule on an object, and its Report lists them.
+            let mut rules = HashSet::new();
+            for gist in findings.iter().filter(|gist| rules.insert(gist.rule.name)) {
                 let key = finding_key(namespace, subject, gist.rule);
                 let told =
                     before.remove(key.as_str()).or_else(|| told_earlier.contains(&key).then(|| gist.sides.clone()));

@@ -1,5 +1,5 @@
-//! Judges each namespace again once it has changed and fallen quiet. Large ones are judged a batch at a time, in turn
-//! with the others.
+//! Judges each namespace again once it has changed and fallen quiet. The namespaces take turns, and the one that has had
+//! the least time goes next.
 
 use std::{
     collections::{BTreeMap, BTreeSet, VecDeque},
@@ -29,7 +29,7 @@ const TICK: Duration = Duration::from_millis(500);
 const QUIET: Duration = Duration::from_secs(3);
 /// A namespace that never falls quiet is judged this long after its first change.
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
-/// How many objects of a namespace are judged before the next has its turn.
+/// A turn judges objects until they have this many selectors together.
 const BATCH: usize = 256;
 
 /// The scan's thread.
@@ -64,6 +64,8 @@ struct Pass {
     /// The objects that are still to be judged, or `None` before its first turn.
     left: Option<Vec<ObjectId>>,
     found: Vec<Faulty>,
+    /// How long its turns have taken so far.
+    spent: Duration,
 }
 
 impl Scanner {
@@ -133,12 +135,14 @@ impl Scanner {
     fn work_for_a_tick(&mut self) -> bool {
         let Some((config, kinds)) = self.basis.clone() else { return false };
         let (started, mut has_worked) = (Instant::now(), false);
-        while started.elapsed() < TICK {
-            // A watch that has just broken would hide its kind from the judgement.
-            let index = self.cache.snapshot();
-            let Some(mut pass) = self.in_turn.pop_front_if(|_| index.known_kinds() == kinds) else { break };
+        // A watch that has just broken would hide its kind from the judgement.
+        let index = self.cache.snapshot();
+        while started.elapsed() < TICK && index.known_kinds() == kinds {
+            let Some(mut pass) = self.in_turn.pop_front() else { break };
+            let began = Instant::now();
             if self.judge_a_batch(&mut pass, &config, &index) {
-                self.in_turn.push_back(pass);
+                pass.spent += began.elapsed();
+                self.in_turn.insert(self.in_turn.partition_point(|other| other.spent <= pass.spent), pass);
             } else {
                 self.end(pass, &index);
             }
@@ -151,7 +155,14 @@ impl Scanner {
     fn judge_a_batch(&mut self, pass: &mut Pass, config: &Config, index: &Index) -> bool {
         let namespace = &*pass.namespace;
         let left = pass.left.get_or_insert_with(|| Engine::new(config, index).subjects(namespace));
-        let subjects = &left.split_off(left.len().saturating_sub(BATCH));
+        let mut selectors = 0;
+        let fitting = left.iter().rev().take_while(|id| {
+            let has_room = selectors < BATCH;
+            selectors += index.view(namespace).selecting_by_id(id.borrowed()).map_or(1, |it| 1 + it.others.len());
+            has_room
+        });
+        let count = fitting.count();
+        let subjects = &left.split_off(left.len() - count);
         let batch = Batch { config, index, namespace, subjects, wants_advice: false };
         let (outcomes, has_read_all) = self.runtime.block_on(self.judge.outcomes(&batch));
         pass.found.extend(outcomes.iter().filter_map(Faulty::of));
@@ -190,6 +201,6 @@ impl Changes {
 
 impl Pass {
     fn over(namespace: Box<str>) -> Self {
-        Self { namespace, left: None, found: Vec::new() }
+        Self { namespace, left: None, found: Vec::new(), spent: Duration::ZERO }
     }
 }

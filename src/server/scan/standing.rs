@@ -13,7 +13,7 @@ use crate::{
     engine::{Judged, Outcome},
     metrics::Metrics,
     model::{Involved, ObjectId, owner_label::short_digest},
-    rules::{Rule, checks},
+    rules::{Finding, Rule, checks},
     text,
 };
 
@@ -59,7 +59,8 @@ impl Faulty {
     pub fn of(outcome: &Outcome) -> Option<Self> {
         let what_matters = |judged: &Judged| {
             // Where a finding only counts what it involves, one more or less tells a reader nothing new.
-            let summary = Some(&judged.finding.summary).filter(|summary| !text::has_a_cut_listing(summary));
+            let Finding { summary, involved, more_involved, .. } = &judged.finding;
+            let summary = (involved.len() + more_involved <= text::MOST_LISTED).then_some(summary);
             format!("{} {} {summary:?}\n", judged.finding.rule, judged.verdict().is_denied_when_enforced())
         };
         let gist = |judged: &Judged| Gist {
@@ -124,16 +125,12 @@ impl Gauge {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::{
-        kinds::Kind,
-        model::Reference,
-        rules::{Field, Finding},
-    };
+    use crate::{decode::FieldPath, kinds::Kind, model::Reference};
 
     /// A Service of this name that reaches these Jobs.
     pub fn faulty(name: &str, jobs: &[&str]) -> Faulty {
         let (rule, subject) = (Rule::check_named("job-pods").unwrap(), ObjectId::of(Kind::Service, name));
-        let finding = Finding::new(rule, subject, Field::Metadata)
+        let finding = Finding::new(rule, subject, FieldPath::METADATA)
             .involving(jobs.iter().map(|job| ObjectId::of(Kind::Job, job).into()))
             .saying(|jobs| format!("It reaches {jobs}."));
         let judged =

@@ -143,7 +143,8 @@ impl Writer<'_> {
             }
             Task::Report { subject, digest } => {
                 let outcome = self.in_words(namespace, subject).await;
-                let found = references::find(&self.client, namespace, subject, subject).await?;
+                let found =
+                    references::find(&self.client, &self.config.load_full().kinds, namespace, subject, subject).await?;
                 let Some(found) = found.filter(|_| !outcome.findings.is_empty()) else { return Ok(None) };
                 let report = open_report::render(&found, namespace, &outcome.findings, SystemTime::now());
                 reports.apply(&(namespace.into(), open_report::name(subject)), digest, report).await.map(|()| Some(1))
@@ -195,7 +196,9 @@ impl Writer<'_> {
                 Involved::Release(..) => witness,
                 Involved::Elsewhere(..) => return Ok(None),
             };
-            if let Some(found) = references::find(&self.client, namespace, witness, wanted).await? {
+            if let Some(found) =
+                references::find(&self.client, &self.config.load_full().kinds, namespace, witness, wanted).await?
+            {
                 return Ok(Some(found));
             }
         }

@@ -7,7 +7,7 @@ use std::{cell::Cell, collections::BTreeMap};
 use proptest::{collection::btree_map, option, prelude::*, sample::select};
 
 use super::front_ends::in_a_file;
-use crate::{engine::Excuse, files::Pair, tests::*};
+use crate::{engine::Excuse, model::Pair, tests::*};
 
 type Labels = BTreeMap<&'static str, &'static str>;
 

@@ -1,5 +1,6 @@
 //! Asks each of the four front ends about the same objects.
 
+use crate::decode;
 use std::{
     collections::BTreeSet,
     future::poll_fn,
@@ -117,7 +118,8 @@ impl Scene {
 
     async fn audit(&self, config: &Config) -> Vec<Said> {
         let everything = Scope::default();
-        let listing = Listing::read(&self.client, everything, |_, _, _, _| {}, |_| {}).await.unwrap();
+        let listing =
+            Listing::read(&self.client, &Kinds::default(), everything, |_, _, _, _| {}, |_| {}).await.unwrap();
         assert_eq!(listing.problems, []);
         let outcomes = Engine::new(config, &listing.index).scan();
         outcomes.iter().flat_map(|(namespace, outcome)| Said::all(namespace, outcome, FrontEnd::Audit)).collect()
@@ -224,6 +226,7 @@ pub fn in_a_file(objects: &[Value]) -> Manifests {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, String::from_iter(objects.iter().map(Value::to_string))).unwrap();
     let reading = files::Options {
+        kinds: &Kinds::default(),
         render_timeout: std::time::Duration::ZERO,
         namespace: "default",
         exclusions: Exclusions::new(&[]).unwrap(),
@@ -252,7 +255,7 @@ pub fn findings(config: &Config, manifests: &Manifests) -> Vec<Value> {
 pub fn patched(manifests: &Manifests) -> Vec<Value> {
     let (_, edits) = check::judge(&Config::default(), manifests).unwrap();
     let all = manifests.objects.iter().enumerate().map(|(position, manifest)| {
-        let mut object = files::to_value(&manifest.json).unwrap();
+        let mut object = decode::to_value(&manifest.json).unwrap();
         json_patch::patch(&mut object, &patch::build(edits.get(&position).map_or(&[], Vec::as_slice))).unwrap();
         if object["kind"] == "Namespace" {
             object
@@ -265,9 +268,9 @@ pub fn patched(manifests: &Manifests) -> Vec<Value> {
 
 /// Runs the watches just until every kind has been listed.
 async fn synced_cache(client: &Client) -> Arc<ClusterCache> {
-    let cache = ClusterCache::unsynced(Arc::default());
+    let cache = ClusterCache::unsynced(&Kinds::default(), Arc::default());
     {
-        let mut watches = pin!(cache.watch(client));
+        let mut watches = pin!(cache.watch(client, Kinds::default));
         poll_fn(|context| {
             assert!(watches.as_mut().poll(context).is_pending());
             if cache.steady_kinds().is_some() { Poll::Ready(()) } else { Poll::Pending }

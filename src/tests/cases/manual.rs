@@ -6,7 +6,7 @@ use super::{
     front_ends::{findings, in_a_file},
     *,
 };
-use crate::{files::Pair, rules::edits};
+use crate::{model::Pair, rules::edits};
 
 const BEGINNING: &str = "makes it anew. -->\n";
 const END: &str = "<!-- End -->\n";
@@ -57,10 +57,11 @@ fn the_example_of_each_check_gets_its_finding() {
     for rule in Rule::all().filter(|rule| !edits::ALL.contains(rule)) {
         assert!(rule.page.starts_with(&format!("## {rule}\n")));
         let (example, _) = rule.page.split_once("```yaml\n").unwrap().1.split_once("```").unwrap();
-        let completed = |object: Value| match Kind::from_word(object["kind"].as_str().unwrap()) {
-            Some(kind) => object.with("/apiVersion", kind.api_version()),
-            None => object,
-        };
+        let completed =
+            |object: Value| match crate::kinds::Kinds::default().find_by_word(object["kind"].as_str().unwrap()) {
+                Some(kind) => object.with("/apiVersion", kind.api_version()),
+                None => object,
+            };
         let objects = Vec::from_iter(documents(example).into_iter().map(completed));
         let found = if example.contains("# before") {
             let [old, new] = [&objects[..1], &objects[1..]].map(in_a_file);

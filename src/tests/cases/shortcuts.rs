@@ -32,7 +32,7 @@ fn objects_that_share_one_match_get_the_findings_that_each_would_alone() {
         let subjects = engine.subjects("demo");
         let together = engine.judge_stored("demo", &subjects);
         for (id, together) in subjects.iter().zip(together).step_by(29) {
-            let Some(subject) = view.selecting(id.known_kind().unwrap(), &id.name) else { continue };
+            let Some(subject) = view.selecting(id.built_in_kind().unwrap(), &id.name) else { continue };
             assert!(!together.findings.is_empty());
             assert_eq!(in_words(&together), in_words(&engine.judge("demo", subject)), "{id}");
         }

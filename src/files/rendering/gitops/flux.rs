@@ -10,10 +10,13 @@ use super::{
     plan::{Chart, Plan, Release, Source, Values},
     text,
 };
-use crate::files::{
-    paths::{folder_of, parts_in_common},
-    reading::{Manifest, json},
-    rendering::{Renderer, checkout},
+use crate::{
+    decode,
+    files::{
+        paths::{folder_of, parts_in_common},
+        rendering::{Renderer, checkout},
+    },
+    model::Manifest,
 };
 
 pub fn plan(release: &Deployer<'_>, renderer: &Renderer<'_>) -> Result<Plan, String> {
@@ -128,5 +131,5 @@ pub fn referred(release: &Deployer<'_>, kind: &str, name: &str, namespace: Optio
     });
     let folders_in_common = |it: &Manifest| parts_in_common(folder_of(Path::new(&*it.file)), folder_of(release.file()));
     let (_, nearest) = near.max_by_key(|(group, it)| (group.name == release.group.name, folders_in_common(it)))?;
-    json::to_value(&nearest.json).ok()
+    decode::to_value(&nearest.json).ok()
 }

@@ -15,7 +15,11 @@ use serde_json::Value;
 
 use self::plan::Plan;
 use super::{Renderer, secrets};
-use crate::files::reading::{Contents, Manifest, NotJudged, Origin, RenderId, Via, Way, json};
+use crate::{
+    decode,
+    files::reading::{Contents, NotJudged, RenderId},
+    model::{Manifest, Origin, Via, Way},
+};
 
 /// Why a chart, a kustomization or a deployer in a folder is not judged by default.
 pub const NOT_RENDERED: &str = "it is not rendered without --render";
@@ -109,7 +113,7 @@ fn deploy_those_in(
     let mut deployers = Vec::new();
     for (group, manifest) in groups.iter().flat_map(|group| group.objects.iter().map(move |it| (group, it))) {
         let Some((planner, object)) =
-            planner_of(manifest).and_then(|planner| Some((planner, json::to_value(&manifest.json).ok()?)))
+            planner_of(manifest).and_then(|planner| Some((planner, decode::to_value(&manifest.json).ok()?)))
         else {
             continue;
         };

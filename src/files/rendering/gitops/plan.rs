@@ -4,25 +4,28 @@ use std::{collections::BTreeSet, ffi::OsString, fs, io, path::PathBuf};
 
 use serde_json::{Map, Value};
 
-use crate::files::{
-    paths::real,
-    reading::{
-        Contents, Manifest, Origin, Releases,
-        contents::{self, Parsed},
+use crate::{
+    files::{
+        paths::real,
+        reading::{
+            Contents,
+            contents::{self, Parsed},
+        },
+        rendering::{
+            Renderer, checkout,
+            dependencies::{self, Prepared},
+            helm::{self, Install},
+            helm_source,
+            kustomization::Kustomization,
+            kustomize::{self, Input},
+            program::{self, Failure},
+            pull::Remote,
+        },
+        scratch::Scratch,
     },
-    rendering::{
-        Renderer, checkout,
-        dependencies::{self, Prepared},
-        helm::{self, Install},
-        helm_source,
-        kustomization::Kustomization,
-        kustomize::{self, Input},
-        program::{self, Failure},
-        pull::Remote,
-    },
-    scratch::Scratch,
+    model::{Manifest, Origin, Releases},
+    text,
 };
-use crate::text;
 
 /// All that is deployed, and where to.
 pub struct Plan {
@@ -88,7 +91,9 @@ impl Plan {
                 }
                 Source::Files(files) => {
                     paths.extend(files.iter().map(|file| real(file)));
-                    files.iter().for_each(|file| all.add(contents::from_file(file, Parsed::InFolder, &self.namespace)));
+                    files.iter().for_each(|file| {
+                        all.add(contents::from_file(file, Parsed::InFolder, &self.namespace, renderer.options.kinds))
+                    });
                 }
             }
         }

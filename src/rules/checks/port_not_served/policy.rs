@@ -1,10 +1,10 @@
 //! A NetworkPolicy that opens a Service's port. It sees a connection only after that port has become the pod's.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::CHECK;
 use crate::{
-    decode::{Direction, OpenPort, Port, Target, TargetPort},
+    decode::{FieldPath, Namespaces, OpenPort, Port, Target, TargetPort},
     labels::Selector,
     model::{Selectable, Selecting},
     rules::{
@@ -26,29 +26,36 @@ struct Mistaken<'a> {
     pods_port: u16,
 }
 
-pub(super) fn judge(selection: &Selection<'_>) -> Option<Finding> {
-    let all = mistaken(selection);
-    let first = all.first().filter(|_| !selection.is_amid_an_install())?;
-    let of_that_service = || all.iter().filter(|it| it.service == first.service);
-    let summary = format!(
-        "{} opens port {} of Service \"{}\", and not {} of its pods, so it lets none of those connections through.",
-        selection.title(),
-        text::listing(BTreeSet::from_iter(of_that_service().filter_map(|it| Some(it.open.port.as_ref()?.to_string())))),
-        first.service.name,
-        text::listing(BTreeSet::from_iter(of_that_service().map(|it| it.pods_port))),
-    );
-    Some(
-        selection
-            .finding_at(&CHECK.rule, first.open.field())
-            .involving([first.service.id().into()])
-            .saying(|_| summary),
-    )
+/// One finding for each Service whose ports it opens.
+pub(super) fn judge(selection: &Selection<'_>) -> Vec<Finding> {
+    let mut all = mistaken(selection);
+    // Several Services may have that port for the same pods, and it is still one mistake.
+    let first_service = BTreeMap::from_iter(all.iter().rev().map(|it| (it.position, &it.service.name)));
+    all.retain(|it| first_service[&it.position] == &it.service.name && !selection.is_amid_an_install());
+    all.sort_by_key(|it| &it.service.name);
+    let finding = |ports: &[Mistaken<'_>]| {
+        let Mistaken { open, service, .. } = ports.first()?;
+        let summary = format!(
+            "{} opens port {} of Service \"{}\", and not {} of its pods, so it lets none of those connections through.",
+            selection.title(),
+            text::listing(BTreeSet::from_iter(ports.iter().filter_map(|it| Some(it.open.port.as_ref()?.to_string())))),
+            service.name,
+            text::listing(BTreeSet::from_iter(ports.iter().map(|it| it.pods_port))),
+        );
+        Some(selection.finding_at(&CHECK.rule, open.path.clone()).involving([service.id().into()]).saying(|_| summary))
+    };
+    all.chunk_by(|one, other| one.service.name == other.service.name).filter_map(finding).collect()
 }
 
-pub(super) fn advise<'a>(selection: &Selection<'a>) -> Advice<'a> {
-    let ports = BTreeSet::from_iter(mistaken(selection).iter().map(|it| (it.position, it.pods_port)));
-    let has_one_for_each = BTreeSet::from_iter(ports.iter().map(|(position, _)| position)).len() == ports.len();
-    let step = |(position, number)| Step::on(selection.subject, Change::OpenPort(position, Target::Number(number)));
+pub(super) fn advise<'a>(selection: &Selection<'a>, finding: &Finding) -> Advice<'a> {
+    let all = mistaken(selection);
+    let at_fault = BTreeSet::from_iter(all.iter().filter(|it| finding.involves(it.service.id())).map(|it| it.position));
+    let ports = all.iter().filter(|it| at_fault.contains(&it.position));
+    let ports = BTreeSet::from_iter(ports.map(|it| (it.position, &it.open.path, it.pods_port)));
+    let has_one_for_each = at_fault.len() == ports.len();
+    let step = |(_, path, number): (_, &FieldPath, _)| {
+        Step::on(selection.subject, path.clone(), Change::OpenPort(Target::Number(number)))
+    };
     Advice {
         candidates: Vec::from_iter(has_one_for_each.then(|| Fix::from_iter(ports.into_iter().map(step)))),
         without_a_fix: Some("Open the ports that the pods listen on.".into()),
@@ -57,9 +64,8 @@ pub(super) fn advise<'a>(selection: &Selection<'a>) -> Advice<'a> {
 }
 
 fn mistaken<'a>(selection: &Selection<'a>) -> Vec<Mistaken<'a>> {
-    let policy = selection.subject.as_policy().filter(|_| selection.context.view.knows_all_pods());
-    let ports =
-        policy.into_iter().flat_map(|policy| &policy.ports).enumerate().take(selection.context.limits.selectors);
+    let ports = if selection.context.view.knows_all_pods() { selection.subject.open_ports() } else { &[] };
+    let ports = ports.iter().enumerate().take(selection.context.limits.selectors);
     let mut all =
         Vec::from_iter(ports.flat_map(|(position, open)| through_services(selection, position, open)).flatten());
     all.sort_by_key(|it| (it.position, &it.service.name, it.pods_port));
@@ -78,7 +84,7 @@ fn through_services<'a>(selection: &Selection<'a>, position: usize, open: &'a Op
             .context
             .view
             .selecting_within(&labels)
-            .filter(|it| template.selectable.is_selected_by(&it.selector));
+            .filter(|it| template.selectable.is_selected_by(&it.main.selector));
         let around = Vec::from_iter(around.take(selection.context.limits.selectors));
         for service in &around {
             let ports =
@@ -91,13 +97,10 @@ fn through_services<'a>(selection: &Selection<'a>, position: usize, open: &'a Op
                     continue;
                 };
                 // Another policy over those pods may open it, but only this one counts for what goes out.
-                let others = around
-                    .iter()
-                    .copied()
-                    .filter(|other| open.rule.direction == Direction::Ingress && other.id() != selection.subject.id());
-                let mut open_too =
-                    others.chain([selection.subject]).filter_map(Selecting::as_policy).flat_map(|it| &it.ports);
-                if open_too.any(|other| other.rule.direction == open.rule.direction && other.admits(&pods_port)) {
+                let others =
+                    around.iter().copied().filter(|other| open.is_ingress && other.id() != selection.subject.id());
+                let mut open_too = others.chain([selection.subject]).flat_map(Selecting::open_ports);
+                if open_too.any(|other| other.is_ingress == open.is_ingress && other.admits(&pods_port)) {
                     return None;
                 }
                 found.push(Mistaken { position, open, service, pods_port: pods_port.number });
@@ -109,12 +112,13 @@ fn through_services<'a>(selection: &Selection<'a>, position: usize, open: &'a Op
 
 /// The templates of the pods that the rule lets connections through to. `None` if one of them may have this port.
 fn destinations<'a>(selection: &Selection<'a>, open: &OpenPort, opened: &Target) -> Option<Vec<Selected<'a>>> {
-    let selectors: Vec<&Selector> = if open.rule.direction == Direction::Ingress {
+    let selectors: Vec<&Selector> = if open.is_ingress {
         vec![selection.selector]
     } else {
         // Another namespace's ports are none of this one's business.
-        let peers = selection.peers().iter().filter(|peer| peer.rule == open.rule);
-        peers.map(|peer| peer.namespaces.is_none().then_some(&peer.pods)).collect::<Option<_>>()?
+        let peers =
+            selection.subject.others.iter().filter(|peer| peer.path.outermost_item() == open.path.outermost_item());
+        peers.map(|peer| (peer.namespaces == Namespaces::Own).then_some(&peer.selector)).collect::<Option<_>>()?
     };
     let all = selectors.into_iter().flat_map(|selector| selection.selected_in(Place::own(selection.context), selector));
     let mut templates = Vec::new();
@@ -124,7 +128,7 @@ fn destinations<'a>(selection: &Selection<'a>, open: &OpenPort, opened: &Target)
             Selectable::Template(_, template) => {
                 template.ports.as_ref().is_none_or(|ports| ports.iter().any(|port| opened.names(port)))
             }
-            _ => pods.selectable.maker().is_none() && pods.is_a_server(),
+            _ => pods.maker().is_none() && pods.is_a_server(),
         };
         if may_have_it || count == MOST_DESTINATIONS {
             return None;

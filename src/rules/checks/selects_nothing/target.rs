@@ -35,7 +35,7 @@ pub(super) fn judge(selection: &Selection<'_>) -> Option<Finding> {
     }
     let (_, near) = nearest(selection, target)?;
     let finding = finding.involving(near.iter().map(|(workload, _)| workload.id().into()));
-    Some(finding.saying(|near| match target.known_kind() {
+    Some(finding.saying(|near| match target.kind_in(selection.context.view.kinds()) {
         Some(_) => format!("{title} scales nothing: there is no {target}, but there is {near}."),
         None => format!("{title} scales nothing: its apiVersion is not that of {near}."),
     }))
@@ -43,15 +43,15 @@ pub(super) fn judge(selection: &Selection<'_>) -> Option<Finding> {
 
 pub(super) fn advise<'a>(selection: &Selection<'a>) -> Option<Advice<'a>> {
     let (nearness, near) = nearest(selection, missing_target(selection)?)?;
-    let field = selection.subject.kind.aim_path()?;
+    let field = &selection.field.path;
     let mut advice =
         Advice { without_a_fix: Some(format!("Name the workload that is meant in {field}.")), ..Advice::default() };
     if let [(workload, _)] = near[..]
         && nearness <= Nearness::LongerName
     {
-        advice
-            .candidates
-            .push(Step::on(selection.subject, Change::Target(workload.kind, workload.name.clone())).into());
+        advice.candidates.push(
+            Step::on(selection.subject, field.clone(), Change::Target(workload.kind, workload.name.clone())).into(),
+        );
         advice.to_reach = Vec::from_iter(selection.selected_by(&workload.selector));
     }
     Some(advice)
@@ -60,7 +60,7 @@ pub(super) fn advise<'a>(selection: &Selection<'a>) -> Option<Advice<'a>> {
 /// A custom kind that Ringfence does not know may well be there.
 fn missing_target<'a>(selection: &Selection<'a>) -> Option<ObjectId<&'a str>> {
     let (view, target) = (selection.context.view, selection.subject.target()?);
-    let is_in_view = match target.known_kind() {
+    let is_in_view = match target.kind_in(selection.context.view.kinds()) {
         Some(kind) => kind.is_workload() && !kind.is_replicator() && view.is_known(kind),
         None => !target.is_custom(),
     };
@@ -105,7 +105,7 @@ fn nearest<'a>(selection: &Selection<'a>, target: ObjectId<&str>) -> Option<(Nea
 
 fn nearness(selection: &Selection<'_>, candidate: &Selected<'_>, target: ObjectId<&str>) -> Option<Nearness> {
     let name = candidate.id().name;
-    if target.known_kind().is_none() {
+    if target.kind_in(selection.context.view.kinds()).is_none() {
         (name == target.name && candidate.id().kind == target.kind).then_some(Nearness::SameName)
     } else if name == target.name {
         Some(Nearness::SameName)

@@ -1,0 +1,111 @@
+//! All that is read from the `spec` of an object that has selectors.
+
+use serde::de::IgnoredAny;
+use serde_json::Result;
+
+use super::{
+    Allowance, Autoscaler, Edit, Form, Monitor, Namespaces, Object, PatchTarget, PolicyRules, SelectorField,
+    ServiceFields, cilium, json::List, paths::at,
+};
+use crate::{
+    kinds::{Effect, Kind, SelectorAt},
+    labels::Selector,
+};
+
+/// Istio applies the policies of this namespace to the whole mesh, unless it is installed otherwise.
+const ISTIO_ROOT: &str = "istio-system";
+
+/// An object's selectors, and its other fields that checks read.
+#[derive(Clone, Debug)]
+pub struct SelectorSpec {
+    /// Its selector is missing if the kind has only selectors in lists.
+    pub main: SelectorField,
+    pub others: Vec<SelectorField>,
+    pub fields: KindFields,
+}
+
+/// The fields that only some kinds have.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum KindFields {
+    None,
+    Service(ServiceFields),
+    Budget(Allowance),
+    NetworkPolicy(PolicyRules),
+    Monitor(Monitor),
+    Autoscaler(Box<Autoscaler>),
+}
+
+impl SelectorSpec {
+    /// Whether a kind needs more than the one pass that decodes an [`Object`]. The common writes don't.
+    pub fn needs_another_pass(kind: Kind) -> bool {
+        kind.is_selecting() && !matches!(kind, Kind::Service | Kind::PodDisruptionBudget)
+    }
+
+    /// The spec as it is once the edits are made.
+    pub fn of(kind: Kind, object: &Object<'_>, edits: &[Edit]) -> Self {
+        if let Some(decoded) = &object.selector_spec {
+            return Self::clone(decoded);
+        }
+        let at = kind.selectors().first().copied().unwrap_or(SelectorAt::new("spec.selector", Effect::Policy));
+        let mut main = SelectorField::new(&at, at.path.into(), object.selector());
+        let (fields, selects_nothing) = if kind == Kind::Service {
+            let labels = object.selector().map(|written| PatchTarget::selector().after(&written.labels, edits));
+            main.selector = labels.unwrap_or_default().into();
+            let is_external = object.spec.as_ref().is_some_and(|spec| &*spec.r#type == "ExternalName");
+            (KindFields::Service(ServiceFields::of(object)), is_external || main.selector.has_no_terms())
+        } else {
+            // Charts still render this version when they see no cluster. In it, an empty selector matches nothing.
+            let is_old = &*object.api_version == "policy/v1beta1";
+            (KindFields::Budget(Allowance::of(object)), is_old && main.selector.has_no_terms())
+        };
+        if selects_nothing {
+            main.selector = Selector::missing();
+            main.form = if main.form == Form::Dropped { Form::MatchLabels } else { main.form };
+        }
+        Self { main, others: Vec::new(), fields }
+    }
+
+    pub(super) fn decode(kind: Kind, object: &Object<'_>, json: &str) -> Result<Option<Box<Self>>> {
+        let Some(first) = kind.selectors().first().filter(|_| Self::needs_another_pass(kind)) else { return Ok(None) };
+        let mut others = Vec::new();
+        for at in kind.selectors() {
+            match SelectorField::decode_all(kind, at, json) {
+                // The API server will refuse such a peer, and the policy's main selector can still be judged.
+                Err(_) if at.is_in_a_list() && !kind.is_read_by_path() => {}
+                fields => others.extend(fields?),
+            }
+        }
+        let main = match others.first().filter(|_| !first.is_in_a_list()) {
+            Some(_) => others.remove(0),
+            None => SelectorField::new(&SelectorAt::new("spec", first.effect), "spec".into(), None),
+        };
+        let fields = match first.effect {
+            Effect::Scraping => KindFields::Monitor(Monitor::decode(kind, object, json)?),
+            Effect::Autoscaling => KindFields::Autoscaler(Autoscaler::decode(kind, first.path, object, json)?.into()),
+            _ => KindFields::None,
+        };
+        let mut spec = Self { main, others, fields };
+        match kind {
+            Kind::NetworkPolicy => spec.fields = KindFields::NetworkPolicy(PolicyRules::decode(json, &mut spec.others)),
+            Kind::AuthorizationPolicy | Kind::PeerAuthentication | Kind::RequestAuthentication => {
+                spec.apply_istios_rules(kind, object, json)?;
+            }
+            _ if kind.group() == "cilium.io" && !kind.is_configured() => cilium::translate(kind, &mut spec),
+            _ => {}
+        }
+        Ok(Some(spec.into()))
+    }
+
+    /// A policy that is attached to a Gateway or a Service has no selector, and yet is not for the whole namespace.
+    fn apply_istios_rules(&mut self, kind: Kind, object: &Object<'_>, json: &str) -> Result<()> {
+        let is_attached = at::<IgnoredAny>(json, "spec.targetRef")?.is_some()
+            || at::<List<IgnoredAny>>(json, "spec.targetRefs")?.is_some_and(|targets| !targets.is_empty());
+        if is_attached {
+            (self.main.selector, self.main.form) = (Selector::missing(), Form::Translated);
+        }
+        if object.namespace() == ISTIO_ROOT && (kind != Kind::PeerAuthentication || object.selector().is_none()) {
+            self.main.namespaces = Namespaces::All;
+        }
+        Ok(())
+    }
+}
