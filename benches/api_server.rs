@@ -56,12 +56,7 @@ pub fn dry_run_latency() {
         cluster.kubectl_with("create -f -", policy(namespace, mutation)).ok();
     }
 
-    let write = |which: usize| {
-        let web = workload("Deployment", "web", json!({"app": "web"})).with("/metadata/namespace", NAMESPACES[which]);
-        let (path, body, started) = (collection(&web) + "?dryRun=All", web.to_string(), Instant::now());
-        let (status, stored) = cluster.request("POST", &path, &body).expect("an answer");
-        (status == 201 && stored.contains(LABELLED) == (which < 4)).then(|| started.elapsed().as_secs_f64() * 1e3)
-    };
+    let write = |which: usize| dry_run(&cluster, NAMESPACES[which], which < 4);
     wait_until("the webhook and the policies", || (0..5).all(|which| write(which).is_some()));
     let times: [_; 5] = interleave(ROUNDS * WRITES, |which| write(which).expect("it is labelled"));
     let [ours, fixed, patch, apply, nothing] = times.map(|times| Vec::from_iter(times.chunks(WRITES).map(median)));
@@ -75,8 +70,16 @@ pub fn dry_run_latency() {
     println!("  a fixed patch: {} ms, against CEL as a JSON patch {}", spread(&fixed), ratio(&fixed, &patch));
 }
 
+/// How many milliseconds the dry run of a new Deployment takes. `None` if it is not labelled as expected.
+pub fn dry_run(cluster: &ControlPlane, namespace: &str, is_labelled: bool) -> Option<f64> {
+    let web = workload("Deployment", "web", json!({"app": "web"})).with("/metadata/namespace", namespace);
+    let (path, body, started) = (collection(&web) + "?dryRun=All", web.to_string(), Instant::now());
+    let (status, stored) = cluster.request("POST", &path, &body).expect("an answer");
+    (status == 201 && stored.contains(LABELLED) == is_labelled).then(|| started.elapsed().as_secs_f64() * 1e3)
+}
+
 /// The shipped registration for one namespace, with a `service:` reference.
-fn register(cluster: &ControlPlane, namespace: &str, server: &Server) {
+pub fn register(cluster: &ControlPlane, namespace: &str, server: &Server) {
     registration::register(cluster, namespace, server, |webhook| {
         let config = webhook["clientConfig"].take();
         let path = config["url"].as_str().and_then(|url| url.rsplit('/').next()).map(|route| format!("/{route}"));

@@ -24,7 +24,7 @@ const ROUNDS: usize = 31;
 const REQUESTS: usize = 5000;
 
 /// Each review's title, and whether it gets a patch.
-fn updates() -> [(&'static str, Value, bool); 2] {
+pub fn updates() -> [(&'static str, Value, bool); 2] {
     let captured = fs::read(project_file("tests/data/reviews/deployment-update-mutating.json")).expect("the review");
     let captured: Value = serde_json::from_slice(&captured).expect("JSON");
     let label = "owner.ringfence/deployment.apps";

@@ -14,24 +14,26 @@ use crate::{
 };
 
 /// An UPDATE with this many `<` in each object. The API server writes each as six bytes.
-fn padded_review(padding: usize) -> String {
+fn padded_review(namespace: &str, padding: usize) -> String {
     let web = workload("Deployment", "web", json!({"app": "web"}))
         .with("/spec/template/spec/containers/0/args", json!(["<".repeat(padding)]));
-    review("demo", &web, Some(&web)).to_string().replace('<', "\\u003c")
+    review(namespace, &web, Some(&web)).to_string().replace('<', "\\u003c")
 }
 
-/// Fills both budgets for bodies at once: three of 21 MiB, and as many just under 1 MiB as are let in.
-pub fn fill_the_budgets(rig: &Rig) {
+/// Fills the room for bodies: reviews of 21 MiB, and of just under 1 MiB, from several namespaces.
+pub fn fill_the_room_for_bodies(rig: &Rig) {
     thread::scope(|scope| {
-        for (padding, flags) in [(1_830_000, "--h1 -c 20 -n 60"), (85_000, "--h1 -c 100 -n 2000")] {
-            let body = rig.workspace.write(&format!("{padding}.json"), padded_review(padding));
+        let loads = [(1_830_000, "--h1 -c 10 -n 30"), (85_000, "--h1 -c 50 -n 1000")];
+        for (number, (padding, flags)) in loads.into_iter().chain(loads).enumerate() {
+            let body =
+                rig.workspace.write(&format!("{number}.json"), padded_review(&format!("team-{number}"), padding));
             scope.spawn(move || assert!(h2load(&rig.server, "/mutate", &body, flags) > 0));
         }
     });
 }
 
 pub fn memory() {
-    let huge = padded_review(3 << 19);
+    let huge = padded_review("demo", 3 << 19);
     let ordinary = review("demo", &service("web", json!({"app": "web"})), None);
     println!("Reviews of {:.1} MiB", huge.len() as f64 / f64::from(1 << 20));
     for (title, count, flags) in [

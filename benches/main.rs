@@ -11,7 +11,9 @@ mod dry_runs;
 mod huge;
 mod load;
 mod memory;
+mod namespaces;
 mod population;
+mod release;
 mod shapes;
 mod statistics;
 mod tenants;
@@ -23,11 +25,13 @@ use ringfence_test_support as support;
 
 const RINGFENCE: &str = env!("CARGO_BIN_EXE_ringfence");
 
-const PARTS: [(&str, fn()); 24] = [
+const PARTS: [(&str, fn()); 26] = [
     ("update", cpu::deployment_update),
     ("instructions", cpu::instructions_for_an_update),
     ("service", cpu::service_review),
     ("api-server", api_server::dry_run_latency),
+    ("release", release::against_another_build),
+    ("namespaces", namespaces::scaling),
     ("check", check::scaling),
     ("diff", check::diff_against_check),
     ("alternatives", check::alternatives),

@@ -98,8 +98,8 @@ fn through_relists(rig: &Rig, review: &serde_json::Value) {
     }
     println!("  after three relists: {}", describe(server));
     println!("  p99 of a Service review, ms: at rest {}, during a relist {}", spread(&at_rest), spread(&relisting));
-    huge::fill_the_budgets(rig);
-    println!("  after filling both budgets for bodies: {}", describe(server));
+    huge::fill_the_room_for_bodies(rig);
+    println!("  after filling the room for bodies: {}", describe(server));
 }
 
 /// Rolls Deployment after Deployment to new pod names and labels.

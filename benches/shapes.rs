@@ -92,3 +92,15 @@ pub fn rivals(name: &str, instances: usize, leaks: usize) -> impl Iterator<Item 
     });
     [namespace(name)].into_iter().chain(all)
 }
+
+/// 50 policies of 1,000 peers. Each peer is a typo away from the name of one of 1,000 workloads.
+pub fn faulty_policies(name: &str) -> impl Iterator<Item = Value> {
+    let client =
+        |number: usize| workload("Deployment", &format!("client-{number}"), json!({"app": format!("client-{number}")}));
+    let peers =
+        Vec::from_iter((0..1000).map(|it| json!({"podSelector": {"matchLabels": {"app": format!("cleint-{it}")}}})));
+    let policy = move |number: usize| {
+        objects::network_policy(&format!("guard-{number}"), json!({})).with("/spec/ingress", json!([{"from": peers}]))
+    };
+    (0..1000).map(client).chain((0..50).map(policy)).map(move |object| within(name, object))
+}

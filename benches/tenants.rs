@@ -24,18 +24,20 @@ use crate::{
 
 const ROUNDS: usize = 7;
 const CREATE: &str = "create.json";
-/// 300 of these are more than the budget for bodies holds.
+/// 300 of these are more than one namespace may hold in bodies.
 const LARGE_CREATE: &str = "large-create.json";
 
-/// 1,000 StatefulSets under 60 leaky Services, beside a namespace that has nothing.
+/// 1,000 StatefulSets under 60 leaky Services and 50 policies of 1,000 faulty peers, beside a namespace that has nothing.
 fn with_a_busy_namespace() -> Rig {
-    let rig = Rig::start(RINGFENCE, shapes::rivals("busy", 1000, 60).chain([namespace("quiet")]));
+    let rig = Rig::start(
+        RINGFENCE,
+        shapes::rivals("busy", 1000, 60).chain(shapes::faulty_policies("busy")).chain([namespace("quiet")]),
+    );
     let newcomer = workload("StatefulSet", "new", json!({"app": "cache", "instance": "new"})).owned_by(&cache("new"));
     for (file, object) in [(CREATE, newcomer.clone()), (LARGE_CREATE, newcomer.annotated("note", &"x".repeat(200_000)))]
     {
         rig.workspace.write(file, review("busy", &object, None).with("/request/dryRun", true).to_string());
     }
-    wait_for_the_scan_to_rest(&rig.server);
     rig
 }
 
@@ -125,9 +127,11 @@ pub fn report_delay() {
         ("beside 5xx", 150, Some(500)),
         ("beside 403", 150, Some(403)),
         ("beside churn", 150, None),
+        ("beside policies", 0, None),
     ];
     let seconds = neighbours.map(|(name, instances, refusal)| {
         let stand_in = StandIn::start(leaky_namespace("bad", instances));
+        shapes::faulty_policies("bad").filter(|_| name == "beside policies").for_each(|it| stand_in.put(it));
         stand_in.refuse_writes("bad", refusal);
         let (rig, done) = (Rig::writing(RINGFENCE, stand_in), AtomicBool::new(false));
         thread::scope(|scope| {
@@ -147,7 +151,9 @@ pub fn report_delay() {
             }))
         })
     });
-    println!("From a new fault to its Report, beside a namespace of 300 faulty objects, s");
+    println!(
+        "From a new fault to its Report, beside a namespace of 300 faulty objects or 50 policies of 1,000 faulty peers, s"
+    );
     for ((name, ..), taken) in neighbours.iter().zip(&seconds) {
         println!("  {name}: {}, ratio to at rest {}", spread(taken), ratio(taken, &seconds[0]));
     }
