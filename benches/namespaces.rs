@@ -58,8 +58,8 @@ fn cluster(namespaces: usize, shape: Shape) -> Vec<Value> {
         let objects = application.into_iter().chain(shape(&name)).map(|object| within(&name, object));
         Vec::from_iter(objects.chain([namespace(&name).labelled("team", &name).labelled("tier", "apps")]))
     };
-    // The scan has ended once it has this finding, since it takes the namespaces in the order of their names.
-    (0..namespaces).flat_map(one).chain(crate::shapes::rivals("zoo", 1, 1)).collect()
+    // This finding shows that a scan has begun. Its namespace sorts first, so the metric always has a series for it.
+    (0..namespaces).flat_map(one).chain(crate::shapes::rivals("a", 1, 1)).collect()
 }
 
 pub fn scaling() {
@@ -81,9 +81,9 @@ pub fn scaling() {
             assert!(matches!(output.code, Some(0 | 1)), "{}", output.stderr);
             started.elapsed().as_secs_f64() * 1e3
         };
-        let series =
-            |level: &str| format!("findings{{namespace=\"zoo\",rule=\"unscoped-selector\",action=\"{level}\"}}");
+        let series = |level: &str| format!("findings{{namespace=\"a\",rule=\"unscoped-selector\",action=\"{level}\"}}");
         rigs.iter().for_each(|rig| wait_until("the first scan", || rig.server.metric(&series("deny")) == 1.0));
+        rigs.iter().for_each(|rig| while is_scanning(&rig.server) {});
         let check = interleave(3, |it| timed(Command::new(RINGFENCE).arg("check").arg(&files[it].0)));
         let diff = interleave(3, |it| {
             timed(Command::new(RINGFENCE).args(["diff", "-A"]).arg(&files[it].1).arg("--kubeconfig").arg(&files[it].2))

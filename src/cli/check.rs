@@ -102,7 +102,7 @@ pub fn judge(config: &Config, manifests: &Manifests) -> Result<(Report, HashMap<
         }
     })?;
     let mut report = gathering.into_report();
-    report.own_up_to(config, manifests.skipped_although_nothing_is_judged().as_slice(), Occasion::NothingElse);
+    report.add_not_judged(config, manifests.skipped_although_nothing_is_judged().as_slice(), Occasion::NothingElse);
     Ok((report, edits))
 }
 

@@ -8,7 +8,7 @@ use super::{
     Exit, Judging,
     access::Access,
     output,
-    overlay::{self, Overlay, Wanted},
+    overlay::{self, LiveCluster, Wanted},
     reading::{Aim, ReadingOptions},
 };
 use crate::{
@@ -95,7 +95,7 @@ fn against_the_cluster(options: &Options) -> Result<(Report, ChangeReport)> {
         return Ok((Report::of_files(&manifests), ChangeReport::default()));
     }
     let wanted = Wanted { all_namespaces: options.all_namespaces, for_a_deletion: options.delete, explained: None };
-    let overlay = Overlay::list(&session, &chosen.config.kinds, &manifests, wanted)?;
+    let overlay = LiveCluster::list(&session, &chosen.config.kinds, &manifests, wanted)?;
     let (mut report, changes) = overlay.compare(&chosen.config, &manifests, options.delete, options.prune)?;
     report.configuration = Some(chosen.source);
     Ok((report, changes))

@@ -9,7 +9,7 @@ use super::{
     access::Access,
     installed::{self, Chosen},
     output,
-    overlay::{self, Overlay, Wanted},
+    overlay::{self, LiveCluster, Wanted},
     reading::{Aim, ReadingOptions},
 };
 use crate::{
@@ -19,10 +19,10 @@ use crate::{
     files::Manifests,
     index::{Index, Reduced},
     kinds::Kind,
-    model::{Manifest, ObjectId, Selectable, Selecting},
+    model::{Manifest, ObjectId, SelectorObject, Target},
     report::{
-        Explanation, Facts, Format, NodeExplanation, Places, PodExplanation, Report, ReportedFinding,
-        SelectorExplanation, Target, WorkloadExplanation,
+        Explanation, Facts, Format, NodeExplanation, ObjectToExplain, Places, PodExplanation, Report, ReportedFinding,
+        SelectorExplanation, WorkloadExplanation,
     },
     text,
 };
@@ -62,9 +62,9 @@ enum Output {
 }
 
 /// A cluster or a set of files, read in.
-struct Source {
+struct Inputs {
     config: Config,
-    target: Target,
+    target: ObjectToExplain,
     index: Index,
     facts: Facts,
     /// Where the object was looked for, for a message.
@@ -111,14 +111,14 @@ pub fn run(options: &Options) -> Result<Exit> {
 type Subjects = Vec<(Box<str>, ObjectId)>;
 
 /// The explanation, and the objects whose findings belong with it, each with its namespace.
-fn explain(source: &Source, engine: Engine<'_>) -> Result<(Explanation, Subjects)> {
-    let Source { target, facts, place, .. } = source;
-    let ids = |all: &[(Box<str>, &Selecting)]| {
+fn explain(source: &Inputs, engine: Engine<'_>) -> Result<(Explanation, Subjects)> {
+    let Inputs { target, facts, place, .. } = source;
+    let ids = |all: &[(Box<str>, &SelectorObject)]| {
         Vec::from_iter(all.iter().map(|(namespace, it)| (namespace.clone(), it.id().into_owned())))
     };
     let (kind, name) = match target {
-        Target::Object(kind, name) => (*kind, name),
-        Target::Node(name) => {
+        ObjectToExplain::Object(kind, name) => (*kind, name),
+        ObjectToExplain::Node(name) => {
             let (explanation, budgets) = NodeExplanation::new(engine, name, facts);
             return Ok((Explanation::Node(explanation), ids(&budgets)));
         }
@@ -137,7 +137,7 @@ fn explain(source: &Source, engine: Engine<'_>) -> Result<(Explanation, Subjects
     // The index has the object as the files and the edits leave it, unless it is terminating.
     let view = engine.index.view(namespace);
     Ok(match object {
-        Reduced::Selecting(subject) => {
+        Reduced::SelectorObject(subject) => {
             let subject = view.selecting(kind, name).unwrap_or(subject);
             let mut subjects = ids(&[(namespace.into(), subject)]);
             subjects.extend(facts.refused.iter().cloned());
@@ -145,15 +145,15 @@ fn explain(source: &Source, engine: Engine<'_>) -> Result<(Explanation, Subjects
         }
         Reduced::Workload(workload) => {
             let workload = view.workload(kind, name).unwrap_or(workload);
-            let pods = view.pods_of(workload).map(Selectable::Pods);
+            let pods = view.pods_of(workload).map(Target::Pods);
             let selecting =
-                engine.selecting_any(namespace, &Vec::from_iter(Selectable::templates_of(workload).chain(pods)));
+                engine.selecting_any(namespace, &Vec::from_iter(Target::templates_of(workload).chain(pods)));
             let mut subjects = ids(&Vec::from_iter(selecting.iter().map(|it| (it.namespace.clone(), it.object))));
             subjects.push((namespace.into(), workload.id().into_owned()));
             (Explanation::Workload(WorkloadExplanation::new(namespace, workload, &selecting, facts)), subjects)
         }
         Reduced::Pod(pod) => {
-            let selecting = engine.selecting_any(namespace, &[Selectable::Pods(pod)]);
+            let selecting = engine.selecting_any(namespace, &[Target::Pods(pod)]);
             let subjects = ids(&Vec::from_iter(selecting.iter().map(|it| (it.namespace.clone(), it.object))));
             (Explanation::Pod(PodExplanation::new(namespace, pod, &selecting, facts)), subjects)
         }
@@ -161,24 +161,24 @@ fn explain(source: &Source, engine: Engine<'_>) -> Result<(Explanation, Subjects
     })
 }
 
-fn read_cluster(options: &Options) -> Result<Source> {
+fn read_cluster(options: &Options) -> Result<Inputs> {
     let session = options.access.connect()?;
     let Chosen { config, source, .. } = installed::choose(options.judging.config.as_deref(), &session)?;
-    let target = Target::parse(&options.target, &config.kinds)?;
+    let target = ObjectToExplain::parse(&options.target, &config.kinds)?;
     let manifests = overlay::read(&options.reading, &config.kinds, &options.filename, &session.namespace)?;
     let members = overlay::members(&manifests, set_with_target(options, &target, &config, &manifests));
     let in_files = members.iter().find(|manifest| target.is(manifest));
     let namespace =
         options.access.namespace.as_ref().or(in_files.map(|it| &it.namespace)).unwrap_or(&session.namespace);
-    if let Target::Node(name) = &target
+    if let ObjectToExplain::Node(name) = &target
         && !session.may_have_node(name)
     {
         bail!("found no Node {name:?}");
     }
 
-    let is_wide = matches!(target, Target::Node(_)) && options.access.namespace.is_none();
+    let is_wide = matches!(target, ObjectToExplain::Node(_)) && options.access.namespace.is_none();
     let wanted = Wanted { all_namespaces: is_wide, for_a_deletion: false, explained: Some((&target, namespace)) };
-    let mut overlay = Overlay::list(&session, &config.kinds, &manifests, wanted)?;
+    let mut overlay = LiveCluster::list(&session, &config.kinds, &manifests, wanted)?;
     let (_, findings, index) = overlay.judge(&config, &members, &[])?;
     let mut report = overlay.add_the_listing(Report::of_files(&manifests));
     report.configuration = Some(source);
@@ -195,7 +195,7 @@ fn read_cluster(options: &Options) -> Result<Source> {
         .filter(|it| it.is_a_refusal())
         .map(|it| (it.subject().0.into(), it.subject().1.into_owned()))
         .collect();
-    Ok(Source {
+    Ok(Inputs {
         config,
         target,
         index,
@@ -207,9 +207,9 @@ fn read_cluster(options: &Options) -> Result<Source> {
     })
 }
 
-fn read_files(options: &Options) -> Result<Source> {
+fn read_files(options: &Options) -> Result<Inputs> {
     let (config, namespace) = (options.judging.config()?, options.access.namespace.as_deref());
-    let target = Target::parse(&options.target, &config.kinds)?;
+    let target = ObjectToExplain::parse(&options.target, &config.kinds)?;
     let manifests =
         options.reading.read(&config.kinds, &options.filename, namespace.unwrap_or("default"), Aim::Judging)?;
     let members = manifests.at(set_with_target(options, &target, &config, &manifests));
@@ -232,7 +232,7 @@ fn read_files(options: &Options) -> Result<Source> {
         }
     }
     let report = Report::of_files(&manifests);
-    Ok(Source { config, target, index, facts, place: "those files".into(), report, located, is_live: false })
+    Ok(Inputs { config, target, index, facts, place: "those files".into(), report, located, is_live: false })
 }
 
 fn note_all(manifests: &[&Manifest], facts: &mut Facts) -> Result<()> {
@@ -243,7 +243,12 @@ fn note_all(manifests: &[&Manifest], facts: &mut Facts) -> Result<()> {
 }
 
 /// The set that the object to explain is applied in. Of several alternatives, one in which it has a finding is best.
-fn set_with_target<'a>(options: &Options, target: &Target, config: &Config, manifests: &'a Manifests) -> &'a [usize] {
+fn set_with_target<'a>(
+    options: &Options,
+    target: &ObjectToExplain,
+    config: &Config,
+    manifests: &'a Manifests,
+) -> &'a [usize] {
     let is_target = |it: &&Manifest| {
         target.is(it) && options.access.namespace.as_ref().is_none_or(|wanted| *wanted == it.namespace)
     };

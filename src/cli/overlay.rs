@@ -15,18 +15,18 @@ use crate::{
     cluster::{Listing, Scope, owners::UnknownKind},
     config::Config,
     decode::{self, Namespaces, Object},
-    engine::{Change, Findings, Shift, StoredJson},
+    engine::{Change, Findings, SelectorDelta, StoredJson},
     files::{Manifests, Unjudged},
     index::{Index, Reduced},
     kinds::{Kind, Kinds},
-    model::{Manifest, ObjectId, Origin, Ownership, Release, Selecting},
-    report::{ChangeReport, Compared, Facts, Report, Target},
+    model::{Manifest, ObjectId, Origin, Ownership, Release, SelectorObject},
+    report::{ChangeReport, Compared, Facts, ObjectToExplain, Report},
     rules::checks::not_judged::Occasion,
     text,
 };
 
 /// As much of a cluster as some files bear on.
-pub struct Overlay {
+pub struct LiveCluster {
     listing: Listing,
     stored: StoredJson,
     pub facts: Facts,
@@ -43,7 +43,7 @@ pub struct Wanted<'a> {
     /// The files' objects are to be deleted, with all that they own.
     pub for_a_deletion: bool,
     /// The object to explain, and its namespace.
-    pub explained: Option<(&'a Target, &'a str)>,
+    pub explained: Option<(&'a ObjectToExplain, &'a str)>,
 }
 
 /// A made-up release would have nothing in common with the one that is installed.
@@ -62,7 +62,7 @@ pub fn members<'a>(manifests: &'a Manifests, set: &[usize]) -> Vec<&'a Manifest>
     manifests.at(set).into_iter().filter(|it| it.origin != Origin::SecondRelease).collect()
 }
 
-impl Overlay {
+impl LiveCluster {
     /// Lists the files' namespaces, and that of the object to explain if there is one.
     pub fn list(session: &Session, kinds: &Kinds, manifests: &Manifests, wanted: Wanted<'_>) -> Result<Self> {
         let Wanted { all_namespaces, for_a_deletion, explained } = wanted;
@@ -93,7 +93,7 @@ impl Overlay {
         }
         for (kind, manifest) in known().filter(|(kind, _)| kind.is_selecting()) {
             everywhere.extend(selected_elsewhere(
-                &Selecting::reduce(kind, &Object::decode(kind, &manifest.json)?, &[]),
+                &SelectorObject::reduce(kind, &Object::decode(kind, &manifest.json)?, &[]),
                 kinds,
             ));
         }
@@ -146,18 +146,18 @@ impl Overlay {
         let mut compared = Compared::with_the_cluster(manifests);
         compared.left_out = self.left_out(manifests, deletes);
         report.compared = Some(compared);
-        report.own_up_to(config, &manifests.applied_unseen(), Occasion::Written);
+        report.add_not_judged(config, &manifests.applied_unseen(), Occasion::Written);
         if deletes {
-            report.own_up_to(config, &self.unfollowed(manifests), Occasion::Written);
-            let (shifts, findings, _) = self.judge(config, &[], &self.deleted_by(manifests))?;
-            changes.add(&mut report, &shifts, &findings, [&[], &[]], true);
+            report.add_not_judged(config, &self.unfollowed(manifests), Occasion::Written);
+            let (deltas, findings, _) = self.judge(config, &[], &self.deleted_by(manifests))?;
+            changes.add(&mut report, &deltas, &findings, [&[], &[]], true);
             return Ok((report, changes));
         }
         for set in &manifests.sets {
             let applied = members(manifests, set);
             let deleted = if prunes { self.left_behind_by(&applied, manifests) } else { Vec::new() };
-            let (shifts, findings, _) = self.judge(config, &applied, &deleted)?;
-            changes.add(&mut report, &shifts, &findings, [&[], &applied], true);
+            let (deltas, findings, _) = self.judge(config, &applied, &deleted)?;
+            changes.add(&mut report, &deltas, &findings, [&[], &applied], true);
         }
         Ok((report, changes))
     }
@@ -210,7 +210,7 @@ impl Overlay {
         config: &Config,
         applied: &[&Manifest],
         deleted: &[(String, ObjectId)],
-    ) -> Result<(Vec<Shift>, Findings, Index)> {
+    ) -> Result<(Vec<SelectorDelta>, Findings, Index)> {
         let change = Change::to_a_cluster(config, self.listing.index.clone(), &self.stored, applied, deleted)?;
         Ok(change.judge(&|namespace, pod| !self.facts.is_unready(namespace, pod)))
     }
@@ -230,7 +230,7 @@ impl Overlay {
             let selecting = view
                 .all_selecting()
                 .filter(|it| it.owner.is_none() && it.release.as_deref().is_some_and(is_it))
-                .map(Selecting::id);
+                .map(SelectorObject::id);
             let workloads = view
                 .all_workloads()
                 .filter(|it| matches!(&it.ownership, Ownership::Release(release) if is_it(release)));
@@ -248,7 +248,7 @@ fn is_a_custom_resource(manifest: &Manifest) -> bool {
 fn release_of(manifest: &Manifest) -> Option<Release> {
     let kind = manifest.kind?;
     match Reduced::new(kind, &Object::decode(kind, &manifest.json).ok()?, &[])? {
-        Reduced::Selecting(Selecting { release, .. }) => release.map(|release| *release),
+        Reduced::SelectorObject(SelectorObject { release, .. }) => release.map(|release| *release),
         Reduced::Workload(workload) => {
             if let Ownership::Release(release) = workload.ownership {
                 Some(*release)
@@ -261,7 +261,7 @@ fn release_of(manifest: &Manifest) -> Option<Release> {
 }
 
 /// The kinds that this object selects outside its own namespace.
-fn selected_elsewhere(object: &Selecting, kinds: &Kinds) -> Vec<Kind> {
+fn selected_elsewhere(object: &SelectorObject, kinds: &Kinds) -> Vec<Kind> {
     let far = || object.selectors().filter(|field| field.namespaces != Namespaces::Own);
     kinds.all().filter(|kind| far().any(|field| field.selects.includes(*kind))).collect()
 }

@@ -19,7 +19,6 @@ use tokio::{
     time::{error::Elapsed, timeout},
 };
 
-use super::discovery::served_version;
 use crate::{
     decode::{Object, Text},
     index::Reduced,
@@ -135,7 +134,7 @@ impl<'a> Item<'a> {
 }
 
 /// One thing that a watch reports.
-pub enum Change<'a> {
+pub enum WatchEvent<'a> {
     /// The API server has accepted the watch.
     Opened,
     /// Every change up to now has been sent.
@@ -260,7 +259,7 @@ impl Collection {
         &self,
         version: &mut String,
         seconds: u32,
-        mut each: impl FnMut(Change<'_>),
+        mut each: impl FnMut(WatchEvent<'_>),
     ) -> Result<(), Error> {
         #[derive(Deserialize)]
         struct Event<'a> {
@@ -274,7 +273,7 @@ impl Collection {
         let stream =
             timeout(WATCH_GRACE, self.client.request_stream(watch(&self.request, &params, version)?)).await??;
         let mut stream = pin!(stream);
-        each(Change::Opened);
+        each(WatchEvent::Opened);
         let silence = Duration::from_secs(seconds.into()) + WATCH_GRACE;
         while let Some(line) = next_line(&mut stream, silence).await? {
             let event: Event<'_> = serde_json::from_slice(&line)?;
@@ -284,9 +283,9 @@ impl Collection {
             let item = Item::decode(self.kind, event.object.get())?;
             (*item.version).clone_into(version);
             each(match event.r#type {
-                "ADDED" | "MODIFIED" => Change::Stored(item),
-                "DELETED" => Change::Deleted(item),
-                _ => Change::Bookmark,
+                "ADDED" | "MODIFIED" => WatchEvent::Stored(item),
+                "DELETED" => WatchEvent::Deleted(item),
+                _ => WatchEvent::Bookmark,
             });
         }
         Ok(())
@@ -319,4 +318,16 @@ pub fn check_server(config: &kube::Config) -> anyhow::Result<()> {
 /// Names come from requests, and go into a URL's path.
 pub fn checked(name: &str) -> Result<&str, Error> {
     if syntax::is_subdomain(name) { Ok(name) } else { Err(Error::Name(name.into())) }
+}
+
+/// The `apiVersion` that a custom kind is best read under. A group may be there without one of its kinds, as when only
+/// some of the Prometheus operator's CRDs are installed.
+async fn served_version(client: &Client, kind: Kind) -> Result<Option<String>, Error> {
+    let group = match timeout(REQUEST_TIMEOUT, kube::discovery::group(client, kind.group())).await? {
+        Err(kube::Error::Discovery(_)) => return Ok(None),
+        group => group?,
+    };
+    let versions = [group.preferred_version_or_latest()].into_iter().chain(group.versions());
+    let mut resources = versions.flat_map(|version| group.versioned_resources(version));
+    Ok(resources.find(|(resource, _)| resource.plural == kind.resource()).map(|(resource, _)| resource.api_version))
 }

@@ -29,18 +29,6 @@ impl Groups {
     }
 }
 
-/// The `apiVersion` that a custom kind is best read under. A group may be there without one of its kinds, as when only
-/// some of the Prometheus operator's CRDs are installed.
-pub async fn served_version(client: &Client, kind: Kind) -> Result<Option<String>, Error> {
-    let group = match timeout(REQUEST_TIMEOUT, discovery::group(client, kind.group())).await? {
-        Err(kube::Error::Discovery(_)) => return Ok(None),
-        group => group?,
-    };
-    let versions = [group.preferred_version_or_latest()].into_iter().chain(group.versions());
-    let mut resources = versions.flat_map(|version| group.versioned_resources(version));
-    Ok(resources.find(|(resource, _)| resource.plural == kind.resource()).map(|(resource, _)| resource.api_version))
-}
-
 /// Whether objects of this kind belong to no namespace.
 pub async fn is_cluster_scoped(client: &Client, api_version: &str, kind: &str) -> Result<bool, Error> {
     api_version.split('/').try_for_each(|part| checked(part).map(drop))?;

@@ -17,7 +17,7 @@ use tokio::time::{sleep, timeout};
 use tracing::{info, warn};
 
 use super::{
-    api::{Change, Collection, Error, Item, Sparing, WATCH_SECONDS},
+    api::{Collection, Error, Item, Sparing, WATCH_SECONDS, WatchEvent},
     discovery::Groups,
 };
 use crate::{
@@ -326,19 +326,19 @@ impl ClusterCache {
         let (mut changes, mut has_bookmark) = (0, false);
         let watch = collection.watch(version, CATCH_UP_SECONDS, |change| {
             self.apply(kind, &change);
-            changes += usize::from(matches!(change, Change::Stored(_) | Change::Deleted(_)));
-            has_bookmark |= matches!(change, Change::Bookmark);
+            changes += usize::from(matches!(change, WatchEvent::Stored(_) | WatchEvent::Deleted(_)));
+            has_bookmark |= matches!(change, WatchEvent::Bookmark);
         });
         let started = Instant::now();
         watch.await?;
         Ok(has_bookmark || (changes == 0 && started.elapsed() > HEALTHY_WATCH))
     }
 
-    fn apply(&self, kind: Kind, change: &Change<'_>) {
+    fn apply(&self, kind: Kind, change: &WatchEvent<'_>) {
         match change {
-            Change::Opened | Change::Bookmark => {}
-            Change::Stored(item) => self.store(kind, item),
-            Change::Deleted(item) => self.put(kind, &item.namespace, &item.name, None),
+            WatchEvent::Opened | WatchEvent::Bookmark => {}
+            WatchEvent::Stored(item) => self.store(kind, item),
+            WatchEvent::Deleted(item) => self.put(kind, &item.namespace, &item.name, None),
         }
     }
 

@@ -36,7 +36,7 @@ pub use self::{
     object::{Metadata, Object, OwnerReference},
     paths::text_at,
     placement::{Placement, PlacementTerm},
-    ports::{Port, Target, TargetPort},
+    ports::{Port, PortRef, TargetPort},
     selector_field::{Form, Namespaces, SelectorField},
     selector_spec::{KindFields, SelectorSpec},
     service::ServiceFields,

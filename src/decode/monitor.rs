@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::Result;
 
 use super::{
-    Object, Target, Text,
+    Object, PortRef, Text,
     json::{List, loose},
     paths::at,
 };
@@ -28,7 +28,7 @@ pub enum ScrapedPort {
     /// The Service's port of this name.
     OfService(CompactString),
     /// One that a container must declare, whether a Service lists it or not.
-    Declared(Target),
+    Declared(PortRef),
     /// Every port.
     Any,
     /// It is a pattern or a placeholder, or it need not be declared.
@@ -38,9 +38,9 @@ pub enum ScrapedPort {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound = "'de: 'a", expecting = "a map")]
 struct Endpoint<'a> {
-    port: Option<Target>,
-    port_number: Option<Target>,
-    target_port: Option<Target>,
+    port: Option<PortRef>,
+    port_number: Option<PortRef>,
+    target_port: Option<PortRef>,
     relabelings: List<Relabelling<'a>>,
     relabel_configs: List<Relabelling<'a>>,
 }
@@ -75,18 +75,18 @@ impl Monitor {
 
 impl Endpoint<'_> {
     fn port(&self, kind: Kind) -> ScrapedPort {
-        let is_set = |target: &&Target| **target != Target::Number(0) && **target != Target::Name("".into());
+        let is_set = |target: &&PortRef| **target != PortRef::Number(0) && **target != PortRef::Name("".into());
         let [port, number, target] =
             [&self.port, &self.port_number, &self.target_port].map(|it| it.as_ref().filter(is_set));
         // Each operator writes the value into a regular expression as it is.
         let is_a_pattern = |name: &str| !name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
         match (port, number.or(target)) {
-            (Some(Target::Name(name)), _) | (None, Some(Target::Name(name))) if is_a_pattern(name) => {
+            (Some(PortRef::Name(name)), _) | (None, Some(PortRef::Name(name))) if is_a_pattern(name) => {
                 ScrapedPort::Unknown
             }
             // GKE scrapes a number whether it is declared or not, and the other kinds take none here.
-            (Some(Target::Number(_)), _) => ScrapedPort::Unknown,
-            (Some(Target::Name(name)), _) if kind.selectors().iter().any(|at| at.selects == Kind::Service) => {
+            (Some(PortRef::Number(_)), _) => ScrapedPort::Unknown,
+            (Some(PortRef::Name(name)), _) if kind.selectors().iter().any(|at| at.selects == Kind::Service) => {
                 ScrapedPort::OfService(name.clone())
             }
             (Some(target), _) | (None, Some(target)) => ScrapedPort::Declared(target.clone()),

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, de::IgnoredAny};
 
-use super::{FieldPath, Port, SelectorField, Target, Text, json::List, paths::at, ports::Protocol};
+use super::{FieldPath, Port, PortRef, SelectorField, Text, json::List, paths::at, ports::Protocol};
 use crate::kinds::Effect;
 
 /// What a NetworkPolicy lets through.
@@ -19,7 +19,7 @@ pub struct OpenPort {
     pub path: FieldPath,
     pub is_ingress: bool,
     /// `None` for every port of its protocol.
-    pub port: Option<Target>,
+    pub port: Option<PortRef>,
     /// The last of a range.
     pub end: Option<u16>,
     pub protocol: Protocol,
@@ -51,7 +51,7 @@ struct Peer {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct WrittenPort {
-    port: Option<Target>,
+    port: Option<PortRef>,
     end_port: Option<u16>,
     protocol: Option<Protocol>,
 }
@@ -99,7 +99,7 @@ impl OpenPort {
         self.protocol == port.protocol
             && match &self.port {
                 None => true,
-                Some(Target::Number(first)) => (*first..=self.end.unwrap_or(*first)).contains(&port.number),
+                Some(PortRef::Number(first)) => (*first..=self.end.unwrap_or(*first)).contains(&port.number),
                 Some(named) => named.names(port),
             }
     }

@@ -29,14 +29,14 @@ pub struct TargetPort {
     pub name: CompactString,
     /// The number that clients connect to.
     pub number: u16,
-    pub target: Target,
+    pub target: PortRef,
     pub protocol: Protocol,
 }
 
 /// The value of a `targetPort`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize, Serialize, strum::Display)]
 #[serde(untagged, expecting = "expected a port's name or number")]
-pub enum Target {
+pub enum PortRef {
     /// Every selected pod gets traffic on this port, whether it listens there or not.
     #[strum(transparent)]
     Number(u16),
@@ -75,7 +75,7 @@ struct ContainerPort {
 struct ServicePort {
     name: Option<CompactString>,
     port: u16,
-    target_port: Option<Target>,
+    target_port: Option<PortRef>,
     protocol: Option<Protocol>,
 }
 
@@ -93,7 +93,7 @@ pub(super) fn declared(containers: Option<&RawValue>, init_containers: Option<&R
     ports.iter().all(|port| !placeholders::is_in(&port.name)).then_some(ports)
 }
 
-impl Target {
+impl PortRef {
     /// Whether a declared port has this name or number.
     pub fn names(&self, port: &Port) -> bool {
         match self {
@@ -108,8 +108,8 @@ impl TargetPort {
     pub fn all(spec: &Spec<'_>) -> Box<[Self]> {
         let ports: List<ServicePort> = spec.ports.and_then(from_raw).unwrap_or_default();
         let targets = ports.iter().map(|port| {
-            let is_set = |target: &Target| *target != Target::Number(0) && *target != Target::Name("".into());
-            let target = port.target_port.clone().filter(is_set).unwrap_or(Target::Number(port.port));
+            let is_set = |target: &PortRef| *target != PortRef::Number(0) && *target != PortRef::Name("".into());
+            let target = port.target_port.clone().filter(is_set).unwrap_or(PortRef::Number(port.port));
             Self {
                 name: port.name.clone().unwrap_or_default(),
                 number: port.port,
@@ -118,22 +118,22 @@ impl TargetPort {
             }
         });
         let targets: Box<[Self]> = targets.collect();
-        let is_unknown = |port: &Self| matches!(&port.target, Target::Name(name) if placeholders::is_in(name));
+        let is_unknown = |port: &Self| matches!(&port.target, PortRef::Name(name) if placeholders::is_in(name));
         if targets.iter().any(is_unknown) { Box::default() } else { targets }
     }
 
     /// The same port of the Service, with another target.
-    pub fn aimed_at(&self, target: Target) -> Self {
+    pub fn aimed_at(&self, target: PortRef) -> Self {
         Self { target, ..self.clone() }
     }
 
     /// Whether this declared port has the target's name, and is passed over only for its protocol.
     pub fn differs_in_protocol_from(&self, port: &Port) -> bool {
-        self.target == Target::Name(port.name.clone()) && port.protocol != self.protocol
+        self.target == PortRef::Name(port.name.clone()) && port.protocol != self.protocol
     }
 
     pub fn is_named(&self) -> bool {
-        matches!(self.target, Target::Name(_))
+        matches!(self.target, PortRef::Name(_))
     }
 
     /// Whether this declared port is the target. Kubernetes looks at the protocol only when it resolves a name.

@@ -33,7 +33,7 @@ impl<'o> PodTemplateRef<'o> {
     /// Every template of an object.
     pub fn all(kind: Kind, object: &'o Object<'o>) -> Vec<Self> {
         match kind.role() {
-            Role::Namespace | Role::Selecting => Vec::new(),
+            Role::Namespace | Role::HasSelectors => Vec::new(),
             Role::Pod => vec![Self::of_pod(object)],
             Role::Workload { templates, .. } => {
                 object.spec.as_ref().map(|spec| Self::in_workload(templates, spec)).unwrap_or_default()

@@ -8,9 +8,9 @@ use crate::{
     index::Reduced,
     kinds::Kind,
     labels::{LabelSet, Selector, keys},
-    model::{ObjectId, PodGroup, Selectable, Selecting},
+    model::{ObjectId, PodGroup, SelectorObject, Target},
     rules::{Finding, checks, only_new},
-    selection::{Context, Exemption, Gap, Limits, Relation, Selection},
+    selection::{Context, Exemption, Gap, Limits, MatchSet, Relation},
 };
 
 /// The selectors share the limit on matches, but each gets at least this share of it, to be worth judging.
@@ -30,7 +30,7 @@ pub fn judge(incoming: &IncomingObject, context: Context<'_>, outcome: &mut Outc
     concerned.sort_by_key(|subject| (&subject.name, subject.kind));
     let limits = Limits { matches: context.limits.matches / concerned.len().clamp(1, MOST_SHARES), ..context.limits };
     for subject in concerned {
-        let Ok(after) = Selection::for_judging(subject, Context { limits, ..context }) else { continue };
+        let Ok(after) = MatchSet::for_judging(subject, Context { limits, ..context }) else { continue };
         if after.is_partial && !gaps.contains(&Gap::TooManyMatches(limits.matches)) {
             gaps.push(Gap::TooManyMatches(limits.matches));
         }
@@ -47,20 +47,19 @@ pub fn judge(incoming: &IncomingObject, context: Context<'_>, outcome: &mut Outc
     outcome.record_gaps(&gaps);
 }
 
-fn new_findings(after: &Selection<'_>) -> Vec<Finding> {
+fn new_findings(after: &MatchSet<'_>) -> Vec<Finding> {
     let findings = checks::run_all(after);
     // Past the limit on matches, a finding that has grown can't be told from one that has not.
     let is_comparable = |finding: &Finding| !after.is_partial || finding.involved.is_empty();
     let before = after.context.before_the_change().filter(|_| findings.iter().any(is_comparable));
-    let before = before.and_then(|context| Selection::for_judging(after.subject, context).ok());
+    let before = before.and_then(|context| MatchSet::for_judging(after.subject, context).ok());
     let earlier = before.as_ref().map(checks::run_all).unwrap_or_default();
     only_new(findings, &earlier, |later, earlier| is_comparable(later) && later.repeats(earlier))
 }
 
 /// The objects whose selectors match the incoming object, were meant to, or did before.
-fn concerned<'a>(incoming: &IncomingObject, context: Context<'a>, most: usize) -> Vec<&'a Selecting> {
-    let (arriving, leaving) =
-        (incoming.new.selectables(), incoming.old.as_ref().map(Reduced::selectables).unwrap_or_default());
+fn concerned<'a>(incoming: &IncomingObject, context: Context<'a>, most: usize) -> Vec<&'a SelectorObject> {
+    let (arriving, leaving) = (incoming.new.targets(), incoming.old.as_ref().map(Reduced::targets).unwrap_or_default());
     let absent: Vec<_> = arriving.iter().map(|pods| pods.absent_labels()).collect();
     let sets = arriving.iter().chain(&leaving).map(|pods| pods.labels()).chain(&absent);
     let labels: Vec<_> = sets.flat_map(LabelSet::iter).collect();
@@ -73,8 +72,8 @@ fn concerned<'a>(incoming: &IncomingObject, context: Context<'a>, most: usize) -
         (!leaving.is_empty()).then(|| context.view.with_another_selector_within(&labels)).into_iter().flatten();
     let candidates =
         context.view.selecting_within(&labels).chain(context.view.autoscalers_over(&labels)).chain(with_peers);
-    let (mut seen, is_a_service) = (HashSet::new(), matches!(incoming.new, Reduced::Selecting(_)));
-    let is_concerned = |subject: &&'a Selecting| {
+    let (mut seen, is_a_service) = (HashSet::new(), matches!(incoming.new, Reduced::SelectorObject(_)));
+    let is_concerned = |subject: &&'a SelectorObject| {
         let loses_a_peer = || subject.others.iter().any(|field| is_lost(&field.selector));
         is_a_service == (subject.main.selects == Kind::Service)
             && (is_lost(&subject.main.selector)
@@ -88,7 +87,7 @@ fn concerned<'a>(incoming: &IncomingObject, context: Context<'a>, most: usize) -
 }
 
 /// Whether a selector matches one of the arriving templates, or would with labels that someone had reason to expect.
-fn gains(subject: &Selecting, selector: &Selector, arriving: &ByLabel<'_>) -> bool {
+fn gains(subject: &SelectorObject, selector: &Selector, arriving: &ByLabel<'_>) -> bool {
     // Pods that have no label for the kind of the selector's owner may still be that owner's.
     let excused = subject.owner_id().map(ObjectId::label).filter(|label| !arriving.all_have_key(&label.key));
     let needed = selector.labels.iter().filter(|(key, _)| excused.as_ref().is_none_or(|it| it.key != *key));
@@ -109,18 +108,18 @@ fn loses(selector: &Selector, leaving: &ByLabel<'_>, arriving: &ByLabel<'_>) -> 
 
 /// Whether this is one more pod of the selector's owner, beside others that it already selects. Operators make
 /// thousands of those, and each would find only what the first did.
-fn is_more_of_the_same(subject: &Selecting, group: &PodGroup, context: Context<'_>) -> bool {
-    let pod = Selectable::Pods(group);
+fn is_more_of_the_same(subject: &SelectorObject, group: &PodGroup, context: Context<'_>) -> bool {
+    let pod = Target::Pods(group);
     let is_declared = |target: &TargetPort| group.shape.ports.iter().flatten().any(|port| target.is(port));
     let has_every_port = subject.as_service().is_none_or(|service| service.ports.iter().all(is_declared));
     let enough = if has_every_port { 1 } else { GROUPS_JUDGED_FOR_PORTS };
     pod.is_selected_by(&subject.main.selector)
-        && Selection::unexamined(subject, context).relate(pod).relation == Relation::Own
+        && MatchSet::unexamined(subject, context).relate(pod).relation == Relation::Own
         && selects_siblings(subject, pod, enough, context)
 }
 
 /// Whether it already selects this many different sets of labels with the pod's owner.
-fn selects_siblings(subject: &Selecting, pod: Selectable<'_>, enough: usize, context: Context<'_>) -> bool {
+fn selects_siblings(subject: &SelectorObject, pod: Target<'_>, enough: usize, context: Context<'_>) -> bool {
     let selected = context.view.selected_by(&subject.main.selector).take(context.limits.matches);
     let mut count = 0;
     for sibling in selected.filter(|other| other.ownership() == pod.ownership()) {

@@ -6,12 +6,12 @@ use hashbrown::HashMap;
 
 use crate::{
     labels::{LabelSet, ordinals},
-    model::Selectable,
+    model::Target,
 };
 
 /// The templates of one write, or its pod or Service, by label.
 pub struct ByLabel<'a> {
-    all: &'a [Selectable<'a>],
+    all: &'a [Target<'a>],
     /// For each label, the positions in `all` of those that have it or are expected to, in order.
     having: HashMap<(&'a str, &'a str), Vec<usize>>,
     /// For each key, how many of them have it.
@@ -20,13 +20,13 @@ pub struct ByLabel<'a> {
 
 impl<'a> ByLabel<'a> {
     /// `absent` has, at each one's position, the labels that someone may expect of it in vain. It may be empty.
-    pub fn new(all: &'a [Selectable<'a>], absent: &'a [LabelSet]) -> Self {
+    pub fn new(all: &'a [Target<'a>], absent: &'a [LabelSet]) -> Self {
         let mut index = Self { all, having: HashMap::new(), with_key: HashMap::new() };
-        for (position, selectable) in all.iter().enumerate() {
-            for (key, _) in selectable.labels().iter() {
+        for (position, target) in all.iter().enumerate() {
+            for (key, _) in target.labels().iter() {
                 *index.with_key.entry(key).or_default() += 1;
             }
-            for label in selectable.labels().iter().chain(absent.get(position).into_iter().flat_map(LabelSet::iter)) {
+            for label in target.labels().iter().chain(absent.get(position).into_iter().flat_map(LabelSet::iter)) {
                 index.having.entry(stemmed(label)).or_default().push(position);
             }
         }
@@ -38,11 +38,7 @@ impl<'a> ByLabel<'a> {
     }
 
     /// Whether any of those that have all these labels passes the test. A few others may be tried too.
-    pub fn any<'l>(
-        &self,
-        labels: impl Iterator<Item = (&'l str, &'l str)>,
-        test: impl Fn(Selectable<'a>) -> bool,
-    ) -> bool {
+    pub fn any<'l>(&self, labels: impl Iterator<Item = (&'l str, &'l str)>, test: impl Fn(Target<'a>) -> bool) -> bool {
         let having: &HashMap<(&str, &str), _> = &self.having;
         let lists: Option<Vec<&Vec<usize>>> = labels.map(|label| having.get(&stemmed(label))).collect();
         let Some(lists) = lists else { return false };

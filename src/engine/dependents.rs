@@ -5,28 +5,28 @@ use crate::{
     decode::SelectorField,
     kinds::Kind,
     labels::Selector,
-    model::{Selectable, Selecting},
-    selection::{Place, Selection},
+    model::{SelectorObject, Target},
+    selection::{MatchSet, Place},
 };
 
 /// One selector that matches.
 pub struct Dependent<'a> {
     pub namespace: Box<str>,
-    pub object: &'a Selecting,
+    pub object: &'a SelectorObject,
     pub field: &'a SelectorField,
     pub selector: Selector,
 }
 
 impl<'a> Engine<'a> {
     /// The selectors that match one of these, which are in this namespace, in order.
-    pub fn selecting_any(self, namespace: &str, selectables: &[Selectable<'_>]) -> Vec<Dependent<'a>> {
-        let matches = |selector: &Selector| selectables.iter().any(|it| it.is_selected_by(selector));
+    pub fn selecting_any(self, namespace: &str, targets: &[Target<'_>]) -> Vec<Dependent<'a>> {
+        let matches = |selector: &Selector| targets.iter().any(|it| it.is_selected_by(selector));
         let mut all = Vec::new();
         for home in self.index.namespaces() {
             self.with_context(&home, |context| {
                 let place = Place::named(namespace, context);
                 for object in self.index.view(&home).all_selecting() {
-                    let main = Selection::unexamined(object, context);
+                    let main = MatchSet::unexamined(object, context);
                     for field in object.selectors().filter(|field| field.selects == Kind::Pod) {
                         let selector = main.of_field(field).selector;
                         if matches(selector) && place.and_then(|it| it.is_looked_at_by(field, context)) == Some(true) {

@@ -6,7 +6,7 @@ use crate::{
     index::{Reduced, Rollout, View},
     kinds::Role,
     labels::keys,
-    model::{PodGroup, Reference, Selectable, Selecting, Workload},
+    model::{PodGroup, Reference, SelectorObject, Target, Workload},
     rules::{Finding, Write, edits::Mutation, only_new},
     selection::{Context, Moment},
 };
@@ -34,7 +34,7 @@ impl IncomingObject {
             Role::Pod if stored.is_none() && has_selectors => {
                 // A workload's own pod brings nothing that its template did not.
                 let pod = PodGroup::reduce(object, edits)
-                    .filter(|pod| Selectable::Pods(pod).maker(&context.config.kinds).is_none())?;
+                    .filter(|pod| Target::Pods(pod).maker(&context.config.kinds).is_none())?;
                 (Reduced::Pod(pod), None)
             }
             Role::Workload { .. } => {
@@ -43,8 +43,8 @@ impl IncomingObject {
                 new.created_at = created_at(&new, stored, context);
                 (Reduced::Workload(new), stored.and_then(|old| Reduced::new(kind, old, &[])))
             }
-            Role::Selecting => {
-                let reduce = |object| Reduced::Selecting(Selecting::reduce(kind, object, &[]));
+            Role::HasSelectors => {
+                let reduce = |object| Reduced::SelectorObject(SelectorObject::reduce(kind, object, &[]));
                 (reduce(object), stored.map(reduce))
             }
             Role::Namespace | Role::Pod => return None,
@@ -71,7 +71,7 @@ impl IncomingObject {
         self.old.iter().for_each(|old| overlay_before.put(old.clone()));
         let before = context.view.with(&overlay_before);
         let mut outcome = match (&self.new, &self.old) {
-            (Reduced::Selecting(new), Some(Reduced::Selecting(old))) => {
+            (Reduced::SelectorObject(new), Some(Reduced::SelectorObject(old))) => {
                 return selecting::judge_update(
                     new,
                     old,
@@ -79,7 +79,7 @@ impl IncomingObject {
                     Context { before: Some(before), ..context },
                 );
             }
-            (Reduced::Selecting(new), _) => selecting::judge_new(new, None, context),
+            (Reduced::SelectorObject(new), _) => selecting::judge_new(new, None, context),
             _ => Outcome::default(),
         };
         let mut overlay = before.overlay();

@@ -10,12 +10,12 @@ use crate::{
     decode::{Object, PodTemplateRef, is_written_by_its_author},
     kinds::Kind,
     labels::keys,
-    model::{Involved, Mode, ObjectId, Selectable, Selecting, owner_label},
+    model::{Involved, Mode, ObjectId, SelectorObject, Target, owner_label},
     rules::{
         Write,
         edits::{self, InjectedList},
     },
-    selection::Selection,
+    selection::MatchSet,
 };
 
 /// The lists, under the names that they have in `audit`'s JSON.
@@ -94,8 +94,9 @@ impl Inventory {
             }
         }
         let injected_keys = BTreeSet::from_iter(self.injected.values().flatten().cloned());
-        let may_depend =
-            |subject: &&Selecting| subject.main.selector.terms().any(|term| injected_keys.contains(term.key.as_str()));
+        let may_depend = |subject: &&SelectorObject| {
+            subject.main.selector.terms().any(|term| injected_keys.contains(term.key.as_str()))
+        };
         for namespace in engine.index.namespaces() {
             for subject in engine.index.view(&namespace).all_selecting().filter(may_depend) {
                 let labels = self.dependencies(engine, &namespace, subject);
@@ -107,15 +108,15 @@ impl Inventory {
     }
 
     /// The keys of a selector that are on its pods, or in the selector, only because of Ringfence.
-    fn dependencies(&self, engine: Engine<'_>, namespace: &str, subject: &Selecting) -> BTreeSet<String> {
+    fn dependencies(&self, engine: Engine<'_>, namespace: &str, subject: &SelectorObject) -> BTreeSet<String> {
         engine.with_context(namespace, |context| {
-            let selection = Selection::whole(subject, context);
+            let selection = MatchSet::whole(subject, context);
             let mut sources = BTreeSet::from([(namespace, subject.id())]);
             // A ServiceMonitor selects on a Service's own labels, to which Ringfence adds none.
-            let pods = selection.selected.iter().filter(|it| !matches!(it.selectable, Selectable::Service(..)));
+            let pods = selection.selected.iter().filter(|it| !matches!(it.target, Target::Service(..)));
             for selected in pods {
                 let namespace = selected.elsewhere.unwrap_or(namespace);
-                sources.extend(selected.selectable.objects(&subject.main.selector).take(1).map(|id| (namespace, id)));
+                sources.extend(selected.target.objects(&subject.main.selector).take(1).map(|id| (namespace, id)));
                 let known = selected
                     .chain
                     .owners

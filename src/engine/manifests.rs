@@ -8,7 +8,7 @@ use crate::{
     decode::Object,
     index::{Index, Reads, Reduced, Topic},
     kinds::{Kind, Role},
-    model::{Foreign, Manifest, Origin, Selecting, Workload},
+    model::{Foreign, Manifest, Origin, SelectorObject, Workload},
     rules::{Write, checks},
 };
 
@@ -61,7 +61,7 @@ impl<'a> Creation<'a> {
             let object = Object::decode(kind, json)?;
             let outcome = match kind.role() {
                 Role::Pod | Role::Workload { .. } => self.edit(kind, namespace, &object),
-                Role::Namespace | Role::Selecting => Outcome::default(),
+                Role::Namespace | Role::HasSelectors => Outcome::default(),
             };
             if kind.is_namespaced() && object.namespace().is_empty() {
                 self.index.assume_namespace(namespace);
@@ -88,7 +88,8 @@ impl<'a> Creation<'a> {
             {
                 // The edits have just taken any default TTL off a kept object.
                 let name = object.display_name().into();
-                self.workloads.insert(position, Workload { name, is_kept_in_vain: false, ..workload.clone() });
+                self.workloads
+                    .insert(position, Workload { name, has_default_ttl_despite_keep: false, ..workload.clone() });
             }
             self.index.put(kind, namespace, &id.name, reduced);
             outcomes.insert(position, outcome);
@@ -132,11 +133,11 @@ impl<'a> Creation<'a> {
                 // A nameless one is judged under its prefix, so it would take its stored copy for another object.
                 let copy = self.take_out_generated(kind, position);
                 outcome.edits = self.edit(kind, namespace, &object).edits;
-                let subject = Selecting::reduce(kind, &object, &outcome.edits);
+                let subject = SelectorObject::reduce(kind, &object, &outcome.edits);
                 match copy {
                     Some(copy) => {
                         replace_all_but_edits(outcome, self.engine().judge(namespace, &subject));
-                        self.index.put(kind, namespace, &copy.name.clone(), Some(Reduced::Selecting(copy)));
+                        self.index.put(kind, namespace, &copy.name.clone(), Some(Reduced::SelectorObject(copy)));
                     }
                     None => selecting.entry(namespace).or_default().push((position, subject)),
                 }
@@ -151,7 +152,7 @@ impl<'a> Creation<'a> {
                 for (position, judged) in positions.iter().zip(self.engine().judge_each(namespace, &subjects)) {
                     replace_all_but_edits(
                         outcomes.entry(*position).or_default(),
-                        less_the_impossible(self.manifests[*position], judged),
+                        drop_unscoped_if_singleton(self.manifests[*position], judged),
                     );
                 }
                 dependencies.extend(self.dependency_of(positions));
@@ -191,7 +192,7 @@ impl<'a> Creation<'a> {
         (!topics.is_empty()).then_some(Dependency { positions, topics })
     }
 
-    fn take_out_generated(&mut self, kind: Kind, position: usize) -> Option<Selecting> {
+    fn take_out_generated(&mut self, kind: Kind, position: usize) -> Option<SelectorObject> {
         let (namespace, name) = (&self.manifests[position].namespace, self.generated_names.get(&position)?);
         let stored = self.index.view(namespace).selecting(kind, name)?.clone();
         self.index.put(kind, namespace, name, None);
@@ -200,7 +201,7 @@ impl<'a> Creation<'a> {
 }
 
 /// A selector need not be scoped to its release if there can be no other.
-fn less_the_impossible(manifest: &Manifest, mut judged: Outcome) -> Outcome {
+fn drop_unscoped_if_singleton(manifest: &Manifest, mut judged: Outcome) -> Outcome {
     if matches!(manifest.origin, Origin::Chart(releases) if releases.is_the_only_one) {
         judged.findings.retain(|it| *it.finding.rule != checks::UNSCOPED_SELECTOR.rule);
     }

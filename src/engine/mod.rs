@@ -26,13 +26,13 @@ use crate::{
     config::{Config, SelectorPolicy},
     index::{Index, Reads},
     kinds::{Kind, Role},
-    model::{Ignore, Involved, Mode, NamespaceSettings, ObjectId, Reference, Selecting, Workload},
+    model::{Ignore, Involved, Mode, NamespaceSettings, ObjectId, Reference, SelectorObject, Workload},
     rules::{Finding, checks, edits, settings},
     selection::{Audience, Context, Limits, Moment, Nearby, PodPorts, SharedMatch},
 };
 
 pub use self::{
-    change::{Change, End, Excuse, Fate, Findings, Share, Shift, StoredJson, Total, judge_pair},
+    change::{Change, ChangeType, End, Findings, NoFindingReason, SelectorDelta, Share, StoredJson, Total, judge_pair},
     dependents::Dependent,
     incoming::IncomingObject,
     inventory::{FinishedJobSet, Inventory, Listed},
@@ -128,7 +128,7 @@ impl<'a> Engine<'a> {
                 Role::Namespace => Some(self.judge_namespace(namespace)),
                 Role::Pod => None,
                 Role::Workload { .. } => Some(self.judge_workload(namespace, view.workload(kind, &subject.name)?)),
-                Role::Selecting => {
+                Role::HasSelectors => {
                     selecting.push(view.selecting(kind, &subject.name)?);
                     positions.push(position);
                     None
@@ -162,12 +162,12 @@ impl<'a> Engine<'a> {
     }
 
     /// The findings on an object that selects, as it stands.
-    pub fn judge(self, namespace: &str, subject: &Selecting) -> Outcome {
+    pub fn judge(self, namespace: &str, subject: &SelectorObject) -> Outcome {
         self.judge_each(namespace, &[subject]).remove(0)
     }
 
     /// The same for several, in their order.
-    pub fn judge_each(self, namespace: &str, subjects: &[&Selecting]) -> Vec<Outcome> {
+    pub fn judge_each(self, namespace: &str, subjects: &[&SelectorObject]) -> Vec<Outcome> {
         let mut outcomes = Vec::from_iter(subjects.iter().map(|_| Outcome::default()));
         self.with_context(namespace, |context| {
             for positions in with_one_selector(subjects) {
@@ -177,7 +177,7 @@ impl<'a> Engine<'a> {
                 for position in positions {
                     let judge =
                         |context: Context<'_>| selecting::judge_new(subjects[position], shared.as_ref(), context);
-                    outcomes[position] = if modes::is_judged_all_the_same(subjects[position], context) {
+                    outcomes[position] = if modes::is_judged_although_exempt(subjects[position], context) {
                         judge(context)
                     } else {
                         modes::apply(context, judge, edits::Mutation::default)
@@ -238,7 +238,7 @@ pub fn judge_apart(config: &Config, finding: Finding, ignore: Option<&Ignore>) -
 }
 
 /// The positions of the objects, in groups that each have one kind and one selector.
-fn with_one_selector(objects: &[&Selecting]) -> Vec<Vec<usize>> {
+fn with_one_selector(objects: &[&SelectorObject]) -> Vec<Vec<usize>> {
     let mut groups = HashMap::<_, Vec<_>>::new();
     for (position, object) in objects.iter().enumerate() {
         groups.entry((object.kind, &object.main.selector)).or_default().push(position);

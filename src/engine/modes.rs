@@ -3,14 +3,14 @@
 use super::{Decision, Outcome};
 use crate::{
     labels::keys,
-    model::{Mode, Selecting},
+    model::{Mode, SelectorObject},
     rules::edits::Mutation,
     selection::{Audience, Context},
 };
 
 /// Kubernetes' own namespaces are exempt so that Ringfence can't get in the way of what runs there. But the monitors in
 /// them are their users' own, and can only get a warning, so a command judges those.
-pub fn is_judged_all_the_same(subject: &Selecting, context: Context<'_>) -> bool {
+pub fn is_judged_although_exempt(subject: &SelectorObject, context: Context<'_>) -> bool {
     let is_off = context.config.mode == Mode::Off || context.settings.is_some_and(|it| it.mode == Some(Ok(Mode::Off)));
     subject.as_monitor().is_some()
         && context.audience == Audience::User

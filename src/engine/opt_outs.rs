@@ -12,9 +12,9 @@ use super::{
 use crate::{
     config::{Config, Level, SelectorPolicy},
     labels::keys,
-    model::{Ignore, Mode, ObjectId, Selecting},
+    model::{Ignore, Mode, ObjectId, SelectorObject},
     rules::{Finding, Rule, checks, settings},
-    selection::{Context, Exemption, Selection},
+    selection::{Context, Exemption, MatchSet},
 };
 
 /// One exception, under the names that it has in the JSON of `status`.
@@ -94,13 +94,13 @@ impl Exceptions {
         }
     }
 
-    fn note_selecting(&mut self, subject: &Selecting, off: Option<&Cause>, context: Context<'_>) {
+    fn note_selecting(&mut self, subject: &SelectorObject, off: Option<&Cause>, context: Context<'_>) {
         let shared =
             subject.shared.as_deref().map(|reason| Cause::on(subject.id(), context, keys::SHARED.into(), Some(reason)));
         self.list(shared.clone());
         let findings = match Exemption::of(subject, context) {
             Some(Exemption::Shared(_) | Exemption::Allowed) | None => {
-                let all = checks::run_all(&Selection::whole(subject, context));
+                let all = checks::run_all(&MatchSet::whole(subject, context));
                 let is_said =
                     |rule: &Rule| all.iter().any(|it| checks::superseding(rule).any(|check| check.rule == *it.rule));
                 all.iter().filter(|finding| !is_said(finding.rule)).cloned().collect()

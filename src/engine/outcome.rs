@@ -9,7 +9,7 @@ use crate::{
         Finding, Rule, Witnesses, Write, checks,
         edits::{self, AuditReason},
     },
-    selection::{Audience, Gap, Selection},
+    selection::{Audience, Gap, MatchSet},
 };
 
 /// One review reads this many pods at most for their ports. Those of the rest stay unknown.
@@ -66,7 +66,7 @@ pub struct Judged {
 }
 
 impl Judged {
-    pub(super) fn on(selection: &Selection<'_>, mut finding: Finding, leniency: Option<Leniency>) -> Self {
+    pub(super) fn on(selection: &MatchSet<'_>, mut finding: Finding, leniency: Option<Leniency>) -> Self {
         let subject = selection.subject;
         if selection.policy == SelectorPolicy::Repair && !selection.context.view.knows_all_servers() {
             finding.doubt.get_or_insert("it might have been repaired, but the namespace's pods are unknown");
@@ -91,7 +91,7 @@ impl Judged {
 
 impl Outcome {
     /// Adds a finding on one of an object's selectors, with its ways out, unless another rule's finding says the same.
-    pub(super) fn add_on(&mut self, main: &Selection<'_>, finding: Finding, leniency: Option<Leniency>) {
+    pub(super) fn add_on(&mut self, main: &MatchSet<'_>, finding: Finding, leniency: Option<Leniency>) {
         let other = finding.other_selector.and_then(|position| main.subject.others.get(position));
         let other = other.map(|field| main.of_field(field).examined_for_judging());
         let selection = other.as_ref().unwrap_or(main);
@@ -218,7 +218,7 @@ impl Outcome {
     }
 
     /// Lists the pods behind a Service whose ports are worth a live read.
-    pub(super) fn ask_for_ports(&mut self, selection: &Selection<'_>) {
+    pub(super) fn ask_for_ports(&mut self, selection: &MatchSet<'_>) {
         for pod in checks::pods_to_read(selection) {
             if self.pods_to_read.len() < MOST_PODS_READ && self.pods_to_read.iter().all(|it| *it.name != *pod.name) {
                 self.pods_to_read.push(pod.into_owned());

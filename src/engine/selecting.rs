@@ -5,22 +5,27 @@ use super::{
     levels::{self, Circumstances, Leniency, Verdict},
 };
 use crate::{
-    model::{Release, Selecting},
+    model::{Release, SelectorObject},
     rules::{Finding, checks, only_new, settings},
-    selection::{Context, Exemption, Moment, Selection, SharedMatch},
+    selection::{Context, Exemption, MatchSet, Moment, SharedMatch},
 };
 
 /// Judges an UPDATE. `keeps_its_terms` says that the selector is written as before.
-pub fn judge_update(subject: &Selecting, old: &Selecting, keeps_its_terms: bool, context: Context<'_>) -> Outcome {
+pub fn judge_update(
+    subject: &SelectorObject,
+    old: &SelectorObject,
+    keeps_its_terms: bool,
+    context: Context<'_>,
+) -> Outcome {
     // An old leaky Service must still be able to lose a finalizer, be orphaned and be deleted.
     if old.selects_like(subject) && old.ignore == subject.ignore {
         return Outcome::default();
     }
-    let selection = match Selection::for_judging(subject, context) {
+    let selection = match MatchSet::for_judging(subject, context) {
         Ok(selection) => selection,
         Err(exemption) => return exempt(&exemption),
     };
-    let previous = context.before_the_change().and_then(|before| Selection::for_judging(old, before).ok());
+    let previous = context.before_the_change().and_then(|before| MatchSet::for_judging(old, before).ok());
     let earlier = previous.as_ref().map(checks::run_all).unwrap_or_default();
     let mut findings = checks::run_all(&selection);
     if old.main.selector == subject.main.selector && old.ignore == subject.ignore {
@@ -52,12 +57,12 @@ pub fn judge_update(subject: &Selecting, old: &Selecting, keeps_its_terms: bool,
 }
 
 /// Judges an object as it stands, and as the CREATE of just that would be judged.
-pub fn judge_new(subject: &Selecting, shared: Option<&SharedMatch<'_>>, context: Context<'_>) -> Outcome {
+pub fn judge_new(subject: &SelectorObject, shared: Option<&SharedMatch<'_>>, context: Context<'_>) -> Outcome {
     let is_restored_or_terminating = subject.has_restore_label || subject.is_terminating;
     let leniency = if is_restored_or_terminating { Some(Leniency::OldFault) } else { None };
     let selection = match shared {
-        Some(shared) => Selection::sharing(subject, shared, context),
-        None => Selection::for_judging(subject, context),
+        Some(shared) => MatchSet::sharing(subject, shared, context),
+        None => MatchSet::for_judging(subject, context),
     };
     match selection {
         Ok(selection) => outcome(&selection, checks::run_all(&selection), |_| leniency),
@@ -66,16 +71,16 @@ pub fn judge_new(subject: &Selecting, shared: Option<&SharedMatch<'_>>, context:
 }
 
 /// Judges only the running pods that a new selector takes away, among objects whose rollouts have yet to begin.
-pub fn judge_just_written(subject: &Selecting, context: Context<'_>) -> Outcome {
+pub fn judge_just_written(subject: &SelectorObject, context: Context<'_>) -> Outcome {
     let context = Context { moment: Moment::AfterWrite, ..context };
-    let Ok(selection) = Selection::for_judging(subject, context) else { return Outcome::default() };
+    let Ok(selection) = MatchSet::for_judging(subject, context) else { return Outcome::default() };
     let findings =
         if selection.dropped_pods().is_empty() { Vec::new() } else { checks::DROPS_RUNNING_PODS.run(&selection) };
     outcome(&selection, findings, |_| None)
 }
 
 fn outcome(
-    selection: &Selection<'_>,
+    selection: &MatchSet<'_>,
     findings: Vec<Finding>,
     leniency: impl Fn(&Finding) -> Option<Leniency>,
 ) -> Outcome {

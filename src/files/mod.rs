@@ -6,6 +6,7 @@ mod comparison;
 mod exclusions;
 mod grouping;
 mod options;
+mod other_tools;
 mod paths;
 mod reading;
 mod rendering;

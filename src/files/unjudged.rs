@@ -4,7 +4,7 @@ use std::{path::Path, sync::Arc};
 
 use super::{
     Manifests, NotJudged, Reason,
-    comparison::other_tools::{self, Tool},
+    other_tools::{self, Tool},
     paths,
     reading::Declaration,
 };
@@ -12,10 +12,6 @@ use crate::{
     model::{Ignore, Manifest, ObjectId},
     text,
 };
-
-/// The way to have anything judged.
-pub(super) const BY_A_PIPE: &str =
-    "Whatever another tool renders can be judged through a pipe, to `ringfence check -` or `ringfence diff -`.";
 
 /// The subject of one `not-judged` finding.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -64,7 +60,7 @@ impl Unjudged {
     }
 
     pub(super) fn unrendered(it: &NotJudged) -> Self {
-        let advice = if it.has_failed() { "Mend what keeps it from rendering." } else { BY_A_PIPE };
+        let advice = if it.has_failed() { "Mend what keeps it from rendering." } else { other_tools::BY_A_PIPE };
         let kind = match it.kind.as_str() {
             "chart" => "Chart",
             "kustomization" => "Kustomization",
@@ -78,7 +74,7 @@ impl Unjudged {
     }
 
     pub(super) fn template(path: &str) -> Self {
-        Self::path("File", path, "it is a template, and in no chart that has a Chart.yaml", BY_A_PIPE)
+        Self::path("File", path, "it is a template, and in no chart that has a Chart.yaml", other_tools::BY_A_PIPE)
     }
 
     pub(super) fn read_by(tool: Tool, path: &str) -> Self {

@@ -24,7 +24,7 @@ use self::{directory::Directory, namespace::Namespace};
 use crate::{
     decode::{Edit, Namespaces, Object},
     kinds::{Effect, Kind, Kinds, Role},
-    model::{Foreign, NamespaceSettings, PodGroup, Selectable, Selecting, Workload},
+    model::{Foreign, NamespaceSettings, PodGroup, SelectorObject, Target, Workload},
 };
 
 pub use self::{
@@ -46,7 +46,7 @@ pub enum Reduced {
     Pod(PodGroup),
     FinishedPod(PodGroup),
     Workload(Workload),
-    Selecting(Selecting),
+    SelectorObject(SelectorObject),
 }
 
 impl Reduced {
@@ -59,19 +59,19 @@ impl Reduced {
             }
             Role::Pod => PodGroup::reduce(object, edits).map(Self::Pod),
             Role::Workload { .. } => Workload::reduce(kind, object, edits).map(Self::Workload),
-            Role::Selecting => {
-                let selecting = Selecting::reduce(kind, object, edits);
-                (!selecting.is_terminating).then_some(Self::Selecting(selecting))
+            Role::HasSelectors => {
+                let selecting = SelectorObject::reduce(kind, object, edits);
+                (!selecting.is_terminating).then_some(Self::SelectorObject(selecting))
             }
         }
     }
 
     /// What a selector could match of it.
-    pub fn selectables(&self) -> Vec<Selectable<'_>> {
+    pub fn targets(&self) -> Vec<Target<'_>> {
         match self {
-            Self::Pod(group) => vec![Selectable::Pods(group)],
-            Self::Workload(workload) => Selectable::templates_of(workload).collect(),
-            Self::Selecting(object) => Vec::from_iter(Selectable::service(object)),
+            Self::Pod(group) => vec![Target::Pods(group)],
+            Self::Workload(workload) => Target::templates_of(workload).collect(),
+            Self::SelectorObject(object) => Vec::from_iter(Target::service(object)),
             Self::Namespace(_) | Self::FinishedPod(_) => Vec::new(),
         }
     }
@@ -81,7 +81,7 @@ impl Reduced {
         match self {
             Self::Namespace(_) => {}
             Self::Pod(group) | Self::FinishedPod(group) => group.rename(name),
-            Self::Workload(Workload { name: own, .. }) | Self::Selecting(Selecting { name: own, .. }) => {
+            Self::Workload(Workload { name: own, .. }) | Self::SelectorObject(SelectorObject { name: own, .. }) => {
                 *own = name.into()
             }
         }
@@ -129,7 +129,7 @@ impl Index {
         let relist = self.state(kind).relist;
         match &mut object {
             Some(Reduced::Workload(workload)) => workload.follow_its_parent(&self.kinds),
-            Some(Reduced::Selecting(prometheus)) if prometheus.main.effect == Effect::Prometheus => {
+            Some(Reduced::SelectorObject(prometheus)) if prometheus.main.effect == Effect::Prometheus => {
                 let looks_out = prometheus.selectors().any(|field| field.namespaces != Namespaces::Own);
                 self.with_a_prometheus.remove(&(Reverse(false), namespace.into()));
                 if !self.with_a_prometheus.contains(&(Reverse(true), namespace.into())) {

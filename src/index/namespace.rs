@@ -14,7 +14,7 @@ use super::{
 use crate::{
     kinds::{Effect, Kind, Role},
     labels::{LabelSet, Selector, placeholders},
-    model::{Foreign, NamespaceSettings, Pod, PodGroup, Selectable, Selecting, Workload, owner_label},
+    model::{Foreign, NamespaceSettings, Pod, PodGroup, SelectorObject, Target, Workload, owner_label},
 };
 
 /// The search for an equal selector looks at this many under each term.
@@ -27,7 +27,7 @@ pub struct Namespace {
     pub pods: Pods,
     pub finished_pods: Pods,
     pub workloads: Objects<Workload>,
-    pub selecting: Objects<Selecting>,
+    pub selecting: Objects<SelectorObject>,
     /// By name.
     pub foreign: BTreeMap<CompactString, Vec<Foreign>>,
 }
@@ -56,7 +56,7 @@ fn workload_terms(workload: &Workload) -> impl Iterator<Item = Term> {
         .into_iter()
         .chain(workload.target.as_ref().map(|it| Term::of_target(&it.name)))
         .chain(workload.services().map(Term::of_target));
-    Selectable::templates_of(workload).flat_map(pods::terms).chain(related)
+    Target::templates_of(workload).flat_map(pods::terms).chain(related)
 }
 
 /// The selector that an autoscaler of this workload would go by.
@@ -65,13 +65,13 @@ fn own_selector(workload: &Workload) -> Option<&Selector> {
 }
 
 /// Its selectors of pods, other than the main one.
-fn other_selectors(object: &Selecting) -> impl Iterator<Item = &Selector> {
+fn other_selectors(object: &SelectorObject) -> impl Iterator<Item = &Selector> {
     let of_pods = object.others.iter().filter(|field| field.selects == Kind::Pod);
     of_pods.map(|field| &field.selector).filter(|it| !it.has_no_terms())
 }
 
 /// The terms of its main selector. A Prometheus is never a candidate for a pod or a Service.
-fn main_terms(object: &Selecting) -> Vec<Term> {
+fn main_terms(object: &SelectorObject) -> Vec<Term> {
     if object.main.effect == Effect::Prometheus { Vec::new() } else { selector_terms(&object.main.selector) }
 }
 
@@ -79,7 +79,7 @@ fn inner_terms<'a>(selectors: impl IntoIterator<Item = &'a Selector>) -> impl It
     selectors.into_iter().flat_map(selector_terms).map(Term::as_inner)
 }
 
-impl Row for Selecting {
+impl Row for SelectorObject {
     type Key<'a> = (Kind, &'a str);
 
     fn key(&self) -> (Kind, &str) {
@@ -107,7 +107,7 @@ fn selector_terms(selector: &Selector) -> Vec<Term> {
 }
 
 /// The terms that the object itself is found by: its own labels, its owner, and an autoscaler's target.
-fn own_terms(object: &Selecting) -> Vec<Term> {
+fn own_terms(object: &SelectorObject) -> Vec<Term> {
     let labels = object.own_labels().into_iter().flat_map(LabelSet::iter);
     let uncertain =
         object.as_service().is_some_and(|it| placeholders::are_among(&it.labels)).then_some(Term::UNCERTAIN);
@@ -130,7 +130,7 @@ impl Namespace {
             Reduced::Pod(group) => insert_pod(&mut self.pods, group, relist),
             Reduced::FinishedPod(group) => insert_pod(&mut self.finished_pods, group, relist),
             Reduced::Workload(workload) => self.insert_workload(workload, relist),
-            Reduced::Selecting(object) => self.insert_selecting(object, relist),
+            Reduced::SelectorObject(object) => self.insert_selecting(object, relist),
         }
     }
 
@@ -144,7 +144,7 @@ impl Namespace {
         true
     }
 
-    fn insert_selecting(&mut self, mut object: Selecting, relist: u16) -> bool {
+    fn insert_selecting(&mut self, mut object: SelectorObject, relist: u16) -> bool {
         if !self.selecting.make_way_for(&object, relist) {
             return false;
         }
@@ -171,7 +171,7 @@ impl Namespace {
     }
 
     /// A reference to an owner is as large as the rest of an object, so those that are equal are kept once.
-    fn share_owner(&self, object: &mut Selecting) {
+    fn share_owner(&self, object: &mut SelectorObject) {
         let Some(term) = object.owner_id().map(Term::of_family) else { return };
         let sibling = self.selecting.with(term).next();
         if let Some(sibling) = sibling.filter(|sibling| sibling.owner == object.owner) {
@@ -185,7 +185,7 @@ impl Namespace {
             Role::Pod if kind == Kind::FinishedPod => self.finished_pods.remove(name),
             Role::Pod => self.pods.remove(name),
             Role::Workload { .. } => self.workloads.remove(kind, name),
-            Role::Selecting => self.selecting.remove(kind, name),
+            Role::HasSelectors => self.selecting.remove(kind, name),
         }
     }
 
@@ -196,7 +196,7 @@ impl Namespace {
             Role::Pod if kind == Kind::FinishedPod => self.finished_pods.sweep(relist),
             Role::Pod => self.pods.sweep(relist),
             Role::Workload { .. } => self.workloads.sweep(kind, relist),
-            Role::Selecting => self.selecting.sweep(kind, relist),
+            Role::HasSelectors => self.selecting.sweep(kind, relist),
         }
     }
 
@@ -206,7 +206,7 @@ impl Namespace {
             Role::Pod if kind == Kind::FinishedPod => self.finished_pods.len(),
             Role::Pod => self.pods.len(),
             Role::Workload { .. } => self.workloads.count(kind),
-            Role::Selecting => self.selecting.count(kind),
+            Role::HasSelectors => self.selecting.count(kind),
         }
     }
 

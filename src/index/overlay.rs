@@ -5,14 +5,14 @@ use std::{collections::HashSet, ptr, sync::Arc};
 use super::{Reduced, View};
 use crate::{
     kinds::Kind,
-    model::{PodGroup, Selecting, Workload},
+    model::{PodGroup, SelectorObject, Workload},
 };
 
 /// The new objects. They are in the answer to every lookup, so a caller must check its candidates.
 #[derive(Clone, Default)]
 pub struct Overlay {
     workloads: Vec<Arc<Workload>>,
-    selecting: Vec<Arc<Selecting>>,
+    selecting: Vec<Arc<SelectorObject>>,
     pods: Vec<Arc<PodGroup>>,
     /// The groups of pods that are left out. A group has no name, so these are their addresses.
     stopped: HashSet<usize>,
@@ -25,7 +25,7 @@ impl Overlay {
                 self.workloads.retain(|it| it.id() != workload.id());
                 self.workloads.push(workload.into());
             }
-            Reduced::Selecting(object) => {
+            Reduced::SelectorObject(object) => {
                 self.selecting.retain(|it| it.id() != object.id());
                 self.selecting.push(object.into());
             }
@@ -42,7 +42,7 @@ impl Overlay {
         self.workloads.iter().map(Arc::as_ref).find(|it| it.kind == kind && it.name == name)
     }
 
-    pub(super) fn selecting(&self, kind: Kind, name: &str) -> Option<&Selecting> {
+    pub(super) fn selecting(&self, kind: Kind, name: &str) -> Option<&SelectorObject> {
         self.selecting.iter().map(Arc::as_ref).find(|it| it.kind == kind && it.name == name)
     }
 
@@ -55,8 +55,8 @@ impl Overlay {
 
     pub(super) fn with_its_selecting<'a>(
         &'a self,
-        stored: impl Iterator<Item = &'a Selecting>,
-    ) -> impl Iterator<Item = &'a Selecting> {
+        stored: impl Iterator<Item = &'a SelectorObject>,
+    ) -> impl Iterator<Item = &'a SelectorObject> {
         self.selecting.iter().map(Arc::as_ref).chain(stored.filter(|it| self.selecting(it.kind, &it.name).is_none()))
     }
 

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     labels::{LabelSet, placeholders},
-    model::{Pod, PodGroup, PodShape, Selectable},
+    model::{Pod, PodGroup, PodShape, Target},
 };
 
 impl Row for PodGroup {
@@ -23,14 +23,14 @@ impl Row for PodGroup {
 
     fn terms(&self) -> Vec<Term> {
         let related = crowds::family(&self.shape).into_iter().chain(Term::of_owner_in(&self.shape.ownership));
-        terms(Selectable::Pods(self)).into_iter().chain(related).collect()
+        terms(Target::Pods(self)).into_iter().chain(related).collect()
     }
 }
 
 /// The labels that it has, and those that a mistaken selector may expect it to have.
-pub fn terms(selectable: Selectable<'_>) -> Vec<Term> {
-    let uncertain = placeholders::are_among(selectable.labels()).then_some(Term::UNCERTAIN);
-    selectable.labels().iter().chain(selectable.absent_labels().iter()).map(Term::of).chain(uncertain).collect()
+pub fn terms(target: Target<'_>) -> Vec<Term> {
+    let uncertain = placeholders::are_among(target.labels()).then_some(Term::UNCERTAIN);
+    target.labels().iter().chain(target.absent_labels().iter()).map(Term::of).chain(uncertain).collect()
 }
 
 /// Live pods in groups, which can be found by a pod's name or by label.

@@ -17,7 +17,7 @@ pub struct Topic(u64);
 #[derive(Clone, Copy, Hash)]
 pub(super) enum Part {
     Workloads,
-    Selecting,
+    SelectorObject,
 }
 
 impl Topic {
@@ -58,7 +58,7 @@ impl Index {
     pub fn topics_of(&self, kind: Kind, namespace: &str, name: &str) -> Vec<Topic> {
         let Some(objects) = self.namespaces.get(namespace) else { return Vec::new() };
         let (part, terms) = if kind.is_selecting() {
-            (Part::Selecting, filed_terms(&objects.selecting, (kind, name)))
+            (Part::SelectorObject, filed_terms(&objects.selecting, (kind, name)))
         } else {
             (Part::Workloads, filed_terms(&objects.workloads, (kind, name)))
         };

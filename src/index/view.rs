@@ -12,7 +12,7 @@ use super::{
 use crate::{
     kinds::{Effect, Kind, Kinds},
     labels::{LabelSet, Selector, placeholders},
-    model::{Foreign, NamespaceSettings, ObjectId, Ownership, PodGroup, Selectable, Selecting, Workload},
+    model::{Foreign, NamespaceSettings, ObjectId, Ownership, PodGroup, SelectorObject, Target, Workload},
 };
 
 /// A read-only view of one namespace. Objects of a kind that is not up to date are left out of every answer.
@@ -80,7 +80,7 @@ impl<'a> View<'a> {
     }
 
     /// Every stored object that has a selector, in no particular order.
-    pub fn all_selecting(self) -> impl Iterator<Item = &'a Selecting> {
+    pub fn all_selecting(self) -> impl Iterator<Item = &'a SelectorObject> {
         self.objects.selecting.iter().filter(move |object| self.is_known(object.kind))
     }
 
@@ -98,11 +98,11 @@ impl<'a> View<'a> {
                 self.known(Kind::FinishedPod).is_some_and(|it| holds(&it.finished_pods, read))
             }
             Reduced::Workload(workload) => self.workload(workload.kind, &workload.name) == Some(workload),
-            Reduced::Selecting(object) => self.selecting(object.kind, &object.name) == Some(object),
+            Reduced::SelectorObject(object) => self.selecting(object.kind, &object.name) == Some(object),
         }
     }
 
-    pub fn selecting(self, kind: Kind, name: &str) -> Option<&'a Selecting> {
+    pub fn selecting(self, kind: Kind, name: &str) -> Option<&'a SelectorObject> {
         self.record(|namespace| Topic::named(namespace, kind, name));
         self.overlay.selecting(kind, name).or_else(|| self.known(kind)?.selecting.named(kind, name))
     }
@@ -116,7 +116,7 @@ impl<'a> View<'a> {
         self.workload(id.kind_in(self.kinds())?, id.name)
     }
 
-    pub fn selecting_by_id(self, id: ObjectId<&str>) -> Option<&'a Selecting> {
+    pub fn selecting_by_id(self, id: ObjectId<&str>) -> Option<&'a SelectorObject> {
         self.selecting(id.kind_in(self.kinds())?, id.name)
     }
 
@@ -133,14 +133,12 @@ impl<'a> View<'a> {
 
     /// The pods and templates that have these labels, or would with their workload's own labels and its owner labels.
     /// A few that don't may be among them.
-    pub fn selectables_with(self, labels: &LabelSet) -> Found<'a, Selectable<'a>> {
+    pub fn targets_with(self, labels: &LabelSet) -> Found<'a, Target<'a>> {
         self.record_rarest(Part::Workloads, labels.iter().map(Term::of));
         let workloads = self.objects.workloads.with_all(labels.iter().map(Term::of));
         let workloads = self.overlay.with_its_workloads(workloads.filter(move |it| self.is_known(it.kind)));
         let pods = self.known(Kind::Pod).map(|objects| objects.pods.with_all(labels)).into_iter().flatten();
-        Box::new(
-            workloads.flat_map(Selectable::templates_of).chain(self.overlay.with_its_pods(pods).map(Selectable::Pods)),
-        )
+        Box::new(workloads.flat_map(Target::templates_of).chain(self.overlay.with_its_pods(pods).map(Target::Pods)))
     }
 
     /// The finished pods of Jobs that have these labels. A few that don't may be among them.
@@ -149,22 +147,22 @@ impl<'a> View<'a> {
     }
 
     /// The Services or monitors of one kind that have these labels of their own. A few that don't may be among them.
-    pub fn objects_with(self, kind: Kind, labels: &LabelSet) -> Found<'a, &'a Selecting> {
-        self.record_rarest(Part::Selecting, labels.iter().map(Term::of_own));
+    pub fn objects_with(self, kind: Kind, labels: &LabelSet) -> Found<'a, &'a SelectorObject> {
+        self.record_rarest(Part::SelectorObject, labels.iter().map(Term::of_own));
         let stored = self.known(kind).map(|it| it.selecting.with_all(labels.iter().map(Term::of_own)));
         Box::new(self.overlay.with_its_selecting(stored.into_iter().flatten()).filter(move |it| it.kind == kind))
     }
 
     /// Exactly the pods and templates that a selector matches.
-    pub fn selected_by(self, selector: &Selector) -> impl Iterator<Item = Selectable<'a>> {
+    pub fn selected_by(self, selector: &Selector) -> impl Iterator<Item = Target<'a>> {
         self.selected_for(Kind::Pod, selector)
     }
 
     /// Exactly what a selector matches among pods and templates, or else among Services.
-    pub fn selected_for(self, kind: Kind, selector: &Selector) -> impl Iterator<Item = Selectable<'a>> {
+    pub fn selected_for(self, kind: Kind, selector: &Selector) -> impl Iterator<Item = Target<'a>> {
         let candidates = (!selector.is_missing()).then(|| match kind {
-            Kind::Pod => self.selectables_with(&selector.labels),
-            _ => Box::new(self.objects_with(kind, &selector.labels).filter_map(Selectable::service)),
+            Kind::Pod => self.targets_with(&selector.labels),
+            _ => Box::new(self.objects_with(kind, &selector.labels).filter_map(Target::service)),
         });
         candidates.into_iter().flatten().filter(|candidate| candidate.is_selected_by(selector))
     }
@@ -172,40 +170,40 @@ impl<'a> View<'a> {
     /// Whether a selector may have a match that no lookup gives: behind a placeholder, or in an object of an unknown kind.
     pub fn may_hide_a_match(self, kind: Kind, selector: &Selector) -> bool {
         let may_match = |labels: &LabelSet| placeholders::may_match(selector, labels);
-        let is_undecided = |it: Selectable<'_>| placeholders::decide(selector, it.labels()) && may_match(it.labels());
+        let is_undecided = |it: Target<'_>| placeholders::decide(selector, it.labels()) && may_match(it.labels());
         if selector.is_missing() {
             false
         } else if kind == Kind::Service {
-            self.selecting_under([Term::UNCERTAIN]).filter_map(Selectable::service).any(is_undecided)
+            self.selecting_under([Term::UNCERTAIN]).filter_map(Target::service).any(is_undecided)
         } else {
-            let templates = self.workloads_under(Term::UNCERTAIN).flat_map(Selectable::templates_of);
-            templates.chain(self.objects.pods.with(Term::UNCERTAIN).map(Selectable::Pods)).any(is_undecided)
+            let templates = self.workloads_under(Term::UNCERTAIN).flat_map(Target::templates_of);
+            templates.chain(self.objects.pods.with(Term::UNCERTAIN).map(Target::Pods)).any(is_undecided)
                 || self.foreign().flat_map(|it| &it.pod_labels).any(may_match)
         }
     }
 
     /// The objects whose selector matches these labels, or would without its owner labels. Others may be among them.
-    pub fn selecting_within(self, labels: &[(&str, &str)]) -> Found<'a, &'a Selecting> {
+    pub fn selecting_within(self, labels: &[(&str, &str)]) -> Found<'a, &'a SelectorObject> {
         self.selecting_under(terms_within(labels))
     }
 
     /// The objects that have a further selector, such as a peer, which matches these labels. Others may be among them, and some more than once.
-    pub fn with_another_selector_within(self, labels: &[(&str, &str)]) -> Found<'a, &'a Selecting> {
+    pub fn with_another_selector_within(self, labels: &[(&str, &str)]) -> Found<'a, &'a SelectorObject> {
         self.selecting_under(terms_within(labels).map(Term::as_inner))
     }
 
     /// The autoscalers whose target has this name, whatever its kind.
-    pub fn autoscalers_named(self, target: &str) -> impl Iterator<Item = &'a Selecting> {
+    pub fn autoscalers_named(self, target: &str) -> impl Iterator<Item = &'a SelectorObject> {
         let filed = self.selecting_under([Term::of_target(target)]);
         filed.filter(move |it| it.target().is_some_and(|it| it.name == target))
     }
 
-    pub fn autoscalers_of(self, workload: &Workload) -> impl Iterator<Item = &'a Selecting> {
+    pub fn autoscalers_of(self, workload: &Workload) -> impl Iterator<Item = &'a SelectorObject> {
         self.autoscalers_named(&workload.name).filter(|it| it.target().is_some_and(|target| target.is(&workload.id())))
     }
 
     /// The autoscalers whose target's selector matches these labels. Others may be among them.
-    pub fn autoscalers_over(self, labels: &[(&str, &str)]) -> Found<'a, &'a Selecting> {
+    pub fn autoscalers_over(self, labels: &[(&str, &str)]) -> Found<'a, &'a SelectorObject> {
         let has_some = self.selecting_under([Term::AUTOSCALER]).any(|it| it.target().is_some());
         let terms = BTreeSet::from_iter(terms_within(if has_some { labels } else { &[] }).map(Term::as_inner));
         let workloads = terms.into_iter().flat_map(move |term| self.workloads_under(term));
@@ -213,12 +211,12 @@ impl<'a> View<'a> {
     }
 
     /// The workload that an autoscaler scales.
-    pub fn scaled_by(self, autoscaler: &Selecting) -> Option<&'a Workload> {
+    pub fn scaled_by(self, autoscaler: &SelectorObject) -> Option<&'a Workload> {
         self.workload_by_id(autoscaler.target()?)
     }
 
     /// The selector that an object goes by. For an autoscaler, that is its target's.
-    pub fn selector_of(self, object: &'a Selecting) -> &'a Selector {
+    pub fn selector_of(self, object: &'a SelectorObject) -> &'a Selector {
         self.scaled_by(object).map_or(&object.main.selector, |target| &target.selector)
     }
 
@@ -269,7 +267,7 @@ impl<'a> View<'a> {
     }
 
     /// The Prometheuses in this namespace.
-    pub fn prometheuses(self) -> impl Iterator<Item = &'a Selecting> {
+    pub fn prometheuses(self) -> impl Iterator<Item = &'a SelectorObject> {
         self.selecting_under([Term::PROMETHEUS]).filter(|it| it.main.effect == Effect::Prometheus)
     }
 
@@ -302,9 +300,11 @@ impl<'a> View<'a> {
     }
 
     /// The objects with a selector that are filed under one of these terms, and those of the overlay.
-    fn selecting_under(self, terms: impl IntoIterator<Item = Term>) -> Found<'a, &'a Selecting> {
+    fn selecting_under(self, terms: impl IntoIterator<Item = Term>) -> Found<'a, &'a SelectorObject> {
         let terms = BTreeSet::from_iter(terms);
-        terms.iter().for_each(|term| self.record(|namespace| Topic::filed(namespace, Part::Selecting, Some(*term))));
+        terms
+            .iter()
+            .for_each(|term| self.record(|namespace| Topic::filed(namespace, Part::SelectorObject, Some(*term))));
         let stored = terms.into_iter().flat_map(move |term| self.objects.selecting.with(term));
         Box::new(self.overlay.with_its_selecting(stored.filter(move |object| self.is_known(object.kind))))
     }
@@ -319,7 +319,7 @@ impl<'a> View<'a> {
     fn record_rarest(self, part: Part, terms: impl Iterator<Item = Term>) {
         let postings = match part {
             Part::Workloads => self.objects.workloads.postings(),
-            Part::Selecting => self.objects.selecting.postings(),
+            Part::SelectorObject => self.objects.selecting.postings(),
         };
         self.record(|namespace| Topic::filed(namespace, part, postings.rarest(terms)));
     }

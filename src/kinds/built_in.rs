@@ -136,25 +136,25 @@ built_in! {
         reference: Some("spec.targetRef"),
         ..Paths::NONE
     }),
-    Service => Row::new("", "v1", "services", Role::Selecting)
+    Service => Row::new("", "v1", "services", Role::HasSelectors)
         .with_selectors(&[SelectorAt::new("spec.selector", Effect::Traffic).written_as(Syntax::Labels)])
         .with_plain_selector()
         .also_called(&["svc"]),
-    PodDisruptionBudget => Row::new("policy", "v1", "poddisruptionbudgets", Role::Selecting)
+    PodDisruptionBudget => Row::new("policy", "v1", "poddisruptionbudgets", Role::HasSelectors)
         .with_selectors(&[SelectorAt::new("spec.selector", Effect::Budget)])
         .also_called(&["pdb"]),
-    NetworkPolicy => Row::new("networking.k8s.io", "v1", "networkpolicies", Role::Selecting)
+    NetworkPolicy => Row::new("networking.k8s.io", "v1", "networkpolicies", Role::HasSelectors)
         .with_selectors(&[
             SelectorAt::new("spec.podSelector", Effect::Policy).defaulting_to_everything(),
             peers("spec.ingress[].from[].podSelector", Effect::IngressPeers),
             peers("spec.egress[].to[].podSelector", Effect::EgressPeers),
         ])
         .also_called(&["netpol"]),
-    PodMonitor => Row::new("monitoring.coreos.com", "v1", "podmonitors", Role::Selecting)
+    PodMonitor => Row::new("monitoring.coreos.com", "v1", "podmonitors", Role::HasSelectors)
         .with_selectors(&[ON_POD_ENDPOINTS])
         .defined_by_a_crd()
         .also_called(&["pmon"]),
-    ServiceMonitor => Row::new("monitoring.coreos.com", "v1", "servicemonitors", Role::Selecting)
+    ServiceMonitor => Row::new("monitoring.coreos.com", "v1", "servicemonitors", Role::HasSelectors)
         .with_selectors(&[ON_SERVICE_ENDPOINTS])
         .defined_by_a_crd()
         .also_called(&["smon"]),

@@ -134,7 +134,7 @@ impl Kind {
     }
 
     pub fn is_selecting(self) -> bool {
-        self.role() == Role::Selecting
+        self.role() == Role::HasSelectors
     }
 
     /// The effect of its main selector.
@@ -179,7 +179,7 @@ impl Kind {
     fn runs(self) -> Option<Runs> {
         match self.role() {
             Role::Workload { runs, .. } => Some(runs),
-            Role::Namespace | Role::Pod | Role::Selecting => None,
+            Role::Namespace | Role::Pod | Role::HasSelectors => None,
         }
     }
 }

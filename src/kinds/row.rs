@@ -54,7 +54,7 @@ pub enum Role {
     /// It makes pods from templates, which can be selected before there is any pod.
     Workload { runs: Runs, templates: TemplatesAt },
     /// It points at other objects with a selector, and that selector is judged.
-    Selecting,
+    HasSelectors,
 }
 
 /// What sort of pods a workload runs.
@@ -136,7 +136,7 @@ impl Row {
     }
 
     pub(super) const fn with_selectors(self, selectors: &'static [SelectorAt]) -> Self {
-        Self { role: Role::Selecting, selectors, ..self }
+        Self { role: Role::HasSelectors, selectors, ..self }
     }
 
     /// The webhook is called for its writes.

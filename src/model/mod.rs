@@ -1,6 +1,6 @@
 //! The objects of a namespace as the rules see them.
 //!
-//! A [`Selecting`] object, a [`Workload`] and a [`PodGroup`] are reduced from decoded JSON, own their text, and are
+//! A [`SelectorObject`] object, a [`Workload`] and a [`PodGroup`] are reduced from decoded JSON, own their text, and are
 //! what the index keeps.
 
 mod controller_labels;
@@ -16,8 +16,8 @@ mod ownership;
 mod pod;
 mod pod_list;
 mod release;
-mod selectable;
-mod selecting;
+mod selector_object;
+mod target;
 mod workload;
 
 pub use self::{
@@ -32,7 +32,7 @@ pub use self::{
     pod::{PodGroup, PodShape},
     pod_list::Pod,
     release::{Installer, Release, without_version},
-    selectable::Selectable,
-    selecting::Selecting,
+    selector_object::SelectorObject,
+    target::Target,
     workload::{Template, Workload},
 };

@@ -39,7 +39,7 @@ pub fn key(group: &str, kind: &str) -> String {
 /// The pods of a labelled workload get their labels from its template.
 pub fn applies_to(kind: Kind, owner: Option<&ObjectId>) -> bool {
     match kind.role() {
-        Role::Namespace | Role::Selecting => false,
+        Role::Namespace | Role::HasSelectors => false,
         Role::Pod => {
             owner.is_some_and(|it| !it.has_kind("", "Node") && !it.reviewed_kind().is_some_and(Kind::is_workload))
         }

@@ -35,7 +35,7 @@ pub struct Workload {
     pub inject: Option<bool>,
     pub ignore: Option<Box<Ignore>>,
     /// It still has the TTL that Ringfence gave it, although it is annotated `ringfence/keep`.
-    pub is_kept_in_vain: bool,
+    pub has_default_ttl_despite_keep: bool,
     pub created_at: Option<Timestamp>,
     pub is_terminating: bool,
     /// A change to its template replaces no pod until someone deletes that pod.
@@ -134,7 +134,7 @@ impl Workload {
             claim_versions: object.claim_versions(),
             inject: object.annotations().flag(keys::INJECT),
             ignore: Ignore::of(object),
-            is_kept_in_vain: object.annotations().flag(keys::KEEP) == Some(true)
+            has_default_ttl_despite_keep: object.annotations().flag(keys::KEEP) == Some(true)
                 && object.ttl().is_some_and(|ttl| object.annotations().get(keys::TTL_DEFAULTED) == Some(ttl)),
             created_at: object.created_at(),
             is_terminating: object.is_terminating(),

@@ -63,7 +63,7 @@ pub struct Scope {
 
 /// What a baseline did to a report.
 #[derive(Serialize)]
-pub struct Effect {
+pub struct BaselineResult {
     /// How many findings it kept out.
     accepted: usize,
     /// Its entries that no longer apply.
@@ -132,7 +132,7 @@ impl Baseline {
         // What could not be read may still have its findings.
         let stale =
             if report.problems.is_empty() { unused.iter().map(ToString::to_string).collect() } else { Vec::new() };
-        report.baseline = Some(Effect { accepted: before - report.findings.len(), stale });
+        report.baseline = Some(BaselineResult { accepted: before - report.findings.len(), stale });
     }
 }
 
@@ -170,7 +170,7 @@ impl Scope {
     }
 }
 
-impl Effect {
+impl BaselineResult {
     pub(super) fn sentence(&self) -> String {
         let accepted = format!("The baseline accepts {}", counted(self.accepted, "finding"));
         match self.stale.len() {

@@ -8,7 +8,7 @@ use anstyle::{AnsiColor, Style};
 
 use super::{
     Appendix, Report, ReportedFinding,
-    baseline::Effect,
+    baseline::BaselineResult,
     fold::{Folded, fold},
 };
 use crate::{
@@ -39,7 +39,7 @@ pub(super) fn summary(report: &Report, faults: &[Folded<'_>]) -> String {
         report.judged.as_ref().map(|coverage| coverage.phrase("Judged") + "."),
         report.compared.as_ref().map(|compared| safe(&compared.sentences())),
         report.not_judged_sentence(),
-        report.baseline.as_ref().map(Effect::sentence),
+        report.baseline.as_ref().map(BaselineResult::sentence),
         Some(format!("Read {}: {}.", counted(report.objects, "object"), counts.join(", "))),
     ];
     lines.into_iter().flatten().map(|line| line + "\n").collect()

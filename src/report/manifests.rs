@@ -105,9 +105,11 @@ impl Coverage {
     fn count(&mut self, manifest: &Manifest, outcome: &Outcome) {
         let tally = match manifest.kind.map(|kind| kind.role()) {
             None | Some(Role::Namespace) => return,
-            Some(Role::Pod | Role::Workload { .. } | Role::Selecting) if outcome.unjudged.is_some() => &mut self.exempt,
+            Some(Role::Pod | Role::Workload { .. } | Role::HasSelectors) if outcome.unjudged.is_some() => {
+                &mut self.exempt
+            }
             Some(Role::Pod | Role::Workload { .. }) => &mut self.workloads,
-            Some(Role::Selecting) => &mut self.selectors,
+            Some(Role::HasSelectors) => &mut self.selectors,
         };
         if manifest.origin != Origin::SecondRelease {
             *tally += 1;

@@ -18,7 +18,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde::{Serialize, Serializer};
 
-use self::{baseline::Effect, manifests::Coverage};
+use self::{baseline::BaselineResult, manifests::Coverage};
 use crate::{
     config::Config,
     files::{Manifests, NotJudged, Skipped, Unjudged},
@@ -31,7 +31,7 @@ use crate::{
 pub use self::{
     change::{ChangeReport, Compared, Places},
     explanation::{
-        Explanation, Facts, NodeExplanation, PodExplanation, SelectorExplanation, Target, WorkloadExplanation,
+        Explanation, Facts, NodeExplanation, ObjectToExplain, PodExplanation, SelectorExplanation, WorkloadExplanation,
     },
     finding::ReportedFinding,
     manifests::Gathering,
@@ -67,7 +67,7 @@ pub struct Report {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub compared: Option<Compared>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub baseline: Option<Effect>,
+    pub baseline: Option<BaselineResult>,
     /// The files and folders that were left out on purpose.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub skipped: Vec<Skipped>,
@@ -130,7 +130,7 @@ impl Report {
     }
 
     /// Gives each its `not-judged` finding. One whose finding is silenced is still counted, and withholds an all-clear.
-    pub fn own_up_to(&mut self, config: &Config, unjudged: &[Unjudged], occasion: Occasion) {
+    pub fn add_not_judged(&mut self, config: &Config, unjudged: &[Unjudged], occasion: Occasion) {
         let mut findings = Vec::new();
         let mut told = HashSet::new();
         for it in unjudged.iter().filter(|it| told.insert((&it.namespace, &it.id, &it.file))) {

@@ -1,11 +1,10 @@
 //! What a rule found, as data. Whether it is denied or warned about is not part of it.
 
-use compact_str::CompactString;
-
 use super::{Rule, fix::Fix};
 use crate::{
     decode::FieldPath,
     model::{Involved, ObjectId},
+    rules::fix::WayOut,
     text,
 };
 
@@ -36,22 +35,6 @@ pub struct Finding {
     pub fix: Option<Fix>,
     /// The other ways out, a sentence each, the best first.
     pub advice: Vec<WayOut>,
-}
-
-/// A sentence on another way to end a finding. It is not tried, so it must be safe to follow in any case.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct WayOut {
-    pub text: String,
-    /// The keys of the pod labels that it asks its reader to change.
-    pub changes_labels: Vec<CompactString>,
-    /// The other release that it is about.
-    pub release: Option<CompactString>,
-}
-
-impl<T: Into<String>> From<T> for WayOut {
-    fn from(text: T) -> Self {
-        Self { text: text.into(), ..Self::default() }
-    }
 }
 
 /// Objects of which at least one must still be as the index has it.

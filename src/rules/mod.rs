@@ -3,17 +3,19 @@
 //! [`checks`] find faults, and [`edits`] change objects. A rule never decides whether a finding is a denial or a
 //! warning: `engine::levels` does. Nothing here does any I/O.
 
+mod catalogue;
 pub mod checks;
 pub mod edits;
 mod finding;
 pub mod fix;
 mod rule;
 pub mod settings;
+mod trial;
 mod wording;
 mod write;
 
 pub use self::{
-    finding::{Finding, WayOut, Witnesses, only_new},
+    finding::{Finding, Witnesses, only_new},
     rule::{Action, Levels, Rule},
     write::Write,
 };

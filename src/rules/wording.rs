@@ -1,4 +1,4 @@
-//! The words for what a selection has found, from which rules build their findings.
+//! The words for what a match set has found, from which rules build their findings.
 
 use std::fmt;
 
@@ -6,15 +6,15 @@ use super::{Finding, Rule, Witnesses};
 use crate::{
     decode::FieldPath,
     kinds::Kind,
-    model::Selecting,
-    selection::{Audience, Exemption, Gap, Selected, Selection, SelectorOwner, Tie},
+    model::SelectorObject,
+    selection::{Audience, Exemption, Gap, Match, MatchSet, SelectorOwner, Tie},
     text,
 };
 
 /// Keeps a long selector from crowding the rest out of a warning.
 const SELECTOR_SHOWN: usize = 200;
 
-impl<'a> Selection<'a> {
+impl<'a> MatchSet<'a> {
     /// Begins a finding on the subject's selector.
     pub fn finding(&self, rule: &'static Rule, witnesses: Vec<Witnesses>) -> Finding {
         Finding { witnesses, ..self.finding_at(rule, self.field.path.clone()) }
@@ -27,18 +27,18 @@ impl<'a> Selection<'a> {
     }
 
     /// The first few objects behind these matches, in the subject's namespace.
-    pub fn witnesses<'s>(&self, matches: impl IntoIterator<Item = &'s Selected<'a>>) -> Witnesses
+    pub fn witnesses<'s>(&self, matches: impl IntoIterator<Item = &'s Match<'a>>) -> Witnesses
     where
         'a: 's,
     {
         let here = matches.into_iter().filter(|selected| selected.elsewhere.is_none());
-        let objects = here.flat_map(|selected| selected.selectable.objects(self.selector));
+        let objects = here.flat_map(|selected| selected.target.objects(self.selector));
         Witnesses::first_of(objects)
     }
 
     /// `Service "web" of Cache/alpha`, to begin a summary with.
     pub fn title(&self) -> String {
-        let Selecting { kind, name, .. } = self.subject;
+        let SelectorObject { kind, name, .. } = self.subject;
         match self.owner.involved() {
             Some(owner) => format!("{kind} \"{name}\" of {owner}"),
             None => format!("{kind} \"{name}\""),
@@ -51,7 +51,7 @@ impl<'a> Selection<'a> {
     }
 
     /// Whether whoever reads the finding may be told what this match is.
-    pub fn may_name(&self, selected: &Selected<'_>) -> bool {
+    pub fn may_name(&self, selected: &Match<'_>) -> bool {
         selected.elsewhere.is_none_or(|namespace| self.may_tell_of(namespace))
     }
 

@@ -5,7 +5,7 @@ use crate::{
     config::SelectorPolicy,
     decode::{Form, SelectorField},
     kinds::{Effect, Kind},
-    model::{ObjectId, Selecting},
+    model::{ObjectId, SelectorObject},
 };
 
 /// Why an object's selector is not judged.
@@ -26,7 +26,7 @@ pub enum Exemption {
 }
 
 impl Exemption {
-    pub fn of(subject: &Selecting, context: Context<'_>) -> Option<Self> {
+    pub fn of(subject: &SelectorObject, context: Context<'_>) -> Option<Self> {
         let SelectorField { effect, selector, form, .. } = &subject.main;
         let has_no_rules = *effect == Effect::Policy && subject.others.is_empty() && subject.open_ports().is_empty();
         if (selector.is_missing() && (has_no_rules || *effect == Effect::Traffic)) || *effect == Effect::Prometheus {
@@ -50,7 +50,7 @@ impl Exemption {
 }
 
 /// KEDA makes a HorizontalPodAutoscaler for each ScaledObject, and VictoriaMetrics converts each of Prometheus' monitors.
-pub fn original_of(subject: &Selecting, context: Context<'_>) -> Option<ObjectId> {
+pub fn original_of(subject: &SelectorObject, context: Context<'_>) -> Option<ObjectId> {
     let converted_from =
         |kind| context.view.selecting(kind, &subject.name).filter(|it| it.main.selector == subject.main.selector);
     let original = match subject.kind {
@@ -60,8 +60,9 @@ pub fn original_of(subject: &Selecting, context: Context<'_>) -> Option<ObjectId
             if let Some(owner) = subject.owner_id().filter(|owner| owner.has_kind("keda.sh", "ScaledObject")) {
                 return Some(owner.clone());
             }
-            let takes_it_over =
-                |it: &&Selecting| it.as_autoscaler().is_some_and(|it| it.delegate.as_deref() == Some(&subject.name));
+            let takes_it_over = |it: &&SelectorObject| {
+                it.as_autoscaler().is_some_and(|it| it.delegate.as_deref() == Some(&subject.name))
+            };
             context.view.autoscalers_named(subject.target()?.name).find(takes_it_over)
         }
         _ => None,

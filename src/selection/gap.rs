@@ -1,6 +1,6 @@
 //! What a judgement could not see. A pass that rests on a gap says so in the audit log.
 
-use super::{Relation, Selected, Selection, Tie};
+use super::{Match, MatchSet, Relation, Tie};
 use crate::kinds::Kind;
 
 /// Something that might have hidden a finding.
@@ -21,7 +21,7 @@ impl Gap {
     }
 }
 
-impl Selection<'_> {
+impl MatchSet<'_> {
     pub fn gaps(&self) -> Vec<Gap> {
         let mut gaps = Vec::new();
         let is_needed =
@@ -30,7 +30,7 @@ impl Selection<'_> {
         if !unknown.is_empty() {
             gaps.push(Gap::UnknownKinds(unknown));
         }
-        let is_untraced = |it: &Selected<'_>| it.chain.is_broken && it.relation == Relation::Undecided;
+        let is_untraced = |it: &Match<'_>| it.chain.is_broken && it.relation == Relation::Undecided;
         if self.owner.name().is_some() && self.selected.iter().any(is_untraced) {
             gaps.push(Gap::BrokenChain);
         }

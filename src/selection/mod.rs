@@ -4,6 +4,7 @@ mod before;
 mod context;
 mod exemption;
 mod gap;
+mod matches;
 mod namesake;
 mod owner;
 mod owner_chain;
@@ -12,7 +13,6 @@ mod ports;
 mod run_time;
 mod scope;
 mod scraping;
-mod selected;
 mod shared;
 pub mod tie;
 mod timing;
@@ -26,27 +26,27 @@ use crate::{
     decode::{Namespaces, SelectorField},
     kinds::{Effect, Kind},
     labels::{LabelSet, Selector},
-    model::{Selectable, Selecting},
+    model::{SelectorObject, Target},
 };
 
 pub use self::{
     context::{Audience, Context, Limits, Moment, Nearby, PodPorts},
     exemption::{Exemption, original_of},
     gap::Gap,
+    matches::{Match, Relation},
     owner::SelectorOwner,
     picture::{Picture, Reached},
     ports::Endpoint,
     scope::{Certainty, Place},
-    scraping::{Interest, Taker},
-    selected::{Relation, Selected},
+    scraping::{Interest, PrometheusMatch},
     shared::{SAMPLE, SharedMatch},
     tie::Tie,
 };
 
 /// One selector of an object, with the object's owner and all that the selector matches.
-pub struct Selection<'a> {
+pub struct MatchSet<'a> {
     /// The object whose selector this is.
-    pub subject: &'a Selecting,
+    pub subject: &'a SelectorObject,
     /// Which of the subject's selectors it is.
     pub field: &'a SelectorField,
     /// That field's selector, or for an autoscaler its target's.
@@ -59,7 +59,7 @@ pub struct Selection<'a> {
     /// How the selector shows that it is meant for this owner alone, if it does.
     pub tie: Option<Tie>,
     /// The matches in a stable order: templates before pods, and then by name.
-    pub selected: Vec<Selected<'a>>,
+    pub selected: Vec<Match<'a>>,
     /// For some rivals in `selected`: how many more are just like that one, and were left out.
     pub left_out: BTreeMap<&'a str, usize>,
     /// What `selected` is a sample of, if it is one.
@@ -71,9 +71,9 @@ pub struct Selection<'a> {
     pub context: Context<'a>,
 }
 
-impl<'a> Selection<'a> {
+impl<'a> MatchSet<'a> {
     /// The selection to judge, within the context's limits, or why the object is not judged.
-    pub fn for_judging(subject: &'a Selecting, context: Context<'a>) -> Result<Self, Exemption> {
+    pub fn for_judging(subject: &'a SelectorObject, context: Context<'a>) -> Result<Self, Exemption> {
         match Exemption::of(subject, context) {
             Some(exemption) => Err(exemption),
             None => Ok(Self::unexamined(subject, context).examined_for_judging()),
@@ -123,7 +123,7 @@ impl<'a> Selection<'a> {
 
     /// The same, from a match that the object shares with others where that will do.
     pub fn sharing(
-        subject: &'a Selecting,
+        subject: &'a SelectorObject,
         shared: &'a SharedMatch<'a>,
         context: Context<'a>,
     ) -> Result<Self, Exemption> {
@@ -140,17 +140,17 @@ impl<'a> Selection<'a> {
     }
 
     /// As much of what an object selects as the context's limits allow, whether it is exempt or not.
-    pub fn within_limits(subject: &'a Selecting, context: Context<'a>) -> Self {
+    pub fn within_limits(subject: &'a SelectorObject, context: Context<'a>) -> Self {
         Self::unexamined(subject, context).examine(context.limits.matches)
     }
 
     /// All that an object selects, however much that is, and whether it is exempt or not.
-    pub fn whole(subject: &'a Selecting, context: Context<'a>) -> Self {
+    pub fn whole(subject: &'a SelectorObject, context: Context<'a>) -> Self {
         Self::unexamined(subject, context).examine(usize::MAX)
     }
 
     /// The object and its owner, before anything that it selects has been looked up.
-    pub fn unexamined(subject: &'a Selecting, context: Context<'a>) -> Self {
+    pub fn unexamined(subject: &'a SelectorObject, context: Context<'a>) -> Self {
         let policy = context.config.selector_policy(context.namespace, subject.owner_id());
         let owner = SelectorOwner::of(subject);
         let owner_chain = subject.owner_id().map(|owner| OwnerChain::above(owner, context.view)).unwrap_or_default();
@@ -177,11 +177,11 @@ impl<'a> Selection<'a> {
         // The owner's pods are counted apart, so that any number of them can't hide a rival's.
         let (mut own, mut others) = (0, 0);
         let rollout = tie::rollout_of(subject, context);
-        for (place, selectable) in scope::matches(field, self.selector, context) {
-            if self.has_more_own && self.owner.plainly_owns(selectable) {
+        for (place, target) in scope::matches(field, self.selector, context) {
+            if self.has_more_own && self.owner.plainly_owns(target) {
                 continue;
             }
-            let selected = self.relate_in(place, selectable, self.selector);
+            let selected = self.relate_in(place, target, self.selector);
             if rollout.is_some_and(|rollout| !selected.is_made_for(rollout)) {
                 continue;
             }
@@ -200,7 +200,7 @@ impl<'a> Selection<'a> {
             }
             self.selected.push(selected);
         }
-        self.selected.sort_by_key(Selected::order);
+        self.selected.sort_by_key(Match::order);
         self.tied_by_its_pods()
     }
 
@@ -229,16 +229,16 @@ impl<'a> Selection<'a> {
     }
 
     /// Works out whose each of these is, and puts them in the order of `selected`.
-    pub fn relate_all(&self, selectables: impl IntoIterator<Item = Selectable<'a>>) -> Vec<Selected<'a>> {
-        let mut related: Vec<_> = selectables.into_iter().map(|selectable| self.relate(selectable)).collect();
-        related.sort_by_key(Selected::order);
+    pub fn relate_all(&self, targets: impl IntoIterator<Item = Target<'a>>) -> Vec<Match<'a>> {
+        let mut related: Vec<_> = targets.into_iter().map(|target| self.relate(target)).collect();
+        related.sort_by_key(Match::order);
         related
     }
 
     /// What another selector would match, if the subject had it.
-    pub fn selected_by<'s>(&'s self, selector: &'s Selector) -> impl Iterator<Item = Selected<'a>> + 's {
+    pub fn selected_by<'s>(&'s self, selector: &'s Selector) -> impl Iterator<Item = Match<'a>> + 's {
         let matches = scope::matches(self.field, selector, self.context).take(self.context.limits.matches);
-        matches.map(|(place, selectable)| self.relate_in(place, selectable, selector))
+        matches.map(|(place, target)| self.relate_in(place, target, selector))
     }
 
     /// Whether `selected` has more than a sample, as far as the limits allow.
@@ -247,12 +247,12 @@ impl<'a> Selection<'a> {
     }
 
     /// The owner's pods and templates, selected or not. A release's can't be looked up, so it has none.
-    pub fn owners_pods(&self) -> Vec<Selected<'a>> {
+    pub fn owners_pods(&self) -> Vec<Match<'a>> {
         let SelectorOwner::Object(_, label) = &self.owner else { return Vec::new() };
         if self.field.selects == Kind::Service {
             return Vec::new();
         }
-        let due = self.context.view.selectables_with(&LabelSet::from_iter([(&*label.key, &*label.value)]));
+        let due = self.context.view.targets_with(&LabelSet::from_iter([(&*label.key, &*label.value)]));
         let mut pods = self.relate_all(due);
         pods.retain(|selected| selected.relation == Relation::Own);
         pods
@@ -260,22 +260,22 @@ impl<'a> Selection<'a> {
 
     /// Whether it selects pods, and none of them is its owner's or a rival's.
     pub fn points_elsewhere(&self) -> bool {
-        let is_other = |it: &Selected<'_>| matches!(it.relation, Relation::Stray | Relation::Undecided);
+        let is_other = |it: &Match<'_>| matches!(it.relation, Relation::Stray | Relation::Undecided);
         !self.selected.is_empty() && self.selected.iter().all(is_other)
     }
 
-    pub fn with_relation(&self, relation: Relation<'a>) -> impl Iterator<Item = &Selected<'a>> {
+    pub fn with_relation(&self, relation: Relation<'a>) -> impl Iterator<Item = &Match<'a>> {
         self.selected.iter().filter(move |selected| selected.relation == relation)
     }
 
     /// Each match that is another instance's, with that instance's name.
-    pub fn rivals(&self) -> impl Iterator<Item = (&'a str, &Selected<'a>)> {
+    pub fn rivals(&self) -> impl Iterator<Item = (&'a str, &Match<'a>)> {
         self.selected.iter().filter_map(|selected| Some((selected.relation.rival()?, selected)))
     }
 }
 
 /// Some selectors may match as much as they like, so one match is all that their checks need to see.
-fn needs_every_match(subject: &Selecting, field: &SelectorField) -> bool {
+fn needs_every_match(subject: &SelectorObject, field: &SelectorField) -> bool {
     match field.effect {
         Effect::Traffic | Effect::Budget | Effect::Autoscaling => true,
         Effect::Scraping => field.namespaces != Namespaces::All || SelectorOwner::of(subject).name().is_some(),

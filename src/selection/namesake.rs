@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use super::{Certainty, Place, Relation, Selected, Selection, SelectorOwner};
+use super::{Certainty, Match, MatchSet, Place, Relation, SelectorOwner};
 use crate::{
     index::{Sought, View},
     kinds::Kind,
     labels::{Miss, Selector},
-    model::{Selectable, Selecting},
+    model::{SelectorObject, Target},
 };
 
 /// What people add to a workload's name to name its Service, budget, policy or monitor. Longer endings come first.
@@ -49,7 +49,7 @@ const MOST_ENDINGS: usize = 2;
 const MISSES_SHOWN: usize = 3;
 
 /// The names that the namesake of this object could have, the closest first.
-fn names(subject: &Selecting) -> Vec<String> {
+fn names(subject: &SelectorObject) -> Vec<String> {
     let stems = std::iter::successors(Some(subject.name.as_str()), |name| {
         ENDINGS.iter().find_map(|ending| name.strip_suffix(ending))
     });
@@ -65,9 +65,9 @@ fn names(subject: &Selecting) -> Vec<String> {
 }
 
 /// The templates of the workloads of this name, or the Service of this name.
-fn named<'a>(view: View<'a>, selects: Kind, name: &str) -> Vec<Selectable<'a>> {
+fn named<'a>(view: View<'a>, selects: Kind, name: &str) -> Vec<Target<'a>> {
     if selects == Kind::Service {
-        return Vec::from_iter(view.selecting(Kind::Service, name).and_then(Selectable::service));
+        return Vec::from_iter(view.selecting(Kind::Service, name).and_then(Target::service));
     }
     let workloads = view.workloads_named(name);
     // The labels of such a Rollout's pods are in no one template, so nothing can be said to miss them.
@@ -75,12 +75,12 @@ fn named<'a>(view: View<'a>, selects: Kind, name: &str) -> Vec<Selectable<'a>> {
         return Vec::new();
     }
     let with_templates = workloads.map(|it| view.target_of(it).filter(|_| it.templates.is_empty()).unwrap_or(it));
-    with_templates.flat_map(Selectable::templates_of).collect()
+    with_templates.flat_map(Target::templates_of).collect()
 }
 
-impl<'a> Selection<'a> {
+impl<'a> MatchSet<'a> {
     /// What the subject is named after, the closest name first. Another owner's object shares a name only by chance.
-    pub fn namesakes(&self) -> Vec<Selected<'a>> {
+    pub fn namesakes(&self) -> Vec<Match<'a>> {
         let names = names(self.subject);
         let mut places = Vec::from_iter(self.places(Sought::Names(&names), Certainty::Perhaps));
         // A policy for a whole mesh shares its name with some tenant's workload only by chance.
@@ -93,7 +93,7 @@ impl<'a> Selection<'a> {
             for place in &places {
                 let found = named(place.view, self.field.selects, &name);
                 namesakes.extend(
-                    found.into_iter().map(|selectable| self.relate_in(*place, selectable, &self.subject.main.selector)),
+                    found.into_iter().map(|target| self.relate_in(*place, target, &self.subject.main.selector)),
                 );
             }
         }
@@ -102,7 +102,7 @@ impl<'a> Selection<'a> {
     }
 
     /// What is named as one of the selector's values is, in the subject's own namespace.
-    pub fn named_by_a_value(&self) -> Vec<Selected<'a>> {
+    pub fn named_by_a_value(&self) -> Vec<Match<'a>> {
         let values = self.subject.main.selector.labels.values();
         let mut named = self.relate_all(values.flat_map(|value| named(self.context.view, self.field.selects, value)));
         named.retain(|selected| self.may_be_for(selected));
@@ -110,7 +110,7 @@ impl<'a> Selection<'a> {
     }
 
     /// Whether these are not another owner's. In a manifest, a chart may have left an object of its release unmarked.
-    pub fn may_be_for(&self, selected: &Selected<'_>) -> bool {
+    pub fn may_be_for(&self, selected: &Match<'_>) -> bool {
         let is_unmarked =
             selected.chain.release.is_none() && selected.chain.owners.iter().all(|it| *it == selected.source());
         match selected.relation {
@@ -125,11 +125,11 @@ impl<'a> Selection<'a> {
     /// The few things that come closest to being selected and are not, each with the terms that it fails.
     ///
     /// This looks at the whole namespace, so it is for `explain` and not for a review.
-    pub fn nearest_misses(&self) -> Vec<(Selected<'a>, Vec<Miss>)> {
+    pub fn nearest_misses(&self) -> Vec<(Match<'a>, Vec<Miss>)> {
         let (selector, everything) = (self.selector, Selector::default());
         let mut near = Vec::new();
         for candidate in self.selected_by(&everything) {
-            let misses = candidate.selectable.fewest_misses(selector);
+            let misses = candidate.target.fewest_misses(selector);
             let has_something_in_common =
                 misses.len() < selector.terms().count() || misses.iter().any(|miss| miss.found.is_some());
             if !misses.is_empty() && (has_something_in_common || self.is_named_after(&candidate)) {
@@ -147,14 +147,14 @@ impl<'a> Selection<'a> {
     }
 
     /// Each selected template of a server that has running pods, of which the selector matches none, with those pods.
-    pub fn templates_without_their_pods(&self) -> Vec<(&Selected<'a>, Vec<Selected<'a>>)> {
-        let with_pods: HashSet<_> = self.selected.iter().filter(|it| it.is_live()).map(Selected::source).collect();
+    pub fn templates_without_their_pods(&self) -> Vec<(&Match<'a>, Vec<Match<'a>>)> {
+        let with_pods: HashSet<_> = self.selected.iter().filter(|it| it.is_live()).map(Match::source).collect();
         let mut all = Vec::new();
         for selected in self.selected.iter().filter(|it| it.elsewhere.is_none() && !with_pods.contains(&it.source())) {
-            if let Selectable::Template(workload, _) = selected.selectable
+            if let Target::Template(workload, _) = selected.target
                 && workload.kind.is_long_running()
             {
-                let pods = self.relate_all(self.context.view.pods_of(workload).map(Selectable::Pods));
+                let pods = self.relate_all(self.context.view.pods_of(workload).map(Target::Pods));
                 all.extend((!pods.is_empty()).then_some((selected, pods)));
             }
         }
@@ -162,19 +162,19 @@ impl<'a> Selection<'a> {
     }
 
     /// Gives a function that finds the match that an object is named after, for looking up several objects.
-    pub fn namesake_finder<'s>(&'s self) -> impl Fn(&Selecting) -> Option<&'s Selected<'a>> {
+    pub fn namesake_finder<'s>(&'s self) -> impl Fn(&SelectorObject) -> Option<&'s Match<'a>> {
         let known = self.selected.iter().rev().filter(|it| it.source().kind_in(it.kinds).is_some());
         let by_name = BTreeMap::from_iter(known.map(|it| (it.source().name, it)));
         move |object| names(object).iter().find_map(|name| by_name.get(name.as_str()).copied())
     }
 
     /// Whether the subject is named after this, wherever that is.
-    pub fn is_named_after(&self, selected: &Selected<'_>) -> bool {
+    pub fn is_named_after(&self, selected: &Match<'_>) -> bool {
         names(self.subject).iter().any(|name| selected.is_called(name))
     }
 }
 
-impl Selected<'_> {
+impl Match<'_> {
     /// Whether the workload or the Service behind it has this name. The name of a pod's custom owner does not count.
     pub fn is_called(&self, name: &str) -> bool {
         let source = self.source();

@@ -1,6 +1,6 @@
 //! Whose selector it is.
 
-use crate::model::{Installer, Involved, ObjectId, Release, Selectable, Selecting, owner_label::OwnerLabel};
+use crate::model::{Installer, Involved, ObjectId, Release, SelectorObject, Target, owner_label::OwnerLabel};
 
 /// The instance that an object that selects belongs to.
 #[derive(Clone, Debug)]
@@ -16,7 +16,7 @@ pub enum SelectorOwner<'a> {
 }
 
 impl<'a> SelectorOwner<'a> {
-    pub fn of(subject: &'a Selecting) -> Self {
+    pub fn of(subject: &'a SelectorObject) -> Self {
         match (subject.owner_id(), &subject.release) {
             (Some(owner), _) => Self::Object(owner, owner.label()),
             (None, _) if subject.is_co_owned => Self::Nobody,
@@ -53,8 +53,8 @@ impl<'a> SelectorOwner<'a> {
     }
 
     /// Whether these pods are the owner's, and that shows without following a chain.
-    pub(super) fn plainly_owns(&self, selectable: Selectable<'_>) -> bool {
+    pub(super) fn plainly_owns(&self, target: Target<'_>) -> bool {
         let Self::Object(owner, label) = self else { return false };
-        selectable.ownership().owner() == Some(owner) || selectable.labels().get(&label.key) == Some(&label.value)
+        target.ownership().owner() == Some(owner) || target.labels().get(&label.key) == Some(&label.value)
     }
 }

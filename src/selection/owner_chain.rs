@@ -3,7 +3,7 @@
 use crate::{
     index::View,
     kinds::Role,
-    model::{ObjectId, Ownership, Release, Selectable},
+    model::{ObjectId, Ownership, Release, Target},
 };
 
 /// Real chains have a handful of links.
@@ -21,19 +21,19 @@ pub struct OwnerChain<'a> {
 }
 
 impl<'a> OwnerChain<'a> {
-    pub fn of(selectable: Selectable<'a>, view: View<'a>) -> Self {
-        if let Selectable::Service(service, _) = selectable {
+    pub fn of(target: Target<'a>, view: View<'a>) -> Self {
+        if let Target::Service(service, _) = target {
             return match service.owner_id() {
                 Some(owner) => Self::above(owner, view),
                 None => Self { release: service.release.as_deref(), ..Self::default() },
             };
         }
         let mut chain = Self::default();
-        if matches!(selectable, Selectable::Template(..)) {
-            chain.owners.push(selectable.id());
+        if matches!(target, Target::Template(..)) {
+            chain.owners.push(target.id());
         }
         let followed = chain.owners.len();
-        chain.extend(selectable.ownership());
+        chain.extend(target.ownership());
         chain.follow(followed, view)
     }
 
@@ -63,7 +63,7 @@ impl<'a> OwnerChain<'a> {
             let ownership = match kind.role() {
                 Role::Pod => view.pod(owner.name).map(|group| &group.shape.ownership),
                 Role::Workload { .. } => view.workload(kind, owner.name).map(|workload| &workload.ownership),
-                Role::Namespace | Role::Selecting => continue,
+                Role::Namespace | Role::HasSelectors => continue,
             };
             match ownership {
                 Some(ownership) => self.extend(ownership),

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::{Relation, Selected, Selection};
+use super::{Match, MatchSet, Relation};
 use crate::{
     decode::TargetPort,
     labels::Miss,
-    model::{Involved, ObjectId, Selectable},
+    model::{Involved, ObjectId, Target},
 };
 
 /// All that a selector matches, and what it nearly does.
@@ -33,7 +33,7 @@ pub struct Reached {
     pub pods: Vec<String>,
 }
 
-impl Selection<'_> {
+impl MatchSet<'_> {
     pub fn picture(&self) -> Picture {
         let selector = self.selector;
         let nearest = if self.selected.is_empty() { self.nearest_misses() } else { Vec::new() };
@@ -74,11 +74,10 @@ impl Selection<'_> {
                 is_scaled_to_zero: false,
                 pods: Vec::new(),
             });
-            reached.has_template |= matches!(selected.selectable, Selectable::Template(..));
-            reached.is_scaled_to_zero |=
-                matches!(selected.selectable, Selectable::Template(it, _) if it.replicas == Some(0));
+            reached.has_template |= matches!(selected.target, Target::Template(..));
+            reached.is_scaled_to_zero |= matches!(selected.target, Target::Template(it, _) if it.replicas == Some(0));
             if selected.is_live() {
-                reached.pods.extend(selected.selectable.objects(self.selector).map(|pod| pod.name.into()));
+                reached.pods.extend(selected.target.objects(self.selector).map(|pod| pod.name.into()));
             }
         }
         all.values_mut().for_each(|reached| reached.pods.sort());
@@ -87,7 +86,7 @@ impl Selection<'_> {
 }
 
 /// The release or the object at the top of a chain.
-fn top(selected: &Selected<'_>) -> Involved {
+fn top(selected: &Match<'_>) -> Involved {
     match selected.chain.release {
         Some(release) => release.into(),
         None => selected.chain.owners.last().copied().unwrap_or_else(|| selected.source()).into(),

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::{Selected, Selection};
+use super::{Match, MatchSet};
 use crate::{
     decode::{Port, TargetPort},
-    model::{ObjectId, Selectable},
+    model::{ObjectId, Target},
 };
 
 /// The selected pods of one workload, or one group of pods that have no template.
@@ -13,7 +13,7 @@ pub struct Endpoint<'s, 'a> {
     /// The workload, or the first of the pods.
     pub id: ObjectId<&'a str>,
     /// Its template and its pods, as far as they are selected. There is at least one.
-    pub matches: Vec<&'s Selected<'a>>,
+    pub matches: Vec<&'s Match<'a>>,
     /// `None` if they are unknown.
     pub ports: Option<Vec<&'a Port>>,
     /// It has live pods, and none of them was read. A webhook may have given them ports that their template lacks.
@@ -34,7 +34,7 @@ impl<'a> Endpoint<'_, 'a> {
     }
 }
 
-impl<'a> Selection<'a> {
+impl<'a> MatchSet<'a> {
     /// The matches by workload, each with the ports of its template and its pods together. A webhook may have added a
     /// sidecar to the pods, and a rollout may have changed the template.
     pub fn endpoints(&self) -> Vec<Endpoint<'_, 'a>> {
@@ -60,7 +60,7 @@ impl<'a> Selection<'a> {
     }
 
     /// Whether the subject sends clients to these pods. Only a Service's named ports can keep them away.
-    pub fn sends_clients_to(&self, selected: &Selected<'a>) -> bool {
+    pub fn sends_clients_to(&self, selected: &Match<'a>) -> bool {
         let Some(service) = self.subject.as_service() else { return true };
         let ports = self.ports_of(selected);
         ports.is_empty() || service.sends_clients_to(&Vec::from_iter(ports.into_iter().flatten()))
@@ -68,8 +68,8 @@ impl<'a> Selection<'a> {
 
     /// Whether these are several pods of a crowd that have no template. The server reads the ports of just one of
     /// those, and the others may have more.
-    pub fn has_unread_ports(&self, selected: &Selected<'a>) -> bool {
-        let Selectable::Pods(group) = selected.selectable else { return false };
+    pub fn has_unread_ports(&self, selected: &Match<'a>) -> bool {
+        let Target::Pods(group) = selected.target else { return false };
         group.is_a_crowd()
             && group.shape.ports.is_none()
             && self.template_ports(selected).is_none()
@@ -77,31 +77,31 @@ impl<'a> Selection<'a> {
     }
 
     /// The lists of ports that are known for a match: its own, and for live pods their template's.
-    fn ports_of(&self, selected: &Selected<'a>) -> Vec<&'a [Port]> {
+    fn ports_of(&self, selected: &Match<'a>) -> Vec<&'a [Port]> {
         self.own_ports(selected).into_iter().chain(self.template_ports(selected)).collect()
     }
 
     /// The ports of a template, or those that live pods really have.
-    pub fn own_ports(&self, selected: &Selected<'a>) -> Option<&'a [Port]> {
-        match selected.selectable {
-            Selectable::Template(_, template) => template.ports.as_deref(),
-            Selectable::Pods(group) => {
+    pub fn own_ports(&self, selected: &Match<'a>) -> Option<&'a [Port]> {
+        match selected.target {
+            Target::Template(_, template) => template.ports.as_deref(),
+            Target::Pods(group) => {
                 let read = || self.context.pod_ports.get(selected.id().name).map(|ports| &**ports);
                 group.shape.ports.as_deref().or_else(read)
             }
-            Selectable::Service(..) => None,
+            Target::Service(..) => None,
         }
     }
 
     /// The ports of the nearest template above live pods. A Deployment's ReplicaSet has none of its own in the index.
-    fn template_ports(&self, selected: &Selected<'a>) -> Option<&'a [Port]> {
-        let Selectable::Pods(_) = selected.selectable else { return None };
+    fn template_ports(&self, selected: &Match<'a>) -> Option<&'a [Port]> {
+        let Target::Pods(_) = selected.target else { return None };
         let makers = selected.chain.owners.iter().map_while(|owner| self.context.view.workload_by_id(*owner));
         makers.flat_map(|workload| &workload.templates).next()?.ports.as_deref()
     }
 }
 
-impl<'a> Selected<'a> {
+impl<'a> Match<'a> {
     /// What its ports are told under. An operator's pods share an owner but not their ports, so each group stands
     /// alone.
     pub fn endpoint_id(&self) -> ObjectId<&'a str> {

@@ -1,12 +1,12 @@
 //! Tells the terms that a pod template must meet from those that a pod may meet later, such as `role: primary`.
 
-use super::{Selected, Selection};
+use super::{Match, MatchSet};
 use crate::{
     labels::{Requirement, Selector, keys},
-    model::Selectable,
+    model::Target,
 };
 
-impl<'a> Selection<'a> {
+impl<'a> MatchSet<'a> {
     /// The selector, less its terms on labels that pods get as they run.
     pub fn written_terms(&self) -> Selector {
         let selector = &self.field.selector;
@@ -22,7 +22,7 @@ impl<'a> Selection<'a> {
         };
         let templates = Vec::from_iter(meant.iter().filter(|it| is_written(it) && it.is_a_server()));
         let is_in_each_template = |term: &Requirement| {
-            let has_it = |it: &&Selected<'_>| !term.may_be_met_at_run_time(it.selectable.labels().get(&term.key));
+            let has_it = |it: &&Match<'_>| !term.may_be_met_at_run_time(it.target.labels().get(&term.key));
             !templates.is_empty() && templates.iter().all(has_it)
         };
         let was_met_by_a_template = |term: &Requirement| {
@@ -38,6 +38,6 @@ impl<'a> Selection<'a> {
 }
 
 /// Whether its labels are as their author wrote them. Those of a running pod may not be.
-fn is_written(selected: &Selected<'_>) -> bool {
-    !matches!(selected.selectable, Selectable::Pods(_))
+fn is_written(selected: &Match<'_>) -> bool {
+    !matches!(selected.target, Target::Pods(_))
 }

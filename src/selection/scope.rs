@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 
 use compact_str::CompactString;
 
-use super::{Context, Selected, Selection};
+use super::{Context, Match, MatchSet};
 use crate::{
     decode::{Namespaces, SelectorField},
     index::{Found, Sought, View},
     kinds::Kind,
     labels::{LabelSet, Selector, keys, placeholders},
-    model::Selectable,
+    model::Target,
 };
 
 /// One namespace, as seen from a selector.
@@ -117,7 +117,7 @@ pub fn matches<'a, 's>(
     field: &'a SelectorField,
     selector: &'s Selector,
     context: Context<'a>,
-) -> impl Iterator<Item = (Place<'a>, Selectable<'a>)> + use<'a, 's> {
+) -> impl Iterator<Item = (Place<'a>, Target<'a>)> + use<'a, 's> {
     places(field, Sought::Labels(field.selects, &selector.labels), Certainty::Perhaps, context)
         .flat_map(move |place| place.view.selected_for(field.selects, selector).map(move |found| (place, found)))
 }
@@ -130,20 +130,16 @@ pub fn stays_at_home(field: &SelectorField, context: Context<'_>) -> bool {
     }
 }
 
-impl<'a> Selection<'a> {
+impl<'a> MatchSet<'a> {
     /// The namespaces that it looks in, and that may have what is sought.
     pub fn places(&self, sought: Sought<'_>, certainty: Certainty) -> Found<'a, Place<'a>> {
         places(self.field, sought, certainty, self.context)
     }
 
     /// The pods and templates that a selector matches in one namespace.
-    pub fn selected_in<'s>(
-        &'s self,
-        place: Place<'a>,
-        selector: &'s Selector,
-    ) -> impl Iterator<Item = Selected<'a>> + 's {
+    pub fn selected_in<'s>(&'s self, place: Place<'a>, selector: &'s Selector) -> impl Iterator<Item = Match<'a>> + 's {
         let matches = place.view.selected_by(selector).take(self.context.limits.matches);
-        matches.map(move |selectable| self.relate_in(place, selectable, selector))
+        matches.map(move |target| self.relate_in(place, target, selector))
     }
 
     /// Whether all that the selector could match is in view, so that no match means none.
@@ -157,7 +153,7 @@ impl<'a> Selection<'a> {
     }
 
     /// What the selector matches in the namespaces that it does not look in.
-    pub fn matches_out_of_sight(&self) -> impl Iterator<Item = Selected<'a>> {
+    pub fn matches_out_of_sight(&self) -> impl Iterator<Item = Match<'a>> {
         let Self { subject, field, selector, context, .. } = *self;
         // Where a namespace is only assumed or yet to be filled in, so is the mistake.
         let is_out_of_sight = move |place: &Place<'a>| {
@@ -172,7 +168,7 @@ impl<'a> Selection<'a> {
         let places = Place::all(Sought::Labels(field.selects, &selector.labels), context);
         places.filter(is_out_of_sight).flat_map(move |place| {
             let found = place.view.selected_for(field.selects, selector).take(context.limits.matches);
-            found.map(move |selectable| self.relate_in(place, selectable, selector))
+            found.map(move |target| self.relate_in(place, target, selector))
         })
     }
 }

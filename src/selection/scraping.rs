@@ -2,13 +2,13 @@
 
 use std::{borrow::Cow, collections::BTreeSet};
 
-use super::{Certainty, Place, Selected, Selection, scope};
+use super::{Certainty, Match, MatchSet, Place, scope};
 use crate::{
     decode::{Namespaces, Port, SelectorField},
     index::{Found, Sought, View},
     kinds::Kind,
     labels::{LabelSet, Miss, Selector, placeholders},
-    model::{Foreign, Selectable, Selecting},
+    model::{Foreign, SelectorObject, Target},
 };
 
 /// The labels by which the pods of other scrapers are known on a cluster, where their own kinds are not read.
@@ -20,30 +20,30 @@ const OTHER_SCRAPERS_PODS: [(&str, &str); 4] = [
 ];
 
 /// A Prometheus, as seen from one monitor.
-pub struct Taker<'a> {
+pub struct PrometheusMatch<'a> {
     pub namespace: &'a str,
-    pub prometheus: &'a Selecting,
+    pub prometheus: &'a SelectorObject,
     pub interest: Interest,
 }
 
 /// Whether a Prometheus takes a monitor up.
 pub enum Interest {
     /// It does, or nothing shows that it does not.
-    Takes,
+    Selects,
     /// It would, but the monitor's labels fail these terms.
     Misses(Vec<Miss>),
     /// It does not look for monitors of that kind in that namespace.
     LooksElsewhere,
 }
 
-impl<'a> Selection<'a> {
+impl<'a> MatchSet<'a> {
     /// Every Prometheus that selects any monitors, with the monitor's own namespace first.
-    pub fn prometheuses(&self) -> impl Iterator<Item = Taker<'a>> {
+    pub fn prometheuses(&self) -> impl Iterator<Item = PrometheusMatch<'a>> {
         self.prometheuses_in(Place::own_and(self.context.view.others_with_a_prometheus(), self.context))
     }
 
     /// Those that select this monitor, or may.
-    pub fn prometheuses_that_select_it(&self) -> impl Iterator<Item = Taker<'a>> {
+    pub fn prometheuses_that_select_it(&self) -> impl Iterator<Item = PrometheusMatch<'a>> {
         let (context, view) = (self.context, self.context.view);
         let is_vague = view.is_assumed() || placeholders::is_in(context.namespace);
         let places = match self.subject.own_labels().filter(|it| !is_vague && !placeholders::are_among(it)) {
@@ -53,23 +53,23 @@ impl<'a> Selection<'a> {
             }
             None => Place::own_and(view.others_with_a_prometheus(), context),
         };
-        self.prometheuses_in(places).filter(|it| matches!(it.interest, Interest::Takes))
+        self.prometheuses_in(places).filter(|it| matches!(it.interest, Interest::Selects))
     }
 
-    fn prometheuses_in(&self, places: Found<'a, Place<'a>>) -> impl Iterator<Item = Taker<'a>> {
+    fn prometheuses_in(&self, places: Found<'a, Place<'a>>) -> impl Iterator<Item = PrometheusMatch<'a>> {
         let is_read_by_one = matches!(self.subject.kind, Kind::ServiceMonitor | Kind::PodMonitor);
         places.take_while(move |_| is_read_by_one).flat_map(move |home| {
             let mut all = Vec::from_iter(home.view.prometheuses());
             all.sort_by_key(|prometheus| prometheus.id());
             all.into_iter().filter_map(move |prometheus| {
                 let interest = self.interest_of(prometheus, home)?;
-                Some(Taker { namespace: home.name(self.context), prometheus, interest })
+                Some(PrometheusMatch { namespace: home.name(self.context), prometheus, interest })
             })
         })
     }
 
     /// `None` if it selects no monitors at all, and so is configured in some other way.
-    fn interest_of(&self, prometheus: &Selecting, home: Place<'a>) -> Option<Interest> {
+    fn interest_of(&self, prometheus: &SelectorObject, home: Place<'a>) -> Option<Interest> {
         let (context, labels) = (self.context, self.subject.own_labels()?);
         let mut written = prometheus.selectors().filter(|field| !field.selector.is_missing()).peekable();
         written.peek()?;
@@ -84,23 +84,23 @@ impl<'a> Selection<'a> {
         Some(if !may_look_here {
             Interest::LooksElsewhere
         } else if placeholders::are_in(&field.selector) || placeholders::may_match(&field.selector, labels) {
-            Interest::Takes
+            Interest::Selects
         } else {
             Interest::Misses(field.selector.misses(labels))
         })
     }
 
     /// Whether a Prometheus selects monitors in more than one namespace already, as a platform's does.
-    pub fn serves_several_namespaces(&self, taker: &Taker<'a>) -> bool {
+    pub fn serves_several_namespaces(&self, prometheus: &PrometheusMatch<'a>) -> bool {
         let mut seen = BTreeSet::new();
-        taker.prometheus.selectors().filter(|field| !field.selector.is_missing()).any(|field| {
+        prometheus.prometheus.selectors().filter(|field| !field.selector.is_missing()).any(|field| {
             let SelectorField { selector, selects, .. } = field;
             let has_one = |view: View<'_>| {
-                let mut monitors = view.objects_with(*selects, &selector.labels).filter_map(Selecting::own_labels);
+                let mut monitors = view.objects_with(*selects, &selector.labels).filter_map(SelectorObject::own_labels);
                 monitors.any(|labels| selector.select(labels).is_some())
             };
             let places = match field.namespaces {
-                Namespaces::Own => Box::new(Place::named(taker.namespace, self.context).into_iter()),
+                Namespaces::Own => Box::new(Place::named(prometheus.namespace, self.context).into_iter()),
                 _ => scope::places(field, Sought::Labels(*selects, &selector.labels), Certainty::Surely, self.context),
             };
             seen.extend(places.filter(|place| has_one(place.view)).take(2).map(|place| place.elsewhere));
@@ -122,30 +122,30 @@ impl<'a> Selection<'a> {
     }
 
     /// What a monitor selects, and whether that is all of it. A review looks at only a few of a whole cluster's.
-    pub fn targets(&self) -> (Cow<'_, [Selected<'a>]>, bool) {
+    pub fn targets(&self) -> (Cow<'_, [Match<'a>]>, bool) {
         if self.has_every_match() {
             return (Cow::Borrowed(&self.selected), !self.is_partial && !self.has_more_own);
         }
         let mut targets = Vec::from_iter(self.selected_by(self.selector).take(self.context.limits.selectors));
-        targets.sort_by_key(Selected::order);
+        targets.sort_by_key(Match::order);
         let are_all = targets.len() < self.context.limits.selectors;
         (targets.into(), are_all)
     }
 
     /// The pods and templates that a selected Service reaches. Anything else stands for itself.
-    pub fn pods_behind(&self, target: &Selected<'a>) -> Vec<Selected<'a>> {
-        let Selectable::Service(service, _) = target.selectable else { return vec![target.clone()] };
+    pub fn pods_behind(&self, target: &Match<'a>) -> Vec<Match<'a>> {
+        let Target::Service(service, _) = target.target else { return vec![target.clone()] };
         let place = Place::named(target.elsewhere.unwrap_or(self.context.namespace), self.context);
         let mut pods =
             Vec::from_iter(place.into_iter().flat_map(|place| self.selected_in(place, &service.main.selector)));
-        pods.sort_by_key(Selected::order);
+        pods.sort_by_key(Match::order);
         pods
     }
 
     /// The ports that these pods declare. Pods are read only in the subject's own namespace.
-    pub fn declared_ports(&self, pods: &Selected<'a>) -> Option<&'a [Port]> {
-        match pods.selectable {
-            Selectable::Pods(group) if pods.elsewhere.is_some() => group.shape.ports.as_deref(),
+    pub fn declared_ports(&self, pods: &Match<'a>) -> Option<&'a [Port]> {
+        match pods.target {
+            Target::Pods(group) if pods.elsewhere.is_some() => group.shape.ports.as_deref(),
             _ => self.own_ports(pods),
         }
     }

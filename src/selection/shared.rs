@@ -1,18 +1,18 @@
 //! One match for the many objects that have one selector, as the instances of a leaky operator or chart do.
 //!
 //! Each of those reaches every instance, so to judge each against all would take time by the square. Most of the
-//! rivals are alike, though. A selection takes the first few of each sort, and only counts the rest.
+//! rivals are alike, though. A match set takes the first few of each sort, and only counts the rest.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::{Context, OwnerChain, Selected, Selection, SelectorOwner, needs_every_match, scope};
+use super::{Context, Match, MatchSet, OwnerChain, SelectorOwner, needs_every_match, scope};
 use crate::{
     decode::Port,
     kinds::{Effect, Kind},
-    model::{Release, Selectable, Selecting},
+    model::{Release, SelectorObject, Target},
 };
 
-/// How many rivals of one sort a selection takes. That is more than a finding names.
+/// How many rivals of one sort a match set takes. That is more than a finding names.
 pub const SAMPLE: usize = 40;
 /// With fewer objects or matches than these, sharing costs more than it saves.
 const FEWEST_SUBJECTS: usize = 4;
@@ -21,12 +21,12 @@ const FEWEST_MATCHES: usize = 64;
 /// What one selector matches in its own namespace, by instance.
 pub struct SharedMatch<'a> {
     /// The matches that are not plainly one instance's.
-    others: Vec<Selectable<'a>>,
+    others: Vec<Target<'a>>,
     products: HashMap<Product<'a>, Instances<'a>>,
     /// The objects of the subjects' kind that have this selector, by name.
-    pub twins: Vec<&'a Selecting>,
+    pub twins: Vec<&'a SelectorObject>,
     /// For a budget: every budget over one of its matches, by name.
-    pub budgets: Vec<&'a Selecting>,
+    pub budgets: Vec<&'a SelectorObject>,
 }
 
 /// What an instance is an instance of.
@@ -39,7 +39,7 @@ enum Product<'a> {
 #[derive(Default)]
 struct Instances<'a> {
     /// The matches of each, and the position of its sort.
-    by_name: BTreeMap<&'a str, (Vec<Selectable<'a>>, usize)>,
+    by_name: BTreeMap<&'a str, (Vec<Target<'a>>, usize)>,
     /// The names of those that are alike, in order.
     sorts: Vec<Vec<&'a str>>,
 }
@@ -55,7 +55,7 @@ struct Likeness<'a> {
 
 impl<'a> SharedMatch<'a> {
     /// `None` if it would save nothing. The subjects must have one kind and one selector.
-    pub fn of(subjects: &[&'a Selecting], reads_ports: bool, context: Context<'a>) -> Option<Self> {
+    pub fn of(subjects: &[&'a SelectorObject], reads_ports: bool, context: Context<'a>) -> Option<Self> {
         let first = subjects.first().filter(|_| subjects.len() >= FEWEST_SUBJECTS)?;
         let matches = || context.view.selected_for(first.main.selects, &first.main.selector);
         if !needs_every_match(first, &first.main) || matches().take(FEWEST_MATCHES).count() < FEWEST_MATCHES {
@@ -63,12 +63,12 @@ impl<'a> SharedMatch<'a> {
         }
         let (matches, mut others) = (Vec::from_iter(matches()), Vec::new());
         let mut products = HashMap::<_, Instances<'_>>::new();
-        for &selectable in &matches {
-            match plain_instance(selectable, &OwnerChain::of(selectable, context.view)) {
+        for &target in &matches {
+            match plain_instance(target, &OwnerChain::of(target, context.view)) {
                 Some((product, name)) => {
-                    products.entry(product).or_default().by_name.entry(name).or_default().0.push(selectable)
+                    products.entry(product).or_default().by_name.entry(name).or_default().0.push(target)
                 }
-                None => others.push(selectable),
+                None => others.push(target),
             }
         }
         products.values_mut().for_each(|it| it.sort_by_likeness(|target| Likeness::of(target, reads_ports, context)));
@@ -79,7 +79,7 @@ impl<'a> SharedMatch<'a> {
             Vec::from_iter(context.view.selecting_within(&labels).filter(|other| other.kind == first.kind));
         nearby.sort_by_key(|other| &other.name);
         let twins = nearby.iter().copied().filter(|other| other.main.selector == first.main.selector).collect();
-        let overlaps = |other: &Selecting| {
+        let overlaps = |other: &SelectorObject| {
             matches.iter().any(|it| it.is_selected_by_both(&first.main.selector, &other.main.selector))
         };
         nearby.retain(|other| first.main.effect == Effect::Budget && !other.has_placeholders() && overlaps(other));
@@ -88,10 +88,7 @@ impl<'a> SharedMatch<'a> {
 
     /// The matches for one subject. Also, for some rivals among those, how many more that are just like it were left
     /// out.
-    pub(super) fn sample_for(
-        &self,
-        selection: &Selection<'a>,
-    ) -> Option<(Vec<Selectable<'a>>, BTreeMap<&'a str, usize>)> {
+    pub(super) fn sample_for(&self, selection: &MatchSet<'a>) -> Option<(Vec<Target<'a>>, BTreeMap<&'a str, usize>)> {
         let (own_product, own_names) = product_and_names(selection)?;
         // A twin shows that its release is no canary, so the first few of those must be in view.
         let of_twins =
@@ -120,7 +117,7 @@ impl<'a> SharedMatch<'a> {
 }
 
 impl<'a> Instances<'a> {
-    fn sort_by_likeness(&mut self, likeness: impl Fn(Selectable<'a>) -> Likeness<'a>) {
+    fn sort_by_likeness(&mut self, likeness: impl Fn(Target<'a>) -> Likeness<'a>) {
         let mut positions = HashMap::new();
         for (name, (matches, position)) in &mut self.by_name {
             let next = positions.len();
@@ -142,25 +139,25 @@ impl<'a> Instances<'a> {
 }
 
 impl<'a> Likeness<'a> {
-    fn of(selectable: Selectable<'a>, reads_ports: bool, context: Context<'_>) -> Self {
-        let (is_live, is_test, ports) = match selectable {
-            Selectable::Pods(group) => (true, group.shape.is_test, group.shape.ports.as_deref()),
-            Selectable::Template(_, template) => (false, false, template.ports.as_deref()),
-            Selectable::Service(..) => (false, false, None),
+    fn of(target: Target<'a>, reads_ports: bool, context: Context<'_>) -> Self {
+        let (is_live, is_test, ports) = match target {
+            Target::Pods(group) => (true, group.shape.is_test, group.shape.ports.as_deref()),
+            Target::Template(_, template) => (false, false, template.ports.as_deref()),
+            Target::Service(..) => (false, false, None),
         };
-        Self { maker: selectable.maker(context.view.kinds()), is_live, is_test, ports: ports.filter(|_| reads_ports) }
+        Self { maker: target.maker(context.view.kinds()), is_live, is_test, ports: ports.filter(|_| reads_ports) }
     }
 }
 
 /// The instance at the top of a chain, if the match is surely a rival's to every other instance of that product.
-fn plain_instance<'a>(selectable: Selectable<'a>, chain: &OwnerChain<'a>) -> Option<(Product<'a>, &'a str)> {
+fn plain_instance<'a>(target: Target<'a>, chain: &OwnerChain<'a>) -> Option<(Product<'a>, &'a str)> {
     let custom = Vec::from_iter(chain.owners.iter().filter(|owner| owner.is_custom()));
     match (chain.release, &custom[..]) {
         _ if chain.is_broken => None,
         (Some(release), _) => Some((chart_of(release).filter(|_| release.alias().is_none())?, &release.name)),
         (None, [owner]) => {
             let label = owner.label();
-            let agrees = selectable.labels().get(&label.key).is_none_or(|value| value == label.value);
+            let agrees = target.labels().get(&label.key).is_none_or(|value| value == label.value);
             agrees.then_some((Product::Custom { group: owner.group, kind: owner.kind }, owner.name))
         }
         (None, _) => None,
@@ -168,7 +165,7 @@ fn plain_instance<'a>(selectable: Selectable<'a>, chain: &OwnerChain<'a>) -> Opt
 }
 
 /// What the subject's owner is an instance of, and the names that it goes by. `None` if it has no plain rivals.
-fn product_and_names<'a>(selection: &Selection<'a>) -> Option<(Product<'a>, Vec<&'a str>)> {
+fn product_and_names<'a>(selection: &MatchSet<'a>) -> Option<(Product<'a>, Vec<&'a str>)> {
     let OwnerChain { owners, release, is_broken } = &selection.owner_chain;
     match selection.owner {
         _ if !scope::stays_at_home(selection.field, selection.context) => None,
@@ -188,13 +185,13 @@ fn chart_of(release: &Release) -> Option<Product<'_>> {
     release.chart.as_deref().map(Product::Chart)
 }
 
-impl<'a> Selection<'a> {
+impl<'a> MatchSet<'a> {
     /// How many more things there are like these matches, among the rivals that were left out. `identity` says what is
     /// being counted.
     pub fn more_like<'s, T: Ord>(
         &self,
-        matches: impl IntoIterator<Item = &'s Selected<'a>>,
-        identity: impl Fn(&Selected<'a>) -> T,
+        matches: impl IntoIterator<Item = &'s Match<'a>>,
+        identity: impl Fn(&Match<'a>) -> T,
     ) -> usize
     where
         'a: 's,
@@ -206,7 +203,7 @@ impl<'a> Selection<'a> {
     }
 
     /// The objects of the subject's kind that have its selector. The subject may be among them.
-    pub fn twins(&self) -> Vec<&'a Selecting> {
+    pub fn twins(&self) -> Vec<&'a SelectorObject> {
         if let Some(shared) = self.shared {
             return shared.twins.iter().copied().take(SAMPLE).collect();
         }

@@ -6,7 +6,7 @@ use super::{Context, SelectorOwner, owner_chain::OwnerChain, words};
 use crate::{
     kinds::Kind,
     labels::LabelSet,
-    model::{Selecting, Workload, owner_label},
+    model::{SelectorObject, Workload, owner_label},
 };
 
 /// Operators cut a long name short to fit a suffix into a label.
@@ -38,7 +38,7 @@ pub enum Tie {
 impl Tie {
     /// The strongest sign that this selector has, for an owner of this name.
     pub fn find(
-        subject: &Selecting,
+        subject: &SelectorObject,
         owner: &SelectorOwner<'_>,
         name: &str,
         owner_chain: &OwnerChain<'_>,
@@ -98,18 +98,18 @@ impl Tie {
 }
 
 /// The Argo Rollout that keeps this Service to its own pods.
-pub fn rollout_of<'a>(subject: &Selecting, context: Context<'a>) -> Option<&'a Workload> {
+pub fn rollout_of<'a>(subject: &SelectorObject, context: Context<'a>) -> Option<&'a Workload> {
     subject.as_service().and_then(|_| context.view.rollout_naming(&subject.name))
 }
 
 /// The kind of the Service's owner, if it is a workload that has a selector.
-pub fn owning_workload(subject: &Selecting) -> Option<(Kind, &str)> {
+pub fn owning_workload(subject: &SelectorObject) -> Option<(Kind, &str)> {
     let owner = subject.owner_id()?;
     let kind = owner.reviewed_kind().filter(|kind| kind.is_long_running() || *kind == Kind::Job)?;
     Some((kind, &owner.name))
 }
 
-fn by_workload(subject: &Selecting, context: Context<'_>) -> Option<Tie> {
+fn by_workload(subject: &SelectorObject, context: Context<'_>) -> Option<Tie> {
     let (kind, name) = owning_workload(subject)?;
     let Some(workload) = context.view.workload(kind, name) else { return Some(Tie::Unknown) };
     (!workload.selector.has_no_terms() && subject.main.selector.is_within(&workload.selector))
@@ -117,7 +117,7 @@ fn by_workload(subject: &Selecting, context: Context<'_>) -> Option<Tie> {
 }
 
 /// A key's prefix counts only if it is no product's domain: `mysql.example.com/role` names no MySQL called `mysql`.
-fn has_name_in_key(subject: &Selecting, owner: &str) -> bool {
+fn has_name_in_key(subject: &SelectorObject, owner: &str) -> bool {
     let group = subject.owner_id().map_or("", |owner| &owner.group);
     let mut keys = subject.main.selector.labels.iter().map(|(key, _)| key).filter(|key| !owner_label::is_key(key));
     keys.any(|key| {
@@ -137,7 +137,7 @@ pub fn is_named_after(name: &str, owner: &str) -> bool {
     words::holds_all(name, owner) || owner.get(..TRUNCATED_NAME).is_some_and(|beginning| name.contains(beginning))
 }
 
-fn has_fixed_name(subject: &Selecting, owner: &str) -> bool {
+fn has_fixed_name(subject: &SelectorObject, owner: &str) -> bool {
     !words::holds_all(&subject.name, owner)
         && subject.main.selector.labels.values().any(|value| words::holds_or_pluralises(&subject.name, value))
 }

@@ -33,7 +33,7 @@ fn the_role_can_read_every_kind_in_the_table() {
 fn the_webhook_is_called_for_every_kind_that_it_judges_or_labels() {
     for kind in Kinds::default().watched().filter(|kind| !kind.is_only_read()) {
         let registration = match kind.role() {
-            Role::Selecting => only("ValidatingWebhookConfiguration"),
+            Role::HasSelectors => only("ValidatingWebhookConfiguration"),
             Role::Workload { .. } if !kind.is_replicator() => only("MutatingWebhookConfiguration"),
             Role::Namespace | Role::Pod | Role::Workload { .. } => continue,
         };

@@ -18,7 +18,7 @@ fn crowded() -> World {
 }
 
 fn groups(world: &World) -> usize {
-    world.index.view("demo").selectables_with(&LabelSet::default()).count()
+    world.index.view("demo").targets_with(&LabelSet::default()).count()
 }
 
 #[test]

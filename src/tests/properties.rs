@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     labels::{LabelSet, Requirement, Selector, syntax},
-    model::{Selecting, owner_label::OwnerLabel},
+    model::{SelectorObject, owner_label::OwnerLabel},
 };
 
 const CASES: u32 = 600;
@@ -262,7 +262,7 @@ fn the_index_answers_as_a_plain_scan_does_after_any_order_of_events() {
         let selector = Selector::from(labels.clone());
         let selected = view.selected_by(&selector).flat_map(|pods| pods.objects(&selector));
         let services = view.selecting_within(&pairs(&query)).filter(|it| it.main.selector.select(&labels).is_some());
-        let found = selected.chain(services.map(Selecting::id));
+        let found = selected.chain(services.map(SelectorObject::id));
         let mut found = Vec::from_iter(found.map(|id| (id.built_in_kind().unwrap(), id.name)));
         found.sort();
         assert_eq!(found, Vec::from_iter(scanned.map(|((kind, name), _)| (*kind, name.as_str()))));
@@ -275,7 +275,7 @@ fn the_index_answers_as_a_plain_scan_does_after_any_order_of_events() {
 #[test]
 fn a_selector_that_requires_no_label_is_found_for_every_pod_until_it_is_removed() {
     let json = service("any", json!({"app": "web"})).to_string();
-    let service = Selecting::reduce(Kind::Service, &serde_json::from_str(&json).unwrap(), &[]);
+    let service = SelectorObject::reduce(Kind::Service, &serde_json::from_str(&json).unwrap(), &[]);
     let exists: Requirement = serde_json::from_value(json!({"key": "role", "operator": "Exists"})).unwrap();
     for selector in [Selector::default(), Selector::new(LabelSet::default(), &[exists])] {
         let mut index = Index::default();
@@ -283,13 +283,13 @@ fn a_selector_that_requires_no_label_is_found_for_every_pod_until_it_is_removed(
             Kind::Service,
             "demo",
             "any",
-            Some(Reduced::Selecting(Selecting {
+            Some(Reduced::SelectorObject(SelectorObject {
                 main: crate::decode::SelectorField { selector, ..service.main.clone() },
                 ..service.clone()
             })),
         );
         assert_eq!(index.view("demo").selecting_within(&[("role", "primary")]).count(), 1);
-        index.put(Kind::Service, "demo", "any", Some(Reduced::Selecting(service.clone())));
+        index.put(Kind::Service, "demo", "any", Some(Reduced::SelectorObject(service.clone())));
         assert_eq!(index.view("demo").selecting_within(&[("role", "primary")]).count(), 0);
     }
 }

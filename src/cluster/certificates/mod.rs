@@ -20,9 +20,10 @@ use tokio::{
 };
 use tracing::{info, warn};
 
-pub use self::issue::{Material, Policy, validity};
-use super::api::{self, Change, Collection};
+use super::api::{self, Collection, WatchEvent};
 use crate::metrics::{Fault, Metrics};
+
+pub use self::issue::{Material, Policy, validity};
 
 /// How long the API servers get to learn of a new CA before a certificate of its is served.
 const PROPAGATION: Duration = Duration::from_secs(3);
@@ -146,7 +147,7 @@ async fn notify_of_changes(object: Collection, changed: Arc<Notify>) {
         // With no version, a watch begins with the object as it is now.
         let watch = object
             .watch(&mut String::new(), api::WATCH_SECONDS, |change| {
-                if matches!(change, Change::Stored(_) | Change::Deleted(_)) {
+                if matches!(change, WatchEvent::Stored(_) | WatchEvent::Deleted(_)) {
                     changed.notify_one();
                 }
             })

@@ -1,57 +1,39 @@
 //! Sees to it that a selector which a change leaves with nothing has a finding, or a reason for having none.
 
-use super::{Change, Fate, Shift, reach::End};
+use super::{Change, ChangeType, SelectorDelta, reach::End};
 use crate::{
-    engine::{Engine, Outcome, modes},
+    engine::{Engine, NoFindingReason, Outcome, modes},
     index::Sought,
     kinds::{Effect, Kind},
     labels::LabelSet,
-    model::{Involved, Mode, Selectable},
-    rules::{Finding, Rule, checks},
-    selection::{Certainty, Context, Exemption, Selected, Selection},
+    model::{Involved, Mode, Target},
+    rules::{Finding, checks},
+    selection::{Certainty, Context, Match, MatchSet},
 };
 
-/// Why a selector that is left with nothing has no finding.
-#[derive(Debug, PartialEq, Eq)]
-pub enum Excuse {
-    NamespaceIsNotCovered,
-    Exempt(Exemption),
-    /// This rule has found the fault, and is switched off or ignored.
-    Silenced(&'static Rule),
-    ScaledToZero,
-    OnlyJobsWereSelected,
-    /// Its pods are there, and may get the label that they lack while they run.
-    WaitsForALabel,
-    /// Something may match that is not in view, or whose labels are unknown.
-    MayMatchUnseen,
-    /// The policy has no peer in that direction any more, or had none before.
-    RulesRewritten,
-    NoPrometheus,
-}
-
-impl Shift {
+impl SelectorDelta {
     pub(super) fn leaves_nothing(&self) -> bool {
-        self.fate == Fate::Kept && self.totals[0].selected > 0 && self.totals[2].selected == 0
+        self.change_type == ChangeType::Kept && self.totals[0].selected > 0 && self.totals[2].selected == 0
     }
 }
 
 impl Change<'_> {
     /// Adds a finding to the subject's new ones if none of them says why it is left with nothing, or else gives the reason.
-    pub(super) fn account_for(&self, shift: &Shift, new: &mut Outcome) -> Option<Excuse> {
-        if new.findings.iter().any(|judged| explains(&judged.finding, shift.effect)) {
+    pub(super) fn account_for(&self, delta: &SelectorDelta, new: &mut Outcome) -> Option<NoFindingReason> {
+        if new.findings.iter().any(|judged| explains(&judged.finding, delta.effect)) {
             return None;
         }
-        Engine::new(self.config, &self.after).changed_from(&self.before).with_context(&shift.namespace, |context| {
-            let subject = context.view.selecting_by_id(shift.subject.borrowed())?;
-            if context.mode() == Mode::Off && !modes::is_judged_all_the_same(subject, context) {
-                return Some(Excuse::NamespaceIsNotCovered);
+        Engine::new(self.config, &self.after).changed_from(&self.before).with_context(&delta.namespace, |context| {
+            let subject = context.view.selecting_by_id(delta.subject.borrowed())?;
+            if context.mode() == Mode::Off && !modes::is_judged_although_exempt(subject, context) {
+                return Some(NoFindingReason::NamespaceIsNotCovered);
             }
-            let selection = match Selection::for_judging(subject, context) {
+            let selection = match MatchSet::for_judging(subject, context) {
                 Ok(selection) => selection,
-                Err(exemption) => return Some(Excuse::Exempt(exemption)),
+                Err(exemption) => return Some(NoFindingReason::Exempt(exemption)),
             };
-            let found = checks::run_all(&selection).into_iter().find(|finding| explains(finding, shift.effect));
-            let finding = match found.map_or_else(|| fault_or_excuse(shift, &selection), Ok) {
+            let found = checks::run_all(&selection).into_iter().find(|finding| explains(finding, delta.effect));
+            let finding = match found.map_or_else(|| fault_or_excuse(delta, &selection), Ok) {
                 Ok(finding) => finding,
                 Err(excuse) => return Some(excuse),
             };
@@ -69,7 +51,7 @@ impl Change<'_> {
             new.owner = outcome.owner;
             let is_silenced = outcome.findings.is_empty();
             new.findings.extend(outcome.findings);
-            is_silenced.then_some(Excuse::Silenced(rule))
+            is_silenced.then_some(NoFindingReason::Silenced(rule))
         })
     }
 }
@@ -77,33 +59,33 @@ impl Change<'_> {
 fn explains(finding: &Finding, effect: Effect) -> bool {
     let explains_no_match = checks::explains_an_empty_selector(finding.rule);
     match effect {
-        Effect::Prometheus => checks::explains_a_match_in_vain(finding.rule),
-        Effect::Traffic => explains_no_match || checks::explains_a_match_in_vain(finding.rule),
+        Effect::Prometheus => checks::explains_an_unused_match(finding.rule),
+        Effect::Traffic => explains_no_match || checks::explains_an_unused_match(finding.rule),
         _ => explains_no_match && (finding.other_selector.is_some() || !effect.is_on_peers()),
     }
 }
 
 /// For a selector in which no check finds a fault. Unless something speaks for it, the loss itself is one.
-fn fault_or_excuse(shift: &Shift, selection: &Selection<'_>) -> Result<Finding, Excuse> {
-    if shift.effect == Effect::Prometheus {
+fn fault_or_excuse(delta: &SelectorDelta, selection: &MatchSet<'_>) -> Result<Finding, NoFindingReason> {
+    if delta.effect == Effect::Prometheus {
         return Err(if selection.prometheuses().next().is_none() {
-            Excuse::NoPrometheus
+            NoFindingReason::NoPrometheus
         } else {
-            Excuse::MayMatchUnseen
+            NoFindingReason::MayMatchUnseen
         });
     }
-    let mut had = shift.moved.iter().filter(|(_, [before, ..])| before.is_some()).filter_map(|(end, _)| match end {
+    let mut had = delta.moved.iter().filter(|(_, [before, ..])| before.is_some()).filter_map(|(end, _)| match end {
         End::One(had) => Some(had),
         End::Everyone => None,
     });
-    let fields = selection.subject.selectors().filter(|field| field.effect == shift.effect);
+    let fields = selection.subject.selectors().filter(|field| field.effect == delta.effect);
     let mut selectors = Vec::from_iter(fields.map(|field| selection.of_field(field)));
     // An object whose selectors are all in lists has no main one to blame.
     if selectors.len() > 1 {
         selectors.retain(|it| !it.selector.is_missing());
     }
-    let first = selectors.first().filter(|_| had.clone().next().is_some()).ok_or(Excuse::RulesRewritten)?;
-    let server = had.find(|it| !is_a_job(it)).ok_or(Excuse::OnlyJobsWereSelected)?;
+    let first = selectors.first().filter(|_| had.clone().next().is_some()).ok_or(NoFindingReason::RulesRewritten)?;
+    let server = had.find(|it| !is_a_job(it)).ok_or(NoFindingReason::OnlyJobsWereSelected)?;
     selectors.iter().find_map(excuse_of).map_or_else(|| Ok(checks::last_match_lost(first, server.clone())), Err)
 }
 
@@ -116,10 +98,9 @@ fn is_a_job(involved: &Involved) -> bool {
 }
 
 /// What speaks for a selector.
-fn excuse_of(selection: &Selection<'_>) -> Option<Excuse> {
+fn excuse_of(selection: &MatchSet<'_>) -> Option<NoFindingReason> {
     let matches = Vec::from_iter(selection.selected_by(selection.selector));
-    let is_idle =
-        |it: &Selected<'_>| matches!(it.selectable, Selectable::Template(workload, _) if workload.replicas == Some(0));
+    let is_idle = |it: &Match<'_>| matches!(it.target, Target::Template(workload, _) if workload.replicas == Some(0));
     let written = selection.written_terms();
     // A peer that was pointed at a namespace which no file has may well have its pods there.
     let sees_its_namespaces = selection.field.namespace_selector().is_none() || {
@@ -129,11 +110,11 @@ fn excuse_of(selection: &Selection<'_>) -> Option<Excuse> {
     };
     let sees_all = sees_its_namespaces && selection.sees_all();
     if matches.iter().any(is_idle) {
-        Some(Excuse::ScaledToZero)
+        Some(NoFindingReason::ScaledToZero)
     } else if !sees_all {
-        Some(Excuse::MayMatchUnseen)
+        Some(NoFindingReason::MayMatchUnseen)
     } else if matches.is_empty() && !written.has_no_terms() && selection.selected_by(&written).next().is_some() {
-        Some(Excuse::WaitsForALabel)
+        Some(NoFindingReason::WaitsForALabel)
     } else {
         None
     }

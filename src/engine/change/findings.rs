@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Change, Fate, Shift, Unmatched};
+use super::{Change, ChangeType, SelectorDelta, Unmatched};
 use crate::{
     engine::{Engine, Judged, Outcome, modes, selecting},
     index::Index,
@@ -26,15 +26,15 @@ pub struct Findings {
 type BySubject = BTreeMap<ObjectId, Outcome>;
 
 impl Change<'_> {
-    /// Also gives each shift that leaves a selector with nothing, and that has no finding, its excuse.
-    pub(super) fn findings(&self, shifts: &mut [Shift]) -> Findings {
+    /// Also gives each delta that leaves a selector with nothing, and that has no finding, its excuse.
+    pub(super) fn findings(&self, deltas: &mut [SelectorDelta]) -> Findings {
         let mut findings = Findings::default();
         for namespace in self.namespaces_to_judge() {
-            let from = shifts.partition_point(|shift| shift.namespace < namespace);
-            let to = shifts.partition_point(|shift| shift.namespace <= namespace);
-            let (mut new, resolved) = self.compare(&namespace, &shifts[from..to]);
-            for shift in shifts[from..to].iter_mut().filter(|shift| shift.leaves_nothing()) {
-                shift.excuse = self.account_for(shift, new.entry(shift.subject.clone()).or_default());
+            let from = deltas.partition_point(|delta| delta.namespace < namespace);
+            let to = deltas.partition_point(|delta| delta.namespace <= namespace);
+            let (mut new, resolved) = self.compare(&namespace, &deltas[from..to]);
+            for delta in deltas[from..to].iter_mut().filter(|delta| delta.leaves_nothing()) {
+                delta.excuse = self.account_for(delta, new.entry(delta.subject.clone()).or_default());
             }
             let with_findings = |it: Outcome| (!it.findings.is_empty()).then(|| (namespace.clone(), it));
             findings.new.extend(new.into_values().filter_map(with_findings));
@@ -44,7 +44,7 @@ impl Change<'_> {
     }
 
     /// The findings in one namespace that are new, and those that are resolved.
-    fn compare(&self, namespace: &str, shifts: &[Shift]) -> (BySubject, BySubject) {
+    fn compare(&self, namespace: &str, deltas: &[SelectorDelta]) -> (BySubject, BySubject) {
         let standing = |index: &Index, before: Option<&Index>| -> BySubject {
             let engine = Engine { before, ..Engine::new(self.config, index).advising(false) };
             let subjects = engine.subjects(namespace);
@@ -61,9 +61,9 @@ impl Change<'_> {
         let advised =
             Engine::new(self.config, &self.after).changed_from(&self.before).judge_stored(namespace, &subjects);
         let mut new = BySubject::from_iter(subjects.into_iter().zip(advised));
-        for shift in shifts.iter().filter(|shift| shift.drops_endpoints_at_once()) {
-            let Outcome { findings, owner, .. } = self.just_after_the_write(shift);
-            let outcome = new.entry(shift.subject.clone()).or_insert(Outcome { owner, ..Outcome::default() });
+        for delta in deltas.iter().filter(|delta| delta.drops_endpoints_at_once()) {
+            let Outcome { findings, owner, .. } = self.just_after_the_write(delta);
+            let outcome = new.entry(delta.subject.clone()).or_insert(Outcome { owner, ..Outcome::default() });
             let is_told = |judged: &Judged| outcome.findings.iter().any(|it| it.finding.rule == judged.finding.rule);
             let untold = Vec::from_iter(findings.into_iter().filter(|judged| !is_told(judged)));
             outcome.findings.extend(untold);
@@ -108,7 +108,7 @@ impl Change<'_> {
     }
 
     /// Pods that a Service drops too soon show only while the old ones still run.
-    fn just_after_the_write(&self, Shift { namespace, subject, .. }: &Shift) -> Outcome {
+    fn just_after_the_write(&self, SelectorDelta { namespace, subject, .. }: &SelectorDelta) -> Outcome {
         let judge = |context: Context<'_>| {
             let service = context.view.selecting(Kind::Service, &subject.name);
             service.map(|service| selecting::judge_just_written(service, context)).unwrap_or_default()
@@ -118,10 +118,10 @@ impl Change<'_> {
     }
 }
 
-impl Shift {
+impl SelectorDelta {
     fn drops_endpoints_at_once(&self) -> bool {
         let drops_some = self.moved.iter().any(|(_, [before, written, _])| before.is_some() && before != written);
-        self.fate == Fate::Kept && self.effect == Effect::Traffic && drops_some
+        self.change_type == ChangeType::Kept && self.effect == Effect::Traffic && drops_some
     }
 }
 

@@ -1,11 +1,12 @@
 //! A change to many objects at once, seen at three moments: before it, just after the writes, and after the rollouts.
 
+mod delta;
 mod emptied;
 mod findings;
 mod pods;
 mod reach;
 mod removal;
-mod shifts;
+mod tracing;
 mod unmatched;
 mod update;
 
@@ -22,10 +23,9 @@ use crate::{
 };
 
 pub use self::{
-    emptied::Excuse,
+    delta::{ChangeType, NoFindingReason, SelectorDelta, Total},
     findings::Findings,
     reach::{End, Share},
-    shifts::{Fate, Shift, Total},
     unmatched::Unmatched,
     update::StoredJson,
 };
@@ -45,21 +45,21 @@ pub struct Change<'a> {
 }
 
 /// What a change from some files to others does to each selector, and the findings that come and go.
-pub fn judge_pair(config: &Config, pair: &Pair<'_>) -> serde_json::Result<(Vec<Shift>, Findings)> {
+pub fn judge_pair(config: &Config, pair: &Pair<'_>) -> serde_json::Result<(Vec<SelectorDelta>, Findings)> {
     let change = Change::between(config, &pair.old, &pair.new)?;
     // A chart's second release is there to show leaks, and is no part of the change.
     let [old, new] = [&pair.old, &pair.new]
         .map(|side| Vec::from_iter(side.iter().copied().filter(|it| it.origin != Origin::SecondRelease)));
-    let mut shifts = if (old.len(), new.len()) == (pair.old.len(), pair.new.len()) {
-        change.shifts(&|_, _| true)
+    let mut deltas = if (old.len(), new.len()) == (pair.old.len(), pair.new.len()) {
+        change.deltas(&|_, _| true)
     } else {
-        Change::between(config, &old, &new)?.shifts(&|_, _| true)
+        Change::between(config, &old, &new)?.deltas(&|_, _| true)
     };
-    let mut findings = Findings { unmatched: change.unmatched(), ..change.findings_with_refusals(&mut shifts) };
+    let mut findings = Findings { unmatched: change.unmatched(), ..change.findings_with_refusals(&mut deltas) };
     if !pair.without_an_old_side.is_empty() {
         findings.new.extend(findings_as_in_a_check(config, pair)?);
     }
-    Ok((shifts, findings))
+    Ok((deltas, findings))
 }
 
 /// Nothing shows which faults of the objects that have no old side are old, so each counts.
@@ -79,15 +79,15 @@ fn findings_as_in_a_check(config: &Config, pair: &Pair<'_>) -> serde_json::Resul
 
 impl<'a> Change<'a> {
     /// What it does to each selector, the findings that come and go, and the index once it is over.
-    pub fn judge(self, is_ready: IsReady<'_>) -> (Vec<Shift>, Findings, Index) {
-        let mut shifts = self.shifts(is_ready);
-        let findings = self.findings_with_refusals(&mut shifts);
-        (shifts, findings, self.after)
+    pub fn judge(self, is_ready: IsReady<'_>) -> (Vec<SelectorDelta>, Findings, Index) {
+        let mut deltas = self.deltas(is_ready);
+        let findings = self.findings_with_refusals(&mut deltas);
+        (deltas, findings, self.after)
     }
 
     /// Whoever is refused may well force the change through, so the faults that it would then have are told too.
-    fn findings_with_refusals(&self, shifts: &mut [Shift]) -> Findings {
-        let mut findings = self.findings(shifts);
+    fn findings_with_refusals(&self, deltas: &mut [SelectorDelta]) -> Findings {
+        let mut findings = self.findings(deltas);
         if self.refusals.is_empty() {
             return findings;
         }

@@ -10,8 +10,8 @@ use crate::{
     index::Found,
     kinds::{Effect, Kind},
     labels::Selector,
-    model::{Involved, Selectable, Template, Workload},
-    selection::{Place, Selected, Selection},
+    model::{Involved, Target, Template, Workload},
+    selection::{Match, MatchSet, Place},
 };
 
 /// How much of one workload is selected.
@@ -42,16 +42,16 @@ pub type IsReady<'a> = &'a (dyn Fn(&str, &str) -> bool + Sync);
 
 /// What some selectors of an object reach in the namespaces that `places` gives for each.
 pub fn of<'a>(
-    main: &Selection<'a>,
+    main: &MatchSet<'a>,
     fields: impl Iterator<Item = &'a SelectorField>,
-    places: impl Fn(&Selection<'a>) -> Found<'a, Place<'a>>,
+    places: impl Fn(&MatchSet<'a>) -> Found<'a, Place<'a>>,
     is_ready: IsReady<'_>,
 ) -> Reach {
     let (mut reach, mut seen) = (Reach::new(), HashSet::new());
     for field in fields.filter(|field| field.effect != Effect::Prometheus) {
         let selection = main.of_field(field);
         let matches = if field.effect == Effect::Traffic {
-            Selection::whole(main.subject, main.context).selected
+            MatchSet::whole(main.subject, main.context).selected
         } else {
             let in_one = |place: Place<'a>| {
                 let found = place.view.selected_for(field.selects, selection.selector);
@@ -60,7 +60,7 @@ pub fn of<'a>(
             places(&selection).flat_map(in_one).collect()
         };
         for selected in matches.iter().filter(|it| selection.sends_clients_to(it)) {
-            if seen.insert((field.effect, selected.elsewhere, selected.id(), selected.selectable.template_position()))
+            if seen.insert((field.effect, selected.elsewhere, selected.id(), selected.target.template_position()))
                 && let Some(share) = share(&selection, selected, selection.selector, is_ready)
             {
                 reach.entry(field.effect).or_default().entry(End::One(selected.involved())).or_default().add(share);
@@ -72,10 +72,10 @@ pub fn of<'a>(
 }
 
 /// Adds the ends that no selector of the object gives: a monitor's Prometheuses, and everyone for an open policy.
-pub fn add_other_ends(main: &Selection<'_>, reach: &mut Reach) {
-    for taker in main.prometheuses_that_select_it() {
-        let elsewhere = Some(taker.namespace).filter(|it| *it != main.context.namespace);
-        let prometheus = End::One(Involved::from(taker.prometheus.id()).within(elsewhere));
+pub fn add_other_ends(main: &MatchSet<'_>, reach: &mut Reach) {
+    for prometheus in main.prometheuses_that_select_it() {
+        let elsewhere = Some(prometheus.namespace).filter(|it| *it != main.context.namespace);
+        let prometheus = End::One(Involved::from(prometheus.prometheus.id()).within(elsewhere));
         reach.entry(Effect::Prometheus).or_default().insert(prometheus, Share::default());
     }
     let is_open = main.subject.as_network_policy().map_or([false; 2], |rules| rules.is_open);
@@ -85,28 +85,23 @@ pub fn add_other_ends(main: &Selection<'_>, reach: &mut Reach) {
 }
 
 /// `None` if the match stands for no pod that runs.
-fn share(
-    selection: &Selection<'_>,
-    selected: &Selected<'_>,
-    selector: &Selector,
-    is_ready: IsReady<'_>,
-) -> Option<Share> {
+fn share(selection: &MatchSet<'_>, selected: &Match<'_>, selector: &Selector, is_ready: IsReady<'_>) -> Option<Share> {
     let namespace = selected.elsewhere.unwrap_or(selection.context.namespace);
-    match selected.selectable {
-        Selectable::Service(..) => Some(Share::default()),
-        Selectable::Pods(group) if group.shape.is_test => None,
-        Selectable::Pods(group) => {
+    match selected.target {
+        Target::Service(..) => Some(Share::default()),
+        Target::Pods(group) if group.shape.is_test => None,
+        Target::Pods(group) => {
             let digest = |name: &str| BuildHasherDefault::<DefaultHasher>::default().hash_one(name);
             let pods = group.selected_by(selector).fold(0, |sum: u64, pod| sum.wrapping_add(digest(pod.name)));
             let ready = group.selected_by(selector).filter(|pod| is_ready(namespace, pod.name)).count();
             Some(Share { ready_pods: Some(ready), pods, wanted: None })
         }
-        Selectable::Template(workload, template) => {
+        Target::Template(workload, template) => {
             let view = Place::named(namespace, selection.context)?.view;
             // A server that has pods is reached through those, and they may be behind their template.
             let is_ahead = workload.kind.is_long_running() && view.pods_of(workload).next().is_some();
             let has_a_selected_pod =
-                || view.pods_of(workload).any(|group| Selectable::Pods(group).is_selected_by(selector));
+                || view.pods_of(workload).any(|group| Target::Pods(group).is_selected_by(selector));
             (!is_ahead || has_a_selected_pod())
                 .then(|| Share { wanted: wanted(workload, template, selector), ..Share::default() })
         }

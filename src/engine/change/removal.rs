@@ -7,7 +7,7 @@ use crate::{
     index::Index,
     kinds::Kind,
     labels::LabelSet,
-    model::{ObjectId, Selectable},
+    model::{ObjectId, Target},
 };
 
 impl Change<'_> {
@@ -47,8 +47,8 @@ fn orphans(index: &Index, namespace: &str, gone: &HashSet<ObjectId>) -> Vec<Obje
     let selecting = view.all_selecting().filter(|it| it.owner_id().is_some_and(is_gone)).map(|it| it.id());
     let of_unknown_kinds = view.foreign().filter(|it| !is_gone(&it.id) && are_gone(it.ownership.references()));
     let workloads = view.all_workloads().filter(|it| are_gone(it.ownership.references())).map(|it| it.id());
-    let groups = view.selectables_with(&LabelSet::default()).filter_map(|it| match it {
-        Selectable::Pods(group) if are_gone(group.shape.ownership.references()) => Some(group),
+    let groups = view.targets_with(&LabelSet::default()).filter_map(|it| match it {
+        Target::Pods(group) if are_gone(group.shape.ownership.references()) => Some(group),
         _ => None,
     });
     let pods = groups.flat_map(|group| group.pods()).map(|pod| ObjectId::of(Kind::Pod, pod.name));

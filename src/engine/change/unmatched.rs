@@ -6,8 +6,8 @@ use crate::{
     engine::Engine,
     index::Index,
     kinds::{Effect, Kind},
-    model::{ObjectId, Selecting},
-    selection::Selection,
+    model::{ObjectId, SelectorObject},
+    selection::MatchSet,
 };
 
 /// An object with a selector that is added, edited or removed, and that matches nothing.
@@ -39,23 +39,23 @@ impl Change<'_> {
         found
     }
 
-    fn matches_nothing(&self, index: &Index, namespace: &str, object: &Selecting) -> bool {
+    fn matches_nothing(&self, index: &Index, namespace: &str, object: &SelectorObject) -> bool {
         let engine = Engine::new(self.config, index);
         !object.main.selector.is_missing()
             && object.main.effect != Effect::Prometheus
-            && engine.with_context(namespace, |it| Selection::whole(object, it).selected.is_empty())
+            && engine.with_context(namespace, |it| MatchSet::whole(object, it).selected.is_empty())
     }
 
     fn has_a_new_peer_with_no_match(
         &self,
         index: &Index,
         namespace: &str,
-        object: &Selecting,
-        twin: Option<&Selecting>,
+        object: &SelectorObject,
+        twin: Option<&SelectorObject>,
     ) -> bool {
         let is_old = |field: &SelectorField| twin.is_some_and(|twin| twin.others.iter().any(|old| old.is_like(field)));
         Engine::new(self.config, index).with_context(namespace, |context| {
-            let main = Selection::unexamined(object, context);
+            let main = MatchSet::unexamined(object, context);
             let mut new = main.others().filter(|it| it.field.selects == Kind::Pod && !is_old(it.field));
             new.any(|it| it.selected_by(it.selector).next().is_none())
         })

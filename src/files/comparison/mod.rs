@@ -2,7 +2,6 @@
 
 mod lines;
 mod objects;
-pub(super) mod other_tools;
 mod pairs;
 mod unread;
 
@@ -12,7 +11,7 @@ use std::{
 };
 
 use super::{
-    Manifests, NotJudged, Reason, STANDARD_INPUT, Unjudged, paths,
+    Manifests, NotJudged, Reason, STANDARD_INPUT, Unjudged, other_tools, paths,
     reading::{Attempt, RenderId},
     revision::Gap,
 };

@@ -18,7 +18,6 @@ use crate::{
         paths::{self, folder_of, is_yaml_or_json, real},
         reading::contents,
         rendering::{dependencies, kustomization},
-        unjudged::BY_A_PIPE,
     },
     text,
 };
@@ -193,7 +192,7 @@ impl<'s, 'a> Reading<'s, 'a> {
             let has_helpers = is_a_charts && file.file_name()?.as_encoded_bytes().starts_with(b"_");
             (has_helpers || other_tools::may_deploy(file) || is_named_as_values(file)).then(|| Unjudged::template(name))
         } else if skipped == Some(&Reason::Patch) || kustomization::has_the_name_of_one(file) {
-            Some(Unjudged::path("File", name, "no kustomization that was built reads it", BY_A_PIPE))
+            Some(Unjudged::path("File", name, "no kustomization that was built reads it", other_tools::BY_A_PIPE))
         } else if skipped == Some(&Reason::Encrypted) && has_a_spec() {
             Some(Unjudged::path("File", name, "SOPS has encrypted all of it", "Decrypt it before you run Ringfence."))
         } else {
@@ -270,8 +269,8 @@ fn has_values_for(file: &Path, chart: &Path) -> bool {
 }
 
 fn changed_dependency_that_is_out_of_date(chart: &Path, earlier: Option<&Path>) -> Option<String> {
-    let before = earlier.map(dependencies::declared_in).unwrap_or_default();
-    let changed = dependencies::declared_in(chart).into_iter().filter(|now| {
+    let before = earlier.map(contents::dependencies_of).unwrap_or_default();
+    let changed = contents::dependencies_of(chart).into_iter().filter(|now| {
         before.iter().all(|was| ["name", "version"].iter().any(|field| was.text(field) != now.text(field)))
     });
     changed.filter(|it| dependencies::is_out_of_date(it, chart)).find_map(|it| it.text("name").map(String::from))

@@ -11,7 +11,7 @@ use std::{
 use super::{
     Contents, Mistake, Reason, Skipped, documents, glance,
     node::Node,
-    objects::{self, Source},
+    objects::{self, SourceFile},
     template,
 };
 use crate::{
@@ -76,7 +76,7 @@ pub fn from_bytes(file: &Arc<str>, bytes: &[u8], found: Parsed, namespace: &str,
         return Contents::skipped(file.clone(), Reason::NoObject);
     }
 
-    let source = Source { file: file.clone(), lines: text.lines().collect(), namespace, kinds };
+    let source = SourceFile { file: file.clone(), lines: text.lines().collect(), namespace, kinds };
     let explained = |Mistake(line, cause)| Mistake(line, cause + &text::invisible_cause(&text, line));
     let mut faults: Vec<_> = faults.into_iter().map(explained).collect();
     let (mut objects, is_well_formed) = (Vec::new(), faults.is_empty());
@@ -117,6 +117,15 @@ pub fn first_document(path: &Path) -> Option<Node> {
 pub fn all_documents(text: &str) -> Option<Vec<Node>> {
     let (documents, faults) = documents::parse(text);
     faults.is_empty().then_some(documents)
+}
+
+pub fn dependencies_of(chart: &Path) -> Vec<Node> {
+    dependencies_in(chart, ["Chart.yaml", "requirements.yaml"])
+}
+
+pub fn dependencies_in(folder: &Path, files: [&str; 2]) -> Vec<Node> {
+    let documents = files.into_iter().filter_map(|file| first_document(&folder.join(file)));
+    documents.flat_map(|it| it.get("dependencies").map_or(Vec::new(), |list| list.items().to_vec())).collect()
 }
 
 pub fn text_of(path: &Path) -> Option<String> {

@@ -25,7 +25,7 @@ pub const EXCERPT_WIDTH: usize = 200;
 pub const MARKS: [&str; 3] = ["apiVersion", "kind", "metadata"];
 
 /// The file that documents come from.
-pub struct Source<'a> {
+pub struct SourceFile<'a> {
     pub file: Arc<str>,
     pub lines: Vec<&'a str>,
     pub namespace: &'a str,
@@ -50,7 +50,7 @@ pub fn looks_like_one(document: &Node) -> bool {
     is_one || document.items().iter().any(looks_like_one)
 }
 
-impl Source<'_> {
+impl SourceFile<'_> {
     /// Adds the object, or each object of a List.
     pub fn collect(&self, node: &Node, found: &mut Vec<Result<Manifest, Mistake>>) {
         let list = node.text("kind").and_then(|kind| kind.strip_suffix("List")).zip(node.get("items"));

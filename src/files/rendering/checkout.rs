@@ -11,7 +11,6 @@ use nodejs_semver::{Range, Version};
 use parking_lot::Mutex;
 use walkdir::{DirEntry, WalkDir};
 
-use super::dependencies;
 use crate::files::{
     paths::{folder_of, parts_in_common, real},
     reading::contents,
@@ -63,7 +62,7 @@ impl Checkouts {
         let charts = self.charts.lock().entry(top.clone()).or_insert_with(|| charts_under(&top).into()).clone();
         // A chart that depends on one of its own name only wraps that.
         let wraps =
-            |it: &LocalChart| dependencies::declared_in(&it.folder).iter().any(|it| it.text("name") == Some(name));
+            |it: &LocalChart| contents::dependencies_of(&it.folder).iter().any(|it| it.text("name") == Some(name));
         let fits = |it: &&LocalChart| it.name == name && is_among(&it.version, versions) && !wraps(it);
         let nearness = |it: &LocalChart| parts_in_common(&real(&it.folder), &wanted_by);
         charts

@@ -83,7 +83,7 @@ impl Layout {
         for subchart in in_place.iter().filter(|it| it.join("Chart.yaml").is_file()) {
             layout.subcharts.push(Self::find(subchart, renderer, depth + 1, count)?);
         }
-        for dependency in declared_in(folder) {
+        for dependency in contents::dependencies_of(folder) {
             let (Some(name), versions) = (dependency.text("name"), dependency.text("version").unwrap_or("")) else {
                 continue;
             };
@@ -180,7 +180,7 @@ fn locate(name: &str, dependency: &Node, chart: &Path, renderer: &Renderer<'_>) 
             "its dependency {name} is not in charts/, nor anywhere else in the repository"
         )));
     }
-    let locked = listed_in(chart, ["Chart.lock", "requirements.lock"]);
+    let locked = contents::dependencies_in(chart, ["Chart.lock", "requirements.lock"]);
     let of_it = locked.iter().filter(|it| it.text("name") == Some(name) && it.text("repository") == Some(repository));
     let version =
         of_it.filter_map(|it| it.text("version")).find(|it| checkout::is_among(it, version)).unwrap_or(version);
@@ -207,15 +207,6 @@ pub fn is_out_of_date(dependency: &Node, chart: &Path) -> bool {
     by_path(dependency, chart).is_none()
         && !present.is_empty()
         && !present.iter().any(|version| checkout::is_among(version, versions))
-}
-
-pub fn declared_in(chart: &Path) -> Vec<Node> {
-    listed_in(chart, ["Chart.yaml", "requirements.yaml"])
-}
-
-fn listed_in(folder: &Path, files: [&str; 2]) -> Vec<Node> {
-    let documents = files.into_iter().filter_map(|file| contents::first_document(&folder.join(file)));
-    documents.flat_map(|it| it.get("dependencies").map_or(Vec::new(), |list| list.items().to_vec())).collect()
 }
 
 /// `redis-1.2.3.tgz` is one of `redis`, and `redis-cluster-1.2.3.tgz` is not.

@@ -11,7 +11,7 @@ use std::{
 use anyhow::Result;
 
 use super::git::Git;
-use crate::files::{paths, rendering::dependencies, repository::without_dots};
+use crate::files::{paths, reading::contents, repository::without_dots};
 
 /// How many paths one run of git is given.
 const MOST_ARGUMENTS: usize = 2000;
@@ -139,7 +139,7 @@ impl PartialCopy {
             for package in listed.split(|byte| *byte == 0).filter(|name| !name.is_empty()) {
                 let package = path.join(OsStr::from_bytes(package));
                 let chart = paths::folder_of(paths::folder_of(&package));
-                let wanted = |top: &Path| serde_json::to_string(&dependencies::declared_in(&top.join(chart))).ok();
+                let wanted = |top: &Path| serde_json::to_string(&contents::dependencies_of(&top.join(chart))).ok();
                 if wanted(&self.top) == wanted(&self.folder) && self.folder.join(chart).join("Chart.yaml").is_file() {
                     fs::create_dir_all(self.folder.join(chart).join("charts"))?;
                     symlink(self.top.join(&package), self.folder.join(&package))?;

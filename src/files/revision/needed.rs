@@ -8,12 +8,7 @@ use std::{
 use anyhow::Result;
 
 use super::copy::PartialCopy;
-use crate::files::{
-    paths,
-    reading::contents,
-    rendering::{dependencies, kustomization},
-    repository::without_dots,
-};
+use crate::files::{paths, reading::contents, rendering::kustomization, repository::without_dots};
 
 /// Writes these paths, and all that they lead to.
 pub fn write_all(copy: &mut PartialCopy, mut paths: Vec<PathBuf>) -> Result<()> {
@@ -28,7 +23,7 @@ pub fn write_all(copy: &mut PartialCopy, mut paths: Vec<PathBuf>) -> Result<()> 
                 None => paths.extend(named_in(&file, &copy.folder)),
             }
             if file.ends_with("Chart.yaml") {
-                let declared = dependencies::declared_in(&copy.folder.join(&file).with_file_name(""));
+                let declared = contents::dependencies_of(&copy.folder.join(&file).with_file_name(""));
                 dependencies.extend(declared.iter().filter_map(|it| it.text("name")).map(String::from));
             }
         }

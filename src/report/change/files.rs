@@ -27,8 +27,8 @@ impl ChangeReport {
         }
         comparison.add_gaps(revision.map_or(&[], |revision| &revision.gaps));
         for pair in &comparison.pairs {
-            let (shifts, findings) = engine::judge_pair(config, pair)?;
-            changes.add(&mut report, &shifts, &findings, [&pair.old, &pair.new], false);
+            let (deltas, findings) = engine::judge_pair(config, pair)?;
+            changes.add(&mut report, &deltas, &findings, [&pair.old, &pair.new], false);
             comparison.may_reach_further |= !findings.unmatched.is_empty();
             let edited = findings.edited_unseen().filter_map(|it| pair.new_object(&it.namespace, &it.id));
             comparison.unjudged.extend(edited.map(Unjudged::selecting_elsewhere));
@@ -42,7 +42,7 @@ impl ChangeReport {
         compared.unreadable_before.dedup();
         report.compared = Some(compared);
         report.notes.extend(comparison.unreadable_before.iter().map(|problem| format!("on the old side: {problem}")));
-        report.own_up_to(config, &comparison.unjudged, Occasion::Changed);
+        report.add_not_judged(config, &comparison.unjudged, Occasion::Changed);
         Ok((report, changes))
     }
 }

@@ -74,9 +74,9 @@ impl ChangeReport {
         comment.section("\n#### New findings\n\n", findings, ROOM / 2);
         let picture = (!self.changes.is_empty()).then(|| format!("```mermaid\n{}```\n", self.picture().render()));
         comment.section("\n#### What changes\n\n", picture, ROOM);
-        let rows = self.the_worst_first().into_iter().map(|shift| {
-            let lines = Vec::from_iter(shift.lines().iter().skip(1).map(|line| escaped(line)));
-            format!("| {} | {} | {} |\n", escaped(&shift.title()), shift.what(), lines.join("<br>"))
+        let rows = self.the_worst_first().into_iter().map(|delta| {
+            let lines = Vec::from_iter(delta.lines().iter().skip(1).map(|line| escaped(line)));
+            format!("| {} | {} | {} |\n", escaped(&delta.title()), delta.what(), lines.join("<br>"))
         });
         comment.section("\n| Selector | For | Change |\n|---|---|---|\n", rows, ROOM);
         let resolved =

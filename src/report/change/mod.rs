@@ -1,22 +1,22 @@
 //! What `diff` says about a change: what each selector gains and loses, and which findings come and go.
 
 mod compared;
+mod delta;
 mod files;
 mod markdown;
-mod shift;
 
 use std::collections::{HashMap, HashSet};
 
 use serde::Serialize;
 
-use self::shift::ReportedShift;
+use self::delta::ReportedDelta;
 use super::{
     Appendix, Report, ReportedFinding,
     human::{heading, safe},
     mermaid::Graph,
 };
 use crate::{
-    engine::{Findings, Outcome, Shift},
+    engine::{Findings, Outcome, SelectorDelta},
     model::{Manifest, ObjectId},
 };
 
@@ -29,7 +29,7 @@ const CLEAR_AS_FAR_AS_SEEN: &str = "No selector that was compared gains or loses
 /// The fields are those that JSON has beside `findings`.
 #[derive(Default, Serialize)]
 pub struct ChangeReport {
-    changes: Vec<ReportedShift>,
+    changes: Vec<ReportedDelta>,
     resolved: Vec<ReportedFinding>,
     /// Alternatives have files in common, whose changes and findings are told once.
     #[serde(skip)]
@@ -58,15 +58,15 @@ impl ChangeReport {
     pub fn add(
         &mut self,
         report: &mut Report,
-        shifts: &[Shift],
+        deltas: &[SelectorDelta],
         findings: &Findings,
         [old, new]: [&[&Manifest]; 2],
         is_live: bool,
     ) {
         let (old, new) = (Places::of(old), Places::of(new));
-        for shift in shifts {
-            let key = (&*shift.namespace, &shift.subject);
-            let reported = ReportedShift::new(shift, new.0.get(&key).copied(), is_live);
+        for delta in deltas {
+            let key = (&*delta.namespace, &delta.subject);
+            let reported = ReportedDelta::new(delta, new.0.get(&key).copied(), is_live);
             if self.told.insert(reported.lines().join("\n")) {
                 self.changes.push(reported);
             }
@@ -102,21 +102,21 @@ impl ChangeReport {
 
     pub fn picture(&self) -> Graph {
         let mut graph = Graph::default();
-        self.the_worst_first().into_iter().for_each(|shift| shift.draw(&mut graph));
+        self.the_worst_first().into_iter().for_each(|delta| delta.draw(&mut graph));
         graph
     }
 
-    fn the_worst_first(&self) -> Vec<&ReportedShift> {
+    fn the_worst_first(&self) -> Vec<&ReportedDelta> {
         let mut changes = Vec::from_iter(&self.changes);
-        changes.sort_by_key(|shift| shift.rank());
+        changes.sort_by_key(|delta| delta.rank());
         changes
     }
 }
 
 impl Appendix for ChangeReport {
     fn before(&self) -> String {
-        let paragraph = |shift: &ReportedShift| {
-            let lines = shift.lines();
+        let paragraph = |delta: &ReportedDelta| {
+            let lines = delta.lines();
             heading(&safe(&lines[0]))
                 + &String::from_iter(lines[1..].iter().map(|line| format!("  {}\n", safe(line))))
                 + "\n"

@@ -11,9 +11,9 @@ use crate::{
     index::Sought,
     kinds::{Effect, Kind},
     labels::{LabelSet, placeholders},
-    model::{Involved, Selectable, Selecting},
+    model::{Involved, SelectorObject, Target},
     report::human::safe,
-    selection::{Certainty, Interest, Selected, Selection},
+    selection::{Certainty, Interest, Match, MatchSet},
     text::{self, counted},
 };
 
@@ -36,7 +36,7 @@ pub(super) struct Ends {
 }
 
 impl Ends {
-    pub fn of(selection: &Selection<'_>, facts: &Facts) -> Self {
+    pub fn of(selection: &MatchSet<'_>, facts: &Facts) -> Self {
         let mut ends =
             Self { prometheuses: prometheuses(selection), scaling: scaling(selection, facts), ..Self::default() };
         for target in selection.selected.iter().filter(|_| selection.subject.as_monitor().is_some()) {
@@ -63,24 +63,25 @@ impl Ends {
     }
 }
 
-fn prometheuses(selection: &Selection<'_>) -> Vec<String> {
-    let lines = selection.prometheuses().map(|taker| {
-        let verdict = match taker.interest {
-            Interest::Takes => "selects it".into(),
+fn prometheuses(selection: &MatchSet<'_>) -> Vec<String> {
+    let lines = selection.prometheuses().map(|prometheus| {
+        let verdict = match prometheus.interest {
+            Interest::Selects => "selects it".into(),
             Interest::Misses(misses) => format!("does not select it, since it has {}", text::listing(misses)),
             Interest::LooksElsewhere => format!("does not look for a {} in this namespace", selection.subject.kind),
         };
-        format!("{} {}/{} {verdict}", taker.prometheus.kind, taker.namespace, taker.prometheus.name)
+        format!("{} {}/{} {verdict}", prometheus.prometheus.kind, prometheus.namespace, prometheus.prometheus.name)
     });
     lines.collect()
 }
 
-fn monitors_of(prometheus: &Selection<'_>) -> BTreeSet<String> {
+fn monitors_of(prometheus: &MatchSet<'_>) -> BTreeSet<String> {
     let mut selected = BTreeSet::new();
     for field in prometheus.subject.selectors() {
         let (kind, selector) = (field.selects, &field.selector);
         for place in prometheus.of_field(field).places(Sought::Labels(kind, &selector.labels), Certainty::Perhaps) {
-            let is_selected = |it: &&Selecting| it.own_labels().is_some_and(|it| placeholders::may_match(selector, it));
+            let is_selected =
+                |it: &&SelectorObject| it.own_labels().is_some_and(|it| placeholders::may_match(selector, it));
             let monitors = place.view.objects_with(kind, &LabelSet::default()).filter(|_| !selector.is_missing());
             selected.extend(
                 monitors.filter(is_selected).map(|it| Involved::from(it.id()).within(place.elsewhere).to_string()),
@@ -91,12 +92,12 @@ fn monitors_of(prometheus: &Selection<'_>) -> BTreeSet<String> {
 }
 
 /// A line for each of the monitor's ports, and for a Service one for each workload behind it.
-fn scrapes<'a>(selection: &Selection<'a>, target: &Selected<'a>, facts: &Facts) -> Vec<String> {
+fn scrapes<'a>(selection: &MatchSet<'a>, target: &Match<'a>, facts: &Facts) -> Vec<String> {
     let pods = selection.pods_behind(target);
     let declared = Vec::from_iter(pods.iter().filter_map(|it| selection.declared_ports(it)).flatten());
     let ports = selection.subject.as_monitor().into_iter().flat_map(|monitor| &monitor.ports);
-    let mut lines = Vec::from_iter(ports.filter_map(|port| match (port, target.selectable) {
-        (ScrapedPort::OfService(name), Selectable::Service(_, service)) => {
+    let mut lines = Vec::from_iter(ports.filter_map(|port| match (port, target.target) {
+        (ScrapedPort::OfService(name), Target::Service(_, service)) => {
             Some(match service.ports.iter().find(|it| it.name == name) {
                 Some(port) => format!("port {name} leads to {port}"),
                 None => format!("it has no port named {name}"),
@@ -108,12 +109,12 @@ fn scrapes<'a>(selection: &Selection<'a>, target: &Selected<'a>, facts: &Facts) 
         }),
         _ => None,
     }));
-    if let Selectable::Service(service, _) = target.selectable {
+    if let Target::Service(service, _) = target.target {
         let (namespace, mut counts) =
             (target.elsewhere.unwrap_or(selection.context.namespace), BTreeMap::<_, [usize; 2]>::new());
         for behind in &pods {
             let [all, ready] = counts.entry(behind.source()).or_default();
-            for pod in behind.selectable.objects(&service.main.selector).filter(|_| behind.is_live()) {
+            for pod in behind.target.objects(&service.main.selector).filter(|_| behind.is_live()) {
                 (*all, *ready) = (*all + 1, *ready + usize::from(!facts.is_unready(namespace, pod.name)));
             }
         }
@@ -125,7 +126,7 @@ fn scrapes<'a>(selection: &Selection<'a>, target: &Selected<'a>, facts: &Facts) 
     lines
 }
 
-fn scaling(selection: &Selection<'_>, facts: &Facts) -> Vec<String> {
+fn scaling(selection: &MatchSet<'_>, facts: &Facts) -> Vec<String> {
     let (subject, view) = (selection.subject, selection.context.view);
     let (Some(autoscaler), Some(target)) = (subject.as_autoscaler(), subject.target()) else { return Vec::new() };
     let mut lines = vec![match (view.scaled_by(subject), autoscaler.scaling) {
@@ -139,12 +140,9 @@ fn scaling(selection: &Selection<'_>, facts: &Facts) -> Vec<String> {
         }
         (Some(_), _) => format!("It scales {target}."),
     }];
-    let labels = Vec::from_iter(selection.selected.iter().flat_map(|it| it.selectable.labels_of_any()));
+    let labels = Vec::from_iter(selection.selected.iter().flat_map(|it| it.target.labels_of_any()));
     let is_over_them = |other: &&_| {
-        selection
-            .selected
-            .iter()
-            .any(|it| it.selectable.is_selected_by_both(selection.selector, view.selector_of(other)))
+        selection.selected.iter().any(|it| it.target.is_selected_by_both(selection.selector, view.selector_of(other)))
     };
     let others = BTreeSet::from_iter(
         view.autoscalers_over(&labels).filter(is_over_them).map(|it| it.id()).filter(|it| *it != subject.id()),

@@ -2,19 +2,19 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Target;
+use super::ObjectToExplain;
 use crate::{
     decode::{BudgetStatus, Object, PlacementTerm, PodTemplateRef, text_at},
     index::Reduced,
     kinds::{Effect, Kind, Kinds},
-    model::{ObjectId, PodGroup, Selecting},
+    model::{ObjectId, PodGroup, SelectorObject},
     text::counted,
 };
 
 /// The object to explain, and the state of those around it. Keys are a namespace and a name.
 #[derive(Default)]
 pub struct Facts {
-    target: Option<Target>,
+    target: Option<ObjectToExplain>,
     kinds: Kinds,
     /// Each object of the target's kind and name, with its namespace.
     pub found: Vec<(String, Reduced)>,
@@ -34,21 +34,24 @@ pub struct Facts {
 }
 
 impl Facts {
-    pub fn about(target: Option<Target>, kinds: &Kinds) -> Self {
+    pub fn about(target: Option<ObjectToExplain>, kinds: &Kinds) -> Self {
         Self { target, kinds: kinds.clone(), ..Self::default() }
     }
 
     pub fn note(&mut self, kind: Kind, namespace: &str, object: &Object<'_>, json: &str) {
         let key = || (namespace.to_owned(), object.name().to_owned());
         match &self.target {
-            Some(Target::Object(wanted, name)) if kind == *wanted && object.name() == name => {
+            Some(ObjectToExplain::Object(wanted, name)) if kind == *wanted && object.name() == name => {
                 // The index leaves out what is terminating, but its selector can be explained.
-                let selecting = kind.is_selecting().then(|| Reduced::Selecting(Selecting::reduce(kind, object, &[])));
+                let selecting =
+                    kind.is_selecting().then(|| Reduced::SelectorObject(SelectorObject::reduce(kind, object, &[])));
                 let running = || Reduced::new(kind, object, &[]).filter(|it| !matches!(it, Reduced::FinishedPod(_)));
                 self.found.extend(selecting.or_else(running).map(|it| (namespace.into(), it)));
                 self.scaling_trouble.extend(object.scaling_trouble());
             }
-            Some(Target::Node(name)) if kind == Kind::Pod && text_at(json, "spec.nodeName").as_ref() == Some(name) => {
+            Some(ObjectToExplain::Node(name))
+                if kind == Kind::Pod && text_at(json, "spec.nodeName").as_ref() == Some(name) =>
+            {
                 self.on_the_node.extend(PodGroup::reduce(object, &[]).map(|pod| (namespace.into(), pod)));
             }
             _ => {}

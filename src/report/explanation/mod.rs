@@ -13,7 +13,7 @@ use serde::Serialize;
 use termtree::Tree;
 
 pub use self::{
-    facts::Facts, node::NodeExplanation, pod::PodExplanation, selector::SelectorExplanation, target::Target,
+    facts::Facts, node::NodeExplanation, pod::PodExplanation, selector::SelectorExplanation, target::ObjectToExplain,
     workload::WorkloadExplanation,
 };
 use super::{Appendix, human::safe, mermaid::Graph};

@@ -9,7 +9,7 @@ use super::Facts;
 use crate::{
     engine::Engine,
     kinds::{Effect, Kind},
-    model::{Selectable, Selecting},
+    model::{SelectorObject, Target},
     report::human::safe,
     text::{self, counted},
 };
@@ -37,8 +37,8 @@ struct Held {
 
 impl NodeExplanation {
     /// Also returns the budgets that block, each with its namespace.
-    pub fn new<'a>(engine: Engine<'a>, name: &str, facts: &Facts) -> (Self, Vec<(Box<str>, &'a Selecting)>) {
-        let is_evicted = |pod: Selectable<'_>| {
+    pub fn new<'a>(engine: Engine<'a>, name: &str, facts: &Facts) -> (Self, Vec<(Box<str>, &'a SelectorObject)>) {
+        let is_evicted = |pod: Target<'_>| {
             pod.maker(&engine.index.kinds) != Some(Kind::DaemonSet)
                 && !pod.ownership().owner().is_some_and(|owner| owner.has_kind("", "Node"))
         };
@@ -46,7 +46,7 @@ impl NodeExplanation {
             facts
                 .on_the_node
                 .iter()
-                .map(|(namespace, pod)| (namespace, Selectable::Pods(pod)))
+                .map(|(namespace, pod)| (namespace, Target::Pods(pod)))
                 .filter(|(_, pod)| is_evicted(*pod)),
         );
         let (mut under, mut blocking) = (BTreeMap::<_, Vec<_>>::new(), BTreeMap::new());

@@ -7,7 +7,7 @@ use super::{Facts, selected_by::SelectedBy};
 use crate::{
     engine::Dependent,
     kinds::Effect,
-    model::{PodGroup, Selectable},
+    model::{PodGroup, Target},
     text,
 };
 
@@ -25,7 +25,7 @@ pub struct PodExplanation {
 
 impl PodExplanation {
     pub fn new(namespace: &str, pod: &PodGroup, dependents: &[Dependent<'_>], facts: &Facts) -> Self {
-        let name = Selectable::Pods(pod).id().name;
+        let name = Target::Pods(pod).id().name;
         let budgets =
             dependents.iter().filter(|it| it.object.main.effect == Effect::Budget).map(|it| it.object.name.as_str());
         Self {
@@ -33,7 +33,7 @@ impl PodExplanation {
             name: name.into(),
             not_ready: facts.is_unready(namespace, name),
             pending: facts.is_pending(namespace, name),
-            selected_by: SelectedBy::all(namespace, &[Selectable::Pods(pod)], dependents, facts),
+            selected_by: SelectedBy::all(namespace, &[Target::Pods(pod)], dependents, facts),
             evictions: evictions(namespace, name, &Vec::from_iter(budgets), facts),
         }
     }

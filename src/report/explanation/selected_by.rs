@@ -6,7 +6,7 @@ use serde::Serialize;
 use termtree::Tree;
 
 use super::Facts;
-use crate::{engine::Dependent, labels::Selector, model::Selectable, report::human::safe};
+use crate::{engine::Dependent, labels::Selector, model::Target, report::human::safe};
 
 /// One selector that matches.
 #[derive(Serialize, PartialEq, Eq, PartialOrd, Ord)]
@@ -24,12 +24,7 @@ pub(super) struct SelectedBy {
 
 impl SelectedBy {
     /// The objects that select, and then the workloads whose placement terms do.
-    pub fn all(
-        namespace: &str,
-        selectables: &[Selectable<'_>],
-        dependents: &[Dependent<'_>],
-        facts: &Facts,
-    ) -> Vec<Self> {
+    pub fn all(namespace: &str, targets: &[Target<'_>], dependents: &[Dependent<'_>], facts: &Facts) -> Vec<Self> {
         let objects = dependents.iter().map(|it| {
             let through = (*it.field != it.object.main).then(|| it.field.path.to_string());
             Self::new(it.object.kind.name(), &it.namespace, &it.object.name, through, &it.selector)
@@ -40,7 +35,7 @@ impl SelectedBy {
             } else {
                 term.namespaces.contains(&namespace.into())
             };
-            looks_here && selectables.iter().any(|it| it.is_selected_by(&term.selector))
+            looks_here && targets.iter().any(|it| it.is_selected_by(&term.selector))
         });
         let terms = terms.map(|(home, it, term)| {
             Self::new(&it.kind, home, &it.name, Some(term.placement.to_string()), &term.selector)

@@ -9,9 +9,9 @@ use super::{Facts, ends::Ends};
 use crate::{
     engine::Engine,
     kinds::{Effect, Kind},
-    model::{Involved, Mode, Selecting},
+    model::{Involved, Mode, SelectorObject},
     report::human::{marked, safe},
-    selection::{Exemption, Picture, Reached, Relation, Selection},
+    selection::{Exemption, MatchSet, Picture, Reached, Relation},
     text,
 };
 
@@ -82,9 +82,9 @@ struct PortRow {
 }
 
 impl SelectorExplanation {
-    pub fn new(engine: Engine<'_>, namespace: &str, subject: &Selecting, facts: &Facts) -> Self {
+    pub fn new(engine: Engine<'_>, namespace: &str, subject: &SelectorObject, facts: &Facts) -> Self {
         engine.with_context(namespace, |context| {
-            let selection = Selection::whole(subject, context);
+            let selection = MatchSet::whole(subject, context);
             let (picture, basis) = (selection.picture(), basis(&selection, engine.mode(namespace)));
             let evictions =
                 if subject.main.effect == Effect::Budget { facts.evictions(namespace, &subject.name) } else { None };
@@ -108,7 +108,7 @@ impl SelectorExplanation {
     }
 }
 
-fn basis(selection: &Selection<'_>, mode: Mode) -> String {
+fn basis(selection: &MatchSet<'_>, mode: Mode) -> String {
     if mode == Mode::Off {
         "No rule applies: its namespace is exempt or off.".into()
     } else if let Some(exemption) = Exemption::of(selection.subject, selection.context) {

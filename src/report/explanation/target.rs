@@ -9,12 +9,12 @@ use crate::{
 
 /// A kind and a name.
 #[derive(Clone)]
-pub enum Target {
+pub enum ObjectToExplain {
     Object(Kind, String),
     Node(String),
 }
 
-impl Target {
+impl ObjectToExplain {
     /// A name alone means a Service.
     pub fn parse(text: &str, kinds: &Kinds) -> anyhow::Result<Self> {
         let (word, name) = text.split_once('/').unwrap_or(("service", text));

@@ -9,7 +9,7 @@ use super::{Facts, selected_by::SelectedBy};
 use crate::{
     engine::Dependent,
     labels::keys,
-    model::{Selectable, Workload},
+    model::{Target, Workload},
 };
 
 /// Each selector that matches a workload's templates or pods, and the labels that those go by.
@@ -28,7 +28,7 @@ pub struct WorkloadExplanation {
 
 impl WorkloadExplanation {
     pub fn new(namespace: &str, workload: &Workload, dependents: &[Dependent<'_>], facts: &Facts) -> Self {
-        let templates = Vec::from_iter(Selectable::templates_of(workload));
+        let templates = Vec::from_iter(Target::templates_of(workload));
         let mut selected_by = SelectedBy::all(namespace, &templates, dependents, facts);
         if !workload.selector.has_no_terms() {
             selected_by.push(SelectedBy::new(

@@ -1,41 +1,36 @@
 //! `blocks-drain`: a budget allows no eviction even while all its pods are healthy.
-//!
-//! Reads: `minAvailable` and `maxUnavailable`, the selected workloads' replicas, and their autoscalers' floors.
 
 use std::collections::BTreeSet;
 
-use super::{Check, Needs, OnSelectors, Reads};
+use super::{Check, OnSelectors, Reads};
 use crate::{
     decode::{Allowance, KindFields, Scaling},
     kinds::{Effect, Kind},
     labels::keys,
-    model::{ObjectId, Selectable, Selecting, Workload},
+    model::{ObjectId, SelectorObject, Target, Workload},
     rules::{
         Finding, Levels, Rule, Witnesses,
-        fix::{Advice, Apart, Change, Step, narrowing},
+        fix::{Advice, Apart, Operation, Step, narrowing},
     },
-    selection::{Selected, Selection},
+    selection::{Match, MatchSet},
     text,
 };
 
 pub static CHECK: Check = Check {
-    rule: Rule {
+    on_selectors: Some(OnSelectors { effects: &[Effect::Budget], judge: |it| Vec::from_iter(judge(it)), advise }),
+    reads: &[Reads::Field("spec.minAvailable"), Reads::Field("spec.maxUnavailable")],
+    ..Check::of(Rule {
         name: "blocks-drain",
         summary: "A budget allows no eviction even while all its pods are healthy",
         levels: Levels::WarnByDefault,
         page: include_str!("blocks_drain.md"),
-    },
-    on_selectors: Some(OnSelectors { effects: &[Effect::Budget], judge: |it| Vec::from_iter(judge(it)), advise }),
-    on_workloads: None,
-    reads: &[Reads::Field("spec.minAvailable"), Reads::Field("spec.maxUnavailable")],
-    needs: Needs::Kinds(&[]),
-    supersedes: &[],
+    })
 };
 
 /// Why a budget allows no eviction.
 enum Block<'s, 'a> {
     /// It needs to know how many pods are wanted, and nothing can say for these.
-    Uncountable(Vec<&'s Selected<'a>>),
+    Uncountable(Vec<&'s Match<'a>>),
     /// It says so, however many pods there are.
     Outright,
     /// It needs all the pods that these workloads have.
@@ -47,10 +42,10 @@ struct Size<'a> {
     workload: &'a Workload,
     pods: u32,
     /// The autoscaler whose floor that is.
-    autoscaler: Option<&'a Selecting>,
+    autoscaler: Option<&'a SelectorObject>,
 }
 
-fn judge(selection: &Selection<'_>) -> Option<Finding> {
+fn judge(selection: &MatchSet<'_>) -> Option<Finding> {
     let (allowance, block) = block(selection)?;
     let (title, servers) = (selection.title(), servers(selection));
     let begin = |witnesses| selection.finding(&CHECK.rule, witnesses);
@@ -83,7 +78,7 @@ fn judge(selection: &Selection<'_>) -> Option<Finding> {
             })
         }
         Block::TooFew(sizes) => {
-            let autoscalers = || sizes.iter().filter_map(|size| size.autoscaler).map(Selecting::id);
+            let autoscalers = || sizes.iter().filter_map(|size| size.autoscaler).map(SelectorObject::id);
             let objects = || sizes.iter().map(|size| size.workload.id()).chain(autoscalers());
             let witnesses =
                 objects().take(selection.context.limits.selectors).map(|id| Witnesses(vec![id.into_owned()]));
@@ -97,9 +92,9 @@ fn judge(selection: &Selection<'_>) -> Option<Finding> {
     })
 }
 
-fn advise<'a>(selection: &Selection<'a>, _: &Finding) -> Advice<'a> {
+fn advise<'a>(selection: &MatchSet<'a>, _: &Finding) -> Advice<'a> {
     let Some((allowance, block)) = block(selection) else { return Advice::default() };
-    let allow_one = vec![Step::on(selection.subject, "spec", Change::AllowOne(allowance)).into()];
+    let allow_one = vec![Step::on(selection.subject, "spec", Operation::AllowOne(allowance)).into()];
     match block {
         Block::Uncountable(_) => Advice {
             without_a_fix: Some("Use a whole number in minAvailable, which needs no count.".into()),
@@ -120,7 +115,7 @@ fn advise<'a>(selection: &Selection<'a>, _: &Finding) -> Advice<'a> {
     }
 }
 
-fn servers<'s, 'a>(selection: &'s Selection<'a>) -> Vec<&'s Selected<'a>> {
+fn servers<'s, 'a>(selection: &'s MatchSet<'a>) -> Vec<&'s Match<'a>> {
     let view = selection.context.view;
     let is_idle = |it: &Workload| {
         it.replicas == Some(0)
@@ -128,21 +123,21 @@ fn servers<'s, 'a>(selection: &'s Selection<'a>) -> Vec<&'s Selected<'a>> {
             && view.borrower_of(it).is_none()
     };
     let makes_no_pods =
-        |selected: &Selected<'_>| matches!(selected.selectable, Selectable::Template(workload, _) if is_idle(workload));
+        |selected: &Match<'_>| matches!(selected.target, Target::Template(workload, _) if is_idle(workload));
     selection.selected.iter().filter(|selected| selected.is_a_server() && !makes_no_pods(selected)).collect()
 }
 
-fn is_a_daemon(selected: &Selected<'_>) -> bool {
+fn is_a_daemon(selected: &Match<'_>) -> bool {
     matches!(selected.maker(), Some(Kind::DaemonSet | Kind::KruiseDaemonSet))
 }
 
-fn block<'s, 'a>(selection: &'s Selection<'a>) -> Option<(Allowance, Block<'s, 'a>)> {
+fn block<'s, 'a>(selection: &'s MatchSet<'a>) -> Option<(Allowance, Block<'s, 'a>)> {
     let KindFields::Budget(allowance) = selection.subject.fields else { return None };
     let servers = servers(selection);
     if servers.is_empty() {
         return None;
     }
-    let is_unmanaged = |it: &&Selected<'_>| it.is_live() && it.selectable.ownership().references().is_empty();
+    let is_unmanaged = |it: &&Match<'_>| it.is_live() && it.target.ownership().references().is_empty();
     let sees_all = || selection.sees_all() && !selection.is_partial && !selection.has_more_own;
     let block = if allowance.needs_scale() && servers.iter().any(|it| is_a_daemon(it)) {
         Block::Uncountable(servers.into_iter().filter(|it| is_a_daemon(it)).collect())
@@ -150,22 +145,18 @@ fn block<'s, 'a>(selection: &'s Selection<'a>) -> Option<(Allowance, Block<'s, '
         return None;
     } else if allowance.forbids_evictions() {
         Block::Outright
-    } else if allowance.needs_scale()
-        && servers.iter().all(is_unmanaged)
-        && sees_all()
-        && !selection.is_amid_an_install()
-    {
+    } else if allowance.needs_scale() && servers.iter().all(is_unmanaged) && sees_all() && !selection.is_mid_install() {
         Block::Uncountable(servers)
     } else {
         let sizes = sizes(selection, &servers)?;
         let is_blocked = total(&sizes) > 0 && allowance.evictions_among(total(&sizes))? == 0;
-        (is_blocked && sees_all() && !selection.is_amid_an_install()).then_some(Block::TooFew(sizes))?
+        (is_blocked && sees_all() && !selection.is_mid_install()).then_some(Block::TooFew(sizes))?
     };
     Some((allowance, block))
 }
 
 /// An operator may pin a pod until it has handed over, and then lifts its budget itself. Not all mark it as theirs.
-fn is_an_operators(selection: &Selection<'_>, servers: &[&Selected<'_>]) -> bool {
+fn is_an_operators(selection: &MatchSet<'_>, servers: &[&Match<'_>]) -> bool {
     let is_an_operator = |owner: &ObjectId<&str>| {
         owner.is_custom() && !owner.kind_in(selection.context.view.kinds()).is_some_and(Kind::is_workload)
     };
@@ -178,11 +169,11 @@ fn is_an_operators(selection: &Selection<'_>, servers: &[&Selected<'_>]) -> bool
 }
 
 /// `None` if the number of some pods is unknown, or the selector takes only a part of a workload's.
-fn sizes<'a>(selection: &Selection<'a>, servers: &[&Selected<'a>]) -> Option<Vec<Size<'a>>> {
+fn sizes<'a>(selection: &MatchSet<'a>, servers: &[&Match<'a>]) -> Option<Vec<Size<'a>>> {
     let mut counted = BTreeSet::new();
     let mut workloads = Vec::new();
-    for selected in servers.iter().filter(|it| it.selectable.template_position() == Some(0)) {
-        let Selectable::Template(workload, _) = selected.selectable else { continue };
+    for selected in servers.iter().filter(|it| it.target.template_position() == Some(0)) {
+        let Target::Template(workload, _) = selected.target else { continue };
         // A Rollout takes a Deployment's place as that is scaled to zero, and so does Flagger's copy.
         let runner = match selection.context.view.borrower_of(workload) {
             None => workload,
@@ -192,14 +183,14 @@ fn sizes<'a>(selection: &Selection<'a>, servers: &[&Selected<'a>]) -> Option<Vec
         counted.extend([workload.id(), runner.id()]);
         workloads.push(runner);
     }
-    let is_counted = |it: &&Selected<'_>| counted.contains(&it.source()) || counted.contains(&it.id());
+    let is_counted = |it: &&Match<'_>| counted.contains(&it.source()) || counted.contains(&it.id());
     if !servers.iter().all(is_counted) || selection.selector.terms().any(|term| keys::is_volatile(&term.key)) {
         return None;
     }
     workloads.into_iter().map(|workload| size(selection, workload)).collect()
 }
 
-fn size<'a>(selection: &Selection<'a>, workload: &'a Workload) -> Option<Size<'a>> {
+fn size<'a>(selection: &MatchSet<'a>, workload: &'a Workload) -> Option<Size<'a>> {
     let (view, moment) = (selection.context.view, selection.context.moment);
     if !view.is_known(Kind::HorizontalPodAutoscaler) || !view.is_known(Kind::ScaledObject) {
         return None;

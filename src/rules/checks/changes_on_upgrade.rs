@@ -2,29 +2,21 @@
 //!
 //! The API server refuses a change to a workload's selector or claim templates. Any other selector moves at once, and
 //! leaves the old pods behind. A ServiceMonitor is safe, since its Services are relabelled by the same upgrade.
-//!
-//! Reads: the selector, a StatefulSet's claim templates, and the names of the workloads that are selected.
 
-use super::{Check, Needs, OnSelectors, OnWorkloads, Reads};
+use super::{Check, OnSelectors, OnWorkloads, Reads};
 use crate::{
     kinds::Effect,
     labels::{LabelSet, Selector, keys},
-    model::{Ownership, Release, Selectable, Workload, without_version},
+    model::{Ownership, Release, Target, Workload, without_version},
     rules::{
         Finding, Levels, Rule,
         fix::{Advice, SelectorChange, Step, recreating},
     },
-    selection::{Context, Selection, words},
+    selection::{Context, MatchSet, words},
     text,
 };
 
 pub static CHECK: Check = Check {
-    rule: Rule {
-        name: "changes-on-upgrade",
-        summary: "A selector or a claim template has a version, which the next upgrade changes",
-        levels: Levels::WarnOnly,
-        page: include_str!("changes_on_upgrade.md"),
-    },
     on_selectors: Some(OnSelectors {
         effects: &[Effect::Traffic, Effect::Budget, Effect::Policy],
         judge: |it| Vec::from_iter(judge(it)),
@@ -35,8 +27,12 @@ pub static CHECK: Check = Check {
         judge: |it, context| Vec::from_iter(judge_workload(it, context)),
     }),
     reads: &[Reads::Field("spec.volumeClaimTemplates")],
-    needs: Needs::Kinds(&[]),
-    supersedes: &[],
+    ..Check::of(Rule {
+        name: "changes-on-upgrade",
+        summary: "A selector or a claim template has a version, which the next upgrade changes",
+        levels: Levels::WarnOnly,
+        page: include_str!("changes_on_upgrade.md"),
+    })
 };
 
 /// The labels that hold a version. A workload that is named after that version is replaced, and not upgraded.
@@ -65,9 +61,9 @@ fn matches_without<'a>(
     versions: &[(&str, &str)],
     selector: &Selector,
     context: Context<'a>,
-) -> Option<Vec<Selectable<'a>>> {
+) -> Option<Vec<Target<'a>>> {
     let rest = selector.only_keys(|key| versions.iter().all(|(version, _)| *version != key));
-    let is_a_server = |it: &Selectable<'_>| matches!(it, Selectable::Template(it, _) if it.kind.is_long_running());
+    let is_a_server = |it: &Target<'_>| matches!(it, Target::Template(it, _) if it.kind.is_long_running());
     let matches = context.view.selected_by(&rest).take(context.limits.matches);
     (!rest.has_no_terms()).then(|| matches.filter(is_a_server).collect())
 }
@@ -83,7 +79,7 @@ fn shown(versions: &[(&str, &str)]) -> String {
 }
 
 /// An operator writes its objects anew when it upgrades, and a Job's pods don't outlive an upgrade.
-fn selected_versions<'a>(selection: &Selection<'a>) -> Vec<(&'a str, &'a str)> {
+fn selected_versions<'a>(selection: &MatchSet<'a>) -> Vec<(&'a str, &'a str)> {
     let subject = selection.subject;
     if !selection.selector.labels.iter().any(|(key, _)| keys::is_version(key)) {
         return Vec::new();
@@ -95,7 +91,7 @@ fn selected_versions<'a>(selection: &Selection<'a>) -> Vec<(&'a str, &'a str)> {
     }
 }
 
-fn judge(selection: &Selection<'_>) -> Option<Finding> {
+fn judge(selection: &MatchSet<'_>) -> Option<Finding> {
     let versions = Some(selected_versions(selection)).filter(|versions| !versions.is_empty())?;
     if tell_workloads_apart(&versions, selection.selector, selection.context) {
         return None;
@@ -109,7 +105,7 @@ fn judge(selection: &Selection<'_>) -> Option<Finding> {
     Some(selection.finding(&CHECK.rule, Vec::new()).saying(|_| summary))
 }
 
-fn advise<'a>(selection: &Selection<'a>, _: &Finding) -> Advice<'a> {
+fn advise<'a>(selection: &MatchSet<'a>, _: &Finding) -> Advice<'a> {
     let remove = selected_versions(selection).into_iter().map(|(key, _)| key.into()).collect();
     let change = SelectorChange { remove, ..SelectorChange::default() };
     let has_terms_left = !change.applied_to(selection.selector).has_no_terms();

@@ -1,40 +1,35 @@
 //! `crosses-owners`: the selector matches a pod or a Service of another instance of the owner's kind or chart.
-//!
-//! Reads: the selected pods and templates with their chains, and the Services of rival releases.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Check, Needs, OnSelectors, crosses_workloads};
+use super::{Check, OnSelectors, crosses_workloads};
 use crate::{
     kinds::{Effect, Kind, Kinds},
-    model::{Involved, ObjectId, Release, Selecting, Workload, owner_label},
+    model::{Involved, ObjectId, Release, SelectorObject, Workload, owner_label},
     rules::{
-        Finding, Levels, Rule, WayOut, Witnesses,
-        fix::{Advice, choice, scoping},
+        Finding, Levels, Rule, Witnesses,
+        fix::{Advice, WayOut, choice, scoping},
     },
-    selection::{Moment, Relation, Selected, Selection, SelectorOwner, Tie, words},
+    selection::{Match, MatchSet, Moment, Relation, SelectorOwner, Tie, words},
     text,
 };
 
 pub static CHECK: Check = Check {
-    rule: Rule {
-        name: "crosses-owners",
-        summary: "A selector matches the pods or Services of another instance",
-        levels: Levels::DenyByDefault,
-        page: include_str!("crosses_owners.md"),
-    },
     on_selectors: Some(OnSelectors {
         effects: &[Effect::Traffic, Effect::Budget, Effect::Scraping],
         judge: |it| Vec::from_iter(judge(it)),
         advise,
     }),
-    on_workloads: None,
-    reads: &[],
-    needs: Needs::Kinds(&[]),
     supersedes: &[&crosses_workloads::CHECK],
+    ..Check::of(Rule {
+        name: "crosses-owners",
+        summary: "A selector matches the pods or Services of another instance",
+        levels: Levels::DenyByDefault,
+        page: include_str!("crosses_owners.md"),
+    })
 };
 
-fn judge(selection: &Selection<'_>) -> Option<Finding> {
+fn judge(selection: &MatchSet<'_>) -> Option<Finding> {
     let is_a_service = selection.field.effect == Effect::Traffic;
     if selection.owner.name().is_none() {
         // Someone who writes one budget or monitor by hand for several instances means to.
@@ -85,7 +80,7 @@ fn judge(selection: &Selection<'_>) -> Option<Finding> {
     Some(finding)
 }
 
-fn advise<'a>(selection: &Selection<'a>, _: &Finding) -> Advice<'a> {
+fn advise<'a>(selection: &MatchSet<'a>, _: &Finding) -> Advice<'a> {
     let mut advice = scoping::advise(selection);
     let twin = counterpart(selection).filter(|(_, other)| other.main.selector == selection.subject.main.selector);
     let Some((release, twin)) = twin else { return advice };
@@ -109,9 +104,9 @@ fn advise<'a>(selection: &Selection<'a>, _: &Finding) -> Advice<'a> {
 
 /// Helm creates a release's Services before its Rollout. If each rival's Rollout names that release's copy of this
 /// Service, then this release's Rollout will name this one, and keep it to its own pods.
-fn may_be_ahead_of_its_rollout(selection: &Selection<'_>) -> bool {
+fn may_be_ahead_of_its_rollout(selection: &MatchSet<'_>) -> bool {
     let (SelectorOwner::Release(own), view) = (&selection.owner, selection.context.view) else { return false };
-    let names_its_copy = |rival: &Selected<'_>| {
+    let names_its_copy = |rival: &Match<'_>| {
         let workload = view.workload_by_id(rival.source());
         let rollout = workload.map(|workload| view.borrower_of(workload).unwrap_or(workload));
         let mut services = rollout.into_iter().flat_map(Workload::services);
@@ -127,21 +122,21 @@ fn may_be_ahead_of_its_rollout(selection: &Selection<'_>) -> bool {
 }
 
 /// The key under which all of a rival release's pods have its name, unless the selector has that key already.
-fn key_that_names<'a>(selection: &Selection<'a>, release: &'a str) -> Option<&'a str> {
+fn key_that_names<'a>(selection: &MatchSet<'a>, release: &'a str) -> Option<&'a str> {
     let its_pods = Vec::from_iter(selection.with_relation(Relation::Rival(release)));
     let first = its_pods.first()?;
     let is_its_name = |value: &str| value == release || first.chain.release.and_then(Release::alias) == Some(value);
-    let mut labels = first.selectable.labels().iter().filter(|(key, value)| {
+    let mut labels = first.target.labels().iter().filter(|(key, value)| {
         choice::is_about_instances(key)
             && is_its_name(value)
-            && its_pods.iter().all(|pods| pods.selectable.labels().get(key) == Some(value))
+            && its_pods.iter().all(|pods| pods.target.labels().get(key) == Some(value))
     });
     labels.next().map(|(key, _)| key).filter(|key| !selection.subject.main.selector.uses(key))
 }
 
 /// Whether the selector has its owner's very name, and each rival's name begins with that. An operator may make an
 /// instance of its own kind for each shard, and a custom resource's owners can't be seen on a cluster.
-fn may_reach_only_children(selection: &Selection<'_>) -> bool {
+fn may_reach_only_children(selection: &MatchSet<'_>) -> bool {
     let Some(owner) = selection.subject.owner_id().filter(|owner| owner.reviewed_kind().is_none()) else {
         return false;
     };
@@ -150,7 +145,7 @@ fn may_reach_only_children(selection: &Selection<'_>) -> bool {
         && selection.rivals().all(|(name, _)| may_be_a_child(name))
 }
 
-fn summary(selection: &Selection<'_>, instances: &str) -> String {
+fn summary(selection: &MatchSet<'_>, instances: &str) -> String {
     let (title, selector) = (selection.title(), selection.selector_text());
     match selection.field.effect {
         Effect::Budget => {
@@ -172,21 +167,21 @@ fn summary(selection: &Selection<'_>, instances: &str) -> String {
 /// in.
 ///
 /// That Service has the same selector, or else the same name but for the release's and a selector that was mended.
-fn counterpart<'a>(selection: &Selection<'a>) -> Option<(&'a str, &'a Selecting)> {
+fn counterpart<'a>(selection: &MatchSet<'a>) -> Option<(&'a str, &'a SelectorObject)> {
     let SelectorOwner::Release(own) = selection.owner else { return None };
     let subject = selection.subject;
     subject.as_service()?;
     let has_own_pods = selection.with_relation(Relation::Own).next().is_some();
-    let is_the_same = |other: &Selecting, release: &Release, rival: &Selected<'_>| {
+    let is_the_same = |other: &SelectorObject, release: &Release, rival: &Match<'_>| {
         other.main.selector == subject.main.selector
             || (has_own_pods
                 && other.main.selector.is_within(&subject.main.selector)
-                && rival.selectable.is_selected_by(&other.main.selector)
+                && rival.target.is_selected_by(&other.main.selector)
                 && name_in_chart(other, release) == name_in_chart(subject, own))
     };
-    let mut rivals: BTreeMap<&str, Vec<&Selected<'a>>> = BTreeMap::new();
+    let mut rivals: BTreeMap<&str, Vec<&Match<'a>>> = BTreeMap::new();
     selection.rivals().for_each(|(name, selected)| rivals.entry(name).or_default().push(selected));
-    let as_counterpart = |other: &'a Selecting| {
+    let as_counterpart = |other: &'a SelectorObject| {
         let release = other.release.as_deref().filter(|release| release.is_helms())?;
         let its_pods =
             rivals.get(release.name.as_str()).filter(|_| other.kind == subject.kind && other.name != subject.name)?;
@@ -194,8 +189,7 @@ fn counterpart<'a>(selection: &Selection<'a>) -> Option<(&'a str, &'a Selecting)
     };
     let among_twins = selection.twins().into_iter().filter_map(as_counterpart).min_by_key(|(_, twin)| &twin.name);
     among_twins.or_else(|| {
-        let labels =
-            BTreeSet::from_iter(selection.rivals().flat_map(|(_, selected)| selected.selectable.labels().iter()));
+        let labels = BTreeSet::from_iter(selection.rivals().flat_map(|(_, selected)| selected.target.labels().iter()));
         let services = selection.context.view.selecting_within(&Vec::from_iter(labels));
         services
             .filter_map(as_counterpart)
@@ -204,7 +198,7 @@ fn counterpart<'a>(selection: &Selection<'a>) -> Option<(&'a str, &'a Selecting)
 }
 
 /// The words of a Service's name that are neither its release's nor its chart's: `api` in `blue-shop-api`.
-fn name_in_chart<'s>(service: &'s Selecting, release: &Release) -> Vec<&'s str> {
+fn name_in_chart<'s>(service: &'s SelectorObject, release: &Release) -> Vec<&'s str> {
     let names = [Some(release.name.as_str()), release.alias(), release.chart.as_deref()];
     let mut name = words::split(&service.name);
     name.retain(|word| !names.iter().flatten().any(|other| words::holds(other, word)));
@@ -212,7 +206,7 @@ fn name_in_chart<'s>(service: &'s Selecting, release: &Release) -> Vec<&'s str> 
 }
 
 /// A Service with no owner has no rivals, but two instances behind it are worth a look.
-fn spans_instances(selection: &Selection<'_>) -> Option<Finding> {
+fn spans_instances(selection: &MatchSet<'_>) -> Option<Finding> {
     let mut products: BTreeMap<String, BTreeMap<String, Involved>> = BTreeMap::new();
     for Instance { product, name, involved } in
         selection.selected.iter().filter_map(|it| instance(it, selection.context.view.kinds()))
@@ -238,7 +232,7 @@ struct Instance {
 }
 
 /// What stands at the top of a chain.
-fn instance(selected: &Selected<'_>, kinds: &Kinds) -> Option<Instance> {
+fn instance(selected: &Match<'_>, kinds: &Kinds) -> Option<Instance> {
     if let Some(release) = selected.chain.release.filter(|release| release.is_helms()) {
         let (product, name) = (release.chart.as_ref()?.to_string(), release.name.to_string());
         return Some(Instance { product, name, involved: release.into() });
@@ -252,7 +246,7 @@ fn instance(selected: &Selected<'_>, kinds: &Kinds) -> Option<Instance> {
         return Some(Instance { product: label.key, name: label.value, involved: (*top).into() });
     }
     // A workload that was restored from a backup has only its owner label to tell.
-    selected.selectable.labels().iter().find_map(|(key, name)| {
+    selected.target.labels().iter().find_map(|(key, name)| {
         let (kind, group) = key.strip_prefix(owner_label::PREFIX)?.split_once('.')?;
         let owner = ObjectId { group, kind, name };
         is_an_instance(&owner).then(|| Instance { product: key.into(), name: name.into(), involved: owner.into() })

@@ -1,43 +1,36 @@
 //! `crosses-workloads`: two Services have one selector, and so each also reaches the workload that the other is for.
 //!
 //! Two kustomize prefixes over one base do this: they rename the objects, and leave the labels.
-//!
-//! Reads: the names of the Services that have the same selector and of the selected workloads, and their ports.
 
 use std::collections::HashSet;
 
-use super::{Check, Needs, OnSelectors, Reads};
+use super::{Check, OnSelectors, Reads};
 use crate::{
     kinds::Effect,
-    model::Selecting,
+    model::SelectorObject,
     rules::{
         Finding, Levels, Rule, Witnesses,
         fix::{Advice, Apart, narrowing, sentence},
     },
-    selection::{Selected, Selection},
+    selection::{Match, MatchSet},
 };
 
 pub static CHECK: Check = Check {
-    rule: Rule {
+    on_selectors: Some(OnSelectors { effects: &[Effect::Traffic], judge: |it| Vec::from_iter(judge(it)), advise }),
+    reads: &[Reads::PortsOfMatches],
+    ..Check::of(Rule {
         name: "crosses-workloads",
         summary: "Two Services have one selector, and each reaches the other's workload",
         levels: Levels::WarnByDefault,
         page: include_str!("crosses_workloads.md"),
-    },
-    on_selectors: Some(OnSelectors { effects: &[Effect::Traffic], judge: |it| Vec::from_iter(judge(it)), advise }),
-    on_workloads: None,
-    reads: &[Reads::PortsOfMatches],
-    needs: Needs::Kinds(&[]),
-    supersedes: &[],
+    })
 };
 
 /// The subject's namesake, and each Service of the same selector with the other workload that it is named after.
-fn crossings<'s, 'a>(
-    selection: &'s Selection<'a>,
-) -> Option<(&'s Selected<'a>, Vec<(&'a Selecting, &'s Selected<'a>)>)> {
+fn crossings<'s, 'a>(selection: &'s MatchSet<'a>) -> Option<(&'s Match<'a>, Vec<(&'a SelectorObject, &'s Match<'a>)>)> {
     let subject = selection.subject;
     let first = selection.selected.first()?.source();
-    if selection.selected.iter().all(|selected| selected.source() == first) || selection.is_amid_a_renaming() {
+    if selection.selected.iter().all(|selected| selected.source() == first) || selection.is_mid_rename() {
         return None;
     }
     let find_namesake = selection.namesake_finder();
@@ -49,7 +42,7 @@ fn crossings<'s, 'a>(
     Some((own, crossings.collect()))
 }
 
-fn judge(selection: &Selection<'_>) -> Option<Finding> {
+fn judge(selection: &MatchSet<'_>) -> Option<Finding> {
     let (own, crossings) = crossings(selection)?;
     let (twin, theirs) = crossings.into_iter().min_by_key(|(twin, _)| &twin.name)?;
     let witnesses =
@@ -66,7 +59,7 @@ fn judge(selection: &Selection<'_>) -> Option<Finding> {
     Some(finding)
 }
 
-fn advise<'a>(selection: &Selection<'a>, _: &Finding) -> Advice<'a> {
+fn advise<'a>(selection: &MatchSet<'a>, _: &Finding) -> Advice<'a> {
     let crossings = crossings(selection).map(|(_, crossings)| crossings).unwrap_or_default();
     let others: HashSet<_> = crossings.iter().map(|(_, theirs)| theirs.source()).collect();
     let advice = narrowing::keeping(selection, Apart::Application, |selected| !others.contains(&selected.source()));

@@ -1,8 +1,6 @@
 //! `drops-running-pods`: a Service's selector is ahead of, or behind, the pods that run.
 //!
 //! A selector changes at once, and pods only as they are replaced. In between, the Service has fewer endpoints or none.
-//!
-//! Reads: the selected templates and their workloads' running pods, and on an UPDATE the pods that it takes away.
 
 use std::collections::BTreeSet;
 
@@ -10,30 +8,28 @@ use super::{Check, Needs, OnSelectors, label_not_on_pods, selects_nothing};
 use crate::{
     kinds::{Effect, Kind},
     labels::{Miss, Selector, keys, placeholders},
-    model::Selectable,
+    model::Target,
     rules::{
         Finding, Levels, Rule, Witnesses,
         fix::{Advice, Fix, SelectorChange, Step, choice},
     },
-    selection::{Relation, Selected, Selection},
+    selection::{Match, MatchSet, Relation},
     text,
 };
 
 pub static CHECK: Check = Check {
-    rule: Rule {
+    on_selectors: Some(OnSelectors { effects: &[Effect::Traffic], judge: |it| Vec::from_iter(judge(it)), advise }),
+    needs: Needs::Kinds(&[Kind::Pod]),
+    supersedes: &[&selects_nothing::CHECK, &label_not_on_pods::CHECK],
+    ..Check::of(Rule {
         name: "drops-running-pods",
         summary: "A Service leaves out running pods whose replacements are not there yet",
         levels: Levels::WarnByDefault,
         page: include_str!("drops_running_pods.md"),
-    },
-    on_selectors: Some(OnSelectors { effects: &[Effect::Traffic], judge: |it| Vec::from_iter(judge(it)), advise }),
-    on_workloads: None,
-    reads: &[],
-    needs: Needs::Kinds(&[Kind::Pod]),
-    supersedes: &[&selects_nothing::CHECK, &label_not_on_pods::CHECK],
+    })
 };
 
-fn judge(selection: &Selection<'_>) -> Option<Finding> {
+fn judge(selection: &MatchSet<'_>) -> Option<Finding> {
     let (title, is_left_empty) = (selection.title(), !has_running_pods(selection));
     let taken = taken_too_soon(selection);
     if let Some(first) = taken.first() {
@@ -65,26 +61,26 @@ fn judge(selection: &Selection<'_>) -> Option<Finding> {
     }))
 }
 
-fn finding(selection: &Selection<'_>, pods: &[&Selected<'_>]) -> Finding {
+fn finding(selection: &MatchSet<'_>, pods: &[&Match<'_>]) -> Finding {
     let everything = Selector::default();
-    let witnesses = Witnesses::first_of(pods.iter().flat_map(|pods| pods.selectable.objects(&everything)));
+    let witnesses = Witnesses::first_of(pods.iter().flat_map(|pods| pods.target.objects(&everything)));
     selection.finding(&CHECK.rule, vec![witnesses]).involving(pods.iter().map(|pods| pods.involved()))
 }
 
-fn has_running_pods(selection: &Selection<'_>) -> bool {
+fn has_running_pods(selection: &MatchSet<'_>) -> bool {
     selection.selected.iter().any(|selected| selected.is_live() && selected.is_a_server())
 }
 
 /// The pods that an UPDATE takes, if it leaves the Service no other, or if their own replacements are what it is for.
-fn taken_too_soon<'a>(selection: &Selection<'a>) -> Vec<Selected<'a>> {
+fn taken_too_soon<'a>(selection: &MatchSet<'a>) -> Vec<Match<'a>> {
     let dropped = selection.dropped_pods();
     if dropped.is_empty() {
         return dropped;
     }
     let is_left_empty = !has_running_pods(selection);
     let templates = selection.selected.iter().filter(|selected| !selected.is_live());
-    let to_be_replaced = BTreeSet::from_iter(templates.map(Selected::source));
-    let is_too_soon = |pods: &Selected<'_>| {
+    let to_be_replaced = BTreeSet::from_iter(templates.map(Match::source));
+    let is_too_soon = |pods: &Match<'_>| {
         let misses = pods.misses(&selection.subject.main.selector);
         let template = selection.selected.iter().find(|it| !it.is_live() && it.source() == pods.source());
         matches!(pods.relation, Relation::Own | Relation::Undecided)
@@ -97,12 +93,12 @@ fn taken_too_soon<'a>(selection: &Selection<'a>) -> Vec<Selected<'a>> {
 
 /// A selected template whose running pods are not, with those of them that come closest.
 struct LeftOut<'s, 'a> {
-    template: &'s Selected<'a>,
-    pods: Selected<'a>,
+    template: &'s Match<'a>,
+    pods: Match<'a>,
     misses: Vec<Miss>,
 }
 
-fn left_out<'s, 'a>(selection: &'s Selection<'a>) -> Vec<LeftOut<'s, 'a>> {
+fn left_out<'s, 'a>(selection: &'s MatchSet<'a>) -> Vec<LeftOut<'s, 'a>> {
     let selector = &selection.subject.main.selector;
     if selection.is_partial || selection.has_more_own {
         return Vec::new();
@@ -113,7 +109,7 @@ fn left_out<'s, 'a>(selection: &'s Selection<'a>) -> Vec<LeftOut<'s, 'a>> {
         .filter(|(template, _)| template.relation.rival().is_none());
     let left_out = all.filter_map(|(template, pods)| {
         // A selector that picks one pod by its number has no misses here, and waits for just that pod.
-        let each = pods.into_iter().map(|pods| (pods.selectable.fewest_misses(selector), pods));
+        let each = pods.into_iter().map(|pods| (pods.target.fewest_misses(selector), pods));
         let lasting =
             |misses: &[Miss]| misses.iter().filter(|miss| !may_change_as_it_runs(miss, Some(template))).count();
         let (misses, pods) = each.min_by_key(|(misses, _)| lasting(misses))?;
@@ -123,18 +119,17 @@ fn left_out<'s, 'a>(selection: &'s Selection<'a>) -> Vec<LeftOut<'s, 'a>> {
 }
 
 /// Whether a pod may yet get this label without being replaced. One that its template has and it lacks is just new.
-fn may_change_as_it_runs(miss: &Miss, template: Option<&Selected<'_>>) -> bool {
-    let written = template.and_then(|it| it.selectable.labels().get(&miss.term.key));
+fn may_change_as_it_runs(miss: &Miss, template: Option<&Match<'_>>) -> bool {
+    let written = template.and_then(|it| it.target.labels().get(&miss.term.key));
     let is_new = miss.found.is_none() && written.is_some();
     keys::is_volatile(&miss.term.key)
         || (miss.term.may_be_met_at_run_time(written) && !is_new)
         || miss.found.as_deref().is_some_and(placeholders::is_in)
 }
 
-fn advise<'a>(selection: &Selection<'a>, _: &Finding) -> Advice<'a> {
+fn advise<'a>(selection: &MatchSet<'a>, _: &Finding) -> Advice<'a> {
     if !taken_too_soon(selection).is_empty() {
-        let is_scaled_away =
-            |it: &&Selected<'_>| matches!(it.selectable, Selectable::Template(it, _) if it.replicas == Some(0));
+        let is_scaled_away = |it: &&Match<'_>| matches!(it.target, Target::Template(it, _) if it.replicas == Some(0));
         if let Some(idle) = selection.selected.iter().find(is_scaled_away).filter(|_| selection.selected.len() == 1) {
             let first = format!("{} is scaled to 0. Scale it up first, and wait for its pods.", idle.source());
             return Advice { without_a_fix: Some(first), ..Advice::default() };
@@ -148,9 +143,9 @@ fn advise<'a>(selection: &Selection<'a>, _: &Finding) -> Advice<'a> {
     let wider = SelectorChange { remove: keys.iter().cloned().collect(), ..SelectorChange::default() };
     let required = selection.subject.main.selector.labels.iter().filter(|(key, _)| keys.contains(*key));
     let labels = Vec::from_iter(required.map(|(key, value)| choice::label(selection, key, value)));
-    let rollouts = left_out.iter().filter_map(|it| match it.template.selectable {
-        Selectable::Template(workload, _) => Some(Step::on_template(workload, 0, labels.clone(), true)),
-        Selectable::Pods(_) | Selectable::Service(..) => None,
+    let rollouts = left_out.iter().filter_map(|it| match it.template.target {
+        Target::Template(workload, _) => Some(Step::on_template(workload, 0, labels.clone(), true)),
+        Target::Pods(_) | Target::Service(..) => None,
     });
     let is_a_state = |key: &str| selection.subject.main.selector.get(key).is_some_and(keys::is_a_state);
     let may_widen = !keys.iter().any(|key| is_a_state(key)) && choice::stays_particular(selection, &wider);

@@ -1,10 +1,8 @@
 //! `immutable-selector`: a change alters a workload's selector or claim templates, so the API server will refuse it.
 //!
 //! Only `diff` and `explain --live` see both sides of a change, and they call [`judge`] themselves.
-//!
-//! Reads: `spec.selector` and `spec.volumeClaimTemplates`, before and after.
 
-use super::{Check, Needs, Reads};
+use super::{Check, Reads};
 use crate::{
     decode::PodTemplateRef,
     kinds::Kind,
@@ -15,17 +13,13 @@ use crate::{
 };
 
 pub static CHECK: Check = Check {
-    rule: Rule {
+    reads: &[Reads::Field("spec.volumeClaimTemplates")],
+    ..Check::of(Rule {
         name: "immutable-selector",
         summary: "A change to a workload's selector or claim templates will be refused",
         levels: Levels::DenyByDefault,
         page: include_str!("immutable_selector.md"),
-    },
-    on_selectors: None,
-    on_workloads: None,
-    reads: &[Reads::Field("spec.volumeClaimTemplates")],
-    needs: Needs::Kinds(&[]),
-    supersedes: &[],
+    })
 };
 
 pub fn judge(write: Write<'_>, context: Context<'_>) -> Option<Finding> {

@@ -1,61 +1,56 @@
 //! `job-pods`: a Job reuses a server's labels. Its pods then get traffic that they can't serve, or break a budget.
-//!
-//! Reads: the kinds of the workloads behind the selected pods and templates, a Service's ports, and a budget's
-//! `minAvailable` and `maxUnavailable`. For a budget, also the pods of Jobs that have finished.
 
 use std::collections::BTreeSet;
 
-use super::{Check, Needs, OnSelectors, Reads, blocks_drain};
+use super::{Check, OnSelectors, Reads, blocks_drain};
 use crate::{
     decode::KindFields,
     kinds::{Effect, Kind},
-    model::Selectable,
+    model::Target,
     rules::{
-        Finding, Levels, Rule, WayOut, Witnesses,
-        fix::{Advice, Apart, narrowing, sentence},
+        Finding, Levels, Rule, Witnesses,
+        fix::{Advice, Apart, WayOut, narrowing, sentence},
     },
-    selection::{Selected, Selection},
+    selection::{Match, MatchSet},
     text,
 };
 
 pub static CHECK: Check = Check {
-    rule: Rule {
-        name: "job-pods",
-        summary: "A Service or a budget selects a Job's pods beside a server's",
-        levels: Levels::WarnByDefault,
-        page: include_str!("job_pods.md"),
-    },
     on_selectors: Some(OnSelectors {
         effects: &[Effect::Traffic, Effect::Budget],
         judge: |it| Vec::from_iter(judge(it)),
         advise,
     }),
-    on_workloads: None,
     reads: &[Reads::PortsOfMatches],
-    needs: Needs::Kinds(&[]),
     supersedes: &[&blocks_drain::CHECK],
+    ..Check::of(Rule {
+        name: "job-pods",
+        summary: "A Service or a budget selects a Job's pods beside a server's",
+        levels: Levels::WarnByDefault,
+        page: include_str!("job_pods.md"),
+    })
 };
 
 /// The matches that are Jobs' and do harm, and those that are not Jobs'.
-fn jobs_and_others<'a>(selection: &Selection<'a>) -> (Vec<Selected<'a>>, Vec<Selected<'a>>) {
-    let is_batch = |selected: &Selected<'_>| selected.maker().is_some_and(Kind::is_batch);
+fn jobs_and_others<'a>(selection: &MatchSet<'a>) -> (Vec<Match<'a>>, Vec<Match<'a>>) {
+    let is_batch = |selected: &Match<'_>| selected.maker().is_some_and(Kind::is_batch);
     let (mut jobs, others): (Vec<_>, Vec<_>) = selection.selected.iter().cloned().partition(is_batch);
     jobs.retain(|job| selection.sends_clients_to(job) && !runs_only_after_deletion(selection, job));
     // The disruption controller does not look at a pod's phase.
     if selection.field.effect == Effect::Budget && !others.is_empty() {
-        let Selection { subject, context, .. } = selection;
-        let finished = context.view.finished_pods_with(&subject.main.selector.labels).map(Selectable::Pods);
+        let MatchSet { subject, context, .. } = selection;
+        let finished = context.view.finished_pods_with(&subject.main.selector.labels).map(Target::Pods);
         let finished = finished.filter(|pods| pods.is_selected_by(&subject.main.selector)).take(context.limits.matches);
         jobs.extend(selection.relate_all(finished));
     }
     (jobs, others)
 }
 
-fn runs_only_after_deletion(selection: &Selection<'_>, job: &Selected<'_>) -> bool {
+fn runs_only_after_deletion(selection: &MatchSet<'_>, job: &Match<'_>) -> bool {
     selection.context.view.workload_by_id(job.source()).is_some_and(|workload| workload.is_a_delete_hook)
 }
 
-fn judge(selection: &Selection<'_>) -> Option<Finding> {
+fn judge(selection: &MatchSet<'_>) -> Option<Finding> {
     let (jobs, others) = jobs_and_others(selection);
     if jobs.is_empty() {
         return None;
@@ -69,14 +64,14 @@ fn judge(selection: &Selection<'_>) -> Option<Finding> {
     }
 }
 
-fn behind_a_service<'a>(selection: &Selection<'a>, jobs: &[Selected<'a>], others: &[Selected<'a>]) -> Option<Finding> {
-    let is_a_server = |selected: &&Selected<'_>| selected.maker().is_some_and(Kind::is_long_running);
+fn behind_a_service<'a>(selection: &MatchSet<'a>, jobs: &[Match<'a>], others: &[Match<'a>]) -> Option<Finding> {
+    let is_a_server = |selected: &&Match<'_>| selected.maker().is_some_and(Kind::is_long_running);
     let servers: Vec<_> = others.iter().filter(is_a_server).collect();
     if servers.is_empty() {
         return None;
     }
     let witnesses = vec![selection.witnesses(jobs), selection.witnesses(servers.iter().copied())];
-    let more = selection.more_like(servers.iter().copied(), Selected::source);
+    let more = selection.more_like(servers.iter().copied(), Match::source);
     let servers = text::listing_and_more(BTreeSet::from_iter(servers.iter().map(|it| it.source().to_string())), more);
     let finding = involving(selection, witnesses, jobs).saying(|jobs| {
         format!(
@@ -88,21 +83,21 @@ fn behind_a_service<'a>(selection: &Selection<'a>, jobs: &[Selected<'a>], others
 }
 
 /// The disruption controller asks each pod's controller how many pods it wants, and a Job can't say.
-fn under_a_budget<'a>(selection: &Selection<'a>, jobs: &[Selected<'a>]) -> Finding {
+fn under_a_budget<'a>(selection: &MatchSet<'a>, jobs: &[Match<'a>]) -> Finding {
     let title = selection.title();
     involving(selection, vec![selection.witnesses(jobs)], jobs).saying(|jobs| {
         format!("{title} covers the pods of {jobs}, and while one exists, even finished, it blocks every eviction (SyncFailed).")
     })
 }
 
-fn involving<'a>(selection: &Selection<'a>, witnesses: Vec<Witnesses>, jobs: &[Selected<'a>]) -> Finding {
-    let finding = selection.finding(&CHECK.rule, witnesses).involving(jobs.iter().map(Selected::involved));
-    finding.and_more(selection.more_like(jobs, Selected::source))
+fn involving<'a>(selection: &MatchSet<'a>, witnesses: Vec<Witnesses>, jobs: &[Match<'a>]) -> Finding {
+    let finding = selection.finding(&CHECK.rule, witnesses).involving(jobs.iter().map(Match::involved));
+    finding.and_more(selection.more_like(jobs, Match::source))
 }
 
-fn advise<'a>(selection: &Selection<'a>, _: &Finding) -> Advice<'a> {
+fn advise<'a>(selection: &MatchSet<'a>, _: &Finding) -> Advice<'a> {
     let (jobs, others) = jobs_and_others(selection);
-    let is_anothers = |selected: &Selected<'_>| selected.relation.rival().is_some();
+    let is_anothers = |selected: &Match<'_>| selected.relation.rival().is_some();
     let wanted = Vec::from_iter(others.iter().filter(|selected| selected.is_a_server() && !is_anothers(selected)));
     let mut advice = narrowing::keeping_only(selection, Apart::Part, &wanted, &Vec::from_iter(&jobs));
     advice.to_drop = selection.selected.iter().filter(|it| !it.is_a_server() || is_anothers(it)).cloned().collect();

@@ -1,32 +1,26 @@
 //! `misses-own-pods`: a template asks for its pods to be kept apart, with a selector that does not match them.
 //!
 //! Nothing fails, and every replica may end up on one node. In a file, the workload's own selector may miss them too.
-//!
-//! Reads: each template's labels, spread constraints and anti-affinity terms, and the other templates and pods.
 
-use super::{Check, Needs, OnWorkloads};
+use super::{Check, OnWorkloads};
 use crate::{
     decode::{Placement, PlacementTerm},
     kinds::Kind,
     labels::{Miss, placeholders},
-    model::{ObjectId, Selectable, Template, Workload},
+    model::{ObjectId, Target, Template, Workload},
     rules::{Finding, Levels, Rule},
     selection::{Context, Moment, words},
     text,
 };
 
 pub static CHECK: Check = Check {
-    rule: Rule {
+    on_workloads: Some(OnWorkloads { applies_to, judge }),
+    ..Check::of(Rule {
         name: "misses-own-pods",
         summary: "A spread constraint, an anti-affinity term or a workload's selector misses its own pods",
         levels: Levels::WarnOnly,
         page: include_str!("misses_own_pods.md"),
-    },
-    on_selectors: None,
-    on_workloads: Some(OnWorkloads { applies_to, judge }),
-    reads: &[],
-    needs: Needs::Kinds(&[]),
-    supersedes: &[],
+    })
 };
 
 fn applies_to(workload: &Workload) -> bool {
@@ -79,7 +73,7 @@ fn judge_term(workload: &Workload, template: &Template, term: &PlacementTerm, co
         || (!lasting.is_missing() && placeholders::may_match(&lasting, &template.labels));
     // Flagger copies the template, terms and all, to the workload that does run the pods.
     let is_a_copy =
-        |it: Selectable<'_>| it.id().kind == "Canary" || it.ownership().owner().is_some_and(|it| it.kind == "Canary");
+        |it: Target<'_>| it.id().kind == "Canary" || it.ownership().owner().is_some_and(|it| it.kind == "Canary");
     let is_for_a_copy = || {
         workload.templates_of_its_primary().iter().any(|it| lasting.select(&it.labels).is_some())
             && (context.view.workload(Kind::Canary, &workload.name).is_some()

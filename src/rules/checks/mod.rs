@@ -1,4 +1,4 @@
-//! The rules that find faults in a selector. Each file has one, and begins with the fields that it reads.
+//! The rules that find faults in a selector. Each file has one, and declares what it reads.
 
 mod autoscaler_conflict;
 mod blocks_drain;
@@ -29,14 +29,11 @@ pub use self::{
     selects_nothing::last_match_lost,
     unscoped_selector::CHECK as UNSCOPED_SELECTOR,
 };
-use super::{
-    Finding, Rule,
-    fix::{Advice, trial::Trial},
-};
+use super::{Finding, Rule, fix::Advice, trial::Trial};
 use crate::{
     kinds::{Effect, Kind},
     model::{Pod, Workload},
-    selection::{Context, Selection},
+    selection::{Context, MatchSet},
 };
 
 /// Every check. Of several denials, the first in this order is the one that the client sees.
@@ -76,9 +73,9 @@ pub struct Check {
 /// How a check judges each selector that has one of these effects.
 pub struct OnSelectors {
     pub effects: &'static [Effect],
-    pub judge: fn(&Selection<'_>) -> Vec<Finding>,
+    pub judge: fn(&MatchSet<'_>) -> Vec<Finding>,
     /// It is given one of the findings of `judge`.
-    pub advise: for<'a> fn(&Selection<'a>, &Finding) -> Advice<'a>,
+    pub advise: for<'a> fn(&MatchSet<'a>, &Finding) -> Advice<'a>,
 }
 
 /// How a check judges a workload's own selector, and those within its pod templates.
@@ -106,11 +103,16 @@ pub enum Needs {
 }
 
 impl Check {
+    /// A check that judges nothing yet. Each file fills in what it has.
+    const fn of(rule: Rule) -> Self {
+        Self { rule, on_selectors: None, on_workloads: None, reads: &[], needs: Needs::Kinds(&[]), supersedes: &[] }
+    }
+
     fn judging(&self, effect: Effect) -> Option<&OnSelectors> {
         self.on_selectors.as_ref().filter(|it| it.effects.contains(&effect))
     }
 
-    pub fn run(&self, selection: &Selection<'_>) -> Vec<Finding> {
+    pub fn run(&self, selection: &MatchSet<'_>) -> Vec<Finding> {
         let findings = self.judging(selection.field.effect).map(|it| (it.judge)(selection)).unwrap_or_default();
         let is_sure = || match self.needs {
             Needs::Kinds(kinds) => kinds.iter().all(|kind| selection.context.view.is_known(*kind)),
@@ -137,18 +139,18 @@ pub fn apply_to(workload: &Workload) -> bool {
 }
 
 /// The pods whose own ports could make or undo a finding, and are unknown. The server's index has only their metadata.
-pub fn pods_to_read<'a>(selection: &Selection<'a>) -> Vec<Pod<&'a str>> {
+pub fn pods_to_read<'a>(selection: &MatchSet<'a>) -> Vec<Pod<&'a str>> {
     [port_not_served::pods_to_read(selection), not_scraped::pods_to_read(selection)].concat()
 }
 
 /// What every check finds in one selector.
-pub fn run_on_selector(selection: &Selection<'_>) -> Vec<Finding> {
+pub fn run_on_selector(selection: &MatchSet<'_>) -> Vec<Finding> {
     ALL.iter().flat_map(|check| check.run(selection)).collect()
 }
 
 /// What every check finds in an object's main selector, and in each of its others.
-pub fn run_all(main: &Selection<'_>) -> Vec<Finding> {
-    let others = main.others().take(main.context.limits.selectors).map(Selection::examined_for_judging);
+pub fn run_all(main: &MatchSet<'_>) -> Vec<Finding> {
+    let others = main.others().take(main.context.limits.selectors).map(MatchSet::examined_for_judging);
     run_on_selector(main).into_iter().chain(others.flat_map(|other| run_on_selector(&other))).collect()
 }
 
@@ -158,7 +160,7 @@ pub fn superseding(rule: &Rule) -> impl Iterator<Item = &'static Check> {
 }
 
 /// Adds the ways out to a finding on this selection, and the first fix that holds when it is tried.
-pub fn advise(selection: &Selection<'_>, finding: &mut Finding) {
+pub fn advise(selection: &MatchSet<'_>, finding: &mut Finding) {
     let check = ALL.iter().find(|check| check.rule == *finding.rule);
     let Some(OnSelectors { advise, .. }) = check.and_then(|check| check.on_selectors.as_ref()) else { return };
     let advice = advise(selection, finding);
@@ -180,7 +182,7 @@ pub fn explains_an_empty_selector(rule: &Rule) -> bool {
 }
 
 /// Whether a finding of this rule says why nothing comes of what a selector does match.
-pub fn explains_a_match_in_vain(rule: &Rule) -> bool {
+pub fn explains_an_unused_match(rule: &Rule) -> bool {
     [&port_not_served::CHECK, &not_scraped::CHECK].iter().any(|check| check.rule == *rule)
 }
 

@@ -2,26 +2,19 @@
 //!
 //! Only the commands know what they could not read, and they call [`finding`] themselves.
 
-use super::{Check, Needs};
+use super::Check;
 use crate::{
     decode::FieldPath,
     model::ObjectId,
     rules::{Finding, Levels, Rule},
 };
 
-pub static CHECK: Check = Check {
-    rule: Rule {
-        name: "not-judged",
-        summary: "Something that deploys has changed or was skipped, and could not be judged",
-        levels: Levels::WarnByDefault,
-        page: include_str!("not_judged.md"),
-    },
-    on_selectors: None,
-    on_workloads: None,
-    reads: &[],
-    needs: Needs::Kinds(&[]),
-    supersedes: &[],
-};
+pub static CHECK: Check = Check::of(Rule {
+    name: "not-judged",
+    summary: "Something that deploys has changed or was skipped, and could not be judged",
+    levels: Levels::WarnByDefault,
+    page: include_str!("not_judged.md"),
+});
 
 /// Why it matters that something was not judged.
 #[derive(Clone, Copy)]

@@ -1,42 +1,37 @@
 //! `not-scraped`: a monitor's selector is right, and still nothing comes of it.
-//!
-//! Reads: the monitor's ports and own labels, the ports of what it selects, and each Prometheus' selectors.
 
 use std::collections::BTreeSet;
 
 use compact_str::CompactString;
 
-use super::{Check, Needs, OnSelectors, Reads};
+use super::{Check, OnSelectors, Reads};
 use crate::{
-    decode::{ScrapedPort, Target},
+    decode::{PortRef, ScrapedPort},
     kinds::{Effect, Kind},
     labels::{Miss, placeholders},
-    model::{Involved, Pod, Selectable},
+    model::{Involved, Pod, Target},
     rules::{
         Finding, Levels, Rule,
-        fix::{Advice, Change, Label, Step},
+        fix::{Advice, Label, Operation, Step},
     },
-    selection::{Audience, Interest, Selected, Selection, Taker},
+    selection::{Audience, Interest, Match, MatchSet, PrometheusMatch},
     text,
 };
 
 pub static CHECK: Check = Check {
-    rule: Rule {
-        name: "not-scraped",
-        summary: "A monitor's targets have none of its ports, or no Prometheus selects it",
-        levels: Levels::WarnOnly,
-        page: include_str!("not_scraped.md"),
-    },
     on_selectors: Some(OnSelectors { effects: &[Effect::Scraping], judge, advise }),
-    on_workloads: None,
     reads: &[
         Reads::Field(OWN_LABELS),
         Reads::Field("spec.endpoints"),
         Reads::Field("spec.podMetricsEndpoints"),
         Reads::PortsOfMatches,
     ],
-    needs: Needs::Kinds(&[]),
-    supersedes: &[],
+    ..Check::of(Rule {
+        name: "not-scraped",
+        summary: "A monitor's targets have none of its ports, or no Prometheus selects it",
+        levels: Levels::WarnOnly,
+        page: include_str!("not_scraped.md"),
+    })
 };
 
 /// The ports for metrics of the sidecars that Istio and Linkerd add. No template shows them.
@@ -47,11 +42,11 @@ const OWN_LABELS: &str = "metadata.labels";
 /// How many Prometheuses are compared to find the one that a monitor comes closest to.
 const MOST_COMPARED: usize = 20;
 
-fn judge(selection: &Selection<'_>) -> Vec<Finding> {
+fn judge(selection: &MatchSet<'_>) -> Vec<Finding> {
     judge_its_ports(selection).into_iter().chain(judge_its_labels(selection)).collect()
 }
 
-fn judge_its_ports(selection: &Selection<'_>) -> Option<Finding> {
+fn judge_its_ports(selection: &MatchSet<'_>) -> Option<Finding> {
     let lacking = Lacking::find(selection).filter(|lacking| lacking.unread.is_empty())?;
     let ports = &selection.subject.as_monitor()?.ports;
     let wanted = text::listing(BTreeSet::from_iter(ports.iter().filter_map(shown)));
@@ -61,16 +56,16 @@ fn judge_its_ports(selection: &Selection<'_>) -> Option<Finding> {
     let named = lacking.targets.iter().filter(|it| selection.may_name(it));
     let finding = selection
         .finding_at(&CHECK.rule, selection.subject.kind.endpoints_path())
-        .involving(named.map(Selected::involved))
+        .involving(named.map(Match::involved))
         .saying(|names| format!("{} scrapes nothing: there is no port {wanted} on {place}{names}.", selection.title()));
     Some(finding)
 }
 
-fn judge_its_labels(selection: &Selection<'_>) -> Option<Finding> {
-    let (takers, title) = (takers_that_leave_it_out(selection)?, selection.title());
+fn judge_its_labels(selection: &MatchSet<'_>) -> Option<Finding> {
+    let (prometheuses, title) = (prometheuses_that_leave_it_out(selection)?, selection.title());
     let finding = selection.finding_at(&CHECK.rule, OWN_LABELS);
     let opening = format!("{title} is selected by no Prometheus, so nothing is scraped");
-    let Some(Taker { namespace, prometheus, interest }) = takers.first() else {
+    let Some(PrometheusMatch { namespace, prometheus, interest }) = prometheuses.first() else {
         return Some(finding.saying(|_| format!("{opening}.")));
     };
     let is_for_a_user = selection.context.audience == Audience::User;
@@ -81,28 +76,28 @@ fn judge_its_labels(selection: &Selection<'_>) -> Option<Finding> {
             format!("{opening}: for {name}, it has {}.", text::listing(misses))
         }
         Interest::Misses(misses) => format!("{opening}: it has {}.", text::listing(misses)),
-        Interest::Takes | Interest::LooksElsewhere if is_for_a_user => {
+        Interest::Selects | Interest::LooksElsewhere if is_for_a_user => {
             format!("{opening}: none looks for a {} in its namespace.", selection.subject.kind)
         }
-        Interest::Takes | Interest::LooksElsewhere => format!("{opening}."),
+        Interest::Selects | Interest::LooksElsewhere => format!("{opening}."),
     }))
 }
 
-fn advise<'a>(selection: &Selection<'a>, finding: &Finding) -> Advice<'a> {
+fn advise<'a>(selection: &MatchSet<'a>, finding: &Finding) -> Advice<'a> {
     if finding.path != OWN_LABELS.into() {
         return Lacking::find(selection).map(|lacking| lacking.advice(selection)).unwrap_or_default();
     }
     let asking = |advice: &str| Advice { without_a_fix: Some(advice.into()), ..Advice::default() };
-    let takers = takers_that_leave_it_out(selection).unwrap_or_default();
-    let Some(Taker { interest: Interest::Misses(misses), .. }) = takers.first() else {
+    let prometheuses = prometheuses_that_leave_it_out(selection).unwrap_or_default();
+    let Some(PrometheusMatch { interest: Interest::Misses(misses), .. }) = prometheuses.first() else {
         return asking("Ask whoever runs your Prometheus which monitors it selects.");
     };
     // Whose Prometheus should get the series is not Ringfence's to choose.
-    let asks_for_others = |taker: &Taker<'_>| match &taker.interest {
+    let asks_for_others = |prometheus: &PrometheusMatch<'_>| match &prometheus.interest {
         Interest::Misses(its) => its.len() == misses.len() && its.iter().zip(misses).any(|(a, b)| a.term != b.term),
-        Interest::Takes | Interest::LooksElsewhere => false,
+        Interest::Selects | Interest::LooksElsewhere => false,
     };
-    if takers.iter().any(asks_for_others) {
+    if prometheuses.iter().any(asks_for_others) {
         return asking("Other labels would do too, so ask whoever runs your Prometheus which it selects.");
     }
     let label = |miss: &Miss| Some(Label::fixed(&miss.term.key, miss.term.only_value()?));
@@ -110,27 +105,27 @@ fn advise<'a>(selection: &Selection<'a>, finding: &Finding) -> Advice<'a> {
         .iter()
         .map(label)
         .collect::<Option<_>>()
-        .map(|labels| Step::on(selection.subject, OWN_LABELS, Change::OwnLabels(labels)));
+        .map(|labels| Step::on(selection.subject, OWN_LABELS, Operation::OwnLabels(labels)));
     Advice { candidates: Vec::from_iter(step.map(Into::into)), ..Advice::default() }
 }
 
-pub(super) fn pods_to_read<'a>(selection: &Selection<'a>) -> Vec<Pod<&'a str>> {
+pub(super) fn pods_to_read<'a>(selection: &MatchSet<'a>) -> Vec<Pod<&'a str>> {
     let unread = Lacking::find(selection).into_iter().flat_map(|lacking| lacking.unread);
     unread.filter(|pods| pods.elsewhere.is_none()).filter_map(|pods| pods.first_pod).collect()
 }
 
 fn shown(port: &ScrapedPort) -> Option<String> {
     match port {
-        ScrapedPort::OfService(name) | ScrapedPort::Declared(Target::Name(name)) => Some(format!("named {name}")),
-        ScrapedPort::Declared(Target::Number(number)) => Some(format!("declared as {number}")),
+        ScrapedPort::OfService(name) | ScrapedPort::Declared(PortRef::Name(name)) => Some(format!("named {name}")),
+        ScrapedPort::Declared(PortRef::Number(number)) => Some(format!("declared as {number}")),
         ScrapedPort::Any | ScrapedPort::Unknown => None,
     }
 }
 
 /// If no Prometheus takes the monitor, and nothing else would: those that its reader may hear of, the nearest first.
-fn takers_that_leave_it_out<'a>(selection: &Selection<'a>) -> Option<Vec<Taker<'a>>> {
-    let distance = |taker: &Taker<'_>| match &taker.interest {
-        Interest::Takes => 0,
+fn prometheuses_that_leave_it_out<'a>(selection: &MatchSet<'a>) -> Option<Vec<PrometheusMatch<'a>>> {
+    let distance = |prometheus: &PrometheusMatch<'_>| match &prometheus.interest {
+        Interest::Selects => 0,
         Interest::Misses(misses) => misses.len(),
         Interest::LooksElsewhere => usize::MAX,
     };
@@ -142,24 +137,25 @@ fn takers_that_leave_it_out<'a>(selection: &Selection<'a>) -> Option<Vec<Taker<'
     if selection.prometheuses_that_select_it().next().is_some() || selection.has_another_scraper() {
         return None;
     }
-    let mut takers = Vec::from_iter(selection.prometheuses().take(MOST_COMPARED));
-    takers.sort_by_key(|taker| (distance(taker), taker.namespace));
+    let mut prometheuses = Vec::from_iter(selection.prometheuses().take(MOST_COMPARED));
+    prometheuses.sort_by_key(|prometheus| (distance(prometheus), prometheus.namespace));
     // With the labels of another tenant's own Prometheus, a tenant could have it scrape whatever they like.
-    let is_shared =
-        |taker: &Taker<'a>| matches!(taker.interest, Interest::Misses(_)) && selection.serves_several_namespaces(taker);
-    takers.retain(|taker| selection.may_tell_of(taker.namespace) || is_shared(taker));
-    Some(takers)
+    let is_shared = |prometheus: &PrometheusMatch<'a>| {
+        matches!(prometheus.interest, Interest::Misses(_)) && selection.serves_several_namespaces(prometheus)
+    };
+    prometheuses.retain(|prometheus| selection.may_tell_of(prometheus.namespace) || is_shared(prometheus));
+    Some(prometheuses)
 }
 
 /// The targets of a monitor, of which none is known to have any of its ports.
 struct Lacking<'a> {
-    targets: Vec<Selected<'a>>,
+    targets: Vec<Match<'a>>,
     /// Running pods whose own ports may yet prove that wrong.
-    unread: Vec<Selected<'a>>,
+    unread: Vec<Match<'a>>,
 }
 
 impl<'a> Lacking<'a> {
-    fn find(selection: &Selection<'a>) -> Option<Self> {
+    fn find(selection: &MatchSet<'a>) -> Option<Self> {
         let ports =
             &selection.subject.as_monitor().filter(|it| !it.ports.is_empty() && !selection.selected.is_empty())?.ports;
         // In most cases the first match settles it.
@@ -168,23 +164,22 @@ impl<'a> Lacking<'a> {
         }
         let ((targets, are_all), mut unread) = (selection.targets(), Vec::new());
         let is_served = targets.iter().any(|target| may_have_one(selection, target, ports, &mut unread));
-        let is_sure = are_all && selection.sees_all() && !selection.is_amid_an_install();
+        let is_sure = are_all && selection.sees_all() && !selection.is_mid_install();
         let may_be_told = targets.iter().any(|target| selection.may_name(target));
         (!is_served && is_sure && may_be_told).then(|| Self { targets: targets.into_owned(), unread })
     }
 
     /// Only its name shows that a port is for metrics, so no other is offered as a fix.
-    fn advice(&self, selection: &Selection<'a>) -> Advice<'a> {
-        let names =
-            self.targets.iter().filter(|it| selection.may_name(it)).flat_map(|target| match target.selectable {
-                Selectable::Service(_, service) => Vec::from_iter(service.ports.iter().map(|port| &port.name)),
-                _ => selection.declared_ports(target).into_iter().flatten().map(|port| &port.name).collect(),
-            });
+    fn advice(&self, selection: &MatchSet<'a>) -> Advice<'a> {
+        let names = self.targets.iter().filter(|it| selection.may_name(it)).flat_map(|target| match target.target {
+            Target::Service(_, service) => Vec::from_iter(service.ports.iter().map(|port| &port.name)),
+            _ => selection.declared_ports(target).into_iter().flatten().map(|port| &port.name).collect(),
+        });
         let names = BTreeSet::from_iter(names.filter(|name| !name.is_empty()));
         // A monitor that asks for `frr-metrics` does not mean any other port for metrics.
         let is_for_metrics = |name: &str| name.contains("metric") || name.contains("prom");
         let meant = match selection.subject.as_monitor().map(|monitor| &monitor.ports[..]) {
-            Some([ScrapedPort::OfService(wanted) | ScrapedPort::Declared(Target::Name(wanted))]) => {
+            Some([ScrapedPort::OfService(wanted) | ScrapedPort::Declared(PortRef::Name(wanted))]) => {
                 let is_meant =
                     |name: &&&CompactString| **name == wanted || (is_for_metrics(name) && !is_for_metrics(wanted));
                 Vec::from_iter(names.iter().filter(is_meant))
@@ -194,7 +189,7 @@ impl<'a> Lacking<'a> {
         let candidates = match meant[..] {
             [name] => {
                 let path = format!("{}[0]", selection.subject.kind.endpoints_path());
-                vec![Step::on(selection.subject, path, Change::ScrapedPort((*name).clone())).into()]
+                vec![Step::on(selection.subject, path, Operation::ScrapedPort((*name).clone())).into()]
             }
             _ => Vec::new(),
         };
@@ -207,14 +202,14 @@ impl<'a> Lacking<'a> {
 
 /// Whether a target has one of these ports, or that is unknown. Running pods that were not read are put into `unread`.
 fn may_have_one<'a>(
-    selection: &Selection<'a>,
-    target: &Selected<'a>,
+    selection: &MatchSet<'a>,
+    target: &Match<'a>,
     ports: &[ScrapedPort],
-    unread: &mut Vec<Selected<'a>>,
+    unread: &mut Vec<Match<'a>>,
 ) -> bool {
-    ports.iter().any(|port| match (port, target.selectable) {
+    ports.iter().any(|port| match (port, target.target) {
         // Whoever writes the endpoints of a Service that has no selector may name their ports otherwise.
-        (ScrapedPort::OfService(name), Selectable::Service(service, details)) => {
+        (ScrapedPort::OfService(name), Target::Service(service, details)) => {
             service.main.selector.is_missing()
                 || details.ports.is_empty()
                 || details.ports.iter().any(|port| port.name == name || placeholders::is_in(&port.name))
@@ -237,9 +232,9 @@ fn may_have_one<'a>(
     })
 }
 
-fn is_a_sidecars(port: &Target) -> bool {
+fn is_a_sidecars(port: &PortRef) -> bool {
     match port {
-        Target::Name(name) => SIDECAR_NAMES.contains(&name.as_str()),
-        Target::Number(number) => SIDECAR_NUMBERS.contains(number),
+        PortRef::Name(name) => SIDECAR_NAMES.contains(&name.as_str()),
+        PortRef::Number(number) => SIDECAR_NUMBERS.contains(number),
     }
 }

@@ -1,47 +1,41 @@
 //! `overlapping-budgets`: a pod is under two budgets. The API server then refuses to evict it, whatever they allow.
-//!
-//! Reads: the selected pods and templates, and the selectors of the namespace's other budgets.
 
 use std::collections::BTreeSet;
 
-use super::{CROSSES_OWNERS, Check, Needs, OnSelectors};
+use super::{CROSSES_OWNERS, Check, OnSelectors};
 use crate::{
     kinds::Effect,
-    model::Selecting,
+    model::SelectorObject,
     rules::{
         Finding, Levels, Rule, Witnesses,
         fix::{Advice, Apart, Fix, narrowing, scoping},
     },
-    selection::{SAMPLE, Selected, Selection, SelectorOwner},
+    selection::{Match, MatchSet, SAMPLE, SelectorOwner},
     text,
 };
 
 pub static CHECK: Check = Check {
-    rule: Rule {
+    on_selectors: Some(OnSelectors { effects: &[Effect::Budget], judge: |it| Vec::from_iter(judge(it)), advise }),
+    ..Check::of(Rule {
         name: "overlapping-budgets",
         summary: "A pod is under two budgets, and so can't be evicted",
         levels: Levels::WarnByDefault,
         page: include_str!("overlapping_budgets.md"),
-    },
-    on_selectors: Some(OnSelectors { effects: &[Effect::Budget], judge: |it| Vec::from_iter(judge(it)), advise }),
-    on_workloads: None,
-    reads: &[],
-    needs: Needs::Kinds(&[]),
-    supersedes: &[],
+    })
 };
 
 /// A fix changes this many other budgets at most.
 const MOST_CHANGED: usize = 4;
 
-fn is_under(selection: &Selection<'_>, selected: &Selected<'_>, other: &Selecting) -> bool {
-    selected.selectable.is_selected_by_both(&selection.subject.main.selector, &other.main.selector)
+fn is_under(selection: &MatchSet<'_>, selected: &Match<'_>, other: &SelectorObject) -> bool {
+    selected.target.is_selected_by_both(&selection.subject.main.selector, &other.main.selector)
 }
 
 /// The other budgets over one of its matches by name, and how many more there are.
-fn other_budgets<'a>(selection: &Selection<'a>) -> (Vec<&'a Selecting>, usize) {
+fn other_budgets<'a>(selection: &MatchSet<'a>) -> (Vec<&'a SelectorObject>, usize) {
     let subject = selection.subject;
     if let Some(shared) = selection.shared {
-        let is_another = |other: &&Selecting| other.name != subject.name;
+        let is_another = |other: &&SelectorObject| other.name != subject.name;
         let mut others = Vec::from_iter(shared.budgets.iter().copied().filter(is_another).take(SAMPLE));
         // A twin is over every match, so with one of those here no overlap is missed.
         others.extend(shared.twins.iter().copied().find(is_another).filter(|twin| !others.contains(twin)));
@@ -49,7 +43,7 @@ fn other_budgets<'a>(selection: &Selection<'a>) -> (Vec<&'a Selecting>, usize) {
         let more = shared.budgets.len().saturating_sub(others.len() + usize::from(is_stored));
         return (others, more);
     }
-    let labels = Vec::from_iter(selection.selected.iter().flat_map(|selected| selected.selectable.labels_of_any()));
+    let labels = Vec::from_iter(selection.selected.iter().flat_map(|selected| selected.target.labels_of_any()));
     let others = selection.context.view.selecting_within(&labels).filter(|other| {
         other.kind == subject.kind
             && other.name != subject.name
@@ -61,11 +55,11 @@ fn other_budgets<'a>(selection: &Selection<'a>) -> (Vec<&'a Selecting>, usize) {
     (others, 0)
 }
 
-fn judge(selection: &Selection<'_>) -> Option<Finding> {
+fn judge(selection: &MatchSet<'_>) -> Option<Finding> {
     let (subject, (others, more_budgets)) = (selection.subject, other_budgets(selection));
-    let is_shared = |selected: &&Selected<'_>| others.iter().any(|other| is_under(selection, selected, other));
+    let is_shared = |selected: &&Match<'_>| others.iter().any(|other| is_under(selection, selected, other));
     let shared = Vec::from_iter(selection.selected.iter().filter(is_shared));
-    if shared.is_empty() || selection.is_amid_a_renaming() {
+    if shared.is_empty() || selection.is_mid_rename() {
         return None;
     }
 
@@ -77,7 +71,7 @@ fn judge(selection: &Selection<'_>) -> Option<Finding> {
         .collect();
     let budgets =
         Witnesses::first_of(if of_others.is_empty() { &others } else { &of_others }.iter().map(|other| other.id()));
-    let more_pods = selection.more_like(shared.iter().copied(), Selected::source);
+    let more_pods = selection.more_like(shared.iter().copied(), Match::source);
     let pods = text::listing_and_more(BTreeSet::from_iter(shared.iter().map(|it| it.source().to_string())), more_pods);
     let names = text::listing_and_more(others.iter().map(|other| format!("\"{}\"", other.name)), more_budgets);
     let summary = format!(
@@ -87,7 +81,7 @@ fn judge(selection: &Selection<'_>) -> Option<Finding> {
     let under_both = others.iter().flat_map(|other| {
         let both = subject.main.selector.and(&other.main.selector);
         let overlapped = shared.iter().filter(|selected| is_under(selection, selected, other));
-        overlapped.flat_map(move |selected| selected.selectable.objects(&both))
+        overlapped.flat_map(move |selected| selected.target.objects(&both))
     });
     let involved = others.iter().map(|other| other.id().into()).chain(shared.iter().map(|pods| pods.involved()));
     let finding = selection
@@ -99,7 +93,7 @@ fn judge(selection: &Selection<'_>) -> Option<Finding> {
     Some(finding)
 }
 
-fn advise<'a>(selection: &Selection<'a>, _: &Finding) -> Advice<'a> {
+fn advise<'a>(selection: &MatchSet<'a>, _: &Finding) -> Advice<'a> {
     let (others, _) = other_budgets(selection);
     let advice = match keeping_to_its_own(selection, &others) {
         Some(advice) if others.len() > MOST_CHANGED => advice,
@@ -116,12 +110,12 @@ fn advise<'a>(selection: &Selection<'a>, _: &Finding) -> Advice<'a> {
 }
 
 /// For a budget that reaches a rival's pods, or is named after a workload that none of the others is.
-fn keeping_to_its_own<'a>(selection: &Selection<'a>, others: &[&Selecting]) -> Option<Advice<'a>> {
+fn keeping_to_its_own<'a>(selection: &MatchSet<'a>, others: &[&SelectorObject]) -> Option<Advice<'a>> {
     if !CROSSES_OWNERS.run(selection).is_empty() {
         return Some(scoping::advise(selection));
     }
     let find_namesake = selection.namesake_finder();
-    let namesake_of = |budget: &Selecting| find_namesake(budget).map(Selected::source);
+    let namesake_of = |budget: &SelectorObject| find_namesake(budget).map(Match::source);
     let own = namesake_of(selection.subject)?;
     let theirs: Vec<_> =
         others.iter().map(|other| namesake_of(other).filter(|it| *it != own)).collect::<Option<_>>()?;
@@ -130,14 +124,14 @@ fn keeping_to_its_own<'a>(selection: &Selection<'a>, others: &[&Selecting]) -> O
 
 /// Where the others reach too far as well, the overlap ends only once each has been narrowed in the same way.
 fn with_the_others_mended<'a>(
-    selection: &Selection<'a>,
+    selection: &MatchSet<'a>,
     mut advice: Advice<'a>,
-    others: &[&'a Selecting],
+    others: &[&'a SelectorObject],
 ) -> Advice<'a> {
     let in_one_step = |fix: &&Fix| fix.steps.len() == 1;
     let Some(mut together) = advice.candidates.iter().find(in_one_step).cloned() else { return advice };
     for other in others {
-        let Ok(theirs) = Selection::for_judging(other, selection.context) else { continue };
+        let Ok(theirs) = MatchSet::for_judging(other, selection.context) else { continue };
         let rest = Vec::from_iter(others.iter().copied().chain([selection.subject]).filter(|it| it.name != other.name));
         let candidates = keeping_to_its_own(&theirs, &rest).map(|advice| advice.candidates).unwrap_or_default();
         together.steps.extend(candidates.iter().find(in_one_step).into_iter().flat_map(|fix| fix.steps.clone()));
@@ -146,6 +140,6 @@ fn with_the_others_mended<'a>(
     advice
 }
 
-fn is_parted(selected: &Selected<'_>, budgets: &[&Selecting]) -> bool {
-    budgets.iter().any(|budget| selected.selectable.may_be_parted_by(&budget.main.selector))
+fn is_parted(selected: &Match<'_>, budgets: &[&SelectorObject]) -> bool {
+    budgets.iter().any(|budget| selected.target.may_be_parted_by(&budget.main.selector))
 }

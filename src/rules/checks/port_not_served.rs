@@ -3,38 +3,33 @@
 //! A container may listen on a port that it does not declare, so a missing declaration proves nothing alone. It does
 //! beside a sibling that declares the port, and for a named port, which Kubernetes looks up in the declarations.
 //! A [`policy`] has the like fault if it opens a Service's port.
-//!
-//! Reads: the Service's ports and `clusterIP`, and the ports of the selected templates and pods.
 
 mod policy;
 
 use std::collections::BTreeSet;
 
-use super::{Check, Needs, OnSelectors, Reads};
+use super::{Check, OnSelectors, Reads};
 use crate::{
-    decode::{Port, ServiceFields, Target, TargetPort},
+    decode::{Port, PortRef, ServiceFields, TargetPort},
     kinds::Effect,
     model::Pod,
     rules::{
         Finding, Levels, Rule,
         fix::{Advice, Apart, Fix, Step, narrowing, sentence},
     },
-    selection::{Endpoint, Moment, Relation, Selected, Selection},
+    selection::{Endpoint, Match, MatchSet, Moment, Relation},
     text,
 };
 
 pub static CHECK: Check = Check {
-    rule: Rule {
+    on_selectors: Some(OnSelectors { effects: &[Effect::Traffic, Effect::Policy], judge, advise }),
+    reads: &[Reads::Field("spec.ingress[].ports[]"), Reads::Field("spec.egress[].ports[]"), Reads::PortsOfMatches],
+    ..Check::of(Rule {
         name: "port-not-served",
         summary: "A Service or a policy has a port that its pods don't",
         levels: Levels::WarnOnly,
         page: include_str!("port_not_served.md"),
-    },
-    on_selectors: Some(OnSelectors { effects: &[Effect::Traffic, Effect::Policy], judge, advise }),
-    on_workloads: None,
-    reads: &[Reads::Field("spec.ingress[].ports[]"), Reads::Field("spec.egress[].ports[]"), Reads::PortsOfMatches],
-    needs: Needs::Kinds(&[]),
-    supersedes: &[],
+    })
 };
 
 /// Which pods lack which port.
@@ -60,7 +55,7 @@ enum Unread {
     AreLikeTheirTemplate,
 }
 
-fn judge(selection: &Selection<'_>) -> Vec<Finding> {
+fn judge(selection: &MatchSet<'_>) -> Vec<Finding> {
     if selection.field.effect == Effect::Policy {
         policy::judge(selection)
     } else {
@@ -68,14 +63,14 @@ fn judge(selection: &Selection<'_>) -> Vec<Finding> {
     }
 }
 
-fn judge_service(selection: &Selection<'_>) -> Option<Finding> {
+fn judge_service(selection: &MatchSet<'_>) -> Option<Finding> {
     let endpoints = selection.endpoints();
     let LackingPort { harm, serving, lacking } = fault(selection, &endpoints, Unread::AreUnknown)?;
     let sides = [&serving, &lacking].into_iter().filter(|side| !side.is_empty());
     let witnesses = sides.map(|side| selection.witnesses(matches_of(side))).collect();
     let (title, service) = (selection.title(), selection.subject.as_service()?);
     let finding = selection.finding(&CHECK.rule, witnesses).involving(lacking.iter().map(|server| server.id.into()));
-    let finding = finding.and_more(selection.more_like(matches_of(&lacking), Selected::endpoint_id));
+    let finding = finding.and_more(selection.more_like(matches_of(&lacking), Match::endpoint_id));
     Some(finding.saying(|names| match harm {
         Harm::NoPortAtAll => no_port_at_all(&title, service, &lacking, names),
         Harm::SomeRefused(_, target) => {
@@ -105,10 +100,10 @@ fn no_port_at_all(title: &str, service: &ServiceFields, lacking: &[&Endpoint<'_,
     }
 }
 
-pub(super) fn pods_to_read<'a>(selection: &Selection<'a>) -> Vec<Pod<&'a str>> {
+pub(super) fn pods_to_read<'a>(selection: &MatchSet<'a>) -> Vec<Pod<&'a str>> {
     let Some(service) = selection.subject.as_service() else { return Vec::new() };
     let could_have_a_finding = selection.selected.len() > 1 || service.ports.iter().all(TargetPort::is_named);
-    let is_unread = |selected: &&Selected<'a>| selected.is_live() && selection.own_ports(selected).is_none();
+    let is_unread = |selected: &&Match<'a>| selected.is_live() && selection.own_ports(selected).is_none();
     if service.ports.is_empty() || !could_have_a_finding || !selection.selected.iter().any(|it| is_unread(&it)) {
         return Vec::new();
     }
@@ -120,7 +115,7 @@ pub(super) fn pods_to_read<'a>(selection: &Selection<'a>) -> Vec<Pod<&'a str>> {
 }
 
 fn fault<'e, 's, 'a>(
-    selection: &Selection<'a>,
+    selection: &MatchSet<'a>,
     endpoints: &'e [Endpoint<'s, 'a>],
     unread: Unread,
 ) -> Option<LackingPort<'e, 's, 'a>> {
@@ -139,7 +134,7 @@ fn fault<'e, 's, 'a>(
         let (mut lacking, serving): (Vec<_>, Vec<_>) = servers.iter().copied().partition(|server| lacks(server));
         lacking.retain(|server| is_sure(server));
         // An upgrade that moves a port changes one workload before the other.
-        let is_changing = || selection.context.moment == Moment::Upgrade || selection.is_amid_a_renaming();
+        let is_changing = || selection.context.moment == Moment::Upgrade || selection.is_mid_rename();
         let may_be_moving = !lacking.is_empty() && is_changing() && lacking.iter().all(|it| !it.has_no_ports());
         (!serving.is_empty() && !lacking.is_empty() && !may_be_moving).then_some(LackingPort { harm, serving, lacking })
     };
@@ -157,7 +152,7 @@ fn fault<'e, 's, 'a>(
 }
 
 /// One spare port does no harm, but with no port at all the Service is dead.
-fn has_no_port_at_all(selection: &Selection<'_>, service: &ServiceFields, endpoints: &[Endpoint<'_, '_>]) -> bool {
+fn has_no_port_at_all(selection: &MatchSet<'_>, service: &ServiceFields, endpoints: &[Endpoint<'_, '_>]) -> bool {
     let is_missing = |target: &TargetPort| target.is_named() && !endpoints.iter().any(|it| it.declares(target));
     !service.ports.is_empty()
         && service.ports.iter().all(is_missing)
@@ -177,7 +172,7 @@ fn declared_by<'a>(endpoints: &[&Endpoint<'_, 'a>]) -> impl Iterator<Item = &'a 
     endpoints.iter().flat_map(|endpoint| endpoint.ports.iter().flatten().copied())
 }
 
-fn advise<'a>(selection: &Selection<'a>, finding: &Finding) -> Advice<'a> {
+fn advise<'a>(selection: &MatchSet<'a>, finding: &Finding) -> Advice<'a> {
     if selection.field.effect == Effect::Policy {
         return policy::advise(selection, finding);
     }
@@ -212,7 +207,7 @@ fn advise<'a>(selection: &Selection<'a>, finding: &Finding) -> Advice<'a> {
     }
 }
 
-fn leaving_out<'a>(selection: &Selection<'a>, fault: &LackingPort<'_, '_, 'a>) -> Advice<'a> {
+fn leaving_out<'a>(selection: &MatchSet<'a>, fault: &LackingPort<'_, '_, 'a>) -> Advice<'a> {
     let apart = if are_siblings(fault) { Apart::Part } else { Apart::Application };
     let mut advice =
         narrowing::keeping_only(selection, apart, &matches_of(&fault.serving), &matches_of(&fault.lacking));
@@ -231,25 +226,25 @@ fn are_siblings(fault: &LackingPort<'_, '_, '_>) -> bool {
 }
 
 /// A name that every serving pod and template gives this port, and that the others don't have.
-fn telling_name(selection: &Selection<'_>, target: &TargetPort, fault: &LackingPort<'_, '_, '_>) -> Option<Target> {
+fn telling_name(selection: &MatchSet<'_>, target: &TargetPort, fault: &LackingPort<'_, '_, '_>) -> Option<PortRef> {
     let named = declared_by(&fault.serving).filter(|port| target.is(port) && !port.name.is_empty());
     let is_telling = |by_name: &TargetPort| {
         let has_it = |ports: &[Port]| ports.iter().any(|port| by_name.is(port) && target.is(port));
         matches_of(&fault.serving).iter().all(|selected| selection.own_ports(selected).is_none_or(has_it))
             && !fault.lacking.iter().any(|server| server.declares(by_name))
     };
-    named.map(|port| target.aimed_at(Target::Name(port.name.clone()))).find(is_telling).map(|it| it.target)
+    named.map(|port| target.aimed_at(PortRef::Name(port.name.clone()))).find(is_telling).map(|it| it.target)
 }
 
 /// Aims each port of the Service at the declared port that was plainly meant, if each has one.
-fn retargeting<'a>(selection: &Selection<'a>, service: &ServiceFields, servers: &[&Endpoint<'_, 'a>]) -> Advice<'a> {
+fn retargeting<'a>(selection: &MatchSet<'a>, service: &ServiceFields, servers: &[&Endpoint<'_, 'a>]) -> Advice<'a> {
     let is_the_only = |port: &Port| service.ports.len() == 1 && declared_by(servers).all(|other| other == port);
     let meant = |target: &TargetPort| {
-        let by_number = of_another_protocol(target, servers).map(|port| Target::Number(port.number));
+        let by_number = of_another_protocol(target, servers).map(|port| PortRef::Number(port.number));
         let mut fitting = declared_by(servers).filter(|port| port.protocol == target.protocol);
         let is_meant = |port: &&Port| (!port.name.is_empty() && port.name == target.name) || is_the_only(port);
         let as_target = |port: &Port| {
-            if port.name.is_empty() { Target::Number(port.number) } else { Target::Name(port.name.clone()) }
+            if port.name.is_empty() { PortRef::Number(port.number) } else { PortRef::Name(port.name.clone()) }
         };
         by_number.or_else(|| fitting.find(is_meant).map(as_target))
     };
@@ -269,15 +264,15 @@ fn retargeting<'a>(selection: &Selection<'a>, service: &ServiceFields, servers: 
 
 /// Whether the pods that have the port may be yet to come. They are not, if the workload of the very same name is
 /// there.
-fn may_be_served_later(selection: &Selection<'_>) -> bool {
+fn may_be_served_later(selection: &MatchSet<'_>) -> bool {
     let moment = selection.context.moment;
-    let is_namesake = |selected: &Selected<'_>| selected.is_called(&selection.subject.name);
+    let is_namesake = |selected: &Match<'_>| selected.is_called(&selection.subject.name);
     if selection.selected.iter().any(is_namesake) {
         return !moment.has_settled(None);
     }
-    !selection.selected.iter().all(|selected| moment.has_settled(selected.selectable.created_at()))
+    !selection.selected.iter().all(|selected| moment.has_settled(selected.target.created_at()))
 }
 
-fn matches_of<'s, 'a>(endpoints: &[&Endpoint<'s, 'a>]) -> Vec<&'s Selected<'a>> {
+fn matches_of<'s, 'a>(endpoints: &[&Endpoint<'s, 'a>]) -> Vec<&'s Match<'a>> {
     endpoints.iter().flat_map(|endpoint| endpoint.matches.iter().copied()).collect()
 }

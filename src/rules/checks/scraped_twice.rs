@@ -1,48 +1,43 @@
 //! `scraped-twice`: a monitor reaches one port of one pod through two Services, as with a headless twin.
-//!
-//! Reads: the monitor's ports and relabellings, the selected Services' ports, and the pods behind those.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use super::{Check, Needs, OnSelectors, Reads};
+use super::{Check, OnSelectors, Reads};
 use crate::{
-    decode::{ScrapedPort, ServiceFields, Target},
+    decode::{PortRef, ScrapedPort, ServiceFields},
     kinds::{Effect, Kind},
     labels::keys,
-    model::{Involved, Selectable},
+    model::{Involved, Target},
     rules::{
         Finding, Levels, Rule,
         fix::{Advice, Apart, narrowing},
     },
-    selection::{Moment, Selected, Selection},
+    selection::{Match, MatchSet, Moment},
     text,
 };
 
 pub static CHECK: Check = Check {
-    rule: Rule {
+    on_selectors: Some(OnSelectors { effects: &[Effect::Scraping], judge: |it| Vec::from_iter(judge(it)), advise }),
+    reads: &[Reads::PortsOfMatches],
+    ..Check::of(Rule {
         name: "scraped-twice",
         summary: "A monitor reaches one pod and port through two Services",
         levels: Levels::WarnOnly,
         page: include_str!("scraped_twice.md"),
-    },
-    on_selectors: Some(OnSelectors { effects: &[Effect::Scraping], judge: |it| Vec::from_iter(judge(it)), advise }),
-    on_workloads: None,
-    reads: &[Reads::PortsOfMatches],
-    needs: Needs::Kinds(&[]),
-    supersedes: &[],
+    })
 };
 
 /// The position of an endpoint, which has a path of its own, and the pods' port that it leads to.
-type Aim = (usize, Target);
+type Aim = (usize, PortRef);
 
-fn judge(selection: &Selection<'_>) -> Option<Finding> {
+fn judge(selection: &MatchSet<'_>) -> Option<Finding> {
     let is_filtered =
         selection.subject.as_monitor().filter(|_| selection.field.selects == Kind::Service)?.filters_its_targets;
     let (services, _) = selection.targets();
     if is_filtered || services.len() < 2 || selection.context.moment == Moment::Upgrade {
         return None;
     }
-    let mut reached: BTreeMap<Involved, Vec<(Aim, &Selected<'_>)>> = BTreeMap::new();
+    let mut reached: BTreeMap<Involved, Vec<(Aim, &Match<'_>)>> = BTreeMap::new();
     // A rival's Services are the business of `crosses-owners`.
     for service in services.iter().filter(|it| it.relation.rival().is_none() && selection.may_name(it)) {
         for (pods, port) in scrapes(selection, service) {
@@ -50,7 +45,7 @@ fn judge(selection: &Selection<'_>) -> Option<Finding> {
             if let Some((_, first)) =
                 earlier.iter().find(|(other, first)| *other == port && have_a_pod_in_common(first, service))
             {
-                return (!selection.is_amid_a_renaming()).then(|| finding(selection, [first, service], &pods));
+                return (!selection.is_mid_rename()).then(|| finding(selection, [first, service], &pods));
             }
             earlier.push((port, service));
         }
@@ -58,16 +53,16 @@ fn judge(selection: &Selection<'_>) -> Option<Finding> {
     None
 }
 
-fn finding(selection: &Selection<'_>, services: [&Selected<'_>; 2], pods: &Involved) -> Finding {
+fn finding(selection: &MatchSet<'_>, services: [&Match<'_>; 2], pods: &Involved) -> Finding {
     let (finding, title) = (selection.finding(&CHECK.rule, Vec::new()), selection.title());
-    let names = text::listing(services.map(Selected::involved));
+    let names = text::listing(services.map(Match::involved));
     finding
-        .involving(services.map(Selected::involved))
+        .involving(services.map(Match::involved))
         .saying(|_| format!("{title} scrapes the pods of {pods} through both {names}, so their series are doubled."))
 }
 
 /// Prefers a Service that is there for metrics, and then one that has a cluster IP. It drops each that adds nothing to those before it.
-fn advise<'a>(selection: &Selection<'a>, _: &Finding) -> Advice<'a> {
+fn advise<'a>(selection: &MatchSet<'a>, _: &Finding) -> Advice<'a> {
     let without_a_fix = Some("Select one of those Services, by a label that only it has.".into());
     // During a rollout, Argo points each of a Rollout's Services at other pods, so none is spare.
     let is_a_rollouts = |service| selection.pods_behind(service).iter().any(|it| it.source().kind == "Rollout");
@@ -99,18 +94,18 @@ fn advise<'a>(selection: &Selection<'a>, _: &Finding) -> Advice<'a> {
     Advice { without_a_fix, ..narrowing::keeping(selection, Apart::Part, |it| needed.contains(&it.involved())) }
 }
 
-fn details<'a>(selected: &Selected<'a>) -> Option<&'a ServiceFields> {
-    if let Selectable::Service(_, details) = selected.selectable { Some(details) } else { None }
+fn details<'a>(selected: &Match<'a>) -> Option<&'a ServiceFields> {
+    if let Target::Service(_, details) = selected.target { Some(details) } else { None }
 }
 
 /// Whether it takes only some of a workload's pods, such as its leader or its first.
-fn has_a_changing_selector(selected: &Selected<'_>) -> bool {
-    matches!(selected.selectable, Selectable::Service(service, _) if service.main.selector.labels.iter().any(|(key, _)| keys::is_set_at_run_time(key)))
+fn has_a_changing_selector(selected: &Match<'_>) -> bool {
+    matches!(selected.target, Target::Service(service, _) if service.main.selector.labels.iter().any(|(key, _)| keys::is_set_at_run_time(key)))
 }
 
 /// Two Services may take different pods of one workload, by their numbers or their roles.
-fn have_a_pod_in_common(one: &Selected<'_>, other: &Selected<'_>) -> bool {
-    let (Selectable::Service(one, _), Selectable::Service(other, _)) = (one.selectable, other.selectable) else {
+fn have_a_pod_in_common(one: &Match<'_>, other: &Match<'_>) -> bool {
+    let (Target::Service(one, _), Target::Service(other, _)) = (one.target, other.target) else {
         return false;
     };
     let agrees = |(key, value): (&str, &str)| other.main.selector.get(key).is_none_or(|wanted| wanted == value);
@@ -118,7 +113,7 @@ fn have_a_pod_in_common(one: &Selected<'_>, other: &Selected<'_>) -> bool {
 }
 
 /// The workloads that the monitor scrapes through one Service, and how.
-fn scrapes<'a>(selection: &Selection<'a>, service: &Selected<'a>) -> Vec<(Involved, Aim)> {
+fn scrapes<'a>(selection: &MatchSet<'a>, service: &Match<'a>) -> Vec<(Involved, Aim)> {
     let (Some(monitor), Some(details)) = (selection.subject.as_monitor(), details(service)) else { return Vec::new() };
     let mut all = Vec::new();
     // A template gives the same answer in every front end, so running pods count only where they have none.
@@ -128,14 +123,14 @@ fn scrapes<'a>(selection: &Selection<'a>, service: &Selected<'a>) -> Vec<(Involv
         .filter(|it| it.is_a_server() && (!it.is_live() || it.maker().is_none()));
     for pods in pods.filter(|it| it.relation.rival().is_none()) {
         let declared = if pods.is_live() { None } else { selection.own_ports(&pods) };
-        let resolved = |target: &Target| match (declared.into_iter().flatten().find(|port| target.names(port)), target)
+        let resolved = |target: &PortRef| match (declared.into_iter().flatten().find(|port| target.names(port)), target)
         {
-            (Some(port), _) => Some(Target::Number(port.number)),
-            (None, Target::Name(_)) if declared.is_some() => None,
+            (Some(port), _) => Some(PortRef::Number(port.number)),
+            (None, PortRef::Name(_)) if declared.is_some() => None,
             (None, _) => Some(target.clone()),
         };
         for (position, scraped) in monitor.ports.iter().enumerate() {
-            let ports: Vec<Target> = match scraped {
+            let ports: Vec<PortRef> = match scraped {
                 ScrapedPort::OfService(name) => details
                     .ports
                     .iter()
@@ -147,7 +142,7 @@ fn scrapes<'a>(selection: &Selection<'a>, service: &Selected<'a>) -> Vec<(Involv
                     .into_iter()
                     .flatten()
                     .filter(|port| target.names(port))
-                    .map(|port| Target::Number(port.number))
+                    .map(|port| PortRef::Number(port.number))
                     .collect(),
                 ScrapedPort::Unknown => Vec::new(),
             };

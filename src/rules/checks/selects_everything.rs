@@ -1,24 +1,16 @@
 //! `selects-everything`: a selector's labels are written where the API server drops them, so it is stored empty.
 //!
 //! Only a file can show this. By the time of a review, the labels are gone.
-//!
-//! Reads: the selector, as it is written.
 
-use super::{Check, Needs, OnSelectors, blocks_drain, job_pods, not_scraped, overlapping_budgets, scraped_twice};
+use super::{Check, OnSelectors, blocks_drain, job_pods, not_scraped, overlapping_budgets, scraped_twice};
 use crate::{
     decode::{Form, SelectorField},
     kinds::Effect,
     rules::{Finding, Levels, Rule, fix::Advice},
-    selection::Selection,
+    selection::MatchSet,
 };
 
 pub static CHECK: Check = Check {
-    rule: Rule {
-        name: "selects-everything",
-        summary: "A selector's labels are not under matchLabels, so it is stored empty and matches everything",
-        levels: Levels::WarnOnly,
-        page: include_str!("selects_everything.md"),
-    },
     on_selectors: Some(OnSelectors {
         effects: &[
             Effect::Budget,
@@ -32,9 +24,6 @@ pub static CHECK: Check = Check {
         judge,
         advise,
     }),
-    on_workloads: None,
-    reads: &[],
-    needs: Needs::Kinds(&[]),
     supersedes: &[
         &job_pods::CHECK,
         &overlapping_budgets::CHECK,
@@ -42,9 +31,15 @@ pub static CHECK: Check = Check {
         &not_scraped::CHECK,
         &scraped_twice::CHECK,
     ],
+    ..Check::of(Rule {
+        name: "selects-everything",
+        summary: "A selector's labels are not under matchLabels, so it is stored empty and matches everything",
+        levels: Levels::WarnOnly,
+        page: include_str!("selects_everything.md"),
+    })
 };
 
-fn judge(selection: &Selection<'_>) -> Vec<Finding> {
+fn judge(selection: &MatchSet<'_>) -> Vec<Finding> {
     let finding = |field: &SelectorField| {
         let (title, cause) = (selection.title(), "since the API server drops labels that are not under matchLabels");
         let summary = if *field == selection.subject.main {
@@ -58,7 +53,7 @@ fn judge(selection: &Selection<'_>) -> Vec<Finding> {
     written.filter(|field| field.form == Form::Dropped).map(finding).collect()
 }
 
-fn advise<'a>(selection: &Selection<'a>, finding: &Finding) -> Advice<'a> {
+fn advise<'a>(selection: &MatchSet<'a>, finding: &Finding) -> Advice<'a> {
     let caution = match selection.field.effect {
         Effect::Scraping => "",
         Effect::Policy | Effect::Budget => " If it is applied already, see first that no other pod relies on it.",

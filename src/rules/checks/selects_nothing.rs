@@ -3,8 +3,6 @@
 //! Most selectors that match nothing are no fault: their pods come later, or get a label when they are elected. So this
 //! needs a sign of what was meant: a namesake, a match that an UPDATE loses, or a monitor's match in another namespace.
 //! A selector in a list, such as one of a policy's [`peers`], and an autoscaler's [`target`] have signs of their own.
-//!
-//! Reads: the object's name, and the labels and age of its namesake.
 
 mod peers;
 mod target;
@@ -14,22 +12,16 @@ use crate::{
     decode::{FieldPath, Namespaces, ScrapedPort},
     kinds::{Effect, Kind},
     labels::Selector,
-    model::{Involved, Selectable},
+    model::{Involved, Target},
     rules::{
         Finding, Levels, Rule, Witnesses,
-        fix::{Advice, Change, Step, reaching},
+        fix::{Advice, Operation, Step, reaching},
     },
-    selection::{Moment, Place, Relation, Selected, Selection, words},
+    selection::{Match, MatchSet, Moment, Place, Relation, words},
     text,
 };
 
 pub static CHECK: Check = Check {
-    rule: Rule {
-        name: "selects-nothing",
-        summary: "A selector matches nothing, although what it was meant for is there",
-        levels: Levels::WarnOnly,
-        page: include_str!("selects_nothing.md"),
-    },
     on_selectors: Some(OnSelectors {
         effects: &[
             Effect::Traffic,
@@ -45,10 +37,13 @@ pub static CHECK: Check = Check {
         judge: |it| Vec::from_iter(judge(it)),
         advise,
     }),
-    on_workloads: None,
-    reads: &[],
     needs: Needs::AllThatItCouldMatch,
-    supersedes: &[],
+    ..Check::of(Rule {
+        name: "selects-nothing",
+        summary: "A selector matches nothing, although what it was meant for is there",
+        levels: Levels::WarnOnly,
+        page: include_str!("selects_nothing.md"),
+    })
 };
 
 /// How many templates and groups of pods are looked through for a near miss of a peer or a target.
@@ -57,14 +52,14 @@ const MOST_COMPARED: usize = 1000;
 /// What the selector was meant for.
 enum Meant<'a> {
     /// It has other labels than the selector asks for.
-    NearMiss(Selected<'a>),
+    NearMiss(Match<'a>),
     /// It has the right labels, and is in a namespace that the monitor does not look at.
-    OutOfSight(Selected<'a>),
+    OutOfSight(Match<'a>),
     /// It matched before the change that is being judged, and has no labels to compare since.
     Lost(Involved),
 }
 
-fn judge(selection: &Selection<'_>) -> Option<Finding> {
+fn judge(selection: &MatchSet<'_>) -> Option<Finding> {
     if !selection.is_main() {
         return peers::judge(selection);
     }
@@ -73,7 +68,7 @@ fn judge(selection: &Selection<'_>) -> Option<Finding> {
         Meant::NearMiss(found) | Meant::OutOfSight(found) => found,
         Meant::Lost(had) => return Some(last_match_lost(selection, had.clone())),
     };
-    let witnesses = Witnesses(Vec::from_iter(found.elsewhere.is_none().then(|| found.selectable.id().into_owned())));
+    let witnesses = Witnesses(Vec::from_iter(found.elsewhere.is_none().then(|| found.target.id().into_owned())));
     let cause = if matches!(meant, Meant::OutOfSight(_)) {
         let namespace = found.elsewhere.unwrap_or(selection.context.namespace);
         format!("{} matches, but is in namespace {namespace}, where it does not look", found.source())
@@ -87,7 +82,7 @@ fn judge(selection: &Selection<'_>) -> Option<Finding> {
 }
 
 /// The finding on a selector that a change leaves with nothing.
-pub fn last_match_lost(selection: &Selection<'_>, had: Involved) -> Finding {
+pub fn last_match_lost(selection: &MatchSet<'_>, had: Involved) -> Finding {
     if !selection.is_main() {
         return peers::finding(selection, &peers::Sign::Lost(had));
     }
@@ -95,7 +90,7 @@ pub fn last_match_lost(selection: &Selection<'_>, had: Involved) -> Finding {
     finding.saying(|had| format!("{}: it loses its last match, {had}.", opening(selection, &selection.field.path)))
 }
 
-fn advise<'a>(selection: &Selection<'a>, _: &Finding) -> Advice<'a> {
+fn advise<'a>(selection: &MatchSet<'a>, _: &Finding) -> Advice<'a> {
     if !selection.is_main() {
         return peers::advise(selection).unwrap_or_default();
     }
@@ -111,7 +106,7 @@ fn advise<'a>(selection: &Selection<'a>, _: &Finding) -> Advice<'a> {
             };
             names.push(found.elsewhere.unwrap_or(selection.context.namespace).into());
             let candidates =
-                vec![Step::on(selection.subject, "spec.namespaceSelector", Change::Namespaces(names)).into()];
+                vec![Step::on(selection.subject, "spec.namespaceSelector", Operation::Namespaces(names)).into()];
             Advice { candidates, to_reach: vec![found], ..Advice::default() }
         }
         Some(Meant::NearMiss(_) | Meant::OutOfSight(_)) => Advice::default(),
@@ -129,7 +124,7 @@ fn advise<'a>(selection: &Selection<'a>, _: &Finding) -> Advice<'a> {
     }
 }
 
-fn meant<'a>(selection: &Selection<'a>) -> Option<Meant<'a>> {
+fn meant<'a>(selection: &MatchSet<'a>) -> Option<Meant<'a>> {
     // Such an object says what it is for in some other way than by its own selector.
     let needs_none = matches!(selection.field.effect, Effect::Policy | Effect::Autoscaling)
         && selection.subject.main.selector.is_missing();
@@ -147,7 +142,7 @@ fn meant<'a>(selection: &Selection<'a>) -> Option<Meant<'a>> {
     if let Some(lost) = lost_by_the_change(selection, &lasting) {
         return moment.has_settled(None).then_some(lost);
     }
-    let differences = |namesake: &Selected<'_>| namesake.misses(&lasting).len();
+    let differences = |namesake: &Match<'_>| namesake.misses(&lasting).len();
     let mut namesakes = selection.namesakes();
     // A tenant who heard of a near miss in another namespace could find out the names there by guessing.
     namesakes.retain(|it| {
@@ -155,18 +150,18 @@ fn meant<'a>(selection: &Selection<'a>) -> Option<Meant<'a>> {
     });
     match namesakes.into_iter().min_by_key(differences) {
         Some(nearest) if lasting.is_missing() || differences(&nearest) > 0 => {
-            let is_meant = moment.has_settled(nearest.selectable.created_at()) && !is_for_another(selection, &nearest);
+            let is_meant = moment.has_settled(nearest.target.created_at()) && !is_for_another(selection, &nearest);
             is_meant.then(|| Meant::NearMiss(likelier_than(selection, &lasting, &nearest).unwrap_or(nearest)))
         }
         // A namesake that has the right labels is one that a monitor does not look at.
-        Some(_) | None => match_out_of_sight(selection)
-            .filter(|it| moment.has_settled(it.selectable.created_at()))
-            .map(Meant::OutOfSight),
+        Some(_) | None => {
+            match_out_of_sight(selection).filter(|it| moment.has_settled(it.target.created_at())).map(Meant::OutOfSight)
+        }
     }
 }
 
 /// What the subject matches before the change that is being judged, as that is afterwards.
-fn lost_by_the_change<'a>(selection: &Selection<'a>, lasting: &Selector) -> Option<Meant<'a>> {
+fn lost_by_the_change<'a>(selection: &MatchSet<'a>, lasting: &Selector) -> Option<Meant<'a>> {
     let (context, mut had) = (selection.context, selection.earlier_matches());
     // Jobs come and go between two states of a repository, but not by an UPDATE.
     had.retain(|had| (had.is_a_server() || context.moment != Moment::Settled) && selection.may_name(had));
@@ -183,25 +178,25 @@ fn lost_by_the_change<'a>(selection: &Selection<'a>, lasting: &Selector) -> Opti
 }
 
 /// What a match has become: itself with other labels, or a server of its name and another kind.
-fn successors<'a>(had: &Selected<'_>, Place { view, .. }: Place<'a>) -> Vec<Selectable<'a>> {
+fn successors<'a>(had: &Match<'_>, Place { view, .. }: Place<'a>) -> Vec<Target<'a>> {
     let name = had.source().name;
-    match had.selectable {
-        Selectable::Service(..) => Vec::from_iter(view.selecting(Kind::Service, name).and_then(Selectable::service)),
-        Selectable::Pods(_) | Selectable::Template(..) => {
+    match had.target {
+        Target::Service(..) => Vec::from_iter(view.selecting(Kind::Service, name).and_then(Target::service)),
+        Target::Pods(_) | Target::Template(..) => {
             let named = view.workloads_named(name).filter(|it| it.kind.is_long_running() || it.id().is(&had.source()));
             let workloads = named.filter(|_| had.maker().is_some());
             let with_templates =
                 workloads.map(|it| view.target_of(it).filter(|_| it.templates.is_empty()).unwrap_or(it));
-            let pods = view.pod(had.id().name).filter(|_| had.is_live()).map(Selectable::Pods);
-            with_templates.flat_map(Selectable::templates_of).chain(pods).collect()
+            let pods = view.pod(had.id().name).filter(|_| had.is_live()).map(Target::Pods);
+            with_templates.flat_map(Target::templates_of).chain(pods).collect()
         }
     }
 }
 
 /// A Job often has the name of the server that it prepares for, whose kind Ringfence may not know. So the name alone is
 /// no sign.
-fn is_an_unrelated_job(namesake: &Selected<'_>, lasting: &Selector) -> bool {
-    let is_on_it = |value: &str| namesake.selectable.labels().values().any(|own| own == value);
+fn is_an_unrelated_job(namesake: &Match<'_>, lasting: &Selector) -> bool {
+    let is_on_it = |value: &str| namesake.target.labels().values().any(|own| own == value);
     let is_job_name = |value: &str| {
         value == namesake.source().name && lasting.labels.iter().all(|(key, _)| !key.ends_with("job-name"))
     };
@@ -210,25 +205,25 @@ fn is_an_unrelated_job(namesake: &Selected<'_>, lasting: &Selector) -> bool {
 }
 
 /// A mesh's policy on its gateway is often named after the application that it guards.
-fn is_behind_its_gateway(selection: &Selection<'_>, namesake: &Selected<'_>) -> bool {
+fn is_behind_its_gateway(selection: &MatchSet<'_>, namesake: &Match<'_>) -> bool {
     let names_one = |(key, value): (&str, &str)| key == "istio" || words::names_a_gateway(value);
     let is_a_meshs = selection.subject.kind.group().ends_with("istio.io");
     selection.field.effect == Effect::Policy
         && (selection.selector.uses("istio") || (is_a_meshs && selection.selector.labels.iter().any(names_one)))
-        && !namesake.selectable.labels().iter().any(names_one)
+        && !namesake.target.labels().iter().any(names_one)
 }
 
 /// Something that fits the subject better than its namesake does: a Service that has the monitor's port, or a workload
 /// that has every value of the selector, if under other keys.
-fn likelier_than<'a>(selection: &Selection<'a>, lasting: &Selector, namesake: &Selected<'a>) -> Option<Selected<'a>> {
+fn likelier_than<'a>(selection: &MatchSet<'a>, lasting: &Selector, namesake: &Match<'a>) -> Option<Match<'a>> {
     if !can_be_scraped(selection, namesake) {
         let labels = Vec::from_iter(lasting.labels.iter());
         let for_those_pods =
             selection.context.view.selecting_within(&labels).filter(|it| lasting.is_within(&it.main.selector));
-        let mut services = selection.relate_all(for_those_pods.filter_map(Selectable::service)).into_iter();
+        let mut services = selection.relate_all(for_those_pods.filter_map(Target::service)).into_iter();
         return services.find(|service| selection.may_be_for(service) && can_be_scraped(selection, service));
     }
-    let has_every_value = |candidate: &Selected<'_>| {
+    let has_every_value = |candidate: &Match<'_>| {
         let is_under_another_key = |value| reaching::key_that_has(candidate, lasting, value).is_some();
         candidate.misses(lasting).iter().all(|miss| miss.term.only_value().is_some_and(is_under_another_key))
     };
@@ -242,9 +237,8 @@ fn likelier_than<'a>(selection: &Selection<'a>, lasting: &Selector, namesake: &S
 }
 
 /// Whether a Service has one of the ports that the monitor names. Anything else passes.
-fn can_be_scraped(selection: &Selection<'_>, candidate: &Selected<'_>) -> bool {
-    let (Some(monitor), Selectable::Service(_, service)) = (selection.subject.as_monitor(), candidate.selectable)
-    else {
+fn can_be_scraped(selection: &MatchSet<'_>, candidate: &Match<'_>) -> bool {
+    let (Some(monitor), Target::Service(_, service)) = (selection.subject.as_monitor(), candidate.target) else {
         return true;
     };
     let may_be_there = |scraped: &ScrapedPort| match scraped {
@@ -256,7 +250,7 @@ fn can_be_scraped(selection: &Selection<'_>, candidate: &Selected<'_>) -> bool {
 
 /// Whether Service `payment-service` selects `app: payment-service`, while Deployment `payment` has a Service of its
 /// own. Then the ending is part of another application's name.
-fn is_for_another(selection: &Selection<'_>, namesake: &Selected<'_>) -> bool {
+fn is_for_another(selection: &MatchSet<'_>, namesake: &Match<'_>) -> bool {
     let (subject, theirs) = (selection.subject, namesake.source().name);
     subject.name != theirs
         && subject.main.selector.labels.values().any(|value| value == subject.name)
@@ -264,28 +258,28 @@ fn is_for_another(selection: &Selection<'_>, namesake: &Selected<'_>) -> bool {
 }
 
 /// A monitor's match in a namespace that it does not look at, if it is of the same owner or name.
-fn match_out_of_sight<'a>(selection: &Selection<'a>) -> Option<Selected<'a>> {
+fn match_out_of_sight<'a>(selection: &MatchSet<'a>) -> Option<Match<'a>> {
     selection.subject.as_monitor()?;
-    let is_meant = |found: &Selected<'_>| {
+    let is_meant = |found: &Match<'_>| {
         found.relation == Relation::Own || (found.relation == Relation::Undecided && selection.is_named_after(found))
     };
     selection.matches_out_of_sight().filter(|found| selection.may_name(found)).find(is_meant)
 }
 
 /// How what was meant differs from the selector.
-fn near_miss(selection: &Selection<'_>, near: &Selected<'_>) -> String {
+fn near_miss(selection: &MatchSet<'_>, near: &Match<'_>) -> String {
     let lasting = selection.written_terms();
     let misses = text::listing(near.misses(&lasting));
-    match near.selectable {
-        Selectable::Service(service, _) if lasting.is_within(&service.main.selector) => {
+    match near.target {
+        Target::Service(service, _) if lasting.is_within(&service.main.selector) => {
             format!("it goes by a Service's own labels and not its pods', and {} has {misses}", near.involved())
         }
-        Selectable::Service(..) => format!("{} has {misses}", near.involved()),
-        Selectable::Pods(_) | Selectable::Template(..) => format!("the pods of {} have {misses}", near.involved()),
+        Target::Service(..) => format!("{} has {misses}", near.involved()),
+        Target::Pods(_) | Target::Template(..) => format!("the pods of {} have {misses}", near.involved()),
     }
 }
 
-fn opening(selection: &Selection<'_>, path: &FieldPath) -> String {
+fn opening(selection: &MatchSet<'_>, path: &FieldPath) -> String {
     let consequence = match selection.field.effect {
         Effect::Traffic => "it has no endpoints",
         Effect::Budget => "it protects none",

@@ -1,10 +1,10 @@
 //! `unscoped-selector`: nothing in the selector is particular to the Service's owner.
 //!
-//! Reads: the Service's name, selector and owner, and what it selects. This is the one denial short
+//! This is the one denial short
 //! of proof, because the fault is there before the second instance that would prove it. So anything
 //! that speaks for the Service turns it into a warning.
 
-use super::{Check, Needs, OnSelectors};
+use super::{Check, OnSelectors};
 use crate::{
     kinds::{Effect, Kind},
     model::{ObjectId, Release},
@@ -12,24 +12,20 @@ use crate::{
         Finding, Levels, Rule, Witnesses,
         fix::{Advice, scoping},
     },
-    selection::{Moment, Relation, Selected, Selection, SelectorOwner, tie, words},
+    selection::{Match, MatchSet, Moment, Relation, SelectorOwner, tie, words},
 };
 
 pub static CHECK: Check = Check {
-    rule: Rule {
+    on_selectors: Some(OnSelectors { effects: &[Effect::Traffic], judge: |it| Vec::from_iter(judge(it)), advise }),
+    ..Check::of(Rule {
         name: "unscoped-selector",
         summary: "Nothing in a Service's selector is particular to its owner",
         levels: Levels::DenyByDefault,
         page: include_str!("unscoped_selector.md"),
-    },
-    on_selectors: Some(OnSelectors { effects: &[Effect::Traffic], judge: |it| Vec::from_iter(judge(it)), advise }),
-    on_workloads: None,
-    reads: &[],
-    needs: Needs::Kinds(&[]),
-    supersedes: &[],
+    })
 };
 
-fn judge(selection: &Selection<'_>) -> Option<Finding> {
+fn judge(selection: &MatchSet<'_>) -> Option<Finding> {
     if selection.tie.is_some() {
         return None;
     }
@@ -53,7 +49,7 @@ fn judge(selection: &Selection<'_>) -> Option<Finding> {
     Some(finding)
 }
 
-fn advise<'a>(selection: &Selection<'a>, _: &Finding) -> Advice<'a> {
+fn advise<'a>(selection: &MatchSet<'a>, _: &Finding) -> Advice<'a> {
     let mut advice = scoping::advise(selection);
     match selection.owner {
         SelectorOwner::Object(owner, _) => {
@@ -71,14 +67,14 @@ fn advise<'a>(selection: &Selection<'a>, _: &Finding) -> Advice<'a> {
 }
 
 /// The owner, if it is a workload whose selector was looked up and found to be no tie.
-fn owning_workload(selection: &Selection<'_>) -> Option<Witnesses> {
+fn owning_workload(selection: &MatchSet<'_>) -> Option<Witnesses> {
     let (kind, name) = tie::owning_workload(selection.subject)?;
     selection.context.view.workload(kind, name)?;
     Some(Witnesses(vec![ObjectId::of(kind, name).into_owned()]))
 }
 
 /// A sign in the Service itself that there may never be a second instance.
-fn sign_in_request(selection: &Selection<'_>) -> Option<&'static str> {
+fn sign_in_request(selection: &MatchSet<'_>) -> Option<&'static str> {
     if selection.subject.release.as_deref().is_some_and(Release::is_helms) {
         Some("most charts are installed once in a namespace")
     } else if selection.subject.owner_id().is_some_and(is_one_per_cluster) {
@@ -89,7 +85,7 @@ fn sign_in_request(selection: &Selection<'_>) -> Option<&'static str> {
 }
 
 /// A sign in the namespace that the selector may be right as it is.
-fn sign_in_namespace(selection: &Selection<'_>, owner: &ObjectId) -> Option<&'static str> {
+fn sign_in_namespace(selection: &MatchSet<'_>, owner: &ObjectId) -> Option<&'static str> {
     if selection.context.config.selectors.strict || selection.subject.main.selector.get(&owner.label().key).is_some() {
         return None;
     }
@@ -113,7 +109,7 @@ fn sign_in_namespace(selection: &Selection<'_>, owner: &ObjectId) -> Option<&'st
 }
 
 /// Whether these pods, or something between them and the owner, have a name that was made from the owner's.
-fn is_named_after(selected: &Selected<'_>, owner: &ObjectId) -> bool {
+fn is_named_after(selected: &Match<'_>, owner: &ObjectId) -> bool {
     let first_pod = selected.first_pod.map(|pod| pod.name);
     let below_the_owner = selected.chain.owners.iter().take_while(|link| !link.is(owner));
     let owner_makes_pods = owner.reviewed_kind().is_some();

@@ -7,7 +7,7 @@ use crate::{
     index::View,
     kinds::Kind,
     labels::{LabelSet, Selector, keys, ordinals, own},
-    model::{ObjectId, Selectable, Workload},
+    model::{ObjectId, Target, Workload},
     rules::Write,
     selection::{Context, Nearby},
 };
@@ -32,8 +32,7 @@ impl Question {
         let is_unknown = kinds.iter().any(|kind| !view.is_known(*kind));
         // Some operators try a CREATE on each pass, which must not become a stream of lists.
         let exists = view.workload(write.kind, write.object.name()).is_some_and(|it| !it.is_terminating);
-        let has_leftovers =
-            || view.selectables_with(&selector.labels).any(|selectable| is_of_predecessor(write, selectable));
+        let has_leftovers = || view.targets_with(&selector.labels).any(|target| is_of_predecessor(write, target));
         (is_unknown || (!exists && has_leftovers())).then_some(Self::Orphans(kinds, selector.labels))
     }
 
@@ -61,10 +60,9 @@ pub fn orphans(write: Write<'_>, context: Context<'_>) -> Orphans {
         Nearby::LastKnown(view) => (view, true),
         Nearby::Unknown => return Orphans::Unknown,
     };
-    let orphans = view.selectables_with(&selector.labels).take(context.limits.matches).filter(|selectable| {
-        let is_free =
-            selectable.ownership().owner().is_none() || (may_be_behind && is_of_predecessor(write, *selectable));
-        is_free && can_adopt(write, *selectable) && selectable.is_selected_by(&selector)
+    let orphans = view.targets_with(&selector.labels).take(context.limits.matches).filter(|target| {
+        let is_free = target.ownership().owner().is_none() || (may_be_behind && is_of_predecessor(write, *target));
+        is_free && can_adopt(write, *target) && target.is_selected_by(&selector)
     });
     let in_common = orphans
         .map(|pods| LabelSet::from_iter(pods.labels().iter().filter(|(_, value)| own::slot(value).is_none())))
@@ -83,22 +81,22 @@ fn adopting_selector(write: Write<'_>) -> Option<Selector> {
     Some(write.object.selector()?.reduce()).filter(|selector| !selector.has_no_terms())
 }
 
-fn can_adopt(write: Write<'_>, selectable: Selectable<'_>) -> bool {
-    match (write.kind, selectable) {
-        (Kind::Deployment, Selectable::Template(workload, _)) => workload.kind == Kind::ReplicaSet,
-        (Kind::Deployment, Selectable::Pods(group)) => group.shape.labels.get("pod-template-hash").is_some(),
-        (Kind::StatefulSet, Selectable::Pods(group)) => {
+fn can_adopt(write: Write<'_>, target: Target<'_>) -> bool {
+    match (write.kind, target) {
+        (Kind::Deployment, Target::Template(workload, _)) => workload.kind == Kind::ReplicaSet,
+        (Kind::Deployment, Target::Pods(group)) => group.shape.labels.get("pod-template-hash").is_some(),
+        (Kind::StatefulSet, Target::Pods(group)) => {
             let prefix = format!("{}-", write.object.name());
             group.pods().any(|pod| ordinals::number_after(&prefix, pod.name).is_some())
         }
-        (_, selectable) => matches!(selectable, Selectable::Pods(_)),
+        (_, target) => matches!(target, Target::Pods(_)),
     }
 }
 
 /// Whether these pods belong to an earlier workload of the same name. If the CREATE is to succeed,
 /// that one is gone, and they may be orphans by now.
-fn is_of_predecessor(write: Write<'_>, selectable: Selectable<'_>) -> bool {
-    let Selectable::Pods(group) = selectable else { return false };
+fn is_of_predecessor(write: Write<'_>, target: Target<'_>) -> bool {
+    let Target::Pods(group) = target else { return false };
     let name = write.object.name();
     let Some(owner) = group.shape.ownership.owner() else { return false };
     match (write.kind, group.shape.labels.get("pod-template-hash")) {

@@ -98,7 +98,7 @@ pub fn restore(write: Write<'_>) -> Mutation {
     let Some(old) = write.old else { return mutation };
     match write.kind.role() {
         Role::Namespace | Role::Pod => {}
-        Role::Selecting => repair::restore(write, old, &mut mutation),
+        Role::HasSelectors => repair::restore(write, old, &mut mutation),
         Role::Workload { .. } => {
             restore::templates(write.kind, write.object, old, &mut mutation);
             restore::take_over_from_the_policy(write.object, &mut mutation);

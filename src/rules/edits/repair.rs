@@ -9,11 +9,11 @@ use crate::{
     kinds::Effect,
     labels::{keys, placeholders},
     model::{
-        ObjectId, Selecting,
+        ObjectId, SelectorObject,
         owner_label::{self, OwnerLabel},
     },
     rules::{Finding, Levels, Rule, Write, checks, fix::misnaming, settings},
-    selection::{Context, Selected, Selection},
+    selection::{Context, Match, MatchSet},
 };
 
 pub static RULE: Rule = Rule {
@@ -24,7 +24,7 @@ pub static RULE: Rule = Rule {
 };
 
 /// What to do about a Service.
-enum Plan {
+enum Repair {
     /// No repair is configured, or none is needed.
     Leave,
     /// A repair could leave the Service without the pods that it was meant for, for this reason.
@@ -35,8 +35,8 @@ enum Plan {
 }
 
 pub fn add(write: Write<'_>, context: Context<'_>, mutation: &mut Mutation) {
-    match plan(&Selecting::reduce(write.kind, write.object, &[]), context) {
-        Plan::Add(label) => {
+    match plan(&SelectorObject::reduce(write.kind, write.object, &[]), context) {
+        Repair::Add(label) => {
             mutation.edits.push(PatchTarget::selector().set(&label.key, label.value.as_str()));
             mutation.annotate(write.object, keys::INJECTED, Some(&label.key));
             mutation.did(&RULE, format!("added {}={} to the selector", label.key, label.value));
@@ -61,15 +61,15 @@ pub fn is_asked_for(write: Write<'_>, old: &Object<'_>) -> bool {
 }
 
 /// How to have a Service repaired whose finding stands although a repair is configured, or why it can't be.
-pub fn way_out(service: &Selecting, finding: &Finding, context: Context<'_>) -> Option<String> {
+pub fn way_out(service: &SelectorObject, finding: &Finding, context: Context<'_>) -> Option<String> {
     if ![&checks::CROSSES_OWNERS.rule, &checks::UNSCOPED_SELECTOR.rule].contains(&finding.rule) {
         return None;
     }
     let ask = format!("`{}: \"true\"`", keys::INJECT);
     match plan(service, context) {
-        Plan::Leave => None,
-        Plan::Add(_) => Some(format!("To have Ringfence repair this Service now, annotate it {ask}.")),
-        Plan::WaitFor(pods, _)
+        Repair::Leave => None,
+        Repair::Add(_) => Some(format!("To have Ringfence repair this Service now, annotate it {ask}.")),
+        Repair::WaitFor(pods, _)
             if pods.built_in_kind().is_some_and(|kind| kind.is_long_running() && kind.is_labelled()) =>
         {
             Some(format!(
@@ -80,7 +80,7 @@ pub fn way_out(service: &Selecting, finding: &Finding, context: Context<'_>) -> 
     }
 }
 
-impl Plan {
+impl Repair {
     fn objection(&self) -> Option<String> {
         match self {
             Self::Leave | Self::Add(_) => None,
@@ -90,44 +90,41 @@ impl Plan {
     }
 }
 
-fn plan(service: &Selecting, context: Context<'_>) -> Plan {
-    let Some(owner) = service.owner_id() else { return Plan::Leave };
+fn plan(service: &SelectorObject, context: Context<'_>) -> Repair {
+    let Some(owner) = service.owner_id() else { return Repair::Leave };
     if context.config.selector_policy(context.namespace, Some(owner)) != SelectorPolicy::Repair
         || service.opts_out
         || service.as_service().is_none()
     {
-        return Plan::Leave;
+        return Repair::Leave;
     }
-    if !Selection::for_judging(service, context).is_ok_and(|selection| is_cured_by_the_owner_label(&selection)) {
-        return Plan::Leave;
+    if !MatchSet::for_judging(service, context).is_ok_and(|selection| is_cured_by_the_owner_label(&selection)) {
+        return Repair::Leave;
     }
-    let (selection, label) = (Selection::whole(service, context), owner.label());
+    let (selection, label) = (MatchSet::whole(service, context), owner.label());
     if !context.view.knows_all_servers() {
-        Plan::HoldBack("the namespace's pods are unknown")
+        Repair::HoldBack("the namespace's pods are unknown")
     } else if misnaming::misnamed_terms(&selection).is_some() {
-        Plan::HoldBack("its selector names another owner")
+        Repair::HoldBack("its selector names another owner")
     } else if let Some(bare) = unlabelled(&selection, &label) {
-        Plan::WaitFor(bare, label)
+        Repair::WaitFor(bare, label)
     } else {
-        Plan::Add(label)
+        Repair::Add(label)
     }
 }
 
 /// Neither a sign nor a level that softens a finding takes back the repair that the user asked for. An ignore does.
-fn is_cured_by_the_owner_label(selection: &Selection<'_>) -> bool {
+fn is_cured_by_the_owner_label(selection: &MatchSet<'_>) -> bool {
     let leak = checks::CROSSES_OWNERS.run(selection).into_iter().find(|finding| finding.doubt.is_none());
     let mut findings = checks::UNSCOPED_SELECTOR.run(selection).into_iter().chain(leak);
     findings.any(|finding| !settings::silences(selection.subject.ignore.as_deref(), finding.rule))
 }
 
 /// Names pods that the Service is meant for, and that the label would cut off.
-fn unlabelled(selection: &Selection<'_>, label: &OwnerLabel) -> Option<ObjectId> {
+fn unlabelled(selection: &MatchSet<'_>, label: &OwnerLabel) -> Option<ObjectId> {
     // The template of a workload that is only read has a placeholder for the label that its pods get as they arrive.
-    let lacks_it = |it: &&Selected<'_>| {
-        it.selectable
-            .labels()
-            .get(&label.key)
-            .is_none_or(|value| value != label.value && value != placeholders::UNKNOWN)
+    let lacks_it = |it: &&Match<'_>| {
+        it.target.labels().get(&label.key).is_none_or(|value| value != label.value && value != placeholders::UNKNOWN)
     };
     let mut meant = selection.selected.iter().filter(|selected| selected.relation.rival().is_none()).peekable();
     if meant.peek().is_some() {
@@ -143,7 +140,8 @@ pub fn restore(write: Write<'_>, old: &Object<'_>, mutation: &mut Mutation) {
     if listed.is_empty() || write.kind.effect() != Some(Effect::Traffic) {
         return;
     }
-    let (sent, stored) = (Selecting::reduce(write.kind, write.object, &[]), Selecting::reduce(write.kind, old, &[]));
+    let (sent, stored) =
+        (SelectorObject::reduce(write.kind, write.object, &[]), SelectorObject::reduce(write.kind, old, &[]));
     if sent.opts_out {
         return;
     }

@@ -112,7 +112,7 @@ pub fn judge_stored(workload: &Workload) -> Option<Finding> {
     };
     let finding = || Finding::new(&RULE, id, FieldPath::METADATA).saying(|_| summary());
     workload
-        .is_kept_in_vain
+        .has_default_ttl_despite_keep
         .then(|| finding().advising(["Write to it, as by adding any annotation, and Ringfence removes the TTL."]))
 }
 

@@ -1,26 +1,26 @@
 //! Takes one step of a fix in an overlay, as the API server and the controllers would on a cluster.
 
-use super::{Change, Label, Step};
+use super::{Label, Operation, Step};
 use crate::{
-    decode::{Allowance, Amount, Form, KindFields, Namespaces, ScrapedPort, SelectorField, Target},
+    decode::{Allowance, Amount, Form, KindFields, Namespaces, PortRef, ScrapedPort, SelectorField},
     index::{Overlay, Reduced, Rollout, View},
     kinds::Kind,
     labels::LabelSet,
-    model::{Selecting, Workload},
+    model::{SelectorObject, Workload},
 };
 
 impl Step {
     /// The overlay of `view` once the step is taken. `None` if the object is not there, or the API server would refuse.
-    pub(super) fn applied_to(&self, view: View<'_>) -> Option<Overlay> {
+    pub fn applied_to(&self, view: View<'_>) -> Option<Overlay> {
         let mut overlay = view.overlay();
         match &self.change {
-            Change::Template { position, labels, .. } => {
+            Operation::Template { position, labels, .. } => {
                 let old = view.workload(self.kind, &self.name)?;
                 let new = with_a_labelled_template(old, *position, labels, view)?;
                 Rollout::completed(view, old, &new).apply_to_overlay(&mut overlay);
                 overlay.put(Reduced::Workload(new));
             }
-            Change::OwnLabels(labels) if self.kind == Kind::Pod => {
+            Operation::OwnLabels(labels) if self.kind == Kind::Pod => {
                 let mut group = view.pod(&self.name).inspect(|old| overlay.stop(old))?.clone();
                 group.shape.labels = with(&group.shape.labels, labels);
                 overlay.put(Reduced::Pod(group));
@@ -28,40 +28,44 @@ impl Step {
             _ => {
                 let mut object = view.selecting(self.kind, &self.name)?.clone();
                 self.apply_to(&mut object)?;
-                overlay.put(Reduced::Selecting(object));
+                overlay.put(Reduced::SelectorObject(object));
             }
         }
         Some(overlay)
     }
 
-    fn apply_to(&self, object: &mut Selecting) -> Option<()> {
+    fn apply_to(&self, object: &mut SelectorObject) -> Option<()> {
         match (&mut object.fields, &self.change) {
-            (_, Change::Selector(change)) => {
+            (_, Operation::Selector(change)) => {
                 let field = object.selectors_mut().find_map(|field| self.selector_in(field))?;
                 field.selector = change.applied_to(&field.selector);
                 return (field.form != Form::Translated && !field.selector.has_no_terms()).then_some(());
             }
-            (KindFields::Service(service), Change::OwnLabels(labels)) => service.labels = with(&service.labels, labels),
-            (KindFields::Monitor(monitor), Change::OwnLabels(labels)) => monitor.labels = with(&monitor.labels, labels),
-            (KindFields::Service(service), Change::TargetPort(position, target)) => {
+            (KindFields::Service(service), Operation::OwnLabels(labels)) => {
+                service.labels = with(&service.labels, labels)
+            }
+            (KindFields::Monitor(monitor), Operation::OwnLabels(labels)) => {
+                monitor.labels = with(&monitor.labels, labels)
+            }
+            (KindFields::Service(service), Operation::TargetPort(position, target)) => {
                 service.ports.get_mut(*position)?.target = target.clone();
             }
-            (KindFields::Budget(allowance), Change::AllowOne(_)) => {
+            (KindFields::Budget(allowance), Operation::AllowOne(_)) => {
                 *allowance = Allowance::MaxUnavailable(Amount::Pods(1))
             }
-            (KindFields::Monitor(_), Change::Namespaces(names)) if self.kind != Kind::PodMonitoring => {
+            (KindFields::Monitor(_), Operation::Namespaces(names)) if self.kind != Kind::PodMonitoring => {
                 object.main.namespaces = Namespaces::Named(names.to_vec().into());
             }
-            (KindFields::Monitor(monitor), Change::ScrapedPort(name)) => {
+            (KindFields::Monitor(monitor), Operation::ScrapedPort(name)) => {
                 *monitor.ports.first_mut()? = match object.main.selects {
                     Kind::Service => ScrapedPort::OfService(name.clone()),
-                    _ => ScrapedPort::Declared(Target::Name(name.clone())),
+                    _ => ScrapedPort::Declared(PortRef::Name(name.clone())),
                 };
             }
-            (KindFields::NetworkPolicy(rules), Change::OpenPort(target)) => {
+            (KindFields::NetworkPolicy(rules), Operation::OpenPort(target)) => {
                 rules.ports.iter_mut().find(|open| open.path == self.field)?.port = Some(target.clone());
             }
-            (KindFields::Autoscaler(autoscaler), Change::Target(kind, name)) => {
+            (KindFields::Autoscaler(autoscaler), Operation::ScaleTarget(kind, name)) => {
                 autoscaler.target = [kind.group().into(), kind.name().into(), name.clone()];
             }
             _ => return None,

@@ -1,11 +1,11 @@
 //! Which labels are fit to select by, and the steps that put one on pods.
 
-use super::{Change, Label, SelectorChange, Step};
+use super::{Label, Operation, SelectorChange, Step};
 use crate::{
     kinds::Kind,
     labels::{keys, syntax},
-    model::{Selectable, owner_label},
-    selection::{Selected, Selection, SelectorOwner, words},
+    model::{Target, owner_label},
+    selection::{Match, MatchSet, SelectorOwner, words},
 };
 
 /// A selector on a key with one of these in it would go empty after an upgrade, or when a pod moves.
@@ -21,7 +21,7 @@ pub fn is_lasting(key: &str) -> bool {
 }
 
 /// A label as the subject's author should write it. A chart must work for every release.
-pub fn label(selection: &Selection<'_>, key: &str, value: &str) -> Label {
+pub fn label(selection: &MatchSet<'_>, key: &str, value: &str) -> Label {
     let release = selection.instance_name().filter(|_| matches!(selection.owner, SelectorOwner::Release(_)));
     let holds_it = |name: &&str| {
         words::holds(value, name)
@@ -31,28 +31,23 @@ pub fn label(selection: &Selection<'_>, key: &str, value: &str) -> Label {
 }
 
 /// The steps that give labels to all these matches, or `None` if some can't be given them for good.
-pub fn labelling_steps(matches: &[&Selected<'_>], labels: &[Label]) -> Option<Vec<Step>> {
+pub fn labelling_steps(matches: &[&Match<'_>], labels: &[Label]) -> Option<Vec<Step>> {
     let mut steps = Vec::new();
-    let change = || Change::OwnLabels(labels.to_vec());
+    let change = || Operation::OwnLabels(labels.to_vec());
     let on =
         |kind, name: &str| Step { kind, name: name.into(), field: super::step::OWN_LABELS.into(), change: change() };
     for selected in matches {
         if selected.elsewhere.is_some() || steps.len() > MOST_LABELLED {
             return None;
         }
-        match selected.selectable {
-            Selectable::Template(workload, _) => {
-                steps.push(Step::on_template(
-                    workload,
-                    selected.selectable.template_position()?,
-                    labels.to_vec(),
-                    false,
-                ));
+        match selected.target {
+            Target::Template(workload, _) => {
+                steps.push(Step::on_template(workload, selected.target.template_position()?, labels.to_vec(), false));
             }
-            Selectable::Service(service, _) => steps.push(on(service.kind, &service.name)),
+            Target::Service(service, _) => steps.push(on(service.kind, &service.name)),
             // These get the labels from their template. If that is not among the matches, the trial finds them lost.
-            Selectable::Pods(_) if selected.maker().is_some() => {}
-            Selectable::Pods(group) => {
+            Target::Pods(_) if selected.maker().is_some() => {}
+            Target::Pods(group) => {
                 // An operator's next pod would lack a label that was added by hand, unless Ringfence adds it.
                 let due = owner_label::due(Kind::Pod, "", group.shape.ownership.owner());
                 let will_last = |label: &Label| due.iter().any(|due| (&*due.key, &*due.value) == label.pair());
@@ -68,7 +63,7 @@ pub fn labelling_steps(matches: &[&Selected<'_>], labels: &[Label]) -> Option<Ve
 }
 
 /// Whether what this change leaves of the subject's selector would not also match the next instance that is installed.
-pub fn stays_particular(selection: &Selection<'_>, change: &SelectorChange) -> bool {
+pub fn stays_particular(selection: &MatchSet<'_>, change: &SelectorChange) -> bool {
     // A version never told instances apart, since two may well have the same.
     let dropped = Vec::from_iter(change.remove.iter().filter(|key| !keys::is_version(key)));
     if dropped.is_empty() {
@@ -85,8 +80,8 @@ pub fn stays_particular(selection: &Selection<'_>, change: &SelectorChange) -> b
     }
 }
 
-pub fn any_pod_has(selected: &Selected<'_>, label: (&str, &str)) -> bool {
-    selected.selectable.labels_of_any().any(|other| other == label)
+pub fn any_pod_has(selected: &Match<'_>, label: (&str, &str)) -> bool {
+    selected.target.labels_of_any().any(|other| other == label)
 }
 
 pub fn is_about_instances(key: &str) -> bool {
@@ -94,7 +89,7 @@ pub fn is_about_instances(key: &str) -> bool {
 }
 
 /// Whether an instance is named after its product or chart, so that a constant label may hold its name by chance.
-pub fn is_product_name(selection: &Selection<'_>, name: &str) -> bool {
+pub fn is_product_name(selection: &MatchSet<'_>, name: &str) -> bool {
     let of_chart =
         selection.subject.release.as_ref().and_then(|it| it.chart.as_ref()).is_some_and(|it| words::holds(it, name));
     of_chart

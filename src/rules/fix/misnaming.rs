@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 use super::choice::{any_pod_has, is_product_name};
 use crate::{
     labels::{LabelSet, keys, syntax},
-    selection::{Relation, Selection, SelectorOwner, words},
+    selection::{MatchSet, Relation, SelectorOwner, words},
 };
 
 /// The terms in which the selector names another instance, as a copied manifest does, with their right values.
-pub fn misnamed_terms(selection: &Selection<'_>) -> Option<LabelSet> {
+pub fn misnamed_terms(selection: &MatchSet<'_>) -> Option<LabelSet> {
     let (name, selector) = (selection.instance_name()?, &selection.subject.main.selector);
     let mut terms = LabelSet::default();
     if selection.with_relation(Relation::Own).next().is_none() {
@@ -26,7 +26,7 @@ pub fn misnamed_terms(selection: &Selection<'_>) -> Option<LabelSet> {
 }
 
 /// The terms that hold the name of the one rival that is selected, with the owner's name in its place.
-fn renamed_rivals(selection: &Selection<'_>, name: &str) -> Option<LabelSet> {
+fn renamed_rivals(selection: &MatchSet<'_>, name: &str) -> Option<LabelSet> {
     let rivals: BTreeSet<_> =
         selection.rivals().filter(|(_, it)| it.elsewhere.is_none()).map(|(name, _)| name).collect();
     // A value that two rivals share is no name of either.
@@ -46,7 +46,7 @@ fn renamed_rivals(selection: &Selection<'_>, name: &str) -> Option<LabelSet> {
 }
 
 /// The terms in which the owner's pods have its name and the selector has another in the same place.
-fn terms_that_own_pods_name_it_in(selection: &Selection<'_>, name: &str) -> Option<LabelSet> {
+fn terms_that_own_pods_name_it_in(selection: &MatchSet<'_>, name: &str) -> Option<LabelSet> {
     let selector = &selection.subject.main.selector;
     let has_another_name = |own: &str, selected: &str| {
         own != selected
@@ -57,7 +57,7 @@ fn terms_that_own_pods_name_it_in(selection: &Selection<'_>, name: &str) -> Opti
     };
     let own_pods = selection.owners_pods();
     let by_own_pods = own_pods.iter().map(|own| {
-        let labels = own.selectable.labels().iter();
+        let labels = own.target.labels().iter();
         labels.filter(|(key, own)| selector.get(key).is_some_and(|selected| has_another_name(own, selected))).collect()
     });
     // A release's pods can't be listed, but each term can be tried with its name.
@@ -71,14 +71,14 @@ fn terms_that_own_pods_name_it_in(selection: &Selection<'_>, name: &str) -> Opti
 }
 
 /// Whose pods the selector would match with these terms changed.
-fn relations_with<'a>(selection: &Selection<'a>, terms: &LabelSet) -> Vec<Relation<'a>> {
+fn relations_with<'a>(selection: &MatchSet<'a>, terms: &LabelSet) -> Vec<Relation<'a>> {
     let selector = &selection.subject.main.selector;
     let selector = selector.with_labels(selector.labels.iter().chain(terms.iter()).collect());
     selection.selected_by(&selector).map(|selected| selected.relation).collect()
 }
 
 /// Whether it reaches a rival's pods alone, although its owner has pods, and no election could change that.
-pub fn misses_the_owners_pods(selection: &Selection<'_>) -> bool {
+pub fn misses_the_owners_pods(selection: &MatchSet<'_>) -> bool {
     if selection.selected.is_empty() || selection.with_relation(Relation::Own).next().is_some() {
         return false;
     }
@@ -86,5 +86,5 @@ pub fn misses_the_owners_pods(selection: &Selection<'_>) -> bool {
     let lasting =
         selector.with_labels(selector.labels.iter().filter(|(key, _)| !keys::is_set_at_run_time(key)).collect());
     let own_pods = selection.owners_pods();
-    !own_pods.is_empty() && !own_pods.iter().any(|own| own.selectable.is_selected_by(&lasting))
+    !own_pods.is_empty() && !own_pods.iter().any(|own| own.target.is_selected_by(&lasting))
 }

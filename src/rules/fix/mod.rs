@@ -1,6 +1,6 @@
 //! Fixes: steps that mend a finding on a system that runs.
 //!
-//! A check proposes candidates, with the help of [`scoping`], [`narrowing`] and [`reaching`]. [`trial`] tries each on a
+//! A check proposes candidates, with the help of [`scoping`], [`narrowing`] and [`reaching`]. `rules::trial` tries each on a
 //! model of the namespace, and only one that holds is offered. [`sentence`] puts that one into words.
 
 mod applying;
@@ -12,16 +12,15 @@ pub mod recreating;
 pub mod scoping;
 pub mod sentence;
 mod step;
-pub mod trial;
 
+use compact_str::CompactString;
 use serde::Serialize;
 
-use super::WayOut;
-use crate::selection::Selected;
+use crate::selection::Match;
 
 pub use self::{
     narrowing::Apart,
-    step::{Change, Label, SelectorChange, Step},
+    step::{Label, Operation, SelectorChange, Step},
 };
 
 /// Steps to take in order. In JSON it is the list of them.
@@ -43,9 +42,9 @@ pub struct Advice<'a> {
     /// The fixes to try, the best first.
     pub candidates: Vec<Fix>,
     /// The matches that are the fault. A fix must keep every other.
-    pub to_drop: Vec<Selected<'a>>,
+    pub to_drop: Vec<Match<'a>>,
     /// What the selector was meant to match, and does not. A fix must add these, and no other workload.
-    pub to_reach: Vec<Selected<'a>>,
+    pub to_reach: Vec<Match<'a>>,
     /// The [`Fix::caution`] of whichever candidate holds.
     pub caution: Option<&'static str>,
     /// A sentence for when no candidate holds. It is not tried, so it must be safe to follow in any case.
@@ -54,7 +53,27 @@ pub struct Advice<'a> {
     pub other_ways: Vec<WayOut>,
 }
 
+/// A sentence on another way to end a finding. It is not tried, so it must be safe to follow in any case.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct WayOut {
+    pub text: String,
+    /// The keys of the pod labels that it asks its reader to change.
+    pub changes_labels: Vec<CompactString>,
+    /// The other release that it is about.
+    pub release: Option<CompactString>,
+}
+
+impl<T: Into<String>> From<T> for WayOut {
+    fn from(text: T) -> Self {
+        Self { text: text.into(), ..Self::default() }
+    }
+}
+
 impl Fix {
+    pub fn with_caution(self, caution: Option<&'static str>) -> Self {
+        Self { caution, ..self }
+    }
+
     /// Has its words hold for any release of a chart that was rendered under this name.
     pub fn for_any_release(&mut self, made_up: &'static str) {
         self.made_up_release = Some(made_up);

@@ -6,8 +6,8 @@ use super::{
 };
 use crate::{
     labels::{keys, syntax},
-    model::Selectable,
-    selection::{Selected, Selection},
+    model::Target,
+    selection::{Match, MatchSet},
 };
 
 /// The endings of the keys that usually tell the parts of an application apart, the most usual first.
@@ -23,16 +23,16 @@ pub enum Apart {
 }
 
 /// Advice to leave out the matches that fail the test: by a label that the others have, or else by a new one.
-pub fn keeping<'a>(selection: &Selection<'a>, apart: Apart, is_wanted: impl Fn(&Selected<'a>) -> bool) -> Advice<'a> {
+pub fn keeping<'a>(selection: &MatchSet<'a>, apart: Apart, is_wanted: impl Fn(&Match<'a>) -> bool) -> Advice<'a> {
     let (wanted, unwanted): (Vec<_>, Vec<_>) = selection.selected.iter().partition(|selected| is_wanted(selected));
     keeping_only(selection, apart, &wanted, &unwanted)
 }
 
 pub fn keeping_only<'a>(
-    selection: &Selection<'a>,
+    selection: &MatchSet<'a>,
     apart: Apart,
-    wanted: &[&Selected<'a>],
-    unwanted: &[&Selected<'a>],
+    wanted: &[&Match<'a>],
+    unwanted: &[&Match<'a>],
 ) -> Advice<'a> {
     let by_a_label = by_a_label(selection, wanted, unwanted).map(Fix::from);
     Advice {
@@ -43,11 +43,11 @@ pub fn keeping_only<'a>(
 }
 
 /// Adds a label that all the `wanted` matches have and none of the `unwanted`, and that an upgrade will not change.
-pub fn by_a_label<'a>(selection: &Selection<'a>, wanted: &[&Selected<'a>], unwanted: &[&Selected<'a>]) -> Option<Step> {
+pub fn by_a_label<'a>(selection: &MatchSet<'a>, wanted: &[&Match<'a>], unwanted: &[&Match<'a>]) -> Option<Step> {
     // A label such as `role: primary` lasts only if a template has it. On a pod it may move at the next election.
-    let has_a_template = wanted.iter().any(|selected| matches!(selected.selectable, Selectable::Template(..)));
-    let candidates = wanted.first()?.selectable.labels().iter().filter(|(key, value)| {
-        let has_it = |selected: &&Selected<'_>| selected.selectable.labels().get(key) == Some(value);
+    let has_a_template = wanted.iter().any(|selected| matches!(selected.target, Target::Template(..)));
+    let candidates = wanted.first()?.target.labels().iter().filter(|(key, value)| {
+        let has_it = |selected: &&Match<'_>| selected.target.labels().get(key) == Some(value);
         let will_stay = is_lasting(key) && (has_a_template || !keys::is_set_at_run_time(key));
         will_stay
             && syntax::is_value(value)
@@ -61,13 +61,13 @@ pub fn by_a_label<'a>(selection: &Selection<'a>, wanted: &[&Selected<'a>], unwan
 }
 
 /// Labels the `wanted` matches with the name of the first, and then selects by that.
-pub fn by_a_new_label(selection: &Selection<'_>, apart: Apart, wanted: &[&Selected<'_>]) -> Option<Fix> {
+pub fn by_a_new_label(selection: &MatchSet<'_>, apart: Apart, wanted: &[&Match<'_>]) -> Option<Fix> {
     let keys = match apart {
         Apart::Part => ["app.kubernetes.io/component", "component", "workload"],
         Apart::Application => ["app.kubernetes.io/instance", "app.kubernetes.io/name", "workload"],
     };
     let is_free = |key: &&str| {
-        !selection.subject.main.selector.uses(key) && wanted.iter().all(|it| it.selectable.labels().get(key).is_none())
+        !selection.subject.main.selector.uses(key) && wanted.iter().all(|it| it.target.labels().get(key).is_none())
     };
     let name = wanted.first()?.source().name;
     // The label must be the same for the next instance, or else be made from that one's name.

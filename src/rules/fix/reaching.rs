@@ -7,8 +7,8 @@ use super::{
 use crate::{
     kinds::{Effect, Kind},
     labels::{Miss, Selector, keys, syntax},
-    model::{Selectable, owner_label},
-    selection::{Selected, Selection, words},
+    model::{Target, owner_label},
+    selection::{Match, MatchSet, words},
     text,
 };
 
@@ -27,7 +27,7 @@ struct Mending {
 }
 
 /// The fixes that make `selector`, which is the subject's or a part of it, match `meant`.
-pub fn advise<'a>(selection: &Selection<'a>, selector: &Selector, meant: &Selected<'a>) -> Advice<'a> {
+pub fn advise<'a>(selection: &MatchSet<'a>, selector: &Selector, meant: &Match<'a>) -> Advice<'a> {
     let caution = effect_of_a_policy(selection);
     let mut advice = Advice { to_reach: vec![meant.clone()], caution, ..Advice::default() };
     let Some(Mending { change, absent, may_come_later }) = mending(selection, selector, meant) else { return advice };
@@ -58,14 +58,14 @@ pub fn advise<'a>(selection: &Selection<'a>, selector: &Selector, meant: &Select
             steps.push(Step::on_selector(selection, change));
         }
         // A label on a Service restarts nothing, and a Service has no selector of its own to borrow terms from.
-        let position = if matches!(meant.selectable, Selectable::Service(..)) { 0 } else { advice.candidates.len() };
+        let position = if matches!(meant.target, Target::Service(..)) { 0 } else { advice.candidates.len() };
         advice.candidates.insert(position, Fix::from_iter(steps));
     }
     advice
 }
 
 /// A policy that selects nothing blocks nothing, so to mend it may cut connections that work today.
-fn effect_of_a_policy(selection: &Selection<'_>) -> Option<&'static str> {
+fn effect_of_a_policy(selection: &MatchSet<'_>) -> Option<&'static str> {
     (selection.field.effect == Effect::Policy).then_some(match selection.subject.kind {
         Kind::NetworkPolicy | Kind::CiliumNetworkPolicy | Kind::AuthorizationPolicy => {
             "Once it selects those pods they are isolated, so see first that policies allow all that they need."
@@ -76,9 +76,9 @@ fn effect_of_a_policy(selection: &Selection<'_>) -> Option<&'static str> {
 
 /// Where the selector may be right as it is, a step would break what it is there for.
 fn both_readings(
-    selection: &Selection<'_>,
+    selection: &MatchSet<'_>,
     selector: &Selector,
-    meant: &Selected<'_>,
+    meant: &Match<'_>,
     may_come_later: &[Label],
 ) -> Option<String> {
     let (name, field) = (meant.involved(), selection.field.labels_path());
@@ -98,10 +98,10 @@ fn both_readings(
 }
 
 /// Whether the selector has the name of an application that has nothing in common with `meant`, and never matched that.
-fn may_name_another_application(selection: &Selection<'_>, selector: &Selector, meant: &Selected<'_>) -> bool {
+fn may_name_another_application(selection: &MatchSet<'_>, selector: &Selector, meant: &Match<'_>) -> bool {
     let is_like = |value: &str, own: &str| strsim::osa_distance(value, own) == 1 || words::holds(own, value);
     let is_unrelated = |value: &str| {
-        let mut own_names = meant.selectable.labels().values().chain([meant.source().name]);
+        let mut own_names = meant.target.labels().values().chain([meant.source().name]);
         !own_names.any(|own| is_like(value, own) || words::holds(value, own))
     };
     let misses = meant.misses(selector);
@@ -112,7 +112,7 @@ fn may_name_another_application(selection: &Selection<'_>, selector: &Selector, 
 }
 
 /// `None` if some term has no one line that would mend it.
-fn mending(selection: &Selection<'_>, selector: &Selector, meant: &Selected<'_>) -> Option<Mending> {
+fn mending(selection: &MatchSet<'_>, selector: &Selector, meant: &Match<'_>) -> Option<Mending> {
     let mut mending = Mending::default();
     let Mending { change, absent, may_come_later } = &mut mending;
     for Miss { term, found } in meant.misses(selector) {
@@ -144,8 +144,8 @@ fn mending(selection: &Selection<'_>, selector: &Selector, meant: &Selected<'_>)
 
 /// Whether there is a sign that nothing gives a running pod this label. A key's name alone can't show the opposite:
 /// `writable` may mark a leader as well as `role` does.
-fn is_written_by_hand(selection: &Selection<'_>, meant: &Selected<'_>, key: &str, value: &str) -> bool {
-    let (labels, is_a_template) = (meant.selectable.labels(), matches!(meant.selectable, Selectable::Template(..)));
+fn is_written_by_hand(selection: &MatchSet<'_>, meant: &Match<'_>, key: &str, value: &str) -> bool {
+    let (labels, is_a_template) = (meant.target.labels(), matches!(meant.target, Target::Template(..)));
     let was_in_its_template = || {
         let templates = &selection.context.before?.workload_by_id(meant.source())?.templates;
         Some(templates.iter().any(|template| template.labels.get(key) == Some(value)))
@@ -154,10 +154,10 @@ fn is_written_by_hand(selection: &Selection<'_>, meant: &Selected<'_>, key: &str
         (own_value == value && words::is_a_typo_of(own_key, key))
             || (own_key == key && words::is_a_typo_of(own_value, value))
     });
-    let is_proven = matches!(meant.selectable, Selectable::Service(..))
+    let is_proven = matches!(meant.target, Target::Service(..))
         || keys::is_version(key)
         || owner_label::is_key(key)
-        || meant.selectable.absent_labels().get(key) == Some(value)
+        || meant.target.absent_labels().get(key) == Some(value)
         || was_in_its_template() == Some(true)
         || is_a_slip;
     let is_likely = USUAL_KEYS.contains(&key)
@@ -170,32 +170,32 @@ fn is_written_by_hand(selection: &Selection<'_>, meant: &Selected<'_>, key: &str
 }
 
 /// Argo CD writes its application's name into a Service's own instance label, so no expression in a chart gives that.
-fn may_be_overwritten(meant: &Selected<'_>, key: &str) -> bool {
-    matches!(meant.selectable, Selectable::Service(..))
+fn may_be_overwritten(meant: &Match<'_>, key: &str) -> bool {
+    matches!(meant.target, Target::Service(..))
         && key == "app.kubernetes.io/instance"
         && meant.chain.release.is_some_and(|release| release.is_named_by_a_label())
 }
 
 /// The key under which `meant` has the value that the selector looks for under another.
-pub fn key_that_has<'a>(meant: &Selected<'a>, selector: &Selector, value: &str) -> Option<&'a str> {
-    let having = meant.selectable.labels().iter().filter(|(_, own)| *own == value).map(|(key, _)| key);
+pub fn key_that_has<'a>(meant: &Match<'a>, selector: &Selector, value: &str) -> Option<&'a str> {
+    let having = meant.target.labels().iter().filter(|(_, own)| *own == value).map(|(key, _)| key);
     having.filter(|key| is_lasting(key) && !selector.uses(key)).min_by_key(|key| (is_about_instances(key), key.len()))
 }
 
 /// What is left of a selector may match the next workload too. A workload's own selector is made not to.
-fn add_the_workloads_own_terms(selection: &Selection<'_>, meant: &Selected<'_>, change: &mut SelectorChange) {
-    let Selectable::Template(workload, _) = meant.selectable else { return };
+fn add_the_workloads_own_terms(selection: &MatchSet<'_>, meant: &Match<'_>, change: &mut SelectorChange) {
+    let Target::Template(workload, _) = meant.target else { return };
     let left = change.applied_to(&selection.subject.main.selector);
     let missing = workload.selector.labels.iter().filter(|(key, _)| is_lasting(key) && !left.uses(key));
     change.add.extend(missing.map(|(key, value)| choice::label(selection, key, value)));
 }
 
 /// Whether something other than the selector shows that `meant` should have this label. A typo must not spread.
-fn is_no_slip(selection: &Selection<'_>, meant: &Selected<'_>, label: &Label) -> bool {
+fn is_no_slip(selection: &MatchSet<'_>, meant: &Match<'_>, label: &Label) -> bool {
     let (key, value) = label.pair();
-    let is_expected = match meant.selectable {
-        Selectable::Service(service, _) => service.main.selector.get(key) == Some(value),
-        Selectable::Pods(_) | Selectable::Template(..) => meant.selectable.absent_labels().get(key) == Some(value),
+    let is_expected = match meant.target {
+        Target::Service(service, _) => service.main.selector.get(key) == Some(value),
+        Target::Pods(_) | Target::Template(..) => meant.target.absent_labels().get(key) == Some(value),
     };
     let is_owners = selection
         .subject

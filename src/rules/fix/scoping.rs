@@ -12,7 +12,7 @@ use crate::{
     kinds::Kind,
     labels::{LabelSet, ordinals, syntax},
     model::owner_label,
-    selection::{Relation, Selected, Selection, SelectorOwner, words},
+    selection::{Match, MatchSet, Relation, SelectorOwner, words},
     text,
 };
 
@@ -20,7 +20,7 @@ use crate::{
 const RELEASE_KEYS: [&str; 3] = ["app.kubernetes.io/instance", "release", "helm.sh/release"];
 
 /// The fixes that would scope a selector to its owner, and the ways to keep it as it is.
-pub fn advise<'a>(selection: &Selection<'a>) -> Advice<'a> {
+pub fn advise<'a>(selection: &MatchSet<'a>) -> Advice<'a> {
     let misnamed = misnaming::misnamed_terms(selection);
     // One more label only narrows a selector, so it can't help one that misses the owner's pods.
     let lacks_only_a_label =
@@ -32,7 +32,7 @@ pub fn advise<'a>(selection: &Selection<'a>) -> Advice<'a> {
         }
         (Some(_), None) | (None, _) => Advice::default(),
     };
-    let is_anothers = |selected: &&Selected<'_>| matches!(selected.relation, Relation::Rival(_) | Relation::Stray);
+    let is_anothers = |selected: &&Match<'_>| matches!(selected.relation, Relation::Rival(_) | Relation::Stray);
     advice.to_drop.extend(selection.selected.iter().filter(is_anothers).cloned());
     advice.other_ways.push(sentence::share(selection.subject.kind));
     advice.other_ways.extend(owners_entry(selection, lacks_only_a_label).map(Into::into));
@@ -40,7 +40,7 @@ pub fn advise<'a>(selection: &Selection<'a>) -> Advice<'a> {
 }
 
 /// For a selector that names another instance. `terms` have the values that name its own.
-fn renaming<'a>(selection: &Selection<'a>, name: &str, terms: &LabelSet) -> Advice<'a> {
+fn renaming<'a>(selection: &MatchSet<'a>, name: &str, terms: &LabelSet) -> Advice<'a> {
     let replace = Vec::from_iter(terms.iter().map(|(key, value)| choice::label(selection, key, value)));
     let change = SelectorChange { replace, ..SelectorChange::default() };
     let mended = change.applied_to(&selection.subject.main.selector);
@@ -57,7 +57,7 @@ fn renaming<'a>(selection: &Selection<'a>, name: &str, terms: &LabelSet) -> Advi
 }
 
 /// For a Service that one pod of a StatefulSet owns. Its controller has given that pod a label with its name.
-fn by_the_pods_name<'a>(selection: &Selection<'a>) -> Option<Advice<'a>> {
+fn by_the_pods_name<'a>(selection: &MatchSet<'a>) -> Option<Advice<'a>> {
     let pod = selection.subject.owner_id().filter(|owner| owner.built_in_kind() == Some(Kind::Pod))?;
     let stateful_set =
         selection.owner_chain.owners.get(1).filter(|it| it.built_in_kind() == Some(Kind::StatefulSet))?;
@@ -66,7 +66,7 @@ fn by_the_pods_name<'a>(selection: &Selection<'a>) -> Option<Advice<'a>> {
     Some(Advice { candidates: vec![step.into()], to_drop: siblings.cloned().collect(), ..Advice::default() })
 }
 
-fn adding_a_label<'a>(selection: &Selection<'a>, name: &str) -> Advice<'a> {
+fn adding_a_label<'a>(selection: &MatchSet<'a>, name: &str) -> Advice<'a> {
     // Beside a server, a Job or a chart's test is no endpoint that anyone wants, and its template can't be changed.
     let (mut own, mut one_off): (Vec<_>, Vec<_>) =
         selection.with_relation(Relation::Own).partition(|it| it.is_a_server());
@@ -95,13 +95,13 @@ fn adding_a_label<'a>(selection: &Selection<'a>, name: &str) -> Advice<'a> {
 
 /// The label to give pods that have none with their owner's name. Written in a template, an owner label outlives an
 /// outage or the removal of Ringfence.
-fn new_label(selection: &Selection<'_>, name: &str, own: &[&Selected<'_>]) -> Option<Label> {
+fn new_label(selection: &MatchSet<'_>, name: &str, own: &[&Match<'_>]) -> Option<Label> {
     if let SelectorOwner::Object(_, label) = &selection.owner {
         return (!has_a_version(name)).then(|| choice::label(selection, &label.key, &label.value));
     }
     let is_free = |key: &&str| {
         selection.subject.main.selector.get(key).is_none()
-            && own.iter().all(|it| it.selectable.labels().get(key).is_none_or(|value| value == name))
+            && own.iter().all(|it| it.target.labels().get(key).is_none_or(|value| value == name))
     };
     RELEASE_KEYS.into_iter().find(is_free).map(|key| choice::label(selection, key, name))
 }
@@ -112,12 +112,12 @@ fn has_a_version(name: &str) -> bool {
 }
 
 /// A label that names the owner, that all these pods have, and that no rival's has.
-fn written_label(selection: &Selection<'_>, name: &str, own: &[&Selected<'_>]) -> Option<Label> {
-    let candidates = own.first()?.selectable.labels().iter().filter(|(key, value)| {
+fn written_label(selection: &MatchSet<'_>, name: &str, own: &[&Match<'_>]) -> Option<Label> {
+    let candidates = own.first()?.target.labels().iter().filter(|(key, value)| {
         is_lasting(key)
             && names_the_owner(selection, name, key, value)
             && selection.subject.main.selector.get(key).is_none()
-            && own.iter().all(|it| it.selectable.labels().get(key) == Some(value))
+            && own.iter().all(|it| it.target.labels().get(key) == Some(value))
             && !selection.rivals().any(|(_, rival)| any_pod_has(rival, (key, value)))
     });
     let uid = selection.subject.owner_uid();
@@ -127,7 +127,7 @@ fn written_label(selection: &Selection<'_>, name: &str, own: &[&Selected<'_>]) -
 }
 
 /// Whether another instance's pods would have that instance's name in this label, and nothing that changes.
-fn names_the_owner(selection: &Selection<'_>, name: &str, key: &str, value: &str) -> bool {
+fn names_the_owner(selection: &MatchSet<'_>, name: &str, key: &str, value: &str) -> bool {
     if !syntax::is_value(value) || (is_product_name(selection, name) && !is_about_instances(key)) {
         return false;
     }
@@ -142,7 +142,7 @@ fn names_the_owner(selection: &Selection<'_>, name: &str, key: &str, value: &str
 }
 
 /// The entry that admits or repairs an operator's Service, unless it has one.
-fn owners_entry(selection: &Selection<'_>, can_be_repaired: bool) -> Option<String> {
+fn owners_entry(selection: &MatchSet<'_>, can_be_repaired: bool) -> Option<String> {
     let SelectorOwner::Object(owner, _) = selection.owner else { return None };
     if selection.subject.as_service().is_none() || selection.policy == SelectorPolicy::Warn {
         return None;

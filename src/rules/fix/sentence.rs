@@ -2,12 +2,11 @@
 
 use std::fmt;
 
-use super::{Change, Fix, Label, SelectorChange, Step};
+use super::{Fix, Label, Operation, SelectorChange, Step, WayOut};
 use crate::{
     decode::Allowance,
     kinds::Kind,
     model::ObjectId,
-    rules::WayOut,
     text::{listing, yaml_scalar},
 };
 
@@ -30,8 +29,10 @@ impl Fix {
     }
 
     fn steps_in_words(&self, subject: ObjectId<&str>) -> String {
-        let (labelling, others): (Vec<_>, Vec<_>) =
-            self.steps.iter().partition(|step| matches!(step.change, Change::Template { .. } | Change::OwnLabels(_)));
+        let (labelling, others): (Vec<_>, Vec<_>) = self
+            .steps
+            .iter()
+            .partition(|step| matches!(step.change, Operation::Template { .. } | Operation::OwnLabels(_)));
         let then = Vec::from_iter(others.iter().map(|step| clause(step, subject))).join(", and ");
         let Some(first) = labelling.first() else { return capitalised(&then) + "." };
         let (labels, rollout) = (labelling_clause(&labelling), about_the_rollout(&labelling));
@@ -52,9 +53,9 @@ pub fn for_any_release(text: &str, made_up: &str) -> String {
 
 /// What to know about the rollouts that these steps start, unless they end by themselves and harm nothing.
 fn about_the_rollout(steps: &[&Step]) -> &'static str {
-    if steps.iter().any(|step| matches!(step.change, Change::Template { updates_on_delete: true, .. })) {
+    if steps.iter().any(|step| matches!(step.change, Operation::Template { updates_on_delete: true, .. })) {
         " With OnDelete, delete the pods one by one, each once the last is Ready again."
-    } else if steps.iter().any(|step| matches!(step.change, Change::Template { is_down_meanwhile: true, .. })) {
+    } else if steps.iter().any(|step| matches!(step.change, Operation::Template { is_down_meanwhile: true, .. })) {
         " It is down while it restarts."
     } else {
         ""
@@ -64,18 +65,18 @@ fn about_the_rollout(steps: &[&Step]) -> &'static str {
 /// All the steps that label something add the same labels.
 fn labelling_clause(steps: &[&Step]) -> String {
     let names = |are_templates: bool| {
-        let chosen = steps.iter().filter(|step| matches!(step.change, Change::Template { .. }) == are_templates);
+        let chosen = steps.iter().filter(|step| matches!(step.change, Operation::Template { .. }) == are_templates);
         let mut names = Vec::from_iter(chosen.map(|step| ObjectId::of(step.kind, &step.name)));
         names.dedup();
         listing(names)
     };
     let (workloads, others) = (names(true), names(false));
     let labels = match &steps[0].change {
-        Change::Template { are_written: true, .. } => return format!("let the pods of {workloads} be replaced"),
-        Change::Template { labels, .. } | Change::OwnLabels(labels) => all(labels),
+        Operation::Template { are_written: true, .. } => return format!("let the pods of {workloads} be replaced"),
+        Operation::Template { labels, .. } | Operation::OwnLabels(labels) => all(labels),
         _ => String::new(),
     };
-    let is_one = steps.iter().filter(|step| matches!(step.change, Change::Template { .. })).count() == 1;
+    let is_one = steps.iter().filter(|step| matches!(step.change, Operation::Template { .. })).count() == 1;
     let in_templates = if is_one {
         format!("the pod template of {workloads}, leaving its own selector alone")
     } else {
@@ -92,26 +93,26 @@ fn clause(step: &Step, subject: ObjectId<&str>) -> String {
     let id = ObjectId::of(step.kind, &step.name);
     let field = if id == subject { step.field.to_string() } else { format!("{} of {id}", step.field) };
     match &step.change {
-        Change::Selector(change) => selector_clause(change, &field),
-        Change::AllowOne(Allowance::MinAvailable(_)) => {
+        Operation::Selector(change) => selector_clause(change, &field),
+        Operation::AllowOne(Allowance::MinAvailable(_)) => {
             format!("replace `minAvailable` by `maxUnavailable: 1` in {field}")
         }
-        Change::AllowOne(_) => format!("write `maxUnavailable: 1` in {field}"),
-        Change::ScrapedPort(name) => format!("write `port: {}` in {field}", yaml_scalar(name)),
-        Change::OpenPort(target) => format!("write `port: {target}` in {field}"),
-        Change::Target(kind, name) => {
+        Operation::AllowOne(_) => format!("write `maxUnavailable: 1` in {field}"),
+        Operation::ScrapedPort(name) => format!("write `port: {}` in {field}", yaml_scalar(name)),
+        Operation::OpenPort(target) => format!("write `port: {target}` in {field}"),
+        Operation::ScaleTarget(kind, name) => {
             format!(
                 "write `{{apiVersion: {}, kind: {kind}, name: {}}}` as {field}",
                 kind.api_version(),
                 yaml_scalar(name)
             )
         }
-        Change::TargetPort(_, target) => format!("write `targetPort: {target}` in {field}"),
-        Change::Namespaces(names) => {
+        Operation::TargetPort(_, target) => format!("write `targetPort: {target}` in {field}"),
+        Operation::Namespaces(names) => {
             let names = Vec::from_iter(names.iter().map(|name| yaml_scalar(name))).join(", ");
             format!("write `matchNames: [{names}]` in {field}")
         }
-        Change::Template { .. } | Change::OwnLabels(_) => labelling_clause(&[step]),
+        Operation::Template { .. } | Operation::OwnLabels(_) => labelling_clause(&[step]),
     }
 }
 

@@ -5,11 +5,11 @@ use serde::{Serialize, Serializer};
 use serde_json::{Map, Value, json};
 
 use crate::{
-    decode::{Allowance, FieldPath, Target},
+    decode::{Allowance, FieldPath, PortRef},
     kinds::{Kind, Role, TemplatesAt},
     labels::Selector,
-    model::{Selecting, Workload},
-    selection::Selection,
+    model::{SelectorObject, Workload},
+    selection::MatchSet,
 };
 
 pub(super) const OWN_LABELS: &str = "metadata.labels";
@@ -21,12 +21,12 @@ pub struct Step {
     pub name: CompactString,
     /// The path of the map that it changes.
     pub field: FieldPath,
-    pub change: Change,
+    pub change: Operation,
 }
 
 /// What a step does.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Change {
+pub enum Operation {
     Selector(SelectorChange),
     /// Adds labels to the pod template at this position, and waits until the workload's pods have them.
     Template {
@@ -42,7 +42,7 @@ pub enum Change {
     /// Adds to the labels of a Pod, a Service or a monitor.
     OwnLabels(Vec<Label>),
     /// Gives the Service's port at this position another target.
-    TargetPort(usize, Target),
+    TargetPort(usize, PortRef),
     /// Has a monitor look in these namespaces.
     Namespaces(Vec<CompactString>),
     /// Has a budget, which says this now, allow one eviction at a time.
@@ -50,9 +50,9 @@ pub enum Change {
     /// Has the monitor's first endpoint scrape the port of this name.
     ScrapedPort(CompactString),
     /// Gives a policy's port another name or number.
-    OpenPort(Target),
+    OpenPort(PortRef),
     /// Has an autoscaler scale this workload.
-    Target(Kind, CompactString),
+    ScaleTarget(Kind, CompactString),
 }
 
 /// A change to the labels that a selector requires.
@@ -74,25 +74,25 @@ pub struct Label {
 }
 
 impl Step {
-    pub fn on(object: &Selecting, field: impl Into<FieldPath>, change: Change) -> Self {
+    pub fn on(object: &SelectorObject, field: impl Into<FieldPath>, change: Operation) -> Self {
         Self { kind: object.kind, name: object.name.clone(), field: field.into(), change }
     }
 
-    pub fn on_selector(selection: &Selection<'_>, change: SelectorChange) -> Self {
-        Self::on(selection.subject, selection.field.labels_path(), Change::Selector(change))
+    pub fn on_selector(selection: &MatchSet<'_>, change: SelectorChange) -> Self {
+        Self::on(selection.subject, selection.field.labels_path(), Operation::Selector(change))
     }
 
-    pub fn adding_to_the_selector(selection: &Selection<'_>, label: Label) -> Self {
+    pub fn adding_to_the_selector(selection: &MatchSet<'_>, label: Label) -> Self {
         Self::on_selector(selection, SelectorChange { add: vec![label], ..SelectorChange::default() })
     }
 
-    pub fn on_target_port(service: &Selecting, position: usize, target: Target) -> Self {
-        Self::on(service, format!("spec.ports[{position}]"), Change::TargetPort(position, target))
+    pub fn on_target_port(service: &SelectorObject, position: usize, target: PortRef) -> Self {
+        Self::on(service, format!("spec.ports[{position}]"), Operation::TargetPort(position, target))
     }
 
     pub fn on_template(workload: &Workload, position: usize, labels: Vec<Label>, are_written: bool) -> Self {
         let (updates_on_delete, is_down_meanwhile) = (workload.updates_on_delete, workload.is_down_during_a_rollout);
-        let change = Change::Template { position, labels, are_written, updates_on_delete, is_down_meanwhile };
+        let change = Operation::Template { position, labels, are_written, updates_on_delete, is_down_meanwhile };
         let template = match workload.kind.role() {
             Role::Workload { templates: TemplatesAt::JobTemplate, .. } => "spec.jobTemplate.spec.template",
             Role::Workload { templates: TemplatesAt::ReplicatedJobs, .. } => {
@@ -109,7 +109,7 @@ impl Step {
     }
 }
 
-impl Change {
+impl Operation {
     /// The keys that it writes in the map at its step's field, with their values.
     pub fn set(&self) -> Map<String, Value> {
         let entry = |label: &Label| (label.key.to_string(), Value::from(label.value.as_str()));
@@ -122,7 +122,7 @@ impl Change {
             Self::Namespaces(names) => vec![("matchNames", json!(names))],
             Self::AllowOne(_) => vec![("maxUnavailable", json!(1))],
             Self::ScrapedPort(name) => vec![("port", json!(name))],
-            Self::Target(kind, name) => {
+            Self::ScaleTarget(kind, name) => {
                 vec![("apiVersion", json!(kind.api_version())), ("kind", json!(kind.name())), ("name", json!(name))]
             }
             Self::OpenPort(target) => vec![("port", json!(target))],
@@ -177,7 +177,7 @@ struct Written<'a> {
 impl Serialize for Step {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let (set, remove) = (self.change.set(), self.change.removed());
-        let wait_for_rollout = matches!(self.change, Change::Template { .. });
+        let wait_for_rollout = matches!(self.change, Operation::Template { .. });
         Written { kind: self.kind.name(), name: &self.name, field: &self.field, set, remove, wait_for_rollout }
             .serialize(serializer)
     }

@@ -28,9 +28,9 @@ const REQUEST_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// Until when this replica may write.
 #[derive(Default)]
-pub struct Tenure(Cell<Option<Instant>>);
+pub struct LeaseTerm(Cell<Option<Instant>>);
 
-impl Tenure {
+impl LeaseTerm {
     pub fn is_running(&self) -> bool {
         self.0.get().is_some_and(|end| Instant::now() < end)
     }
@@ -67,7 +67,7 @@ fn pause_after<T>(result: &Result<T, Error>, usual: Duration) -> Duration {
     if result.as_ref().is_err_and(|error| error.code() == Some(403)) { FORBIDDEN_POLL } else { usual }
 }
 
-pub async fn hold_the_lease(mut election: Election, term: &Tenure, stopping: &CancellationToken, metrics: &Metrics) {
+pub async fn hold_the_lease(mut election: Election, term: &LeaseTerm, stopping: &CancellationToken, metrics: &Metrics) {
     let mut trouble =
         Trouble::new("take part in the Lease, and so writes no Events or Reports for the scan", Fault::Lease);
     while !stopping.is_cancelled() {

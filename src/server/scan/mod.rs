@@ -62,7 +62,7 @@ impl Scan {
     async fn talk(self, client: Client, judge: &Judge, standing: Arc<ArcSwap<Standing>>) {
         let writing = async {
             let Some(namespace) = &self.namespace else { return };
-            let term = duties::Tenure::default();
+            let term = duties::LeaseTerm::default();
             let election = Election::new(client.clone(), namespace, &self.name);
             let writer = Writer {
                 client: client.clone(),

@@ -9,7 +9,7 @@ use std::{
 
 use compact_str::CompactString;
 
-use super::standing::{Faulty, Standing};
+use super::standing::{ObjectFindings, Standing};
 use crate::{
     cluster::ReportKey,
     model::{ObjectId, owner_label::short_digest},
@@ -51,8 +51,8 @@ pub enum Ending {
 
 /// What has been written in this term, and what is still to be.
 #[derive(Default)]
-pub struct Plan {
-    namespaces: BTreeMap<Box<str>, Ledger>,
+pub struct WriteQueues {
+    namespaces: BTreeMap<Box<str>, NamespaceWrites>,
     /// The findings that had an Event when the term began.
     told_earlier: HashSet<String>,
     /// The cluster has Reports, and they have been listed.
@@ -62,9 +62,9 @@ pub struct Plan {
 
 /// The same for one namespace.
 #[derive(Default)]
-struct Ledger {
+struct NamespaceWrites {
     /// What the queues were filled from, or `None` if they must be filled anew.
-    planned: Option<Arc<[Faulty]>>,
+    planned: Option<Arc<[ObjectFindings]>>,
     /// Each finding that has had its Event, with the other sides that were told.
     told: HashMap<CompactString, CompactString>,
     /// The digest of each Report, and when it was written if this replica did that.
@@ -87,7 +87,7 @@ pub fn finding_key(namespace: &str, subject: &ObjectId, rule: &Rule) -> String {
     short_digest(&format!("{namespace} {subject} {rule}"))
 }
 
-impl Plan {
+impl WriteQueues {
     pub fn new(told_earlier: HashSet<String>) -> Self {
         Self { told_earlier, ..Self::default() }
     }
@@ -110,14 +110,14 @@ impl Plan {
         let Some(unjudged) = &standing.unjudged else { return };
         for namespace in standing.namespaces.keys() {
             if !self.namespaces.contains_key(namespace) {
-                self.namespaces.insert(namespace.clone(), Ledger::default());
+                self.namespaces.insert(namespace.clone(), NamespaceWrites::default());
             }
         }
         let none = Arc::default();
         for (namespace, ledger) in self.namespaces.iter_mut().filter(|(namespace, _)| !unjudged.contains(*namespace)) {
             let all = standing.namespaces.get(namespace).unwrap_or(&none);
             let is_current =
-                |planned: &Arc<[Faulty]>| Arc::ptr_eq(planned, all) || (planned.is_empty() && all.is_empty());
+                |planned: &Arc<[ObjectFindings]>| Arc::ptr_eq(planned, all) || (planned.is_empty() && all.is_empty());
             if !ledger.planned.as_ref().is_some_and(is_current) {
                 let mut objects = Vec::from_iter(all.iter());
                 objects.sort_by_key(|faulty| !faulty.is_denied_when_enforced());
@@ -173,11 +173,16 @@ impl Plan {
     }
 }
 
-impl Ledger {
+impl NamespaceWrites {
     /// Also forgets the findings that have gone, so that one that comes back is told again.
-    fn plan_events(&mut self, namespace: &str, objects: &[&Faulty], told_earlier: &HashSet<String>) -> VecDeque<Task> {
+    fn plan_events(
+        &mut self,
+        namespace: &str,
+        objects: &[&ObjectFindings],
+        told_earlier: &HashSet<String>,
+    ) -> VecDeque<Task> {
         let (mut before, mut tasks) = (std::mem::take(&mut self.told), VecDeque::new());
-        for Faulty { subject, findings, .. } in objects.iter().filter(|faulty| !faulty.is_silent) {
+        for ObjectFindings { subject, findings, .. } in objects.iter().filter(|faulty| !faulty.is_silent) {
             // One Event tells of all the findings of one rule on an object, and its Report lists them.
             let mut rules = HashSet::new();
             for gist in findings.iter().filter(|gist| rules.insert(gist.rule.name)) {
@@ -194,9 +199,9 @@ impl Ledger {
         tasks
     }
 
-    fn plan_reports(&self, objects: &[&Faulty]) -> VecDeque<Task> {
+    fn plan_reports(&self, objects: &[&ObjectFindings]) -> VecDeque<Task> {
         let (mut wanted, mut tasks) = (HashSet::new(), VecDeque::new());
-        for Faulty { subject, digest, .. } in objects {
+        for ObjectFindings { subject, digest, .. } in objects {
             let name = open_report::name(subject);
             if self.reports.get(&name).is_none_or(|(stored, _)| stored != digest) {
                 tasks.push_back(Task::Report { subject: subject.clone(), digest: digest.clone() });
@@ -239,7 +244,7 @@ mod tests {
     }
 
     /// Does up to this many tasks at one moment. They fail in the namespace `refusing`.
-    fn work(plan: &mut Plan, tasks: usize, now: Instant) -> Vec<String> {
+    fn work(plan: &mut WriteQueues, tasks: usize, now: Instant) -> Vec<String> {
         let done = std::iter::from_fn(|| {
             let (namespace, task) = plan.next(now)?;
             let sort = format!("{task:?}").split([' ', '(']).next().unwrap().to_owned();
@@ -249,8 +254,8 @@ mod tests {
         done.take(tasks).collect()
     }
 
-    fn with_reports(now: Instant) -> Plan {
-        let mut plan = Plan::default();
+    fn with_reports(now: Instant) -> WriteQueues {
+        let mut plan = WriteQueues::default();
         plan.take_list(Some(BTreeMap::new()), now);
         plan
     }
@@ -266,7 +271,7 @@ mod tests {
 
     #[test]
     fn a_namespace_that_refuses_rests_longer_each_time_and_no_other_does() {
-        let (start, mut plan) = (Instant::now(), Plan::default());
+        let (start, mut plan) = (Instant::now(), WriteQueues::default());
         plan.follow(&standing(&[("refusing", 300), ("willing", 2)]));
         assert_eq!(work(&mut plan, 9, start), ["refusing Tell", "willing Tell", "willing Tell"]);
         let tried = (1..200).filter(|second| !work(&mut plan, 9, start + Duration::from_secs(*second)).is_empty());
@@ -276,7 +281,7 @@ mod tests {
     #[test]
     fn a_finding_that_an_earlier_writer_told_is_told_again_only_once_it_has_gone_and_come_back() {
         let (now, one) = (Instant::now(), faulty("web-0", &[]));
-        let mut plan = Plan::new([finding_key("demo", &one.subject, one.findings[0].rule)].into());
+        let mut plan = WriteQueues::new([finding_key("demo", &one.subject, one.findings[0].rule)].into());
         for (count, writes) in [(1, 0), (0, 0), (1, 1), (1, 0)] {
             plan.follow(&standing(&[("demo", count)]));
             assert_eq!(work(&mut plan, 9, now).len(), writes);
@@ -285,7 +290,7 @@ mod tests {
 
     #[test]
     fn a_report_is_deleted_only_once_its_namespace_has_been_judged() {
-        let (now, mut plan) = (Instant::now(), Plan::default());
+        let (now, mut plan) = (Instant::now(), WriteQueues::default());
         plan.take_list(Some([(("demo".into(), "stale".into()), "digest".into())].into()), now);
         for (unjudged, writes) in [(None, 0), (Some(["demo".into()].into()), 0), (Some([].into()), 1)] {
             plan.follow(&Standing { unjudged, ..Standing::default() });
@@ -308,7 +313,7 @@ mod tests {
 
     #[test]
     fn only_so_many_objects_of_a_namespace_are_written_about() {
-        let mut plan = Plan::default();
+        let mut plan = WriteQueues::default();
         plan.follow(&standing(&[("demo", MOST_OBJECTS + 1)]));
         assert_eq!(plan.namespaces["demo"].queues[0].tasks.len(), MOST_OBJECTS);
     }

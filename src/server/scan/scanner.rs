@@ -13,7 +13,7 @@ use tokio::runtime::Handle;
 
 use super::{
     judge::{Batch, Judge},
-    standing::{Faulty, Gauge, Standing},
+    standing::{Gauge, ObjectFindings, Standing},
 };
 use crate::{
     cluster::ClusterCache,
@@ -21,7 +21,7 @@ use crate::{
     engine::Engine,
     index::Index,
     kinds::Kind,
-    model::{ObjectId, Selecting},
+    model::{ObjectId, SelectorObject},
 };
 
 const TICK: Duration = Duration::from_millis(500);
@@ -63,7 +63,7 @@ struct Pass {
     namespace: Box<str>,
     /// The objects that are still to be judged, or `None` before its first turn.
     left: Option<Vec<ObjectId>>,
-    found: Vec<Faulty>,
+    found: Vec<ObjectFindings>,
     /// How long its turns have taken so far.
     spent: Duration,
 }
@@ -165,7 +165,7 @@ impl Scanner {
         let subjects = &left.split_off(left.len() - count);
         let batch = Batch { config, index, namespace, subjects, wants_advice: false };
         let (outcomes, has_read_all) = self.runtime.block_on(self.judge.outcomes(&batch));
-        pass.found.extend(outcomes.iter().filter_map(Faulty::of));
+        pass.found.extend(outcomes.iter().filter_map(ObjectFindings::of));
         if !has_read_all {
             self.waiting.entry(namespace.into()).or_insert(Changes::for_later(Instant::now()));
         }
@@ -173,7 +173,7 @@ impl Scanner {
     }
 
     fn end(&mut self, Pass { namespace, mut found, .. }: Pass, index: &Index) {
-        if index.view(&namespace).all_selecting().any(Selecting::depends_on_other_namespaces) {
+        if index.view(&namespace).all_selecting().any(SelectorObject::depends_on_other_namespaces) {
             self.looking_out.insert(namespace.clone());
         } else {
             self.looking_out.remove(&namespace);

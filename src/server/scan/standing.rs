@@ -28,7 +28,7 @@ const MOST_TOLD: usize = 3;
 #[derive(Clone, Default)]
 pub struct Standing {
     /// For each namespace that has findings, the objects that have them.
-    pub namespaces: BTreeMap<Box<str>, Arc<[Faulty]>>,
+    pub namespaces: BTreeMap<Box<str>, Arc<[ObjectFindings]>>,
     /// The namespaces that have yet to be judged for the first time, or `None` until the scan has begun. Nothing may be
     /// deleted in those.
     pub unjudged: Option<BTreeSet<Box<str>>>,
@@ -36,25 +36,25 @@ pub struct Standing {
 
 /// An object that has findings.
 #[derive(Debug, PartialEq, Eq)]
-pub struct Faulty {
+pub struct ObjectFindings {
     pub subject: ObjectId,
     /// It changes when a Report on the object is worth writing again.
     pub digest: CompactString,
     /// Its namespace is in `audit` mode, and gets no Events.
     pub is_silent: bool,
-    pub findings: Box<[Gist]>,
+    pub findings: Box<[FindingSummary]>,
 }
 
 /// What is kept of one finding.
 #[derive(Debug, PartialEq, Eq)]
-pub struct Gist {
+pub struct FindingSummary {
     pub rule: &'static Rule,
     pub is_denied_when_enforced: bool,
     /// A digest of the other owners who should hear of it.
     pub sides: CompactString,
 }
 
-impl Faulty {
+impl ObjectFindings {
     /// `None` if it has no findings.
     pub fn of(outcome: &Outcome) -> Option<Self> {
         let what_matters = |judged: &Judged| {
@@ -63,7 +63,7 @@ impl Faulty {
             let summary = (involved.len() + more_involved <= text::MOST_LISTED).then_some(summary);
             format!("{} {} {summary:?}\n", judged.finding.rule, judged.verdict().is_denied_when_enforced())
         };
-        let gist = |judged: &Judged| Gist {
+        let gist = |judged: &Judged| FindingSummary {
             rule: judged.finding.rule,
             is_denied_when_enforced: judged.verdict().is_denied_when_enforced(),
             sides: short_digest(&text::listing(other_sides(judged))).into(),
@@ -128,14 +128,14 @@ pub mod tests {
     use crate::{decode::FieldPath, kinds::Kind, model::Reference};
 
     /// A Service of this name that reaches these Jobs.
-    pub fn faulty(name: &str, jobs: &[&str]) -> Faulty {
+    pub fn faulty(name: &str, jobs: &[&str]) -> ObjectFindings {
         let (rule, subject) = (Rule::check_named("job-pods").unwrap(), ObjectId::of(Kind::Service, name));
         let finding = Finding::new(rule, subject, FieldPath::METADATA)
             .involving(jobs.iter().map(|job| ObjectId::of(Kind::Job, job).into()))
             .saying(|jobs| format!("It reaches {jobs}."));
         let judged =
             Judged { finding, circumstances: Default::default(), recipient: Reference::to(Kind::Service, name) };
-        Faulty::of(&Outcome { findings: vec![judged], ..Outcome::default() }).unwrap()
+        ObjectFindings::of(&Outcome { findings: vec![judged], ..Outcome::default() }).unwrap()
     }
 
     #[test]

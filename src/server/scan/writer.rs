@@ -14,9 +14,9 @@ use tokio::time::{MissedTickBehavior, interval, sleep};
 use tracing::warn;
 
 use super::{
-    duties::{FORBIDDEN_POLL, Tenure, Trouble, in_time},
+    duties::{FORBIDDEN_POLL, LeaseTerm, Trouble, in_time},
     judge::{Batch, Judge},
-    plan::{self, Ending, Plan, Task},
+    plan::{self, Ending, Task, WriteQueues},
     standing::{self, Standing},
 };
 use crate::{
@@ -48,7 +48,7 @@ pub struct Writer<'a> {
     pub cache: &'a ClusterCache,
     pub judge: &'a Judge,
     pub standing: Arc<ArcSwap<Standing>>,
-    pub term: &'a Tenure,
+    pub term: &'a LeaseTerm,
 }
 
 /// How many objects a task wrote, or `None` if its finding was no longer there.
@@ -68,7 +68,7 @@ impl Writer<'_> {
         let metrics = &*self.judge.metrics;
         let told = Events::findings_told(&self.client).await;
         Trouble::new("list the scan's Events, and so may repeat some", Fault::Event).note(&told, metrics);
-        let mut plan = Plan::new(told.unwrap_or_default());
+        let mut plan = WriteQueues::new(told.unwrap_or_default());
 
         let (mut with_the_list, mut logged_at) = (Trouble::new("list Reports", Fault::Report), None::<Instant>);
         let (mut listing, mut writes) = (Box::pin(self.list_reports(Duration::ZERO)), FuturesUnordered::new());

@@ -7,7 +7,7 @@ use std::{cell::Cell, collections::BTreeMap};
 use proptest::{collection::btree_map, option, prelude::*, sample::select};
 
 use super::front_ends::in_a_file;
-use crate::{engine::Excuse, model::Pair, tests::*};
+use crate::{engine::NoFindingReason, model::Pair, tests::*};
 
 type Labels = BTreeMap<&'static str, &'static str>;
 
@@ -77,19 +77,19 @@ fn a_diff_that_leaves_a_selector_with_nothing_gives_a_finding_or_says_why_that_i
         let files = [&old, &new].map(|side| in_a_file(&side.objects()));
         let [before, after] = files.each_ref().map(|side| Vec::from_iter(&side.objects));
         let pair = Pair { old: before, new: after, without_an_old_side: Vec::new() };
-        let (shifts, findings) = engine::judge_pair(&config, &pair).unwrap();
+        let (deltas, findings) = engine::judge_pair(&config, &pair).unwrap();
         for name in new.selecting().iter().map(objects::name) {
             let mut found = findings.new.iter().flat_map(|(_, outcome)| &outcome.findings);
             if found.any(|it| it.finding.subject.name == name) {
                 with_a_finding.set(with_a_finding.get() + 1);
                 continue;
             }
-            let is_true = match shifts.iter().filter(|it| it.subject.name == name).find_map(|it| it.excuse.as_ref()) {
-                Some(Excuse::OnlyJobsWereSelected) => old.matches() == [Kind::CronJob],
-                Some(Excuse::WaitsForALabel) => new.waits_for_a_leader(),
+            let is_true = match deltas.iter().filter(|it| it.subject.name == name).find_map(|it| it.excuse.as_ref()) {
+                Some(NoFindingReason::OnlyJobsWereSelected) => old.matches() == [Kind::CronJob],
+                Some(NoFindingReason::WaitsForALabel) => new.waits_for_a_leader(),
                 _ => false,
             };
-            prop_assert!(is_true, "{name}: {:#?}", Vec::from_iter(shifts.iter().filter(|it| it.subject.name == name)));
+            prop_assert!(is_true, "{name}: {:#?}", Vec::from_iter(deltas.iter().filter(|it| it.subject.name == name)));
             with_an_excuse.set(with_an_excuse.get() + 1);
         }
         Ok(())

@@ -7,7 +7,7 @@ use walkdir::WalkDir;
 
 use super::{
     Deployer, items,
-    plan::{Chart, Plan, Release, Source, Values},
+    plan::{Chart, Release, RenderPlan, Source, Values},
     text,
 };
 use crate::files::{
@@ -20,7 +20,7 @@ const KUSTOMIZE_FIELDS: [&str; 7] =
     ["namePrefix", "nameSuffix", "namespace", "commonLabels", "patches", "components", "replicas"];
 const ELSEWHERE: &str = "its source is not in this repository";
 
-pub fn plan(application: &Deployer<'_>, renderer: &Renderer<'_>) -> Result<Plan, String> {
+pub fn plan(application: &Deployer<'_>, renderer: &Renderer<'_>) -> Result<RenderPlan, String> {
     let spec = &application.object["spec"];
     let written = if items(&spec["sources"]).is_empty() {
         std::slice::from_ref(&spec["source"])
@@ -35,7 +35,7 @@ pub fn plan(application: &Deployer<'_>, renderer: &Renderer<'_>) -> Result<Plan,
         sources.push(read_source(source, written, application, renderer)?);
     }
     let destination = &spec["destination"];
-    Ok(Plan {
+    Ok(RenderPlan {
         namespace: text(&destination["namespace"]).unwrap_or(renderer.options.namespace.into()),
         destination: Some(text(&destination["name"]).or(text(&destination["server"])).unwrap_or_default()),
         sources,

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{
     Deployer, items,
-    plan::{Chart, Plan, Release, Source, Values},
+    plan::{Chart, Release, RenderPlan, Source, Values},
     text,
 };
 use crate::{
@@ -19,7 +19,7 @@ use crate::{
     model::Manifest,
 };
 
-pub fn plan(release: &Deployer<'_>, renderer: &Renderer<'_>) -> Result<Plan, String> {
+pub fn plan(release: &Deployer<'_>, renderer: &Renderer<'_>) -> Result<RenderPlan, String> {
     let (spec, Manifest { id, namespace, .. }) = (&release.object["spec"], release.manifest);
     let (chart, top) = chart(release, renderer)?;
     let mut values = Vec::new();
@@ -51,7 +51,7 @@ pub fn plan(release: &Deployer<'_>, renderer: &Renderer<'_>) -> Result<Plan, Str
     let patches =
         items(&spec["postRenderers"]).iter().flat_map(|it| items(&it["kustomize"]["patches"])).cloned().collect();
     let name = text(&spec["releaseName"]).unwrap_or(shortened(by_default));
-    Ok(Plan {
+    Ok(RenderPlan {
         namespace: target.unwrap_or(namespace.clone()),
         destination: spec.get("kubeConfig").map(Value::to_string),
         sources: vec![Source::Chart(Release { chart, name, values, patches })],
@@ -60,7 +60,7 @@ pub fn plan(release: &Deployer<'_>, renderer: &Renderer<'_>) -> Result<Plan, Str
 }
 
 /// Overlays may give one HelmRelease other values through a ConfigMap, or put it in another namespace.
-pub fn what_else_tells_it_apart(release: &Deployer<'_>) -> String {
+pub fn dedup_key(release: &Deployer<'_>) -> String {
     let referred = items(&release.object["spec"]["valuesFrom"]).iter().filter_map(|it| referred_values(release, it));
     let is_flux = release.manifest.id.kind == "HelmRelease";
     referred.chain(is_flux.then(|| release.manifest.namespace.clone())).collect()

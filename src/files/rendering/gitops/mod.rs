@@ -13,7 +13,7 @@ use std::{
 use rayon::prelude::*;
 use serde_json::Value;
 
-use self::plan::Plan;
+use self::plan::RenderPlan;
 use super::{Renderer, secrets};
 use crate::{
     decode,
@@ -62,7 +62,7 @@ struct Deployer<'a> {
 /// How Ringfence finds what a deployer deploys.
 #[derive(Clone, Copy)]
 enum Planner {
-    By(fn(&Deployer<'_>, &Renderer<'_>) -> Result<Plan, String>),
+    By(fn(&Deployer<'_>, &Renderer<'_>) -> Result<RenderPlan, String>),
     /// It can't, for this reason.
     None(&'static str),
 }
@@ -118,7 +118,7 @@ fn deploy_those_in(
             continue;
         };
         let deployer = Deployer { manifest, object, group, everything: groups };
-        let what = format!("{} {} {}", manifest.id, deployer.object["spec"], flux::what_else_tells_it_apart(&deployer));
+        let what = format!("{} {} {}", manifest.id, deployer.object["spec"], flux::dedup_key(&deployer));
         // An Application may deploy itself. A HelmRelease that overlays share is rendered into each, and counted once.
         let is_new = seen.insert(what.clone());
         let is_new_here = manifest.id.group.contains("flux") && seen.insert(format!("{} {what}", deployer.origin()));
@@ -139,7 +139,7 @@ fn deploy_those_in(
 }
 
 impl Deployer<'_> {
-    fn deploy(&self, plan: Result<Plan, String>, renderer: &Renderer<'_>) -> Deployed {
+    fn deploy(&self, plan: Result<RenderPlan, String>, renderer: &Renderer<'_>) -> Deployed {
         let Manifest { id, file, namespace, .. } = self.manifest;
         let title = format!("{} {namespace}/{}", id.kind, id.name);
         let mut deployer = NotJudged {

@@ -28,7 +28,7 @@ use crate::{
 };
 
 /// All that is deployed, and where to.
-pub struct Plan {
+pub struct RenderPlan {
     pub namespace: String,
     /// The cluster, unless it is the one that the deployer itself is in.
     pub destination: Option<String>,
@@ -72,7 +72,7 @@ pub enum Values {
     },
 }
 
-impl Plan {
+impl RenderPlan {
     /// Also returns the real paths of what it is made of.
     pub fn render(&self, deployer: &Manifest, renderer: &Renderer<'_>) -> (Contents, Vec<PathBuf>) {
         let (mut all, mut paths) = (Contents::default(), Vec::new());

@@ -4,14 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::CHECK;
 use crate::{
-    decode::{FieldPath, Namespaces, OpenPort, Port, Target, TargetPort},
+    decode::{FieldPath, Namespaces, OpenPort, Port, PortRef, TargetPort},
     labels::Selector,
-    model::{Selectable, Selecting},
+    model::{SelectorObject, Target},
     rules::{
         Finding,
-        fix::{Advice, Change, Fix, Step},
+        fix::{Advice, Fix, Operation, Step},
     },
-    selection::{Place, Selected, Selection},
+    selection::{Match, MatchSet, Place},
     text,
 };
 
@@ -22,16 +22,16 @@ const MOST_DESTINATIONS: usize = 64;
 struct Mistaken<'a> {
     position: usize,
     open: &'a OpenPort,
-    service: &'a Selecting,
+    service: &'a SelectorObject,
     pods_port: u16,
 }
 
 /// One finding for each Service whose ports it opens.
-pub(super) fn judge(selection: &Selection<'_>) -> Vec<Finding> {
+pub(super) fn judge(selection: &MatchSet<'_>) -> Vec<Finding> {
     let mut all = mistaken(selection);
     // Several Services may have that port for the same pods, and it is still one mistake.
     let first_service = BTreeMap::from_iter(all.iter().rev().map(|it| (it.position, &it.service.name)));
-    all.retain(|it| first_service[&it.position] == &it.service.name && !selection.is_amid_an_install());
+    all.retain(|it| first_service[&it.position] == &it.service.name && !selection.is_mid_install());
     all.sort_by_key(|it| &it.service.name);
     let finding = |ports: &[Mistaken<'_>]| {
         let Mistaken { open, service, .. } = ports.first()?;
@@ -47,14 +47,14 @@ pub(super) fn judge(selection: &Selection<'_>) -> Vec<Finding> {
     all.chunk_by(|one, other| one.service.name == other.service.name).filter_map(finding).collect()
 }
 
-pub(super) fn advise<'a>(selection: &Selection<'a>, finding: &Finding) -> Advice<'a> {
+pub(super) fn advise<'a>(selection: &MatchSet<'a>, finding: &Finding) -> Advice<'a> {
     let all = mistaken(selection);
     let at_fault = BTreeSet::from_iter(all.iter().filter(|it| finding.involves(it.service.id())).map(|it| it.position));
     let ports = all.iter().filter(|it| at_fault.contains(&it.position));
     let ports = BTreeSet::from_iter(ports.map(|it| (it.position, &it.open.path, it.pods_port)));
     let has_one_for_each = at_fault.len() == ports.len();
     let step = |(_, path, number): (_, &FieldPath, _)| {
-        Step::on(selection.subject, path.clone(), Change::OpenPort(Target::Number(number)))
+        Step::on(selection.subject, path.clone(), Operation::OpenPort(PortRef::Number(number)))
     };
     Advice {
         candidates: Vec::from_iter(has_one_for_each.then(|| Fix::from_iter(ports.into_iter().map(step)))),
@@ -63,7 +63,7 @@ pub(super) fn advise<'a>(selection: &Selection<'a>, finding: &Finding) -> Advice
     }
 }
 
-fn mistaken<'a>(selection: &Selection<'a>) -> Vec<Mistaken<'a>> {
+fn mistaken<'a>(selection: &MatchSet<'a>) -> Vec<Mistaken<'a>> {
     let ports = if selection.context.view.knows_all_pods() { selection.subject.open_ports() } else { &[] };
     let ports = ports.iter().enumerate().take(selection.context.limits.selectors);
     let mut all =
@@ -73,18 +73,18 @@ fn mistaken<'a>(selection: &Selection<'a>) -> Vec<Mistaken<'a>> {
 }
 
 /// Each Service that has this port for the pods that the rule leads to. `None` if the port may be right for one.
-fn through_services<'a>(selection: &Selection<'a>, position: usize, open: &'a OpenPort) -> Option<Vec<Mistaken<'a>>> {
+fn through_services<'a>(selection: &MatchSet<'a>, position: usize, open: &'a OpenPort) -> Option<Vec<Mistaken<'a>>> {
     let opened = open.port.as_ref().filter(|_| open.end.is_none())?;
     let is_the_services =
-        |port: &TargetPort| *opened == Target::Number(port.number) || *opened == Target::Name(port.name.clone());
+        |port: &TargetPort| *opened == PortRef::Number(port.number) || *opened == PortRef::Name(port.name.clone());
     let mut found = Vec::new();
     for template in destinations(selection, open, opened)? {
-        let labels = Vec::from_iter(template.selectable.labels().iter());
+        let labels = Vec::from_iter(template.target.labels().iter());
         let around = selection
             .context
             .view
             .selecting_within(&labels)
-            .filter(|it| template.selectable.is_selected_by(&it.main.selector));
+            .filter(|it| template.target.is_selected_by(&it.main.selector));
         let around = Vec::from_iter(around.take(selection.context.limits.selectors));
         for service in &around {
             let ports =
@@ -99,7 +99,7 @@ fn through_services<'a>(selection: &Selection<'a>, position: usize, open: &'a Op
                 // Another policy over those pods may open it, but only this one counts for what goes out.
                 let others =
                     around.iter().copied().filter(|other| open.is_ingress && other.id() != selection.subject.id());
-                let mut open_too = others.chain([selection.subject]).flat_map(Selecting::open_ports);
+                let mut open_too = others.chain([selection.subject]).flat_map(SelectorObject::open_ports);
                 if open_too.any(|other| other.is_ingress == open.is_ingress && other.admits(&pods_port)) {
                     return None;
                 }
@@ -111,7 +111,7 @@ fn through_services<'a>(selection: &Selection<'a>, position: usize, open: &'a Op
 }
 
 /// The templates of the pods that the rule lets connections through to. `None` if one of them may have this port.
-fn destinations<'a>(selection: &Selection<'a>, open: &OpenPort, opened: &Target) -> Option<Vec<Selected<'a>>> {
+fn destinations<'a>(selection: &MatchSet<'a>, open: &OpenPort, opened: &PortRef) -> Option<Vec<Match<'a>>> {
     let selectors: Vec<&Selector> = if open.is_ingress {
         vec![selection.selector]
     } else {
@@ -124,8 +124,8 @@ fn destinations<'a>(selection: &Selection<'a>, open: &OpenPort, opened: &Target)
     let mut templates = Vec::new();
     for (count, pods) in all.enumerate() {
         // The server has no ports for live pods, so every front end goes by their templates.
-        let may_have_it = match pods.selectable {
-            Selectable::Template(_, template) => {
+        let may_have_it = match pods.target {
+            Target::Template(_, template) => {
                 template.ports.as_ref().is_none_or(|ports| ports.iter().any(|port| opened.names(port)))
             }
             _ => pods.maker().is_none() && pods.is_a_server(),
@@ -139,10 +139,10 @@ fn destinations<'a>(selection: &Selection<'a>, open: &OpenPort, opened: &Target)
 }
 
 /// The port of these pods that a Service's port leads to.
-fn pods_port<'a>(selection: &Selection<'a>, template: &Selected<'a>, port: &TargetPort) -> Option<Port> {
+fn pods_port<'a>(selection: &MatchSet<'a>, template: &Match<'a>, port: &TargetPort) -> Option<Port> {
     let declared = selection.own_ports(template).into_iter().flatten().find(|it| port.is(it)).cloned();
     match port.target {
-        Target::Number(number) => declared.or(Some(Port { name: "".into(), number, protocol: port.protocol })),
-        Target::Name(_) => declared,
+        PortRef::Number(number) => declared.or(Some(Port { name: "".into(), number, protocol: port.protocol })),
+        PortRef::Name(_) => declared,
     }
 }

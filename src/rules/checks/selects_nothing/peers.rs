@@ -7,12 +7,12 @@ use crate::{
     index::Sought,
     kinds::{Effect, Kind},
     labels::{LabelSet, Miss, Selector, keys, placeholders, syntax},
-    model::{Involved, ObjectId, Selectable},
+    model::{Involved, ObjectId, Target},
     rules::{
         Finding,
-        fix::{Advice, Change, Label, SelectorChange, Step, choice},
+        fix::{Advice, Label, Operation, SelectorChange, Step, choice},
     },
-    selection::{Certainty, Place, Selected, Selection, words},
+    selection::{Certainty, Match, MatchSet, Place, words},
     text,
 };
 
@@ -29,18 +29,18 @@ pub(super) enum Sign<'a> {
     /// It matches this before the change.
     Lost(Involved),
     /// It would match these pods after this change to its selector.
-    NearPods(Selected<'a>, SelectorChange),
+    NearPods(Match<'a>, SelectorChange),
     /// It asks for this Namespace's name under these keys, which that lacks.
     NearNamespace(&'a str, Vec<Miss>),
     /// It has no `namespaceSelector`, and matches only in one other namespace.
-    OutOfSight(Selected<'a>),
+    OutOfSight(Match<'a>),
 }
 
-pub(super) fn judge(selection: &Selection<'_>) -> Option<Finding> {
-    sign(selection).filter(|_| !selection.is_amid_an_install()).map(|sign| finding(selection, &sign))
+pub(super) fn judge(selection: &MatchSet<'_>) -> Option<Finding> {
+    sign(selection).filter(|_| !selection.is_mid_install()).map(|sign| finding(selection, &sign))
 }
 
-pub(super) fn finding(selection: &Selection<'_>, sign: &Sign<'_>) -> Finding {
+pub(super) fn finding(selection: &MatchSet<'_>, sign: &Sign<'_>) -> Finding {
     let mut at_fault = selection.field;
     let (cause, involved) = match sign {
         Sign::Lost(had) => (format!("it loses its last match, {had}"), had.clone()),
@@ -60,7 +60,7 @@ pub(super) fn finding(selection: &Selection<'_>, sign: &Sign<'_>) -> Finding {
     selection.finding_at(&CHECK.rule, at_fault.path.clone()).involving([involved]).saying(|_| summary)
 }
 
-pub(super) fn advise<'a>(selection: &Selection<'a>) -> Option<Advice<'a>> {
+pub(super) fn advise<'a>(selection: &MatchSet<'a>) -> Option<Advice<'a>> {
     let (field, change) = match sign(selection)? {
         // A wider peer lets more in, so it must gain nothing but what was meant.
         Sign::NearPods(near, change) => {
@@ -77,13 +77,13 @@ pub(super) fn advise<'a>(selection: &Selection<'a>) -> Option<Advice<'a>> {
         }
         Sign::Lost(_) | Sign::OutOfSight(_) => return None,
     };
-    let candidates = vec![Step::on(selection.subject, field.labels_path(), Change::Selector(change)).into()];
+    let candidates = vec![Step::on(selection.subject, field.labels_path(), Operation::Selector(change)).into()];
     let blocks = !matches!(selection.field.effect, Effect::IngressPeers | Effect::EgressPeers);
     let caution = blocks.then_some("That rule then applies to those pods, and may cut connections that work today.");
     Some(Advice { candidates, caution, ..Advice::default() })
 }
 
-fn sign<'a>(selection: &Selection<'a>) -> Option<Sign<'a>> {
+fn sign<'a>(selection: &MatchSet<'a>) -> Option<Sign<'a>> {
     near_namespace(selection).or_else(|| {
         let is_certain = selection.selected.is_empty() && !placeholders::are_in(selection.selector);
         let lasting = is_certain.then(|| selection.written_terms())?;
@@ -96,13 +96,13 @@ fn sign<'a>(selection: &Selection<'a>) -> Option<Sign<'a>> {
     })
 }
 
-fn lost<'a>(selection: &Selection<'a>, lasting: &Selector) -> Option<Sign<'a>> {
+fn lost<'a>(selection: &MatchSet<'a>, lasting: &Selector) -> Option<Sign<'a>> {
     let before = selection.before()?;
     let had = before.selected_by(lasting).filter(|had| had.is_a_server() && before.may_name(had));
     had.map(|had| had.involved()).min().map(Sign::Lost)
 }
 
-fn near_namespace<'a>(selection: &Selection<'a>) -> Option<Sign<'a>> {
+fn near_namespace<'a>(selection: &MatchSet<'a>) -> Option<Sign<'a>> {
     let (namespaces, context) = (&selection.field.namespace_selector()?.selector, selection.context);
     let is_about_names =
         |key: &str| key != keys::NAMESPACE_NAME && (key.ends_with("name") || key.ends_with("namespace"));
@@ -144,7 +144,7 @@ fn names_an_application(key: &str) -> bool {
     keys::APPLICATION.contains(&key)
 }
 
-fn near_pods<'a>(selection: &Selection<'a>, lasting: &Selector) -> Option<Sign<'a>> {
+fn near_pods<'a>(selection: &MatchSet<'a>, lasting: &Selector) -> Option<Sign<'a>> {
     let names =
         Vec::from_iter(lasting.labels.iter().filter(|(key, _)| names_an_application(key)).map(|(_, name)| name));
     let is_like_one = |(key, value): (&str, &str)| {
@@ -153,7 +153,7 @@ fn near_pods<'a>(selection: &Selection<'a>, lasting: &Selector) -> Option<Sign<'
     let may_be_told = |place: &Place<'_>| selection.may_tell_of(place.name(selection.context));
     let places = selection.places(Sought::ApplicationsLike(&names), Certainty::Surely);
     let places = places.filter(|place| !names.is_empty() && may_be_told(place));
-    let all = places.flat_map(|place| place.view.selectables_with(&LabelSet::default()).map(move |it| (place, it)));
+    let all = places.flat_map(|place| place.view.targets_with(&LabelSet::default()).map(move |it| (place, it)));
     let alike = all.take(MOST_COMPARED).filter(|(_, it)| it.labels().iter().any(is_like_one));
     let candidates = alike.map(|(place, it)| selection.relate_in(place, it, lasting));
     let near = candidates.filter_map(|candidate| Some((mending(selection, lasting, &candidate)?, candidate)));
@@ -163,22 +163,22 @@ fn near_pods<'a>(selection: &Selection<'a>, lasting: &Selector) -> Option<Sign<'
 }
 
 /// Whether these are servers that have been there for a while, and that no other peer names.
-fn is_left_out(selection: &Selection<'_>, candidate: &Selected<'_>) -> bool {
+fn is_left_out(selection: &MatchSet<'_>, candidate: &Match<'_>) -> bool {
     let place = Place::named(candidate.elsewhere.unwrap_or(selection.context.namespace), selection.context);
     let names_them = |other: &SelectorField| {
         other.effect == selection.field.effect
             && !other.selector.has_no_terms()
-            && candidate.selectable.is_selected_by(&other.selector)
+            && candidate.target.is_selected_by(&other.selector)
             && place.is_some_and(|place| place.is_looked_at_by(other, selection.context) != Some(false))
     };
     candidate.is_a_server()
-        && selection.context.moment.has_settled(candidate.selectable.created_at())
+        && selection.context.moment.has_settled(candidate.target.created_at())
         && !selection.subject.others.iter().any(names_them)
 }
 
 /// The change that makes a selector match, if each term that fails is a known slip and an application is still named.
-fn mending(selection: &Selection<'_>, selector: &Selector, candidate: &Selected<'_>) -> Option<SelectorChange> {
-    let (labels, own) = (candidate.selectable.labels(), &selection.subject.main.selector);
+fn mending(selection: &MatchSet<'_>, selector: &Selector, candidate: &Match<'_>) -> Option<SelectorChange> {
+    let (labels, own) = (candidate.target.labels(), &selection.subject.main.selector);
     let mut change = SelectorChange::default();
     for Miss { term, found } in candidate.misses(selector) {
         let (key, value) = (term.key.as_str(), selector.get(&term.key)?);
@@ -206,8 +206,8 @@ fn mending(selection: &Selection<'_>, selector: &Selector, candidate: &Selected<
     names_another.then_some(change)
 }
 
-fn out_of_sight<'a>(selection: &Selection<'a>, lasting: &Selector) -> Option<Sign<'a>> {
-    let Selection { subject, context, .. } = *selection;
+fn out_of_sight<'a>(selection: &MatchSet<'a>, lasting: &Selector) -> Option<Sign<'a>> {
+    let MatchSet { subject, context, .. } = *selection;
     let names_another = lasting
         .labels
         .iter()
@@ -217,12 +217,12 @@ fn out_of_sight<'a>(selection: &Selection<'a>, lasting: &Selector) -> Option<Sig
     if !is_local || !names_another || context.view.is_assumed() || selection.is_being_written() {
         return None;
     }
-    let is_a_workload = |it: &Selected<'_>| matches!(it.selectable, Selectable::Template(..));
+    let is_a_workload = |it: &Match<'_>| matches!(it.target, Target::Template(..));
     let mut found = Place::all(Sought::Labels(Kind::Pod, &lasting.labels), context)
         .skip(1)
         .filter(|place| selection.may_tell_of(place.name(context)))
         .filter_map(|place| {
-            Some((place, selection.selected_in(place, lasting).filter(is_a_workload).min_by_key(Selected::involved)?))
+            Some((place, selection.selected_in(place, lasting).filter(is_a_workload).min_by_key(Match::involved)?))
         });
     let (place, only) = found.next().filter(|_| found.next().is_none())?;
     // A copy of the whole application has clients of its own.

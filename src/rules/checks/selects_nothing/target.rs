@@ -4,12 +4,12 @@ use super::{CHECK, MOST_COMPARED};
 use crate::{
     kinds::Kind,
     labels::LabelSet,
-    model::{ObjectId, Selectable, Workload},
+    model::{ObjectId, Target, Workload},
     rules::{
         Finding,
-        fix::{Advice, Change, Step},
+        fix::{Advice, Operation, Step},
     },
-    selection::{Moment, Relation, Selected, Selection, words},
+    selection::{Match, MatchSet, Moment, Relation, words},
 };
 
 /// How near a workload is to the missing target, the nearest first.
@@ -27,7 +27,7 @@ enum Nearness {
     ShorterName,
 }
 
-pub(super) fn judge(selection: &Selection<'_>) -> Option<Finding> {
+pub(super) fn judge(selection: &MatchSet<'_>) -> Option<Finding> {
     let (target, title) = (missing_target(selection)?, selection.title());
     let finding = selection.finding(&CHECK.rule, Vec::new());
     if selection.context.before.is_some_and(|before| before.scaled_by(selection.subject).is_some()) {
@@ -41,7 +41,7 @@ pub(super) fn judge(selection: &Selection<'_>) -> Option<Finding> {
     }))
 }
 
-pub(super) fn advise<'a>(selection: &Selection<'a>) -> Option<Advice<'a>> {
+pub(super) fn advise<'a>(selection: &MatchSet<'a>) -> Option<Advice<'a>> {
     let (nearness, near) = nearest(selection, missing_target(selection)?)?;
     let field = &selection.field.path;
     let mut advice =
@@ -50,7 +50,8 @@ pub(super) fn advise<'a>(selection: &Selection<'a>) -> Option<Advice<'a>> {
         && nearness <= Nearness::LongerName
     {
         advice.candidates.push(
-            Step::on(selection.subject, field.clone(), Change::Target(workload.kind, workload.name.clone())).into(),
+            Step::on(selection.subject, field.clone(), Operation::ScaleTarget(workload.kind, workload.name.clone()))
+                .into(),
         );
         advice.to_reach = Vec::from_iter(selection.selected_by(&workload.selector));
     }
@@ -58,7 +59,7 @@ pub(super) fn advise<'a>(selection: &Selection<'a>) -> Option<Advice<'a>> {
 }
 
 /// A custom kind that Ringfence does not know may well be there.
-fn missing_target<'a>(selection: &Selection<'a>) -> Option<ObjectId<&'a str>> {
+fn missing_target<'a>(selection: &MatchSet<'a>) -> Option<ObjectId<&'a str>> {
     let (view, target) = (selection.context.view, selection.subject.target()?);
     let is_in_view = match target.kind_in(selection.context.view.kinds()) {
         Some(kind) => kind.is_workload() && !kind.is_replicator() && view.is_known(kind),
@@ -70,14 +71,14 @@ fn missing_target<'a>(selection: &Selection<'a>) -> Option<ObjectId<&'a str>> {
 }
 
 /// The workloads that come nearest, among those that no such autoscaler has yet.
-fn nearest<'a>(selection: &Selection<'a>, target: ObjectId<&str>) -> Option<(Nearness, Vec<(&'a Workload, Nearness)>)> {
-    let Selection { subject, context, .. } = *selection;
+fn nearest<'a>(selection: &MatchSet<'a>, target: ObjectId<&str>) -> Option<(Nearness, Vec<(&'a Workload, Nearness)>)> {
+    let MatchSet { subject, context, .. } = *selection;
     let is_taken = |workload: &Workload| {
         let mut others = context.view.autoscalers_of(workload).filter(|other| other.id() != subject.id());
         others.any(|other| other.scales_horizontally() == subject.scales_horizontally())
     };
     // Helm creates an autoscaler before a StatefulSet, and the index may not have its Deployment yet either.
-    if context.moment != Moment::Settled && selection.is_amid_an_install() {
+    if context.moment != Moment::Settled && selection.is_mid_install() {
         return None;
     }
     let longest_word = words::split(target.name).into_iter().max_by_key(|word| word.len())?;
@@ -87,10 +88,10 @@ fn nearest<'a>(selection: &Selection<'a>, target: ObjectId<&str>) -> Option<(Nea
             || subject.name.contains(name)
             || words::is_a_typo_of(name, target.name)
     };
-    let all = context.view.selectables_with(&LabelSet::default()).take(MOST_COMPARED);
-    let candidates = all.filter(|it| matches!(it, Selectable::Template(workload, _) if may_be_near(&workload.name)));
+    let all = context.view.targets_with(&LabelSet::default()).take(MOST_COMPARED);
+    let candidates = all.filter(|it| matches!(it, Target::Template(workload, _) if may_be_near(&workload.name)));
     let mut near = Vec::from_iter(candidates.map(|it| selection.relate(it)).filter_map(|candidate| {
-        let Selectable::Template(workload, _) = candidate.selectable else { return None };
+        let Target::Template(workload, _) = candidate.target else { return None };
         let can_be_scaled =
             workload.kind.is_long_running() && (workload.kind.name() != "DaemonSet" || !subject.scales_horizontally());
         let nearness =
@@ -103,7 +104,7 @@ fn nearest<'a>(selection: &Selection<'a>, target: ObjectId<&str>) -> Option<(Nea
     Some((best, near))
 }
 
-fn nearness(selection: &Selection<'_>, candidate: &Selected<'_>, target: ObjectId<&str>) -> Option<Nearness> {
+fn nearness(selection: &MatchSet<'_>, candidate: &Match<'_>, target: ObjectId<&str>) -> Option<Nearness> {
     let name = candidate.id().name;
     if target.kind_in(selection.context.view.kinds()).is_none() {
         (name == target.name && candidate.id().kind == target.kind).then_some(Nearness::SameName)

@@ -1,78 +1,31 @@
 //! Which workloads each selector gains and loses.
 
 use std::{
-    collections::{BTreeSet, HashMap},
+    collections::{BTreeMap, BTreeSet, HashMap},
     sync::Arc,
 };
 
 use compact_str::CompactString;
 use parking_lot::Mutex;
 use rayon::prelude::*;
-use serde::Serialize;
 
 use super::{
-    Change, Excuse,
+    Change,
     reach::{self, End, IsReady, Reach, Share},
 };
 use crate::{
     decode::{Namespaces, SelectorField},
-    engine::Engine,
+    engine::{ChangeType, Engine, SelectorDelta, Total},
     index::{Found, Index, Sought, View},
     kinds::{Effect, Kind},
     labels::{LabelSet, Selector},
-    model::{Involved, ObjectId, Selectable, Selecting, Workload},
-    selection::{Certainty, Place, Selection},
+    model::{Involved, ObjectId, SelectorObject, Target, Workload},
+    selection::{Certainty, MatchSet, Place},
 };
 
-/// What a change does to one effect of one object.
-#[derive(Debug)]
-pub struct Shift {
-    pub namespace: Box<str>,
-    pub subject: ObjectId,
-    pub fate: Fate,
-    pub effect: Effect,
-    /// Each workload that it gains or loses, with its share before, just after the writes, and after the rollouts.
-    pub moved: Vec<(End, [Option<Share>; 3])>,
-    /// All that it reaches at those moments.
-    pub totals: [Total; 3],
-    /// If it is left with nothing and has no finding for that: the reason.
-    pub excuse: Option<Excuse>,
-}
-
-/// How many workloads are selected, and how many Ready pods if that is known. JSON has these names.
-#[derive(Clone, Copy, Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Total {
-    pub selected: usize,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub ready_pods: Option<usize>,
-}
-
-impl Total {
-    pub const NONE: Self = Self { selected: 0, ready_pods: Some(0) };
-
-    pub fn of(share: Share) -> Self {
-        Self { selected: 1, ready_pods: share.ready_pods }
-    }
-
-    pub(super) fn plus(self, other: Self) -> Self {
-        let ready_pods = self.ready_pods.zip(other.ready_pods).map(|(one, other)| one + other);
-        Self { selected: self.selected + other.selected, ready_pods }
-    }
-}
-
-/// What becomes of the object that selects.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Fate {
-    Added,
-    Kept,
-    Removed,
-}
-
 impl Change<'_> {
-    /// Every shift, in order.
-    pub(super) fn shifts(&self, is_ready: IsReady<'_>) -> Vec<Shift> {
+    /// Every delta, in order.
+    pub(super) fn deltas(&self, is_ready: IsReady<'_>) -> Vec<SelectorDelta> {
         let namespaces = self.namespaces_to_judge();
         let subjects = Vec::from_iter(
             namespaces.iter().flat_map(|name| self.touched_in(name).into_iter().map(move |it| (name, it))),
@@ -90,7 +43,7 @@ impl Change<'_> {
         };
         subjects
             .into_par_iter()
-            .flat_map_iter(|(namespace, (kind, name))| tracing.shifts_of(namespace, kind, name))
+            .flat_map_iter(|(namespace, (kind, name))| tracing.deltas_of(namespace, kind, name))
             .collect()
     }
 
@@ -99,14 +52,14 @@ impl Change<'_> {
         let mut touched = BTreeSet::new();
         for (one, other) in [(&self.before, &self.after), (&self.after, &self.before)] {
             let (view, other_view) = (one.view(namespace), other.view(namespace));
-            let differs = |it: &&Selecting| other_view.selecting(it.kind, &it.name) != Some(it);
+            let differs = |it: &&SelectorObject| other_view.selecting(it.kind, &it.name) != Some(it);
             let labels = changed_labels(view, other_view);
             let labels = Vec::from_iter(BTreeSet::from_iter(labels.iter().flat_map(LabelSet::iter)));
             let nearby =
                 view.selecting_within(&labels).chain(view.autoscalers_over(&labels)).filter(|_| !labels.is_empty());
-            let nearby = BTreeSet::from_iter(nearby.map(Selecting::id));
+            let nearby = BTreeSet::from_iter(nearby.map(SelectorObject::id));
             let is_touched =
-                |it: &&Selecting| differs(it) || it.depends_on_other_namespaces() || nearby.contains(&it.id());
+                |it: &&SelectorObject| differs(it) || it.depends_on_other_namespaces() || nearby.contains(&it.id());
             touched.extend(view.all_selecting().filter(is_touched).map(|it| (it.kind, it.name.as_str())));
         }
         touched
@@ -146,7 +99,7 @@ impl Change<'_> {
 /// Up to this many changed namespaces, it is quicker to try each than to ask which a selector looks in.
 const FEW_NAMESPACES: usize = 16;
 
-/// Works out the shifts of one change.
+/// Works out the deltas of one change.
 ///
 /// A policy in every namespace may admit pods from every namespace. So an object outside the changed namespaces is
 /// traced only into those, and what it reaches in the others is counted once for all objects with such selectors.
@@ -160,21 +113,16 @@ struct Tracing<'a> {
 /// Some selectors that have one effect, each with what it selects, its Namespaces' selector or their names.
 type SelectorsKey<'a> = Vec<(Kind, &'a Selector, Option<&'a Selector>, &'a [CompactString])>;
 
-/// What some selectors reach in the namespaces that the change leaves alone.
-#[derive(Default)]
-struct Untouched {
-    by_namespace: HashMap<Box<str>, Total>,
-    /// How many workloads and Ready pods that is in all, and in how many namespaces the latter is unknown.
-    sums: [usize; 3],
-}
+/// What some selectors reach in each namespace that the change leaves alone.
+type Untouched = BTreeMap<Box<str>, Total>;
 
 impl<'a> Tracing<'a> {
-    fn shifts_of(&self, namespace: &str, kind: Kind, name: &str) -> Vec<Shift> {
+    fn deltas_of(&self, namespace: &str, kind: Kind, name: &str) -> Vec<SelectorDelta> {
         let Change { before, written, after, namespaces, .. } = self.change;
         let bystander = after.view(namespace).selecting(kind, name).filter(|_| !namespaces.contains(namespace));
         let reach_in = |index: &Index| {
             Engine::new(self.change.config, index).with_context(namespace, |context| {
-                let main = Selection::unexamined(context.view.selecting(kind, name)?, context);
+                let main = MatchSet::unexamined(context.view.selecting(kind, name)?, context);
                 let mut reach = reach::of(
                     &main,
                     main.subject.selectors(),
@@ -188,14 +136,14 @@ impl<'a> Tracing<'a> {
             })
         };
         let reaches = [before, written, after].map(reach_in);
-        let fate = match &reaches {
-            [None, ..] => Fate::Added,
-            [.., None] => Fate::Removed,
-            _ => Fate::Kept,
+        let change_type = match &reaches {
+            [None, ..] => ChangeType::Added,
+            [.., None] => ChangeType::Removed,
+            _ => ChangeType::Kept,
         };
         let reaches = reaches.map(Option::unwrap_or_default);
         let effects = BTreeSet::from_iter(reaches.iter().flat_map(Reach::keys));
-        let shifts = effects.into_iter().filter_map(|effect| {
+        let deltas = effects.into_iter().filter_map(|effect| {
             let targets =
                 BTreeSet::from_iter(reaches.iter().filter_map(|reach| reach.get(effect)).flat_map(|it| it.keys()));
             let shares = |target: &End| {
@@ -206,7 +154,8 @@ impl<'a> Tracing<'a> {
                 )
             };
             // Without a policy all is open too, so one that comes or goes changes nothing about that.
-            let targets = targets.into_iter().filter(|target| fate == Fate::Kept || **target != End::Everyone);
+            let targets =
+                targets.into_iter().filter(|target| change_type == ChangeType::Kept || **target != End::Everyone);
             let all = Vec::from_iter(targets.map(|target| (target, shares(target))));
             let moved = Vec::from_iter(
                 all.iter().filter(|(_, shares)| has_moved(shares)).map(|(target, shares)| ((*target).clone(), *shares)),
@@ -219,13 +168,21 @@ impl<'a> Tracing<'a> {
                 all.iter().filter_map(|(_, shares)| shares[moment]).map(Total::of).fold(rest, Total::plus)
             });
             let subject = ObjectId::of(kind, name).into_owned();
-            Some(Shift { namespace: namespace.into(), subject, fate, effect: *effect, moved, totals, excuse: None })
+            Some(SelectorDelta {
+                namespace: namespace.into(),
+                subject,
+                change_type,
+                effect: *effect,
+                moved,
+                totals,
+                excuse: None,
+            })
         });
-        shifts.collect()
+        deltas.collect()
     }
 
     /// The namespaces that a selector looks in. For a bystander, those are only its own and the changed ones.
-    fn places<'s>(&self, selection: &Selection<'s>, is_a_bystander: bool) -> Found<'s, Place<'s>> {
+    fn places<'s>(&self, selection: &MatchSet<'s>, is_a_bystander: bool) -> Found<'s, Place<'s>> {
         let (field, context, changed) = (selection.field, selection.context, &self.change.namespaces);
         let all = || selection.places(Sought::Labels(field.selects, &selection.selector.labels), Certainty::Surely);
         let near = if !is_a_bystander {
@@ -240,7 +197,7 @@ impl<'a> Tracing<'a> {
     }
 
     /// What a bystander's selectors with one effect reach outside its own namespace and the changed ones.
-    fn untouched_total(&self, namespace: &str, subject: &'a Selecting, effect: Effect) -> Total {
+    fn untouched_total(&self, namespace: &str, subject: &'a SelectorObject, effect: Effect) -> Total {
         let fields = subject.selectors().filter(|it| it.effect == effect && it.namespaces != Namespaces::Own);
         let fields = Vec::from_iter(fields);
         let key = fields.iter().map(|field| {
@@ -253,15 +210,16 @@ impl<'a> Tracing<'a> {
             .entry(key.collect())
             .or_insert_with(|| self.count_untouched(namespace, subject, &fields).into())
             .clone();
-        let [workloads, ready, unknown] = untouched.sums;
-        let own = untouched.by_namespace.get(namespace).copied().unwrap_or(Total::NONE);
-        let is_known = unknown == usize::from(own.ready_pods.is_none());
-        Total { selected: workloads - own.selected, ready_pods: is_known.then(|| ready - own.ready_pods.unwrap_or(0)) }
+        untouched
+            .iter()
+            .filter(|(name, _)| ***name != *namespace)
+            .map(|(_, total)| *total)
+            .fold(Total::NONE, Total::plus)
     }
 
-    fn count_untouched(&self, namespace: &str, subject: &Selecting, fields: &[&SelectorField]) -> Untouched {
+    fn count_untouched(&self, namespace: &str, subject: &SelectorObject, fields: &[&SelectorField]) -> Untouched {
         let reach = Engine::new(self.change.config, &self.change.after).with_context(namespace, |context| {
-            let main = Selection::unexamined(subject, context);
+            let main = MatchSet::unexamined(subject, context);
             reach::of(&main, fields.iter().copied(), |it| self.places(it, false), self.is_ready)
         });
         let mut untouched = Untouched::default();
@@ -270,14 +228,9 @@ impl<'a> Tracing<'a> {
             if let ([.., Some(share)], false) =
                 (self.change.settle(namespace, &end, [Some(share); 3]), self.change.namespaces.contains(home))
             {
-                let total = untouched.by_namespace.entry(home.into()).or_insert(Total::NONE);
+                let total = untouched.entry(home.into()).or_insert(Total::NONE);
                 *total = total.plus(Total::of(share));
             }
-        }
-        for Total { selected, ready_pods } in untouched.by_namespace.values() {
-            let [workloads, ready, unknown] = untouched.sums;
-            untouched.sums =
-                [workloads + selected, ready + ready_pods.unwrap_or(0), unknown + usize::from(ready_pods.is_none())];
         }
         untouched
     }
@@ -294,11 +247,11 @@ fn has_moved(shares: &[Option<Share>; 3]) -> bool {
 /// The labels of whatever can be selected in one view, and is otherwise or missing in the other.
 fn changed_labels(view: View<'_>, other: View<'_>) -> Vec<LabelSet> {
     let differs = |it: &Workload| other.workload(it.kind, &it.name) != Some(it);
-    let all = view.selectables_with(&LabelSet::default()).filter(|selectable| match *selectable {
-        Selectable::Template(workload, _) => differs(workload),
-        Selectable::Pods(group) => group.pods().any(|pod| other.pod(pod.name).is_none_or(|it| it.shape != group.shape)),
-        Selectable::Service(..) => false,
+    let all = view.targets_with(&LabelSet::default()).filter(|target| match *target {
+        Target::Template(workload, _) => differs(workload),
+        Target::Pods(group) => group.pods().any(|pod| other.pod(pod.name).is_none_or(|it| it.shape != group.shape)),
+        Target::Service(..) => false,
     });
     // Even what has no label at all is matched by an empty selector.
-    all.map(|selectable| selectable.labels_of_any().chain([("", "")]).collect()).collect()
+    all.map(|target| target.labels_of_any().chain([("", "")]).collect()).collect()
 }

@@ -1,16 +1,16 @@
 //! One match of a selector, and how it is related to the selector's owner.
 
-use super::{OwnerChain, Place, Selection, SelectorOwner, words};
+use super::{MatchSet, OwnerChain, Place, SelectorOwner, words};
 use crate::{
     kinds::{Kind, Kinds},
     labels::{Miss, Selector},
-    model::{Involved, ObjectId, Pod, Release, Selectable, Workload, owner_label::OwnerLabel},
+    model::{Involved, ObjectId, Pod, Release, Target, Workload, owner_label::OwnerLabel},
 };
 
 /// Pods, a template or a Service, with their owners.
 #[derive(Clone, Debug)]
-pub struct Selected<'a> {
-    pub selectable: Selectable<'a>,
+pub struct Match<'a> {
+    pub target: Target<'a>,
     /// For live pods: the one that stands for them all, in messages and when their ports are read.
     pub first_pod: Option<Pod<&'a str>>,
     pub chain: OwnerChain<'a>,
@@ -42,7 +42,7 @@ impl<'a> Relation<'a> {
     }
 }
 
-/// The order of matches in a selection, so that a message never depends on the order of events.
+/// The order of matches in a match set, so that a message never depends on the order of events.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Order<'a> {
     is_live: bool,
@@ -51,34 +51,34 @@ pub(super) struct Order<'a> {
     elsewhere: Option<&'a str>,
 }
 
-impl<'a> Selected<'a> {
+impl<'a> Match<'a> {
     pub(super) fn order(&self) -> Order<'a> {
         let (name, elsewhere) = (self.id().name, self.elsewhere);
-        match self.selectable {
-            Selectable::Template(workload, _) => Order { is_live: false, name, kind: workload.kind, elsewhere },
-            Selectable::Pods(_) => Order { is_live: true, name, kind: Kind::Pod, elsewhere },
-            Selectable::Service(service, _) => Order { is_live: true, name, kind: service.kind, elsewhere },
+        match self.target {
+            Target::Template(workload, _) => Order { is_live: false, name, kind: workload.kind, elsewhere },
+            Target::Pods(_) => Order { is_live: true, name, kind: Kind::Pod, elsewhere },
+            Target::Service(service, _) => Order { is_live: true, name, kind: service.kind, elsewhere },
         }
     }
 
     /// The template's workload, the pod that stands for the rest, or the Service.
     pub fn id(&self) -> ObjectId<&'a str> {
-        self.first_pod.map_or_else(|| self.selectable.id(), |pod| ObjectId::of(Kind::Pod, pod.name))
+        self.first_pod.map_or_else(|| self.target.id(), |pod| ObjectId::of(Kind::Pod, pod.name))
     }
 
     /// The terms of a selector that it fails. For a crowd, they are those of the pod that stands for the rest.
     pub fn misses(&self, selector: &Selector) -> Vec<Miss> {
-        if let Selectable::Pods(group) = self.selectable
+        if let Target::Pods(group) = self.target
             && let Some(position) = group.position(self.id().name)
         {
             return selector.misses(&group.shape_at(position).labels);
         }
-        selector.misses(self.selectable.labels())
+        selector.misses(self.target.labels())
     }
 
     /// What people know these pods by: their topmost workload, else their owner, else the first pod.
     pub fn source(&self) -> ObjectId<&'a str> {
-        if let Selectable::Service(service, _) = self.selectable {
+        if let Target::Service(service, _) = self.target {
             return service.id();
         }
         // A Canary's pods are known by the Deployment that it has made.
@@ -100,49 +100,49 @@ impl<'a> Selected<'a> {
 
     /// The kind of workload that makes these pods, if Ringfence knows it.
     pub fn maker(&self) -> Option<Kind> {
-        self.selectable.maker(self.kinds)
+        self.target.maker(self.kinds)
     }
 
     pub fn is_live(&self) -> bool {
-        matches!(self.selectable, Selectable::Pods(_))
+        matches!(self.target, Target::Pods(_))
     }
 
     /// Whether its pods are there to stay, unlike a Job's or a chart's tests.
     pub fn is_a_server(&self) -> bool {
-        match self.selectable {
-            Selectable::Pods(group) if group.shape.is_test => false,
+        match self.target {
+            Target::Pods(group) if group.shape.is_test => false,
             _ => !self.maker().is_some_and(Kind::is_batch),
         }
     }
 }
 
-impl<'a> Selection<'a> {
+impl<'a> MatchSet<'a> {
     /// Works out whose these pods are.
-    pub fn relate(&self, selectable: Selectable<'a>) -> Selected<'a> {
-        self.relate_in(Place::own(self.context), selectable, self.selector)
+    pub fn relate(&self, target: Target<'a>) -> Match<'a> {
+        self.relate_in(Place::own(self.context), target, self.selector)
     }
 
     /// `selector` is the one that found it, and so says which pods of a crowd are meant.
-    pub fn relate_in(&self, place: Place<'a>, selectable: Selectable<'a>, selector: &Selector) -> Selected<'a> {
-        let chain = OwnerChain::of(selectable, place.view);
+    pub fn relate_in(&self, place: Place<'a>, target: Target<'a>, selector: &Selector) -> Match<'a> {
+        let chain = OwnerChain::of(target, place.view);
         let relation = match &self.owner {
-            SelectorOwner::Object(owner, label) if place.elsewhere.is_some() => self
-                .relation_to_object(owner, label, selectable, &chain)
-                .map(|it| self.across_namespaces(it, selectable)),
-            SelectorOwner::Object(owner, _) if is_among(owner, selectable, selector) => Some(Relation::Own),
-            SelectorOwner::Object(owner, label) => self.relation_to_object(owner, label, selectable, &chain),
-            SelectorOwner::Release(release) => self.relation_to_release(release, place, selectable, &chain),
+            SelectorOwner::Object(owner, label) if place.elsewhere.is_some() => {
+                self.relation_to_object(owner, label, target, &chain).map(|it| self.across_namespaces(it, target))
+            }
+            SelectorOwner::Object(owner, _) if is_among(owner, target, selector) => Some(Relation::Own),
+            SelectorOwner::Object(owner, label) => self.relation_to_object(owner, label, target, &chain),
+            SelectorOwner::Release(release) => self.relation_to_release(release, place, target, &chain),
             SelectorOwner::Application(application) => relation_to_application(application, &chain),
             SelectorOwner::Nobody => Some(Relation::Undecided),
         };
         // The pods of a crowd need not be replicas, so the one that stands for them must be one that is selected.
-        let first_pod = match selectable {
-            Selectable::Pods(group) if group.is_a_crowd() => group.selected_by(selector).next().or(group.pods().next()),
-            Selectable::Pods(group) => group.pods().next(),
-            Selectable::Template(..) | Selectable::Service(..) => None,
+        let first_pod = match target {
+            Target::Pods(group) if group.is_a_crowd() => group.selected_by(selector).next().or(group.pods().next()),
+            Target::Pods(group) => group.pods().next(),
+            Target::Template(..) | Target::Service(..) => None,
         };
-        Selected {
-            selectable,
+        Match {
+            target,
             first_pod,
             relation: relation.unwrap_or_else(|| self.relation_of_others(&chain)),
             chain,
@@ -156,10 +156,10 @@ impl<'a> Selection<'a> {
         &self,
         owner: &ObjectId,
         label: &OwnerLabel,
-        selectable: Selectable<'a>,
+        target: Target<'a>,
         chain: &OwnerChain<'a>,
     ) -> Option<Relation<'a>> {
-        let labelled = selectable.labels().get(&label.key);
+        let labelled = target.labels().get(&label.key);
         if chain.has(owner.borrowed()) || labelled == Some(&label.value) {
             return Some(Relation::Own);
         }
@@ -179,15 +179,15 @@ impl<'a> Selection<'a> {
 
     /// In another namespace, an owner of the same name is another object, unless its kind has no namespace. Only a UID
     /// can tell, and the index has that for a Service's owner alone.
-    fn across_namespaces(&self, by_name: Relation<'a>, selectable: Selectable<'a>) -> Relation<'a> {
-        match selectable {
+    fn across_namespaces(&self, by_name: Relation<'a>, target: Target<'a>) -> Relation<'a> {
+        match target {
             _ if by_name != Relation::Own => by_name,
-            Selectable::Service(service, _) if !service.owner_uid().is_empty() => match service.owner_id() {
+            Target::Service(service, _) if !service.owner_uid().is_empty() => match service.owner_id() {
                 _ if service.owner_uid() == self.subject.owner_uid() => Relation::Own,
                 Some(other) if Some(other) == self.subject.owner_id() => Relation::Rival(&other.name),
                 Some(_) | None => Relation::Undecided,
             },
-            Selectable::Pods(_) | Selectable::Template(..) | Selectable::Service(..) => Relation::Undecided,
+            Target::Pods(_) | Target::Template(..) | Target::Service(..) => Relation::Undecided,
         }
     }
 
@@ -196,13 +196,13 @@ impl<'a> Selection<'a> {
         &self,
         own: &Release,
         place: Place<'a>,
-        selectable: Selectable<'a>,
+        target: Target<'a>,
         chain: &OwnerChain<'a>,
     ) -> Option<Relation<'a>> {
         let (release, here) = (chain.release?, self.context.namespace);
         let homes = place.elsewhere.and_then(|there| own.home(here).zip(release.home(there)));
         let is_installed_apart = homes.is_some_and(|(one, other)| one != other);
-        let name = chain.owners.last().map_or(selectable.id().name, |top| top.name);
+        let name = chain.owners.last().map_or(target.id().name, |top| top.name);
         let differs_by_a_suffix = has_a_suffix(release, own, &self.subject.name) || has_a_suffix(own, release, name);
         if !is_installed_apart && (release.is(own) || differs_by_a_suffix) {
             Some(Relation::Own)
@@ -220,8 +220,8 @@ impl<'a> Selection<'a> {
 }
 
 /// Whether the owner is itself one of these pods.
-fn is_among(owner: &ObjectId, selectable: Selectable<'_>, selector: &Selector) -> bool {
-    let Selectable::Pods(group) = selectable else { return false };
+fn is_among(owner: &ObjectId, target: Target<'_>, selector: &Selector) -> bool {
+    let Target::Pods(group) = target else { return false };
     owner.has_kind("", "Pod")
         && group.position(&owner.name).is_some()
         && (!group.is_a_crowd() || group.selected_by(selector).any(|pod| pod.name == owner.name))

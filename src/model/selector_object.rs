@@ -16,7 +16,7 @@ use crate::{
 
 /// An object that selects, reduced to its selector and whose it is.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Selecting {
+pub struct SelectorObject {
     pub kind: Kind,
     pub name: CompactString,
     /// The selector that says what the object is for. An autoscaler's is missing, since it goes by its target's.
@@ -39,7 +39,7 @@ pub struct Selecting {
     pub is_terminating: bool,
 }
 
-impl Selecting {
+impl SelectorObject {
     /// An object of a kind that selects, as it is once the edits are made.
     pub fn reduce(kind: Kind, object: &Object<'_>, edits: &[Edit]) -> Self {
         let shared = object.annotations().get(keys::SHARED).map(str::trim);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use crate::{
-    engine::{End, Excuse, Fate, Share, Shift, Total},
+    engine::{ChangeType, End, NoFindingReason, SelectorDelta, Share, Total},
     files::STANDARD_INPUT,
     kinds::Effect,
     model::{Involved, Manifest},
@@ -19,12 +19,12 @@ const MOST_SHOWN: usize = 10;
 /// One entry of `changes` in JSON.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct ReportedShift {
+pub(super) struct ReportedDelta {
     kind: String,
     namespace: String,
     name: String,
     effect: Effect,
-    object: Fate,
+    object: ChangeType,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub file: Option<Arc<str>>,
     gains: Vec<String>,
@@ -66,20 +66,20 @@ impl Moments<Total> {
     }
 }
 
-impl ReportedShift {
-    pub fn new(shift: &Shift, manifest: Option<&Manifest>, is_live: bool) -> Self {
+impl ReportedDelta {
+    pub fn new(delta: &SelectorDelta, manifest: Option<&Manifest>, is_live: bool) -> Self {
         let has_pods = is_live
-            && shift.moved.iter().flat_map(|(_, shares)| shares.iter().flatten()).any(|it| it.ready_pods.is_some());
+            && delta.moved.iter().flat_map(|(_, shares)| shares.iter().flatten()).any(|it| it.ready_pods.is_some());
         let total = |it: Total| Total { ready_pods: it.ready_pods.filter(|_| has_pods), ..it };
         let moved = |(end, shares): &(End, [Option<Share>; 3])| Moved {
             workload: end.to_string(),
             node: match end {
-                End::One(Involved::Object(id)) => format!("{} {}/{}", id.kind, shift.namespace, id.name),
+                End::One(Involved::Object(id)) => format!("{} {}/{}", id.kind, delta.namespace, id.name),
                 End::One(_) | End::Everyone => end.to_string(),
             },
             shares: shares.map(|share| total(share.map_or(Total::NONE, Total::of))).into(),
         };
-        let workloads = Vec::from_iter(shift.moved.iter().map(moved));
+        let workloads = Vec::from_iter(delta.moved.iter().map(moved));
         let named = |ends: [bool; 2]| {
             let those = workloads
                 .iter()
@@ -87,33 +87,33 @@ impl ReportedShift {
             those.map(|it| it.workload.clone()).collect()
         };
         Self {
-            kind: shift.subject.kind.to_string(),
-            namespace: shift.namespace.to_string(),
-            name: shift.subject.name.to_string(),
-            effect: shift.effect,
-            object: shift.fate,
+            kind: delta.subject.kind.to_string(),
+            namespace: delta.namespace.to_string(),
+            name: delta.subject.name.to_string(),
+            effect: delta.effect,
+            object: delta.change_type,
             file: manifest.map(|it| it.file.clone()),
             gains: named([false, true]),
             loses: named([true, false]),
             workloads,
-            total: shift.totals.map(total).into(),
-            no_finding_because: shift.excuse.as_ref().map(in_words),
+            total: delta.totals.map(total).into(),
+            no_finding_because: delta.excuse.as_ref().map(in_words),
         }
     }
 
     /// What loses all comes first, and what only gains last.
     pub fn rank(&self) -> (bool, bool, bool) {
         let loses_some = self.workloads.iter().any(|it| it.shares.are_selected()[0]);
-        (self.outage().is_none(), self.object != Fate::Kept, !loses_some)
+        (self.outage().is_none(), self.object != ChangeType::Kept, !loses_some)
     }
 
     pub fn title(&self) -> String {
-        let fate = match self.object {
-            Fate::Added => " (new)",
-            Fate::Kept => "",
-            Fate::Removed => " (removed)",
+        let change_type = match self.object {
+            ChangeType::Added => " (new)",
+            ChangeType::Kept => "",
+            ChangeType::Removed => " (removed)",
         };
-        format!("{} {}/{}{fate}", self.kind, self.namespace, self.name)
+        format!("{} {}/{}{change_type}", self.kind, self.namespace, self.name)
     }
 
     pub fn what(&self) -> &'static str {
@@ -160,7 +160,7 @@ impl ReportedShift {
 
     fn outage(&self) -> Option<&'static str> {
         match self.total.are_selected() {
-            [true, _, false] if self.object == Fate::Kept => Some("is left with nothing"),
+            [true, _, false] if self.object == ChangeType::Kept => Some("is left with nothing"),
             [true, false, true] => Some("has nothing in between"),
             _ => None,
         }
@@ -174,17 +174,17 @@ impl ReportedShift {
     }
 }
 
-fn in_words(excuse: &Excuse) -> String {
+fn in_words(excuse: &NoFindingReason) -> String {
     match excuse {
-        Excuse::NamespaceIsNotCovered => "its namespace is exempt, or its mode is off".into(),
-        Excuse::Exempt(exemption) => exemption.to_string(),
-        Excuse::Silenced(rule) => format!("{rule} is switched off or ignored"),
-        Excuse::ScaledToZero => "what it selects is scaled to zero".into(),
-        Excuse::OnlyJobsWereSelected => "it selected only Jobs, which come and go".into(),
-        Excuse::WaitsForALabel => "its pods may get the label that they lack while they run".into(),
-        Excuse::MayMatchUnseen => "it may match something that Ringfence can't see".into(),
-        Excuse::RulesRewritten => "the change rewrites those rules themselves".into(),
-        Excuse::NoPrometheus => "no Prometheus is left in view".into(),
+        NoFindingReason::NamespaceIsNotCovered => "its namespace is exempt, or its mode is off".into(),
+        NoFindingReason::Exempt(exemption) => exemption.to_string(),
+        NoFindingReason::Silenced(rule) => format!("{rule} is switched off or ignored"),
+        NoFindingReason::ScaledToZero => "what it selects is scaled to zero".into(),
+        NoFindingReason::OnlyJobsWereSelected => "it selected only Jobs, which come and go".into(),
+        NoFindingReason::WaitsForALabel => "its pods may get the label that they lack while they run".into(),
+        NoFindingReason::MayMatchUnseen => "it may match something that Ringfence can't see".into(),
+        NoFindingReason::RulesRewritten => "the change rewrites those rules themselves".into(),
+        NoFindingReason::NoPrometheus => "no Prometheus is left in view".into(),
     }
 }
 

@@ -9,10 +9,13 @@ use crate::{
         paths::{folder_of, has_extension, is_yaml_or_json, real},
         reading::contents,
         repository::{top_of, without_dots},
-        unjudged::BY_A_PIPE,
     },
     kinds::Kind,
 };
+
+/// The way to have anything judged.
+pub(super) const BY_A_PIPE: &str =
+    "Whatever another tool renders can be judged through a pipe, to `ringfence check -` or `ringfence diff -`.";
 
 /// The extensions that people give a manifest which is waiting to be filled in.
 const TEMPLATES: [&str; 8] = ["j2", "jinja", "jinja2", "tpl", "tmpl", "template", "envsubst", "erb"];

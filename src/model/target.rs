@@ -1,6 +1,6 @@
 //! Live pods, pod templates and Services, as the one thing that a selector can match.
 
-use super::{ObjectId, Ownership, PodGroup, Selecting, Template, Workload, owner_label};
+use super::{ObjectId, Ownership, PodGroup, SelectorObject, Template, Workload, owner_label};
 use crate::{
     decode::{ServiceFields, Timestamp},
     kinds::{Kind, Kinds},
@@ -9,22 +9,22 @@ use crate::{
 
 /// Something that a selector can match.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Selectable<'a> {
+pub enum Target<'a> {
     /// Live pods that have the same labels and owner.
     Pods(&'a PodGroup),
     /// The pods that a workload will make from one of its templates.
     Template(&'a Workload, &'a Template),
     /// A Service, which only a ServiceMonitor selects.
-    Service(&'a Selecting, &'a ServiceFields),
+    Service(&'a SelectorObject, &'a ServiceFields),
 }
 
-impl<'a> Selectable<'a> {
+impl<'a> Target<'a> {
     pub fn templates_of(workload: &'a Workload) -> impl Iterator<Item = Self> {
         workload.templates.iter().map(move |template| Self::Template(workload, template))
     }
 
     /// The object as something to select, if it is a Service.
-    pub fn service(object: &'a Selecting) -> Option<Self> {
+    pub fn service(object: &'a SelectorObject) -> Option<Self> {
         object.as_service().map(|details| Self::Service(object, details))
     }
 
