@@ -108,6 +108,11 @@ pub fn listing_and_more(items: impl IntoIterator<Item = impl Display>, more: usi
     if named.is_empty() { last } else { format!("{} and {last}", named.join(", ")) }
 }
 
+/// `prod/shop`, or just the name of a cluster-scoped object.
+pub fn qualified(namespace: &str, name: &str) -> String {
+    if namespace.is_empty() { name.into() } else { format!("{namespace}/{name}") }
+}
+
 /// "1 pod", "2 pods", "2 Ingresses", "2 NetworkPolicies".
 pub fn counted(count: usize, noun: &str) -> String {
     match noun.strip_suffix('y').filter(|stem| !stem.ends_with(['a', 'e', 'o'])) {

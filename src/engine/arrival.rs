@@ -2,10 +2,10 @@
 
 use std::{cell::LazyCell, collections::HashSet};
 
-use super::{IncomingObject, Judged, Outcome, by_label::ByLabel, levels::Leniency};
+use super::{Judged, Outcome, by_label::ByLabel, levels::Leniency};
 use crate::{
     decode::TargetPort,
-    index::Reduced,
+    index::{Found, Reduced},
     kinds::Kind,
     labels::{LabelSet, Selector, keys},
     model::{ObjectId, PodGroup, SelectorObject, Target},
@@ -19,10 +19,10 @@ const MOST_SHARES: usize = 10;
 const GROUPS_JUDGED_FOR_PORTS: usize = 8;
 
 /// Adds the new findings on those selectors. `context` has the namespace before and after the write.
-pub fn judge(incoming: &IncomingObject, context: Context<'_>, outcome: &mut Outcome) {
+pub fn judge(new: &Reduced, old: Option<&Reduced>, context: Context<'_>, outcome: &mut Outcome) {
     let Some(before) = context.before_the_change() else { return };
     let (mut gaps, most) = (Vec::new(), context.limits.selectors);
-    let mut concerned = concerned(incoming, before, most.saturating_add(1));
+    let mut concerned = concerned(new, old, before, most.saturating_add(1));
     if concerned.len() > most {
         concerned.truncate(most);
         gaps.push(Gap::TooManySelectors(most));
@@ -58,8 +58,8 @@ fn new_findings(after: &MatchSet<'_>) -> Vec<Finding> {
 }
 
 /// The objects whose selectors match the incoming object, were meant to, or did before.
-fn concerned<'a>(incoming: &IncomingObject, context: Context<'a>, most: usize) -> Vec<&'a SelectorObject> {
-    let (arriving, leaving) = (incoming.new.targets(), incoming.old.as_ref().map(Reduced::targets).unwrap_or_default());
+fn concerned<'a>(new: &Reduced, old: Option<&Reduced>, context: Context<'a>, most: usize) -> Vec<&'a SelectorObject> {
+    let (arriving, leaving) = (new.targets(), old.map(Reduced::targets).unwrap_or_default());
     let absent: Vec<_> = arriving.iter().map(|pods| pods.absent_labels()).collect();
     let sets = arriving.iter().chain(&leaving).map(|pods| pods.labels()).chain(&absent);
     let labels: Vec<_> = sets.flat_map(LabelSet::iter).collect();
@@ -70,9 +70,13 @@ fn concerned<'a>(incoming: &IncomingObject, context: Context<'a>, most: usize) -
 
     let with_peers =
         (!leaving.is_empty()).then(|| context.view.with_another_selector_within(&labels)).into_iter().flatten();
-    let candidates =
-        context.view.selecting_within(&labels).chain(context.view.autoscalers_over(&labels)).chain(with_peers);
-    let (mut seen, is_a_service) = (HashSet::new(), matches!(incoming.new, Reduced::SelectorObject(_)));
+    // A JobSet may bring far more labels than its namespace has selectors.
+    let candidates: Found<'a, &SelectorObject> = if context.view.all_selecting().nth(labels.len() / 100).is_none() {
+        Box::new(context.view.all_selecting())
+    } else {
+        Box::new(context.view.selecting_within(&labels).chain(context.view.autoscalers_over(&labels)).chain(with_peers))
+    };
+    let (mut seen, is_a_service) = (HashSet::new(), matches!(new, Reduced::SelectorObject(_)));
     let is_concerned = |subject: &&'a SelectorObject| {
         let loses_a_peer = || subject.others.iter().any(|field| is_lost(&field.selector));
         is_a_service == (subject.main.selects == Kind::Service)
@@ -81,7 +85,7 @@ fn concerned<'a>(incoming: &IncomingObject, context: Context<'a>, most: usize) -
                 || gains(subject, context.view.selector_of(subject), &arriving_by_label))
             && seen.insert(subject.id())
             && Exemption::of(subject, context).is_none()
-            && !matches!(&incoming.new, Reduced::Pod(pod) if is_more_of_the_same(subject, pod, context))
+            && !matches!(new, Reduced::Pod(pod) if is_more_of_the_same(subject, pod, context))
     };
     candidates.filter(is_concerned).take(most).collect()
 }

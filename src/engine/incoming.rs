@@ -1,6 +1,6 @@
 //! An object that is about to be stored, reduced so that its selectors can be judged apart from the request.
 
-use super::{Outcome, arrival, modes, selecting, workload, write};
+use super::{Outcome, arrival, modes, selecting, workload};
 use crate::{
     decode::{Edit, Map, Object, PodTemplateRef, Timestamp},
     index::{Reduced, Rollout, View},
@@ -13,9 +13,9 @@ use crate::{
 
 /// One CREATE or UPDATE, with Ringfence's edits.
 pub struct IncomingObject {
-    pub(super) new: Reduced,
+    new: Reduced,
     /// What is stored, on an UPDATE.
-    pub(super) old: Option<Reduced>,
+    old: Option<Reduced>,
     /// The UPDATE changes a chart or version label, so the objects around it are about to change too.
     is_upgrade: bool,
     /// The UPDATE leaves the selector as it was written, as when a Service only ceases to be an ExternalName.
@@ -55,7 +55,7 @@ impl IncomingObject {
             old,
             is_upgrade: is_upgrade(write),
             keeps_its_terms: stored.is_some_and(|old| terms(old) == terms(object)),
-            recipient: write::recipient(write),
+            recipient: write.recipient(),
         })
     }
 
@@ -93,7 +93,7 @@ impl IncomingObject {
             workload::add(findings, new, &self.recipient, context, &mut outcome);
         }
         if outcome.denial().is_none() {
-            arrival::judge(self, context, &mut outcome);
+            arrival::judge(&self.new, self.old.as_ref(), context, &mut outcome);
         }
         outcome
     }

@@ -41,7 +41,7 @@ pub use self::{
     outcome::{Decision, Judged, Outcome},
     sets::judge_sets,
     tally::{Count, Tally},
-    write::{Phase, patch, recipient},
+    write::{Phase, patch},
 };
 
 /// Judges the objects in an index, exactly and with no limits. It needs none of their JSON.

@@ -2,7 +2,7 @@
 
 use super::{IncomingObject, Judged, Outcome, levels::Circumstances, modes};
 use crate::{
-    model::{Involved, ObjectId, Reference, Release},
+    model::{Involved, ObjectId, Release},
     rules::{
         Write,
         edits::{self, Mutation},
@@ -57,12 +57,7 @@ fn with_owner(mut outcome: Outcome, write: Write<'_>) -> Outcome {
 
 fn mutate(write: Write<'_>, context: Context<'_>) -> Outcome {
     let Mutation { edits, reasons, findings, warnings, keeps_pods } = edits::mutate(write, context);
-    let judged = |finding| Judged { finding, circumstances: Circumstances::default(), recipient: recipient(write) };
+    let judged = |finding| Judged { finding, circumstances: Circumstances::default(), recipient: write.recipient() };
     let findings = findings.into_iter().map(judged).collect();
     Outcome { edits, reasons, findings, warnings, keeps_pods, ..Outcome::default() }
-}
-
-/// Who hears of a fault in this write: the object's owner, or the object if it has none.
-pub fn recipient(write: Write<'_>) -> Reference {
-    write.object.owner().map_or_else(|| Reference::to(write.kind, write.object.display_name()), Reference::from)
 }

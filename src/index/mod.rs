@@ -10,7 +10,6 @@ mod postings;
 mod problem;
 mod reads;
 mod simulation;
-mod sorted;
 mod table;
 mod view;
 

@@ -12,8 +12,8 @@ use super::{
     fold::{Folded, fold},
 };
 use crate::{
-    rules::Action,
-    text::{counted, listing, one_line},
+    rules::{Action, checks::not_judged},
+    text::{self, counted, listing, one_line},
 };
 
 const MAX_LINE: usize = 4096;
@@ -53,7 +53,7 @@ fn diagnostic(fault: &Folded<'_>) -> String {
     };
     let mut group =
         Group::with_title(level.primary_title(safe(&reported.finding.summary)).id(reported.finding.rule.name));
-    let object = format!("{} {}/{}", reported.kind, reported.namespace, reported.name);
+    let object = format!("{} {}", reported.kind, text::qualified(&reported.namespace, &reported.name));
     let excerpt = reported
         .excerpt
         .as_ref()
@@ -65,7 +65,11 @@ fn diagnostic(fault: &Folded<'_>) -> String {
             group.element(Snippet::source(excerpt).path(safe(file)).line_start(line).fold(false).annotation(selector))
         }
         // A finding on a file or a folder has no object to name.
-        (Some((file, _)), None) if reported.namespace.is_empty() => group.element(Origin::path(safe(file))),
+        (Some((file, _)), None)
+            if *reported.finding.rule == not_judged::CHECK.rule && reported.namespace.is_empty() =>
+        {
+            group.element(Origin::path(safe(file)))
+        }
         (Some((file, line)), None) => {
             group.element(Origin::path(safe(file)).line(line)).element(Level::NOTE.message(safe(&object)))
         }

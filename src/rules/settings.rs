@@ -1,6 +1,4 @@
 //! `invalid-setting`: one of Ringfence's own labels or annotations is written so that it does nothing.
-//!
-//! Reads: `ringfence/ignore`, and a Namespace's `ringfence/mode` and `ringfence/jobset-ttl`.
 
 use super::{Finding, Levels, Rule};
 use crate::{

@@ -4,7 +4,7 @@ use crate::{
     config::{Config, OwnerSettings},
     decode::{Map, Object, PodTemplateRef},
     kinds::Kind,
-    model::ObjectId,
+    model::{ObjectId, Reference},
 };
 
 /// An object that is being written.
@@ -26,6 +26,11 @@ impl<'a> Write<'a> {
 
     pub fn id(&self) -> ObjectId<&'a str> {
         ObjectId::of(self.kind, self.object.display_name())
+    }
+
+    /// Who hears of a fault in it: the object's owner, or the object if it has none.
+    pub fn recipient(&self) -> Reference {
+        self.object.owner().map_or_else(|| Reference::to(self.kind, self.object.display_name()), Reference::from)
     }
 
     /// The labels of its first pod template, which `podLabels` in an `owners` entry is matched against.

@@ -8,7 +8,6 @@ mod matches;
 mod namesake;
 mod owner;
 mod owner_chain;
-mod picture;
 mod ports;
 mod run_time;
 mod scope;
@@ -35,7 +34,6 @@ pub use self::{
     gap::Gap,
     matches::{Match, Relation},
     owner::SelectorOwner,
-    picture::{Picture, Reached},
     ports::Endpoint,
     scope::{Certainty, Place},
     scraping::{Interest, PrometheusMatch},
@@ -82,22 +80,8 @@ impl<'a> MatchSet<'a> {
 
     /// Another of the subject's selectors, with nothing looked up yet.
     pub fn of_field(&self, field: &'a SelectorField) -> Self {
-        let Self { subject, policy, context, .. } = *self;
-        Self {
-            subject,
-            field,
-            selector: if ptr::eq(field, &subject.main) { context.view.selector_of(subject) } else { &field.selector },
-            owner: self.owner.clone(),
-            owner_chain: self.owner_chain.clone(),
-            policy,
-            tie: None,
-            selected: Vec::new(),
-            left_out: BTreeMap::new(),
-            shared: None,
-            is_partial: false,
-            has_more_own: false,
-            context,
-        }
+        let main = Self::unexamined(self.subject, self.context);
+        if ptr::eq(field, main.field) { main } else { Self { field, selector: &field.selector, tie: None, ..main } }
     }
 
     /// Each of the subject's selectors but the main one, with nothing looked up yet.

@@ -3,7 +3,7 @@
 use crate::model::{Installer, Involved, ObjectId, Release, SelectorObject, Target, owner_label::OwnerLabel};
 
 /// The instance that an object that selects belongs to.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub enum SelectorOwner<'a> {
     /// Its owner reference, and the label that Ringfence gives that owner's pods.
     Object(&'a ObjectId, OwnerLabel),

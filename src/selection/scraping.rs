@@ -22,7 +22,7 @@ const OTHER_SCRAPERS_PODS: [(&str, &str); 4] = [
 /// A Prometheus, as seen from one monitor.
 pub struct PrometheusMatch<'a> {
     pub namespace: &'a str,
-    pub prometheus: &'a SelectorObject,
+    pub object: &'a SelectorObject,
     pub interest: Interest,
 }
 
@@ -63,7 +63,7 @@ impl<'a> MatchSet<'a> {
             all.sort_by_key(|prometheus| prometheus.id());
             all.into_iter().filter_map(move |prometheus| {
                 let interest = self.interest_of(prometheus, home)?;
-                Some(PrometheusMatch { namespace: home.name(self.context), prometheus, interest })
+                Some(PrometheusMatch { namespace: home.name(self.context), object: prometheus, interest })
             })
         })
     }
@@ -93,7 +93,7 @@ impl<'a> MatchSet<'a> {
     /// Whether a Prometheus selects monitors in more than one namespace already, as a platform's does.
     pub fn serves_several_namespaces(&self, prometheus: &PrometheusMatch<'a>) -> bool {
         let mut seen = BTreeSet::new();
-        prometheus.prometheus.selectors().filter(|field| !field.selector.is_missing()).any(|field| {
+        prometheus.object.selectors().filter(|field| !field.selector.is_missing()).any(|field| {
             let SelectorField { selector, selects, .. } = field;
             let has_one = |view: View<'_>| {
                 let mut monitors = view.objects_with(*selects, &selector.labels).filter_map(SelectorObject::own_labels);

@@ -8,7 +8,7 @@ use crate::{
     admission::AuditRecord,
     cluster::EventRequest,
     engine::{
-        self, Decision, Outcome, Phase,
+        Decision, Outcome, Phase,
         levels::{Leniency, Verdict},
     },
     kinds::Kind,
@@ -74,7 +74,7 @@ pub fn fight(write: Write<'_>, namespace: &str) -> EventRequest {
     let (Write { kind, object, .. }, message) = (write, fights::describe(write));
     warn!(namespace, advice = one_line(&message, 2 * MAX_LOGGED), "something keeps writing labels away");
     let topic = format!("fight {kind} {}", object.name());
-    EventRequest { on: reference(&engine::recipient(write), namespace), topic, reason: "LabelFight".into(), message }
+    EventRequest { on: reference(&write.recipient(), namespace), topic, reason: "LabelFight".into(), message }
 }
 
 pub fn reference(target: &Reference, namespace: &str) -> ObjectReference {

@@ -3,7 +3,7 @@
 mod delta;
 mod emptied;
 mod findings;
-mod pods;
+mod moments;
 mod reach;
 mod removal;
 mod tracing;

@@ -75,7 +75,7 @@ pub fn of<'a>(
 pub fn add_other_ends(main: &MatchSet<'_>, reach: &mut Reach) {
     for prometheus in main.prometheuses_that_select_it() {
         let elsewhere = Some(prometheus.namespace).filter(|it| *it != main.context.namespace);
-        let prometheus = End::One(Involved::from(prometheus.prometheus.id()).within(elsewhere));
+        let prometheus = End::One(Involved::from(prometheus.object.id()).within(elsewhere));
         reach.entry(Effect::Prometheus).or_default().insert(prometheus, Share::default());
     }
     let is_open = main.subject.as_network_policy().map_or([false; 2], |rules| rules.is_open);

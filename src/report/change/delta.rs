@@ -10,7 +10,7 @@ use crate::{
     kinds::Effect,
     model::{Involved, Manifest},
     report::mermaid::{Graph, Stroke},
-    text::counted,
+    text::{self, counted},
 };
 
 /// People are shown this many workloads for one selector. JSON has them all.
@@ -113,7 +113,7 @@ impl ReportedDelta {
             ChangeType::Kept => "",
             ChangeType::Removed => " (removed)",
         };
-        format!("{} {}/{}{change_type}", self.kind, self.namespace, self.name)
+        format!("{} {}{change_type}", self.kind, text::qualified(&self.namespace, &self.name))
     }
 
     pub fn what(&self) -> &'static str {

@@ -13,7 +13,7 @@ use crate::{
     labels::{LabelSet, placeholders},
     model::{Involved, SelectorObject, Target},
     report::human::safe,
-    selection::{Certainty, Interest, Match, MatchSet},
+    selection::{Certainty, Interest, Match, MatchSet, PrometheusMatch},
     text::{self, counted},
 };
 
@@ -64,13 +64,13 @@ impl Ends {
 }
 
 fn prometheuses(selection: &MatchSet<'_>) -> Vec<String> {
-    let lines = selection.prometheuses().map(|prometheus| {
-        let verdict = match prometheus.interest {
+    let lines = selection.prometheuses().map(|PrometheusMatch { namespace, object: prometheus, interest }| {
+        let verdict = match interest {
             Interest::Selects => "selects it".into(),
             Interest::Misses(misses) => format!("does not select it, since it has {}", text::listing(misses)),
             Interest::LooksElsewhere => format!("does not look for a {} in this namespace", selection.subject.kind),
         };
-        format!("{} {}/{} {verdict}", prometheus.prometheus.kind, prometheus.namespace, prometheus.prometheus.name)
+        format!("{} {namespace}/{} {verdict}", prometheus.kind, prometheus.name)
     });
     lines.collect()
 }

@@ -1,6 +1,6 @@
 //! What `explain` says about one selector.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 use termtree::Tree;
@@ -9,9 +9,9 @@ use super::{Facts, ends::Ends};
 use crate::{
     engine::Engine,
     kinds::{Effect, Kind},
-    model::{Involved, Mode, SelectorObject},
+    model::{Involved, Mode, SelectorObject, Target},
     report::human::{marked, safe},
-    selection::{Exemption, MatchSet, Picture, Reached, Relation},
+    selection::{Exemption, MatchSet, Relation},
     text,
 };
 
@@ -50,7 +50,7 @@ pub struct SelectorExplanation {
 }
 
 /// The selected pods of one workload, or one selected Service.
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Branch {
     owner: String,
@@ -58,11 +58,11 @@ struct Branch {
     workload: String,
     /// The workload's template is selected too.
     template: bool,
-    pods: Vec<String>,
+    pods: BTreeSet<String>,
     /// Those of the pods whose status says that they are not Ready.
-    not_ready: Vec<String>,
+    not_ready: BTreeSet<String>,
     /// Those of them that have yet to start.
-    pending: Vec<String>,
+    pending: BTreeSet<String>,
     scaled_to_zero: bool,
 }
 
@@ -85,7 +85,6 @@ impl SelectorExplanation {
     pub fn new(engine: Engine<'_>, namespace: &str, subject: &SelectorObject, facts: &Facts) -> Self {
         engine.with_context(namespace, |context| {
             let selection = MatchSet::whole(subject, context);
-            let (picture, basis) = (selection.picture(), basis(&selection, engine.mode(namespace)));
             let evictions =
                 if subject.main.effect == Effect::Budget { facts.evictions(namespace, &subject.name) } else { None };
             Self {
@@ -95,11 +94,11 @@ impl SelectorExplanation {
                 owner: if subject.is_co_owned { "several owners".into() } else { selection.owner.to_string() },
                 selector: selection.selector.labels.iter().map(|(key, value)| (key.into(), value.into())).collect(),
                 expressions: texts(selection.selector.expressions()),
-                nearest_misses: near_misses(&picture),
-                ports: ports(&picture),
-                selected: branches(picture.reached, namespace, facts),
+                nearest_misses: near_misses(&selection),
+                ports: ports(&selection),
+                selected: branches(&selection, facts),
                 evictions: evictions.map(|evictions| format!("It {evictions}.")),
-                basis,
+                basis: basis(&selection, engine.mode(namespace)),
                 selector_text: selection.selector.to_string(),
                 ends: Ends::of(&selection, facts),
                 selects: subject.main.selects,
@@ -127,44 +126,48 @@ fn basis(selection: &MatchSet<'_>, mode: Mode) -> String {
 }
 
 /// The owner's own come first, then rivals, strays and the rest.
-fn branches(mut reached: Vec<Reached>, namespace: &str, facts: &Facts) -> Vec<Branch> {
-    reached.sort_by_cached_key(|it| (it.relation, it.owner.to_string(), it.workload.to_string()));
-    let branch = |Reached { workload, owner, relation, has_template, is_scaled_to_zero, pods }| {
-        let home = if let Involved::Elsewhere(other, _) = &workload { other } else { namespace };
-        let relation = match relation {
-            Relation::Own => "own",
-            Relation::Rival(_) => "rival",
-            Relation::Stray => "stray",
-            Relation::Undecided => "other",
+fn branches(selection: &MatchSet<'_>, facts: &Facts) -> Vec<Branch> {
+    let mut all = BTreeMap::<_, Branch>::new();
+    for found in &selection.selected {
+        let top_owner = found.chain.owners.last().copied().unwrap_or_else(|| found.source());
+        let top = found.chain.release.map_or(top_owner.into(), Involved::from);
+        let (rank, relation, owner) = match found.relation {
+            Relation::Own => (0, "own", selection.owner.involved().unwrap_or(top)),
+            Relation::Rival(name) => (1, "rival", selection.owner.instance(name).within(found.elsewhere)),
+            Relation::Stray => (2, "stray", top),
+            Relation::Undecided => (3, "other", top),
         };
-        let not_ready = pods.iter().filter(|pod| facts.is_unready(home, pod)).cloned().collect();
-        let pending = pods.iter().filter(|pod| facts.is_pending(home, pod)).cloned().collect();
-        let (owner, workload) = (owner.to_string(), workload.to_string());
-        Branch {
-            owner,
-            relation,
-            workload,
-            template: has_template,
-            pods,
-            not_ready,
-            pending,
-            scaled_to_zero: is_scaled_to_zero,
+        let (owner, workload) = (owner.to_string(), found.involved().to_string());
+        let key = (rank, owner.clone(), workload.clone());
+        let branch = all.entry(key).or_insert(Branch { owner, relation, workload, ..Branch::default() });
+        branch.template |= matches!(found.target, Target::Template(..));
+        branch.scaled_to_zero |= matches!(found.target, Target::Template(it, _) if it.replicas == Some(0));
+        let home = found.elsewhere.unwrap_or(selection.context.namespace);
+        for pod in found.target.objects(selection.selector).filter(|_| found.is_live()).map(|pod| pod.name) {
+            branch.pods.insert(pod.into());
+            branch.not_ready.extend(facts.is_unready(home, pod).then(|| pod.into()));
+            branch.pending.extend(facts.is_pending(home, pod).then(|| pod.into()));
         }
-    };
-    reached.into_iter().map(branch).collect()
+    }
+    all.into_values().collect()
 }
 
-fn near_misses(picture: &Picture) -> Vec<NearMiss> {
-    let nearest = picture.nearest_misses.iter().map(|(near, misses)| (near.to_string(), misses));
-    let running = picture.missed_pods.iter().map(|(it, misses)| (format!("each running pod of {it}"), misses));
-    nearest.chain(running).map(|(workload, misses)| NearMiss { workload, differences: texts(misses) }).collect()
+fn near_misses(selection: &MatchSet<'_>) -> Vec<NearMiss> {
+    let nearest = if selection.selected.is_empty() { selection.nearest_misses() } else { Vec::new() };
+    let nearest = nearest.into_iter().map(|(near, misses)| (near.involved().to_string(), misses));
+    let running = selection.templates_without_their_pods().into_iter().filter_map(|(template, pods)| {
+        let misses = pods.iter().map(|pods| pods.misses(selection.selector)).min_by_key(Vec::len)?;
+        (!misses.is_empty()).then(|| (format!("each running pod of {}", template.involved()), misses))
+    });
+    nearest.chain(running).map(|(workload, misses)| NearMiss { workload, differences: texts(&misses) }).collect()
 }
 
-fn ports(picture: &Picture) -> Vec<PortRow> {
-    let rows = picture.ports.iter().map(|(target, with, without)| PortRow {
-        target: target.to_string(),
-        declared_by: texts(with),
-        not_declared_by: texts(without),
+fn ports(selection: &MatchSet<'_>) -> Vec<PortRow> {
+    let endpoints = Vec::from_iter(selection.endpoints().into_iter().filter(|endpoint| endpoint.ports.is_some()));
+    let rows = selection.subject.as_service().into_iter().flat_map(|service| &service.ports).map(|port| {
+        let those =
+            |declare| endpoints.iter().filter(|it| it.declares(port) == declare).map(|it| it.id.to_string()).collect();
+        PortRow { target: port.to_string(), declared_by: those(true), not_declared_by: those(false) }
     });
     rows.collect()
 }
@@ -215,10 +218,9 @@ impl Branch {
     fn leaves(&self) -> Vec<String> {
         let template = if self.scaled_to_zero { "its pod template (scaled to 0)" } else { "its pod template" };
         let mut leaves = Vec::from_iter(self.template.then(|| template.to_owned()));
-        let state = |pod| if self.pending.binary_search(pod).is_ok() { "Pending" } else { "not Ready" };
+        let state = |pod| if self.pending.contains(pod) { "Pending" } else { "not Ready" };
         let not_ready = self.not_ready.iter().map(|pod| format!("pod {pod} ({})", state(pod)));
-        let others =
-            self.pods.iter().filter(|pod| self.not_ready.binary_search(pod).is_err()).map(|pod| format!("pod {pod}"));
+        let others = self.pods.iter().filter(|pod| !self.not_ready.contains(*pod)).map(|pod| format!("pod {pod}"));
         leaves.extend(not_ready.chain(others).take(PODS_SHOWN).map(|line| safe(&line)));
         if self.pods.len() > PODS_SHOWN {
             leaves.push(format!("and {} more", self.pods.len() - PODS_SHOWN));

@@ -65,7 +65,7 @@ fn judge_its_labels(selection: &MatchSet<'_>) -> Option<Finding> {
     let (prometheuses, title) = (prometheuses_that_leave_it_out(selection)?, selection.title());
     let finding = selection.finding_at(&CHECK.rule, OWN_LABELS);
     let opening = format!("{title} is selected by no Prometheus, so nothing is scraped");
-    let Some(PrometheusMatch { namespace, prometheus, interest }) = prometheuses.first() else {
+    let Some(PrometheusMatch { namespace, object: prometheus, interest }) = prometheuses.first() else {
         return Some(finding.saying(|_| format!("{opening}.")));
     };
     let is_for_a_user = selection.context.audience == Audience::User;

@@ -1,7 +1,4 @@
 //! `owner-labels`: labels a new workload's templates, or an operator's own Pod.
-//!
-//! Reads: the name, labels and owner references; `ringfence/inject` and `ringfence/injected`; each
-//! template's labels, and the selector that they must match.
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -1,6 +1,4 @@
 //! `repair`: scopes a Service that would be denied, for an operator that the user can't change.
-//!
-//! Reads: the selector and the owner, and the pods that the selector matches.
 
 use super::{InjectedList, Mutation};
 use crate::{

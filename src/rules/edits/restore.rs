@@ -1,7 +1,5 @@
 //! Puts back what an UPDATE drops of Ringfence's earlier edits, so that it changes no template.
 //!
-//! Reads: the old object's `ringfence/injected` and templates. The configuration plays no part.
-//!
 //! The chart's `restore-policy.yaml` does the same inside the API server, so a change here needs one there.
 
 use super::{InjectedList, Mutation, injected::SPREAD, spread};

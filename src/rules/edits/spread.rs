@@ -1,6 +1,4 @@
 //! `spread`: asks the scheduler to keep all of an owner's pods apart, not only one workload's.
-//!
-//! Reads: `ringfence/spread-by`, and each template's labels and spread constraints.
 
 use serde_json::{Value, json, value::RawValue};
 

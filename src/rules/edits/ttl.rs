@@ -1,7 +1,4 @@
 //! `ttl`: gives JobSets, and Jobs if so configured, a time to live once they have finished.
-//!
-//! Reads: `spec.ttlSecondsAfterFinished`, `spec.managedBy`, `spec.volumeClaimPolicies`, the owner
-//! references, and the keys of labels and annotations.
 
 use super::Mutation;
 use crate::{

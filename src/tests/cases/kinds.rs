@@ -90,3 +90,13 @@ fn a_canary_stands_for_the_primary_copy_of_its_target() {
     assert_pods_have(&[canary, target.clone()], json!({"app": "shop-primary"}));
     assert_eq!(found(&[target, service("shop", json!({"app": "shop-primary"}))]), ["shop selects-nothing"]);
 }
+
+#[test]
+fn a_sidecar_and_a_cluster_wide_policy_are_judged_in_files() {
+    let shop = workload(Kind::Deployment, "shop", json!({"app": "shop"}));
+    let sidecar = object(Kind::Sidecar, "shop", json!({"workloadSelector": {"labels": {"app": "shpo"}}}));
+    let orders = workload(Kind::Deployment, "orders", json!({"app": "orders"})).within("sales");
+    let peer = json!({"matchLabels": {"app": "ordres"}});
+    let policy = object(Kind::CiliumClusterwideNetworkPolicy, "all", json!({"egress": [{"toEndpoints": [peer]}]}));
+    assert_eq!(found(&[shop, sidecar, orders, policy]), ["all selects-nothing", "shop selects-nothing"]);
+}

@@ -31,7 +31,7 @@ pub(super) fn judge(selection: &MatchSet<'_>) -> Vec<Finding> {
     let mut all = mistaken(selection);
     // Several Services may have that port for the same pods, and it is still one mistake.
     let first_service = BTreeMap::from_iter(all.iter().rev().map(|it| (it.position, &it.service.name)));
-    all.retain(|it| first_service[&it.position] == &it.service.name && !selection.is_mid_install());
+    all.retain(|it| *first_service[&it.position] == it.service.name && !selection.is_mid_install());
     all.sort_by_key(|it| &it.service.name);
     let finding = |ports: &[Mistaken<'_>]| {
         let Mistaken { open, service, .. } = ports.first()?;
