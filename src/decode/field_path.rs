@@ -1,12 +1,13 @@
 //! The path of a field. It locates a finding in a file, tells two findings apart, and addresses a fix.
 
-use std::{borrow::Cow, fmt};
+use std::borrow::Cow;
 
 use serde::Serialize;
 
 /// A path such as `spec.ingress[0].from[1].podSelector`. It has field names and positions, and never a user's text.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, derive_more::Display, derive_more::From)]
 #[serde(transparent)]
+#[from(&'static str, String)]
 pub struct FieldPath(Cow<'static, str>);
 
 impl FieldPath {
@@ -44,23 +45,5 @@ impl FieldPath {
     /// The item of the outermost list on the way, such as the rule that a peer is in.
     pub fn outermost_item(&self) -> Option<&str> {
         self.0.split_inclusive(']').next().filter(|_| self.is_in_a_list())
-    }
-}
-
-impl From<&'static str> for FieldPath {
-    fn from(path: &'static str) -> Self {
-        Self(path.into())
-    }
-}
-
-impl From<String> for FieldPath {
-    fn from(path: String) -> Self {
-        Self(path.into())
-    }
-}
-
-impl fmt::Display for FieldPath {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
     }
 }

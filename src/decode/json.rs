@@ -1,6 +1,6 @@
 //! Strings, maps and lists that borrow from a JSON document, with a bound on what they allocate.
 
-use std::{borrow::Cow, fmt, marker::PhantomData, ops::Deref};
+use std::{borrow::Cow, fmt, marker::PhantomData};
 
 use serde::{
     Deserialize, Deserializer,
@@ -12,16 +12,9 @@ use serde_json::{Value, value::RawValue};
 pub const MAX_ENTRIES: usize = 1000;
 
 /// A string that is copied only if it has escapes. Null reads as empty, as it does in Kubernetes.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, derive_more::Deref)]
+#[deref(forward)]
 pub struct Text<'a>(Cow<'a, str>);
-
-impl Deref for Text<'_> {
-    type Target = str;
-
-    fn deref(&self) -> &str {
-        &self.0
-    }
-}
 
 impl<'de: 'a, 'a> Deserialize<'de> for Text<'a> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
@@ -119,20 +112,13 @@ impl<'de> Visitor<'de> for MapVisitor {
 }
 
 /// A list of at most [`MAX_ENTRIES`] items. Null reads as empty.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq, derive_more::Deref)]
+#[deref(forward)]
 pub struct List<T>(Vec<T>);
 
 impl<T> Default for List<T> {
     fn default() -> Self {
         Self(Vec::new())
-    }
-}
-
-impl<T> Deref for List<T> {
-    type Target = [T];
-
-    fn deref(&self) -> &[T] {
-        &self.0
     }
 }
 

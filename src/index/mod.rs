@@ -10,6 +10,7 @@ mod postings;
 mod problem;
 mod reads;
 mod simulation;
+mod sorted;
 mod table;
 mod view;
 

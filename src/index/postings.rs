@@ -3,13 +3,13 @@
 //! Only a hash of each label is kept. A collision adds a candidate, which the caller then rejects.
 
 use std::{
-    collections::BTreeSet,
     hash::{BuildHasher, Hash},
     sync::LazyLock,
 };
 
 use hashbrown::DefaultHashBuilder;
 
+use super::sorted::SortedSet;
 use crate::{
     labels::ordinals,
     model::{ObjectId, Ownership},
@@ -80,7 +80,7 @@ pub fn hash(value: impl Hash) -> u64 {
 
 /// For each term, the rows that are filed under it, in order.
 #[derive(Clone, Debug, Default)]
-pub struct Postings(BTreeSet<(Term, Id)>);
+pub struct Postings(SortedSet<(Term, Id)>);
 
 impl Postings {
     pub fn insert(&mut self, term: Term, id: Id) {
@@ -88,11 +88,11 @@ impl Postings {
     }
 
     pub fn remove(&mut self, term: Term, id: Id) {
-        self.0.remove(&(term, id));
+        self.0.remove((term, id));
     }
 
     pub fn has(&self, term: Term, id: Id) -> bool {
-        self.0.contains(&(term, id))
+        self.starting_at(term, id).next() == Some(id)
     }
 
     pub fn with(&self, term: Term) -> impl Iterator<Item = Id> {
@@ -124,6 +124,6 @@ impl Postings {
     }
 
     fn starting_at(&self, term: Term, first: Id) -> impl Iterator<Item = Id> {
-        self.0.range((term, first)..).take_while(move |(other, _)| *other == term).map(|(_, id)| *id)
+        self.0.starting_at((term, first)).take_while(move |(other, _)| *other == term).map(|(_, id)| id)
     }
 }

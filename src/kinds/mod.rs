@@ -9,8 +9,6 @@ mod row;
 mod selectors;
 mod table;
 
-use std::fmt;
-
 use self::row::{Row, Runs};
 pub use self::{
     configured::ConfiguredKind,
@@ -20,7 +18,9 @@ pub use self::{
 };
 
 /// A kind of Kubernetes object that Ringfence reads. Built-in kinds sort first, in the order of their table.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, derive_more::Display, derive_more::Debug)]
+#[display("{}", self.name())]
+#[debug("{}", self.unique_name())]
 pub struct Kind(Entry);
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -181,18 +181,6 @@ impl Kind {
             Role::Workload { runs, .. } => Some(runs),
             Role::Namespace | Role::Pod | Role::HasSelectors => None,
         }
-    }
-}
-
-impl fmt::Display for Kind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.name())
-    }
-}
-
-impl fmt::Debug for Kind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.unique_name())
     }
 }
 

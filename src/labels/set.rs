@@ -32,9 +32,16 @@ const COMMON_KEYS: [&str; 20] = [
 ];
 /// The codes are the control characters after `END`.
 const FIRST_CODE: u8 = END as u8 + 1;
+/// Stands for a value that the set has already. The character after it says where that begins.
+const REPEAT: char = '\u{1}';
+/// A value is looked for in only this many bytes, so that packing a large set stays quick.
+const REPEATS_ARE_WITHIN: usize = 512;
+/// A shorter value would take hardly less room as a repeat.
+const SHORTEST_REPEAT: usize = 8;
 
 /// Labels as pairs of a key and a value, sorted by key.
-#[derive(Clone, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Default, PartialEq, Eq, Hash, PartialOrd, Ord, derive_more::Debug)]
+#[debug("{{{self}}}")]
 pub struct LabelSet(ArcStr);
 
 impl LabelSet {
@@ -46,10 +53,18 @@ impl LabelSet {
                 Some(key) => (*key, &rest[1..]),
                 None => rest.split_once(END)?,
             };
-            let (value, after_value) = after_key.split_once(END)?;
+            let (value, after_value) = self.value_at(after_key)?;
             rest = after_value;
             Some((key, value))
         })
+    }
+
+    /// The value that this part of the set begins with, and what follows it.
+    fn value_at<'a>(&'a self, part: &'a str) -> Option<(&'a str, &'a str)> {
+        let Some(repeat) = part.strip_prefix(REPEAT) else { return part.split_once(END) };
+        let mut after = repeat.chars();
+        let (value, _) = self.0.get(after.next()? as usize..)?.split_once(END)?;
+        Some((value, after.as_str()))
     }
 
     pub fn values(&self) -> impl Iterator<Item = &str> {
@@ -85,13 +100,17 @@ impl LabelSet {
 impl<'a> FromIterator<(&'a str, &'a str)> for LabelSet {
     fn from_iter<I: IntoIterator<Item = (&'a str, &'a str)>>(pairs: I) -> Self {
         let can_be_packed = |(key, value): &(&str, &str)| {
-            !key.starts_with(char::is_control) && !key.contains(END) && !value.contains(END)
+            !key.starts_with(char::is_control)
+                && !key.contains(END)
+                && !value.starts_with(REPEAT)
+                && !value.contains(END)
         };
         let mut pairs: Vec<_> = pairs.into_iter().filter(can_be_packed).collect();
         pairs.reverse();
         pairs.sort_by_key(|(key, _)| *key);
         pairs.dedup_by_key(|(key, _)| *key);
         let mut packed = String::with_capacity(pairs.iter().map(|(key, value)| key.len() + value.len() + 2).sum());
+        let mut written = Vec::<(&str, char)>::new();
         for (key, value) in pairs {
             match COMMON_KEYS.iter().position(|common| *common == key) {
                 Some(position) => packed.push(char::from(FIRST_CODE + position as u8)),
@@ -99,6 +118,13 @@ impl<'a> FromIterator<(&'a str, &'a str)> for LabelSet {
                     packed.push_str(key);
                     packed.push(END);
                 }
+            }
+            if let Some((_, start)) = written.iter().find(|(earlier, _)| *earlier == value) {
+                packed.extend([REPEAT, *start]);
+                continue;
+            }
+            if value.len() >= SHORTEST_REPEAT && packed.len() < REPEATS_ARE_WITHIN {
+                written.extend(char::from_u32(packed.len() as u32).map(|start| (value, start)));
             }
             packed.push_str(value);
             packed.push(END);
@@ -117,12 +143,6 @@ impl fmt::Display for LabelSet {
     }
 }
 
-impl fmt::Debug for LabelSet {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{{{self}}}")
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -134,5 +154,17 @@ mod tests {
             pairs.iter().copied().chain([("\u{b}", "no valid key"), ("x", "no\nvalid value")]).collect();
         pairs.sort_unstable();
         assert_eq!(Vec::from_iter(set.iter()), pairs);
+    }
+
+    #[test]
+    fn a_repeated_value_is_stored_once_and_comes_back_wherever_it_first_stood() {
+        let uid = "0b58e5c2-77a1-4c1e-9d0a-5be1e5a7c3f4";
+        for length in 0..REPEATS_ARE_WITHIN + 8 {
+            let padding = "x".repeat(length);
+            let pairs = [("a", &*padding), ("b", uid), ("c", "short"), ("controller-uid", uid), ("d", uid)];
+            let set = LabelSet::from_iter(pairs);
+            assert_eq!(Vec::from_iter(set.iter()), pairs);
+            assert!(length > 400 || set.0.matches(uid).count() == 1);
+        }
     }
 }

@@ -41,7 +41,8 @@ const NOTHING: &str = "-";
 pub struct Baseline(BTreeSet<Entry>);
 
 /// One line of a baseline. Its fields are kept as they are written.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, derive_more::Display)]
+#[display("{file} {} {} {}", fault.rule, fault.object, fault.involved)]
 struct Entry {
     file: String,
     fault: FindingKey,
@@ -232,13 +233,6 @@ fn file_field(path: &str, repository: &Repository) -> String {
 
 fn word(text: &str) -> String {
     utf8_percent_encode(text, ESCAPED).to_string()
-}
-
-impl fmt::Display for Entry {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let FindingKey { rule, object, involved } = &self.fault;
-        write!(f, "{} {rule} {object} {involved}", self.file)
-    }
 }
 
 impl fmt::Display for Baseline {

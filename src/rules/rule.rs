@@ -1,11 +1,11 @@
 //! How a rule introduces itself.
 
-use std::fmt;
-
 use serde::Serialize;
 
 /// A rule's name and levels. Each rule declares its own, beside its code.
-#[derive(Eq)]
+#[derive(Eq, derive_more::Display, derive_more::Debug)]
+#[display("{name}")]
+#[debug("{name}")]
 pub struct Rule {
     /// The name is public: it appears in audit annotations, metrics and JSON output.
     pub name: &'static str,
@@ -36,17 +36,5 @@ pub enum Action {
 impl PartialEq for Rule {
     fn eq(&self, other: &Self) -> bool {
         self.name == other.name
-    }
-}
-
-impl fmt::Debug for Rule {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.name)
-    }
-}
-
-impl fmt::Display for Rule {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.name)
     }
 }

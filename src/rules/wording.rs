@@ -7,7 +7,7 @@ use crate::{
     decode::FieldPath,
     kinds::Kind,
     model::SelectorObject,
-    selection::{Audience, Exemption, Gap, Match, MatchSet, SelectorOwner, Tie},
+    selection::{Audience, Match, MatchSet, SelectorOwner},
     text,
 };
 
@@ -71,56 +71,6 @@ impl fmt::Display for SelectorOwner<'_> {
         match self.involved() {
             Some(owner) => owner.fmt(f),
             None => f.write_str("no owner"),
-        }
-    }
-}
-
-impl fmt::Display for Tie {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::OwnerLabel => "it has the owner label",
-            Self::RolloutHash => "a Rollout adds the hash of its own pods to it",
-            Self::Uid => "a value is the owner's UID",
-            Self::ExactName => "a value is the owner's name",
-            Self::NameInValue => "a value holds the owner's name",
-            Self::NameAcrossValues => "its values hold every word of the owner's name",
-            Self::TruncatedName => "a value holds the beginning of the owner's long name",
-            Self::NameInKey => "a key holds the owner's name",
-            Self::OnePod => "it selects one pod by name",
-            Self::OwnersOwner => "a value holds the name of the owner's own owner",
-            Self::OpaqueValue => "a value looks like a hash",
-            Self::WorkloadSelector => "it includes the selector of the workload that owns it",
-            Self::FixedName => "it has a fixed name, so a namespace can have only one",
-            Self::Unknown => "it may include the selector of the workload that owns it, which is not in view",
-        })
-    }
-}
-
-impl fmt::Display for Exemption {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::NoSelector => f.write_str("it selects no pods"),
-            Self::WholeNamespace => f.write_str("it applies to every pod in its namespace"),
-            Self::Derived(original) => write!(f, "it is made from {original}, which is judged in its place"),
-            Self::CoOwned => f.write_str("it has several owners and no controller"),
-            Self::Shared(reason) => write!(f, "it is shared on purpose: {reason}"),
-            Self::Placeholder => f.write_str("its selector has a placeholder that is yet to be filled in"),
-            Self::Allowed => f.write_str("its owners entry has selector: allow"),
-        }
-    }
-}
-
-impl fmt::Display for Gap {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::UnknownKinds(kinds) => write!(f, "objects of kind {} are unknown", text::listing(kinds)),
-            Self::BrokenChain => f.write_str("the owners of some selected pods are unknown"),
-            Self::UnseenOwner => f.write_str("the workload that owns it is unknown"),
-            Self::NoTime => f.write_str("its namespace has too many long reviews, so no selector was judged"),
-            Self::TooManyMatches(limit) => write!(f, "only the first {limit} matches of a selector were examined"),
-            Self::TooManySelectors(limit) => {
-                write!(f, "only the first {limit} Services and other selectors that match it were examined")
-            }
         }
     }
 }

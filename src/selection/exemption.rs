@@ -9,19 +9,24 @@ use crate::{
 };
 
 /// Why an object's selector is not judged.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq, derive_more::Display)]
 pub enum Exemption {
     /// A Service with no selector gets its endpoints some other way.
+    #[display("it selects no pods")]
     NoSelector,
     /// A policy with an empty selector, and no peer or port to judge, is how a namespace gets a default.
+    #[display("it applies to every pod in its namespace")]
     WholeNamespace,
-    /// An operator keeps it equal to this other object.
+    #[display("it is made from {_0}, which is judged in its place")]
     Derived(ObjectId),
+    #[display("it has several owners and no controller")]
     CoOwned,
     /// It is annotated `ringfence/shared`, with this reason.
+    #[display("it is shared on purpose: {_0}")]
     Shared(Box<str>),
+    #[display("its owners entry has selector: allow")]
     Allowed,
-    /// What its selector will be is unknown.
+    #[display("its selector has a placeholder that is yet to be filled in")]
     Placeholder,
 }
 

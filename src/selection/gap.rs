@@ -4,13 +4,19 @@ use super::{Match, MatchSet, Relation, Tie};
 use crate::kinds::Kind;
 
 /// Something that might have hidden a finding.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq, derive_more::Display)]
 pub enum Gap {
+    #[display("objects of kind {} are unknown", crate::text::listing(_0))]
     UnknownKinds(Vec<Kind>),
+    #[display("the owners of some selected pods are unknown")]
     BrokenChain,
+    #[display("the workload that owns it is unknown")]
     UnseenOwner,
+    #[display("only the first {_0} matches of a selector were examined")]
     TooManyMatches(usize),
+    #[display("only the first {_0} Services and other selectors that match it were examined")]
     TooManySelectors(usize),
+    #[display("its namespace has too many long reviews, so no selector was judged")]
     NoTime,
 }
 

@@ -13,25 +13,36 @@ use crate::{
 const TRUNCATED_NAME: usize = 24;
 
 /// A sign that a selector is particular to its owner. The strongest comes first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, derive_more::Display)]
 pub enum Tie {
+    #[display("it has the owner label")]
     OwnerLabel,
-    /// An Argo Rollout names the Service, and adds the hash of its own pods to the selector.
+    #[display("a Rollout adds the hash of its own pods to it")]
     RolloutHash,
+    #[display("a value is the owner's UID")]
     Uid,
+    #[display("a value is the owner's name")]
     ExactName,
+    #[display("a value holds the owner's name")]
     NameInValue,
+    #[display("its values hold every word of the owner's name")]
     NameAcrossValues,
+    #[display("a value holds the beginning of the owner's long name")]
     TruncatedName,
+    #[display("a key holds the owner's name")]
     NameInKey,
+    #[display("it selects one pod by name")]
     OnePod,
-    /// A value holds the name of something that owns the owner, such as the JobSet above a Job.
+    #[display("a value holds the name of the owner's own owner")]
     OwnersOwner,
+    #[display("a value looks like a hash")]
     OpaqueValue,
+    #[display("it includes the selector of the workload that owns it")]
     WorkloadSelector,
     /// This limits the Services to one, but not the pods that it selects.
+    #[display("it has a fixed name, so a namespace can have only one")]
     FixedName,
-    /// The owner is a workload that is not in view, so its selector may or may not be included.
+    #[display("it may include the selector of the workload that owns it, which is not in view")]
     Unknown,
 }
 

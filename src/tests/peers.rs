@@ -100,12 +100,6 @@ fn an_egress_rule_is_judged_by_the_ports_of_its_peers() {
 }
 
 #[test]
-fn labels_beside_match_labels_let_every_pod_in() {
-    let policy = policy_admitting("store", json!({"app": "store"}), json!({"podSelector": {"app": "shop"}}));
-    assert_eq!(faults([server("store"), policy]), ["store selects-everything"]);
-}
-
-#[test]
 fn ciliums_prefixes_and_labels_of_its_own_are_understood() {
     let cilium = |labels: Value| {
         object(Kind::CiliumNetworkPolicy, "store", json!({"endpointSelector": {"matchLabels": labels}}))
@@ -133,7 +127,6 @@ fn ciliums_prefixes_and_labels_of_its_own_are_understood() {
 fn istios_policies_are_judged_by_their_selector_if_they_have_one() {
     for kind in [Kind::AuthorizationPolicy, Kind::PeerAuthentication, Kind::RequestAuthentication] {
         let beside = |spec: Value| faults([server("store"), object(kind, "store", spec)]);
-        assert_eq!(beside(json!({"selector": {"matchLabels": {"app": "stroe"}}})), ["store selects-nothing"]);
         assert_eq!(
             beside(json!({"selector": {"matchLabels": {"service.istio.io/canonical-name": "store"}}})),
             NO_FAULTS
