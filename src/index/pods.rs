@@ -1,11 +1,12 @@
 //! The pods of one namespace. Replicas share one group, and so one copy of their labels. So do [`crowds`].
 
 use compact_str::CompactString;
-use hashbrown::{HashMap, HashTable};
+use hashbrown::HashMap;
 
 use super::{
     Found, crowds,
     postings::{Id, Term, hash},
+    sorted::SortedList,
     table::{Row, Table},
 };
 use crate::{
@@ -37,7 +38,7 @@ pub fn terms(target: Target<'_>) -> Vec<Term> {
 pub struct Pods {
     groups: Table<PodGroup>,
     /// A pod's name is stored once, in its group. This has its hash, and which group to look in.
-    by_name: HashTable<(u32, Id)>,
+    by_name: SortedList<(u32, Id)>,
     /// For each family that is folded into crowds, the keys under which its pods have values of their own.
     own_keys: HashMap<Term, Vec<CompactString>>,
 }
@@ -72,8 +73,7 @@ impl Pods {
 
     pub fn remove(&mut self, name: &str) {
         let Some((id, position)) = self.locate(name) else { return };
-        let entry = (hash_name(name), id);
-        self.by_name.find_entry(spread(entry.0), |other| *other == entry).into_iter().for_each(|it| _ = it.remove());
+        self.by_name.remove((hash_name(name), id));
         for term in Vec::from_iter(self.groups.get(id).own_labels_at(position).map(Term::of)) {
             self.groups.postings_mut().remove(term, id);
         }
@@ -126,8 +126,8 @@ impl Pods {
 
     /// Adds a pod to a group. A crowd is also filed under the pod's own labels.
     fn join(&mut self, id: Id, pod: Pod<&str>, values: Vec<CompactString>) {
-        let name = hash_name(pod.name);
-        self.by_name.insert_unique(spread(name), (name, id), |(name, _)| spread(*name));
+        // Two names in one group may have one hash.
+        self.by_name.insert((hash_name(pod.name), id));
         for term in own_terms(self.groups.get(id), &values) {
             self.groups.postings_mut().insert(term, id);
         }
@@ -166,8 +166,8 @@ impl Pods {
 
     fn locate(&self, name: &str) -> Option<(Id, usize)> {
         let wanted = hash_name(name);
-        let mut candidates = self.by_name.iter_hash(spread(wanted)).filter(|(hash, _)| *hash == wanted);
-        candidates.find_map(|(_, id)| Some((*id, self.groups.get(*id).position(name)?)))
+        let mut candidates = self.by_name.starting_at((wanted, 0)).take_while(|(hash, _)| *hash == wanted);
+        candidates.find_map(|(_, id)| Some((id, self.groups.get(id).position(name)?)))
     }
 }
 
@@ -177,9 +177,4 @@ fn own_terms(group: &PodGroup, values: &[CompactString]) -> Vec<Term> {
 
 fn hash_name(name: &str) -> u32 {
     hash(name) as u32
-}
-
-/// The table needs 64 bits, and each entry keeps only 32.
-fn spread(name: u32) -> u64 {
-    hash(name)
 }

@@ -9,7 +9,7 @@ use std::{
 
 use hashbrown::DefaultHashBuilder;
 
-use super::sorted::SortedSet;
+use super::sorted::SortedList;
 use crate::{
     labels::ordinals,
     model::{ObjectId, Ownership},
@@ -80,11 +80,13 @@ pub fn hash(value: impl Hash) -> u64 {
 
 /// For each term, the rows that are filed under it, in order.
 #[derive(Clone, Debug, Default)]
-pub struct Postings(SortedSet<(Term, Id)>);
+pub struct Postings(SortedList<(Term, Id)>);
 
 impl Postings {
     pub fn insert(&mut self, term: Term, id: Id) {
-        self.0.insert((term, id));
+        if !self.has(term, id) {
+            self.0.insert((term, id));
+        }
     }
 
     pub fn remove(&mut self, term: Term, id: Id) {

@@ -1,17 +1,17 @@
-//! A sorted set of small values, in about half the memory of a `BTreeSet`.
+//! A sorted list of small values, in about half the memory of a `BTreeSet`. A value may be in it several times.
 
 /// A run is split when it grows past this, so that an insertion never moves much.
 const LONGEST_RUN: usize = 256;
 
 /// The values in order, cut into runs of which none is empty.
 #[derive(Clone, Debug, Default)]
-pub struct SortedSet<T>(Vec<Vec<T>>);
+pub struct SortedList<T>(Vec<Vec<T>>);
 
-impl<T: Ord + Copy> SortedSet<T> {
+impl<T: Ord + Copy> SortedList<T> {
     pub fn insert(&mut self, value: T) {
         let number = self.run_for(value).min(self.0.len().saturating_sub(1));
         let Some(run) = self.0.get_mut(number) else { return self.0.push(vec![value]) };
-        let Err(position) = run.binary_search(&value) else { return };
+        let position = run.partition_point(|other| *other < value);
         if run.len() == run.capacity() {
             run.reserve_exact(4 + run.len() / 8);
         }
@@ -35,6 +35,14 @@ impl<T: Ord + Copy> SortedSet<T> {
         }
     }
 
+    pub fn len(&self) -> usize {
+        self.0.iter().map(Vec::len).sum()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// The values that are not less than this one, in order.
     pub fn starting_at(&self, first: T) -> impl Iterator<Item = T> {
         let mut runs = self.0[self.run_for(first)..].iter();
@@ -50,32 +58,31 @@ impl<T: Ord + Copy> SortedSet<T> {
 
 #[cfg(test)]
 mod tests {
-    use std::collections::BTreeSet;
-
     use proptest::{collection::vec, prelude::*};
 
     use super::*;
 
     #[test]
-    fn it_holds_what_a_btree_set_would_as_it_grows_and_empties() {
-        let values = || vec(0..2000_u16, 0..3000);
+    fn it_holds_what_a_sorted_vec_would_as_it_grows_and_empties() {
+        let values = || vec(0..1000_u16, 0..3000);
         let outcome = ringfence_test_support::generate::runner(20).run(&[values(), values(), values()], |rounds| {
-            let (mut set, mut expected) = (SortedSet::default(), BTreeSet::new());
+            let (mut list, mut expected) = (SortedList::default(), Vec::new());
             let [added, removed, added_again] = rounds;
             for (values, is_added) in
                 [(added, true), (removed, false), (Vec::from_iter(0..900), false), (added_again, true)]
             {
                 for value in values {
                     if is_added {
-                        set.insert(value);
-                        expected.insert(value);
+                        list.insert(value);
+                        expected.insert(expected.partition_point(|other| *other < value), value);
                     } else {
-                        set.remove(value);
-                        expected.remove(&value);
+                        list.remove(value);
+                        _ = expected.binary_search(&value).map(|position| expected.remove(position));
                     }
-                    prop_assert_eq!(set.starting_at(value).next(), expected.range(value..).next().copied());
+                    let next = expected.partition_point(|other| *other < value);
+                    prop_assert_eq!(list.starting_at(value).next(), expected.get(next).copied());
                 }
-                prop_assert!(set.starting_at(0).eq(expected.iter().copied()));
+                prop_assert!(list.starting_at(0).eq(expected.iter().copied()));
             }
             Ok(())
         });
